@@ -1,0 +1,26 @@
+"""The array type of the whole package, and the check on arrays that callers hand in."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+
+
+def as_floats(value: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Array:
+    """`value` as float64 in one of `shapes`, where a string stands for any length."""
+    wanted = " or ".join(str(shape).replace("'", "") for shape in shapes)
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must have shape {wanted}, but its rows differ") from error
+    if array.dtype.kind not in "fiu":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
+    for shape in shapes:
+        if len(shape) == array.ndim and all(
+            isinstance(size, str) or size == actual
+            for size, actual in zip(shape, array.shape, strict=True)
+        ):
+            return array.astype(np.float64, copy=False)
+    raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")

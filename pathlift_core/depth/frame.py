@@ -1,0 +1,60 @@
+"""One depth image, with all that is needed to place its pixels around the robot."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.cameras import Camera
+from pathlift_core.geometry.mount import Mount
+
+TOO_CLOSE_DEPTH = 0.1  # m, where a reading of -Inf is taken to be
+
+
+def readings(depth: Array) -> Array:
+    """Depth with NaN wherever nothing was measured. -Inf is a reading: the nearest there is."""
+    depth = np.where(np.isneginf(depth), np.float32(TOO_CLOSE_DEPTH), depth)
+    return np.where((depth > 0) & (depth < np.inf), depth, np.float32(np.nan))
+
+
+def from_millimetres(image: Array) -> Array:
+    """A 16-bit depth image in metres. Drivers write 65535 for a range that does not fit."""
+    return np.where(image == 65535, np.float32(np.inf), image.astype(np.float32) / 1000)
+
+
+@dataclass(frozen=True, eq=False)
+class DepthFrame:
+    """Depth in metres: 0 and NaN are bad readings, +Inf no return, -Inf too close (REP 117)."""
+
+    depth: Array
+    camera: Camera
+    mount: Mount
+    stamp: float = 0.0  # s, when it was captured
+
+    def __post_init__(self) -> None:
+        for name, kind in (("depth", np.ndarray), ("camera", Camera), ("mount", Mount)):
+            if not isinstance(value := getattr(self, name), kind):
+                raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+        if self.depth.dtype.kind != "f":
+            raise ValueError(
+                f"depth must be floating-point metres, not {self.depth.dtype}:"
+                " divide millimetres by 1000"
+            )
+        if self.depth.shape != (size := (self.camera.height, self.camera.width)):
+            raise ValueError(
+                f"depth has shape {self.depth.shape}, but its camera's (height, width) is {size}"
+            )
+        if not isinstance(self.stamp, Real) or not math.isfinite(self.stamp):
+            raise ValueError(f"stamp must be a finite number of seconds, not {self.stamp!r}")
+
+    def points(self) -> Array:
+        """The readings as (N, 3) body-frame points."""
+        optical = (self.camera.depth_rays() * readings(self.depth)[..., None]).reshape(-1, 3)
+        return self.mount.to_body(optical[np.isfinite(optical[:, 2])])
+
+
+def check_frame(frame: object) -> None:
+    if not isinstance(frame, DepthFrame):
+        raise ValueError(f"frame must be a DepthFrame, not {type(frame).__name__}")

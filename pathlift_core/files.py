@@ -1,0 +1,84 @@
+"""Reading users' files within size limits, and writing files whole or not at all."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from PIL import Image
+
+MAX_TEXT_BYTES = 1_000_000
+MAX_IMAGE_PIXELS = 50_000_000
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_size(path: Path, max_bytes: int) -> None:
+    if path.stat().st_size > max_bytes:
+        raise ValueError(f"{path} is larger than the limit of {max_bytes / 1e6:g} MB")
+
+
+def read_text(path: Path) -> str:
+    check_size(path, MAX_TEXT_BYTES)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The file's top-level mapping, with its keys in lower case."""
+    try:
+        content = yaml.safe_load(read_text(path))
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise ValueError(f"{path} must hold YAML 'key: value' lines")
+    return {str(key).lower(): value for key, value in content.items()}
+
+
+def read_image(path: Path) -> Image.Image:
+    try:
+        with Image.open(path) as image:
+            if image.width * image.height > MAX_IMAGE_PIXELS:
+                raise ValueError(f"it has more than {MAX_IMAGE_PIXELS / 1e6:g} megapixels")
+            return image.copy()
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise ValueError(f"cannot read the image {path}: {error}") from error
+
+
+def write_image(path: Path, image: Image.Image, **options: Any) -> None:
+    with atomic_write(path) as scratch:
+        image.save(scratch, **options)
+
+
+def write_json(path: Path, content: Any) -> None:
+    with atomic_write(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def claim_folder(marker: Path, settings: dict[str, Any]) -> None:
+    """Record the settings that a folder's contents come from, and refuse to mix in others."""
+    if not marker.exists():
+        write_json(marker, settings)
+        return
+    found = json.loads(read_text(marker))
+    changed = [name for name, value in settings.items() if found.get(name) != value]
+    if changed:
+        raise ValueError(
+            f"{marker.parent} was made with a different {', '.join(changed)} (see {marker.name}):"
+            " use the same settings to resume it, or choose another folder"
+        )

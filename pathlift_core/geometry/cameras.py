@@ -1,0 +1,133 @@
+"""Camera models. Points are in the optical frame: x right, y down, z forward.
+
+Pixel (0, 0) is the centre of the top-left pixel. What a model cannot see comes back as NaN.
+"""
+
+import math
+from abc import abstractmethod
+from functools import lru_cache
+
+import numpy as np
+from pydantic import Field
+
+from pathlift_core.arrays import Array
+from pathlift_core.settings import Settings
+
+
+class Camera(Settings):
+    width: int = Field(ge=16, le=8192, description="Image width, px")
+    height: int = Field(ge=16, le=8192, description="Image height, px")
+
+    @abstractmethod
+    def project(self, points: Array) -> Array:
+        """(..., 3) points to (..., 2) pixels, which may lie outside the image."""
+
+    @abstractmethod
+    def unproject(self, pixels: Array) -> Array:
+        """(..., 2) pixels to (..., 3) unit rays."""
+
+    def depth_of(self, points: Array) -> Array:
+        """What a depth image stores for these points: the range, as z fails at 90° off axis."""
+        return np.linalg.norm(points, axis=-1)
+
+    def depth_rays(self) -> Array:
+        """(height, width, 3) rays, scaled so that a pixel's point is its ray times its depth."""
+        return _depth_rays(self)
+
+
+@lru_cache(maxsize=4)
+def _depth_rays(camera: Camera) -> Array:
+    pixels = np.stack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)), axis=-1)
+    rays = camera.unproject(pixels)
+    rays = (rays / camera.depth_of(rays)[..., None]).astype(np.float32)
+    rays.flags.writeable = False
+    return rays
+
+
+class _FocalCamera(Camera):
+    fx: float = Field(gt=0, description="Horizontal focal length, px")
+    fy: float = Field(gt=0, description="Vertical focal length, px")
+    cx: float = Field(description="Column of the principal point, px")
+    cy: float = Field(description="Row of the principal point, px")
+
+    def _to_pixels(self, points: Array, divisor: Array) -> Array:
+        return points[..., :2] / divisor[..., None] * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def _from_pixels(self, pixels: Array) -> tuple[Array, Array]:
+        return (pixels[..., 0] - self.cx) / self.fx, (pixels[..., 1] - self.cy) / self.fy
+
+
+class PinholeCamera(_FocalCamera):
+    """A rectified camera. Its depth images hold z (REP 118)."""
+
+    @classmethod
+    def from_matrix(cls, width: int, height: int, matrix: Array) -> "PinholeCamera":
+        """From a 3x3 camera matrix or a 3x4 projection matrix."""
+        (fx, _, cx), (_, fy, cy) = matrix[:2, :3]
+        return cls(width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
+
+    @classmethod
+    def from_fov(cls, width: int, height: int, horizontal_fov: float) -> "PinholeCamera":
+        if not 0 < horizontal_fov < math.pi:
+            raise ValueError("a pinhole's field of view must lie between 0 and 180 degrees")
+        focal = width / 2 / math.tan(horizontal_fov / 2)
+        return cls(
+            width=width, height=height, fx=focal, fy=focal, cx=(width - 1) / 2, cy=(height - 1) / 2
+        )
+
+    def project(self, points: Array) -> Array:
+        return self._to_pixels(points, np.where(points[..., 2] > 0, points[..., 2], np.nan))
+
+    def unproject(self, pixels: Array) -> Array:
+        x, y = self._from_pixels(pixels)
+        z = 1 / np.sqrt(x * x + y * y + 1)
+        return np.stack([x * z, y * z, z], axis=-1)
+
+    def depth_of(self, points: Array) -> Array:
+        return points[..., 2]
+
+
+class DoubleSphereCamera(_FocalCamera):
+    """The fisheye model of Usenko, Demmel and Cremers (2018). Its depth images hold range."""
+
+    xi: float = Field(gt=-1, lt=1, description="Offset between the two spheres")
+    alpha: float = Field(ge=0, lt=1, description="Shift of the image plane")
+
+    def project(self, points: Array) -> Array:
+        x, y, z = np.moveaxis(points, -1, 0)
+        shifted_z = self.xi * np.linalg.norm(points, axis=-1) + z
+        shifted_range = np.sqrt(x * x + y * y + shifted_z**2)
+        divisor = self.alpha * shifted_range + (1 - self.alpha) * shifted_z
+        rim = min(self.alpha, 1 - self.alpha) / max(self.alpha, 1 - self.alpha)
+        return self._to_pixels(points, np.where(shifted_z > -rim * shifted_range, divisor, np.nan))
+
+    def unproject(self, pixels: Array) -> Array:
+        x, y = self._from_pixels(pixels)
+        radius2 = x * x + y * y
+        inside = 1 - (2 * self.alpha - 1) * radius2
+        root = np.sqrt(np.where(inside >= 0, inside, np.nan))
+        z = (1 - self.alpha**2 * radius2) / (self.alpha * root + 1 - self.alpha)
+        scale = (z * self.xi + np.sqrt(z * z + (1 - self.xi**2) * radius2)) / (z * z + radius2)
+        return np.stack([scale * x, scale * y, scale * z - self.xi], axis=-1)
+
+
+class EquirectangularCamera(Camera):
+    """A panorama, linear in longitude and latitude. Its depth images hold range."""
+
+    horizontal_fov: float = Field(default=math.tau, gt=0, le=math.tau, description="Radians")
+    vertical_fov: float = Field(default=math.pi, gt=0, le=math.pi, description="Radians")
+
+    def project(self, points: Array) -> Array:
+        x, y, z = np.moveaxis(points, -1, 0)
+        angles = np.stack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))], axis=-1)
+        fractions = angles / (self.horizontal_fov, self.vertical_fov) + 0.5
+        pixels = fractions * (self.width, self.height) - 0.5
+        return np.where(points.any(axis=-1, keepdims=True), pixels, np.nan)
+
+    def unproject(self, pixels: Array) -> Array:
+        longitude = ((pixels[..., 0] + 0.5) / self.width - 0.5) * self.horizontal_fov
+        latitude = ((pixels[..., 1] + 0.5) / self.height - 0.5) * self.vertical_fov
+        level = np.cos(latitude)
+        return np.stack(
+            [level * np.sin(longitude), np.sin(latitude), level * np.cos(longitude)], axis=-1
+        )

@@ -1,0 +1,64 @@
+"""Where a camera sits on the robot."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from pathlift_core.arrays import Array
+from pathlift_core.settings import Settings
+
+_OPTICAL_TO_CAMERA_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+
+
+class Mount(Settings):
+    """A camera's pose in the body frame, which lies on the floor under the centre of rotation."""
+
+    z: float = Field(gt=0, le=5, description="Height of the camera above the floor, m")
+    x: float = Field(default=0.0, ge=-5, le=5, description="Ahead of the centre of rotation, m")
+    y: float = Field(default=0.0, ge=-5, le=5, description="Left of the centre of rotation, m")
+    roll: float = Field(
+        default=0.0, ge=-math.pi, le=math.pi, description="Positive lowers the right side, rad"
+    )
+    pitch: float = Field(
+        default=0.0, ge=-math.pi / 2, le=math.pi / 2, description="Positive looks down, rad"
+    )
+    yaw: float = Field(default=0.0, ge=-math.pi, le=math.pi, description="Positive looks left, rad")
+
+    @classmethod
+    def from_optical_pose(cls, rotation: Array, position: tuple[float, float, float]) -> "Mount":
+        """The inverse of `rotation` and `position`."""
+        axes = rotation @ _OPTICAL_TO_CAMERA_BODY.T
+        return cls(
+            x=position[0],
+            y=position[1],
+            z=position[2],
+            roll=math.atan2(axes[2, 1], axes[2, 2]),
+            pitch=math.asin(np.clip(-axes[2, 0], -1, 1)),
+            yaw=math.atan2(axes[1, 0], axes[0, 0]),
+        )
+
+    @property
+    def position(self) -> Array:
+        return np.array([self.x, self.y, self.z])
+
+    @property
+    def rotation(self) -> Array:
+        """3x3, from the optical frame to the body frame."""
+        about_x, about_y = rotation_about(0, self.roll), rotation_about(1, self.pitch)
+        return rotation_about(2, self.yaw) @ about_y @ about_x @ _OPTICAL_TO_CAMERA_BODY
+
+    def to_body(self, optical_points: Array) -> Array:
+        return optical_points @ self.rotation.T + self.position
+
+    def to_optical(self, body_points: Array) -> Array:
+        return (body_points - self.position) @ self.rotation
+
+
+def rotation_about(axis: int, angle: float) -> Array:
+    """The right-handed 3x3 rotation about x (0), y (1) or z (2)."""
+    first, second = (axis + 1) % 3, (axis + 2) % 3
+    matrix = np.eye(3)
+    matrix[first, first] = matrix[second, second] = math.cos(angle)
+    matrix[second, first], matrix[first, second] = math.sin(angle), -math.sin(angle)
+    return matrix

@@ -1,0 +1,80 @@
+"""Polylines on the floor, and the canonical form of a prior (§3.1).
+
+A *path* starts at the robot, and leaves that first point out. A *polyline* holds all its points.
+"""
+
+import numpy as np
+
+from pathlift_core.arrays import Array
+
+HORIZON = 24  # waypoints in a canonical prior
+
+
+def from_origin(path: Array) -> Array:
+    """The polyline of a body-frame path (..., N, 2)."""
+    return np.concatenate([np.zeros((*path.shape[:-2], 1, 2)), path], axis=-2)
+
+
+def arc_lengths(polyline: Array) -> Array:
+    """Distance along the polyline to each of its points."""
+    return np.concatenate([[0.0], np.linalg.norm(np.diff(polyline, axis=0), axis=1).cumsum()])
+
+
+def points_at(polyline: Array, distances: float | Array) -> Array:
+    """The points at these distances along the polyline, held at its ends."""
+    along = arc_lengths(polyline)
+    return np.stack([np.interp(distances, along, polyline[:, i]) for i in (0, 1)], axis=-1)
+
+
+def resample(polyline: Array, spacing: float) -> Array:
+    """The same polyline, with evenly spread points at most `spacing` apart."""
+    length = arc_lengths(polyline)[-1]
+    return points_at(polyline, np.linspace(0, length, int(length / spacing) + 2))
+
+
+def nearest_on_segments(starts: Array, ends: Array, point: Array) -> tuple[Array, Array]:
+    """For each segment: how far along it (0 to 1) `point` is nearest, and how near."""
+    steps, offsets = ends - starts, point - starts
+    fractions = (offsets * steps).sum(axis=1) / np.maximum((steps * steps).sum(axis=1), 1e-12)
+    fractions = fractions.clip(0, 1)
+    return fractions, np.linalg.norm(offsets - fractions[:, None] * steps, axis=1)
+
+
+def progress_along(polyline: Array, point: Array) -> float:
+    """Distance along the polyline to where it passes nearest to `point`."""
+    fractions, gaps = nearest_on_segments(polyline[:-1], polyline[1:], point)
+    along, nearest = arc_lengths(polyline), gaps.argmin()
+    return float(along[nearest] + fractions[nearest] * (along[nearest + 1] - along[nearest]))
+
+
+def has_direction(prior: Array) -> bool:
+    """Whether a prior points anywhere: it is finite, and leaves the origin."""
+    return bool(np.isfinite(prior).all() and prior.any())
+
+
+def canonicalise(prior: Array) -> Array:
+    """(N, 2) in any unit to (HORIZON, 2): evenly spaced from the origin, ending at distance 1."""
+    if not has_direction(prior):
+        raise ValueError("the prior has no direction: it is empty, all zero or not finite")
+    polyline = from_origin(prior / np.abs(prior).max())
+    reach = np.linalg.norm(polyline, axis=1)
+    if reach[-1] < reach.max() / 2:  # It doubles back: scaling by its end would blow it up.
+        polyline = polyline[: reach.argmax() + 1]
+    waypoints = points_at(polyline, arc_lengths(polyline)[-1] * progress_fractions())
+    return waypoints / np.linalg.norm(waypoints[-1])
+
+
+def progress_fractions() -> Array:
+    """The share of a canonical prior's length at each waypoint."""
+    return np.arange(1, HORIZON + 1) / HORIZON
+
+
+def tangents(path: Array) -> Array:
+    """Unit directions of the steps into each waypoint of (..., N, 2)."""
+    steps = np.diff(from_origin(path), axis=-2)
+    return steps / np.maximum(np.linalg.norm(steps, axis=-1, keepdims=True), 1e-12)
+
+
+def normals(path: Array) -> Array:
+    """Unit normals at each waypoint, pointing left."""
+    return tangents(path)[..., ::-1] * (-1, 1)

@@ -1,0 +1,68 @@
+"""Poses on the floor."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pathlift_core.arrays import Array, as_floats
+
+
+def wrap_angle(angle: float) -> float:
+    return math.remainder(angle, math.tau)
+
+
+def bearing_of(point: Array) -> float:
+    return math.atan2(point[1], point[0])
+
+
+def unit_vector(angle: float) -> Array:
+    return np.array([math.cos(angle), math.sin(angle)])
+
+
+def rotate(points: Array, angle: float | Array) -> Array:
+    """Turn (..., 2) points anticlockwise about the origin; `angle` broadcasts against (...)."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    x, y = points[..., 0], points[..., 1]
+    return np.stack([cos * x - sin * y, sin * x + cos * y], axis=-1)
+
+
+class Pose(NamedTuple):
+    """The body frame, in a fixed frame such as `odom`."""
+
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float = 0.0
+
+    @classmethod
+    def parse(cls, value: ArrayLike, name: str) -> "Pose":
+        return cls(*as_floats(value, f"{name} (x, y, yaw)", (3,)).tolist())
+
+    @property
+    def position(self) -> Array:
+        return np.array([self.x, self.y])
+
+    @property
+    def is_finite(self) -> bool:
+        return all(map(math.isfinite, self))
+
+    def to_world(self, body_points: Array) -> Array:
+        return rotate(body_points, self.yaw) + self.position
+
+    def to_body(self, world_points: Array) -> Array:
+        return rotate(world_points - self.position, -self.yaw)
+
+    def advanced(self, distance: float, turn: float) -> "Pose":
+        """The pose after driving an arc."""
+        chord = distance * float(np.sinc(turn / math.tau))
+        heading = self.yaw + turn / 2
+        return Pose(
+            self.x + chord * math.cos(heading),
+            self.y + chord * math.sin(heading),
+            wrap_angle(self.yaw + turn),
+        )
+
+    def towards(self, other: "Pose", fraction: float) -> "Pose":
+        x, y = self.position + fraction * (other.position - self.position)
+        return Pose(x, y, wrap_angle(self.yaw + fraction * wrap_angle(other.yaw - self.yaw)))

@@ -1,0 +1,44 @@
+"""The robot's size and limits."""
+
+from pydantic import Field
+
+from pathlift_core.settings import Settings
+
+
+class Robot(Settings):
+    """A round differential-drive robot."""
+
+    radius: float = Field(default=0.3, gt=0, le=2, description="Radius of the body, m")
+    height: float = Field(default=0.6, gt=0, le=3, description="Height of the body, m")
+    step_height: float = Field(
+        default=0.05, gt=0, le=0.5, description="Anything lower can be driven over, m"
+    )
+    max_speed: float = Field(default=0.4, gt=0, le=3, description="Top speed, m/s")
+    max_turn_rate: float = Field(default=1.0, gt=0, le=6, description="Top turn rate, rad/s")
+    acceleration: float = Field(default=0.6, gt=0, le=10, description="Speeding up, m/s²")
+    braking: float = Field(default=1.0, gt=0, le=10, description="Slowing down, m/s²")
+    turn_acceleration: float = Field(
+        default=3.0, gt=0, le=30, description="Change of turn rate, rad/s²"
+    )
+    latency: float = Field(
+        default=0.2, ge=0, le=2, description="Delay before a command takes effect, s"
+    )
+
+    def reachable(
+        self, current: tuple[float, float], wanted: tuple[float, float], dt: float
+    ) -> tuple[float, float]:
+        """The (speed, turn rate) nearest to `wanted` that the limits allow after `dt` seconds."""
+        speed, turn_rate = current
+        forward = self.braking if speed < 0 else self.acceleration
+        backward = self.braking if speed > 0 else self.acceleration
+        speed += _clip(wanted[0] - speed, -backward * dt, forward * dt)
+        turn_change = self.turn_acceleration * dt
+        turn_rate += _clip(wanted[1] - turn_rate, -turn_change, turn_change)
+        return (
+            _clip(speed, -self.max_speed, self.max_speed),
+            _clip(turn_rate, -self.max_turn_rate, self.max_turn_rate),
+        )
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    return float(min(max(value, low), high))
