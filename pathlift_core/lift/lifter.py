@@ -1,0 +1,45 @@
+"""The paper's single pass."""
+
+from collections.abc import Callable
+from numbers import Integral
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pathlift_core.arrays import Array, as_floats
+from pathlift_core.depth.frame import DepthFrame, check_frame
+from pathlift_core.geometry.paths import HORIZON, canonicalise
+from pathlift_core.lift.tokens import patch_tokens, prior_tokens
+
+SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "compact.safetensors"
+
+
+class Lifter:
+    """Turns a direction and a depth frame into a path in metres. Nothing checks that path."""
+
+    def __init__(self, runtime: Callable[[Array, Array], Array]) -> None:
+        self._runtime = runtime
+
+    @classmethod
+    def load(cls, weights: str | Path | None = None, device: str = "cpu") -> "Lifter":
+        """Load the shipped weights, or a file that `pathlift train` wrote."""
+        # Imported here, so that the nodes which lift nothing start without PyTorch.
+        from pathlift_core.lift.runtime import TorchRuntime
+
+        return cls(TorchRuntime(Path(weights or SHIPPED_WEIGHTS), device))
+
+    def lift(self, prior: ArrayLike, frame: DepthFrame, horizon: int = HORIZON) -> Array:
+        """(N, 2) in any unit to the first `horizon` of 24 body-frame waypoints, in metres.
+
+        A batch (P, N, 2) gives (P, horizon, 2) in one pass.
+        """
+        priors = as_floats(prior, "prior", ("N", 2), ("P", "N", 2))
+        check_frame(frame)
+        if not isinstance(horizon, Integral) or not 1 <= horizon <= HORIZON:
+            raise ValueError(f"horizon must be a whole number from 1 to {HORIZON}, not {horizon}")
+        if not priors.size:
+            raise ValueError("the prior is empty")
+        canonical = np.stack([canonicalise(one) for one in priors.reshape(-1, *priors.shape[-2:])])
+        paths = self._runtime(patch_tokens(frame), prior_tokens(canonical)[:, :horizon])
+        return paths if priors.ndim == 3 else paths[0]
