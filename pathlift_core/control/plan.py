@@ -1,0 +1,50 @@
+"""What the planner tells the tracker."""
+
+import math
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+
+import numpy as np
+
+from pathlift_core.arrays import Array
+
+
+class Status(str, Enum):
+    """What the robot is doing, or why it has stopped. Each is also a plain string."""
+
+    DRIVING = "driving"
+    TURNING = "turning"
+    ARRIVED = "arrived"
+    BLOCKED = "the way is blocked"
+    NO_DEPTH = "no valid depth"
+    NO_DIRECTION = "the prior has no direction"
+    NO_POSE = "the pose is not finite"
+    NO_GOAL = "waiting for a goal image"
+    NO_PLAN = "waiting for a plan"
+    BAD_PLAN = "the plan is malformed"
+    STALE_PLAN = "the plan has expired"
+    STALE_PRIOR = "the prior is missing or stale"
+    STALE_POSE = "odometry is missing or stale"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class Mode(IntEnum):
+    STOP = 0
+    DRIVE = 1
+    TURN = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    mode: Mode
+    reason: str  # a Status, or a prior's or a node's own words
+    path: Array = field(default_factory=lambda: np.empty((0, 2)))  # DRIVE: polyline in odom
+    heading: float = 0.0  # TURN: yaw to face in odom, rad
+    max_speed: float = math.inf  # m/s
+    expiry: float = math.inf  # s
+
+    @classmethod
+    def stop(cls, reason: str) -> "Plan":
+        return cls(Mode.STOP, reason)

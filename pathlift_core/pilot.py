@@ -1,0 +1,65 @@
+"""Planner and tracker in one call, for programs that use PathLift without ROS."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pathlift_core.arrays import Array, as_floats
+from pathlift_core.control.plan import Mode
+from pathlift_core.control.tracker import Tracker
+from pathlift_core.depth.frame import DepthFrame, check_frame
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.lift.lifter import Lifter
+from pathlift_core.planner import PathLifter, Planner
+from pathlift_core.priors.prior import Guidance
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    path: Array  # (M, 2) in the body frame, m; empty unless driving
+    linear: float  # m/s
+    angular: float  # rad/s
+    status: str  # a Status, or the reason that a Guidance gave
+
+
+class Pilot:
+    def __init__(self, robot: Robot, lifter: PathLifter | None = None) -> None:
+        if not isinstance(robot, Robot):
+            raise ValueError(f"robot must be a Robot, not {type(robot).__name__}")
+        self._planner = Planner(robot, lifter or Lifter.load())
+        self._tracker = Tracker(robot)
+
+    def reset(self) -> None:
+        """Forget the last prior and the last command, as before a new drive."""
+        self._planner.reset()
+        self._tracker.reset()
+
+    def step(
+        self,
+        prior: ArrayLike | Guidance,
+        frame: DepthFrame,
+        pose: ArrayLike,
+        *,
+        prior_pose: ArrayLike | None = None,
+        velocity: ArrayLike | None = None,
+    ) -> Step:
+        """One command for one depth frame.
+
+        `prior` is (N, 2) in any unit, samples (P, N, 2) with the best first, or a Guidance.
+        `pose` is (x, y, yaw) in odom at the frame's stamp, and `prior_pose` where an older prior
+        was seen. `velocity` is the measured (m/s, rad/s).
+        """
+        if not isinstance(prior, Guidance):
+            samples = as_floats(prior, "prior", ("N", 2), ("P", "N", 2))
+            prior = Guidance(samples if samples.ndim == 3 else samples[None])
+        check_frame(frame)
+        here = Pose.parse(pose, "pose")
+        there = here if prior_pose is None else Pose.parse(prior_pose, "prior_pose")
+        measured = None if velocity is None else tuple(as_floats(velocity, "velocity", (2,)))
+
+        plan = self._planner.plan(prior, frame, here, there)
+        command = self._tracker.command(plan, here, frame.stamp, measured)
+        path = here.to_body(plan.path[1:]) if command.mode == Mode.DRIVE else np.empty((0, 2))
+        return Step(path, command.linear, command.angular, command.reason)

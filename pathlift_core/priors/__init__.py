@@ -1,0 +1,1 @@
+"""Priors say which way to go, but not how far."""

@@ -1,0 +1,115 @@
+"""Image-goal navigation by feature matching. It needs no weights, and sees only colour images."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.cameras import Camera
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import bearing_of, unit_vector
+from pathlift_core.priors.matching import MIN_MATCHES, Relation, View, ViewMaker, match, relate
+from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance, bend_toward
+
+_WINDOW = 4  # nodes compared with each image
+_SEARCH_TIME = 8.0  # s of turning to look for the route, before giving up
+_CONFIRMATIONS = 2  # images in a row that must show the goal
+# Shares of the distance to the scenery, as in Relation.offset:
+_AT_NODE = 0.07
+_BESIDE_GOAL = 0.2
+_NEAR_GOAL = 0.4
+_BEYOND_NODE = 0.05
+
+
+class FeaturePrior:
+    """One mission: along `topomap`, in its order, to where `goal` was taken.
+
+    With no topomap, the goal image must share scenery with what the robot can see.
+    """
+
+    def __init__(
+        self, camera: Camera, mount: Mount, goal: Array, topomap: Iterable[Array] = ()
+    ) -> None:
+        self._view_of = ViewMaker(camera, mount)
+        goal_view = self._view_of(goal)
+        if len(goal_view.rays) < MIN_MATCHES:
+            raise ValueError("the goal image has too little texture to be recognised")
+        nodes = [self._view_of(image) for image in topomap]
+        if nodes:
+            if (found := locate(goal_view, nodes)) is None:
+                raise ValueError("the goal image shows no place on the topomap")
+            index, relation = found
+            nodes = nodes[: index + _is_passed(relation)]
+        self._nodes = [*nodes, goal_view]
+        self._next: int | None = None  # the first node not yet passed
+        self._route_side = 1.0  # +1 if the route was last seen to face left, else -1
+        self._images_lost = self._images_at_goal = 0
+
+    def guide(self, image: Array) -> Guidance:
+        """Call with a uint8 RGB image once every PRIOR_PERIOD."""
+        if self._images_at_goal >= _CONFIRMATIONS:
+            return Guidance(goal_proximity=1.0, arrived=True)
+        relations = self._follow(self._view_of(image))
+        if not relations:
+            return self._search()
+        self._images_lost = 0
+        self._route_side = math.copysign(1, relations[min(relations)].yaw)
+
+        last = len(self._nodes) - 1
+        goal = relations.get(last)
+        if goal and goal.offset < (_AT_NODE if goal.is_ahead else _BESIDE_GOAL):
+            self._images_at_goal += 1
+            return Guidance(goal_proximity=1.0, reason="confirming arrival")
+        self._images_at_goal = 0
+        return Guidance(
+            bend_toward(unit_vector(_heading(relations)), lead=0)[None],
+            goal_proximity=max(0.0, 1 - goal.offset / _NEAR_GOAL) if goal else 0.0,
+        )
+
+    def _follow(self, view: View) -> dict[int, Relation]:
+        """Move on past the nodes now behind, and relate those that remain in the window."""
+        if self._next is None or self._images_lost % 4 == 3:
+            found = locate(view, self._nodes)
+            self._next = found[0] if found else self._next
+        if self._next is None:
+            return {}
+        window = range(self._next, min(self._next + _WINDOW, len(self._nodes)))
+        relations = {i: found for i in window if (found := relate(view, self._nodes[i]))}
+        for index, relation in relations.items():
+            if not _is_passed(relation):
+                break
+            self._next = min(index + 1, len(self._nodes) - 1)
+        ahead = {index: relation for index, relation in relations.items() if index >= self._next}
+        return ahead or relations
+
+    def _search(self) -> Guidance:
+        self._images_lost += 1
+        self._images_at_goal = 0
+        if self._images_lost * PRIOR_PERIOD > _SEARCH_TIME:
+            return Guidance(reason="lost: nothing in view matches the route or the goal")
+        behind = unit_vector(self._route_side * 2.0)  # The planner turns on the spot to face it.
+        return Guidance(bend_toward(behind, lead=0)[None], reason="looking for the route")
+
+
+def locate(view: View, nodes: list[View]) -> tuple[int, Relation] | None:
+    """The node that shares the most scenery with a view."""
+    likeliest = np.argsort([-len(match(view, node)[0]) for node in nodes], kind="stable")[:3]
+    found = [(int(i), relation) for i in likeliest if (relation := relate(view, nodes[i]))]
+    return max(found, key=lambda pair: pair[1].matches, default=None)
+
+
+def _is_passed(node: Relation) -> bool:
+    return node.offset < _AT_NODE or not node.is_ahead
+
+
+def _heading(relations: dict[int, Relation]) -> float:
+    """The middle one of the bearings to the next nodes, so that one bad fit does no harm."""
+    # Aim a little beyond each: the bearing to a node that is very near means nothing.
+    aims = [
+        node.offset * unit_vector(node.bearing) + _BEYOND_NODE * unit_vector(node.yaw)
+        if node.is_ahead
+        else unit_vector(node.yaw)
+        for node in relations.values()
+    ]
+    return float(np.median([bearing_of(aim) for aim in aims[-3:]]))

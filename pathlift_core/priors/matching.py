@@ -1,0 +1,133 @@
+"""Where one image was taken from, relative to another, for a camera that moves over a floor."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.cameras import Camera
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import bearing_of, rotate, wrap_angle
+
+MIN_MATCHES = 14
+_WORKING_WIDTH = 320  # px
+_FEATURES = 700
+_RATIO = 0.8  # of the best match's distance to the second best's
+_HYPOTHESES = 200
+_TOLERANCE = math.radians(0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    rays: Array  # (N, 3) unit rays to the features, in body axes
+    descriptors: Array
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Another view, as seen from this one."""
+
+    bearing: float  # rad, toward where it was taken
+    yaw: float  # rad, the way that it faced
+    offset: float  # how far away it was taken, as a share of the distance to the scenery
+    matches: int
+
+    @property
+    def is_ahead(self) -> bool:
+        """Whether this view is still short of it, along the way that it faced."""
+        return math.cos(self.bearing - self.yaw) > 0
+
+
+class ViewMaker:
+    def __init__(self, camera: Camera, mount: Mount) -> None:
+        self._camera, self._rotation = camera, mount.rotation
+        self._detector = cv2.SIFT.create(_FEATURES, contrastThreshold=0.015)
+
+    def __call__(self, image: Array) -> View:
+        """From a uint8 RGB image of this camera, at any resolution."""
+        camera = self._camera
+        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,):
+            raise ValueError("an image must be a uint8 RGB array of shape (height, width, 3)")
+        height, width = image.shape[:2]
+        if not math.isclose(width * camera.height, height * camera.width, rel_tol=0.02):
+            raise ValueError(
+                f"a {width}x{height} image cannot come from this {camera.width}x{camera.height}"
+                " camera: their proportions differ"
+            )
+        size = (_WORKING_WIDTH, round(_WORKING_WIDTH * height / width))
+        grey = cv2.resize(
+            cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA
+        )
+        keypoints, descriptors = self._detector.detectAndCompute(grey, None)
+        if not keypoints:
+            return View(np.empty((0, 3)), np.empty((0, 128), np.float32))
+        pixels = (np.array([point.pt for point in keypoints]) + 0.5) * camera.width / size[0] - 0.5
+        rays = camera.unproject(pixels) @ self._rotation.T
+        seen = np.isfinite(rays[:, 0])
+        # Square roots of the normalised histograms match more reliably (RootSIFT).
+        roots = np.sqrt(descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1))
+        return View(rays[seen], roots[seen])
+
+
+def match(here: View, there: View) -> tuple[Array, Array]:
+    """The rays of the features that both views show."""
+    if min(len(here.rays), len(there.rays)) < 2:
+        return np.empty((0, 3)), np.empty((0, 3))
+    distances = 2 - 2 * here.descriptors @ there.descriptors.T  # squared, of unit vectors
+    best = distances.argmin(axis=1)
+    first, second = np.partition(distances, 1, axis=1)[:, :2].T
+    mutual = distances.argmin(axis=0)[best] == np.arange(len(best))
+    kept = mutual & (first < _RATIO**2 * second)
+    return here.rays[kept], there.rays[best[kept]]
+
+
+def relate(here: View, there: View) -> Relation | None:
+    """Fit planar motion to the matches by RANSAC; None if too few agree.
+
+    The unknowns are the direction of travel in each view's axes, as two unit vectors. Two
+    matched rays and that direction are coplanar, which is linear in those four numbers.
+    """
+    a, b = match(here, there)
+    if len(a) < MIN_MATCHES:
+        return None
+    rows = np.column_stack([b[:, 2:] * a[:, [1, 0]], -a[:, 2:] * b[:, [1, 0]]]) * (1, -1, 1, -1)
+    triples = np.random.default_rng(0).integers(len(a), size=(_HYPOTHESES, 3))
+    travel, errors = _best_travel(np.linalg.svd(rows[triples])[2][:, -1], a, b)
+    for _ in range(3):
+        weights = 1 / (1 + (errors / _TOLERANCE) ** 4)
+        weighted = rows * weights[:, None]
+        refined = np.linalg.eigh(weighted.T @ weighted)[1][:, 0]
+        travel, errors = _best_travel(np.stack([refined, travel.ravel()]), a, b)
+    agree = errors < _TOLERANCE
+    if agree.sum() < max(MIN_MATCHES, len(a) / 4):
+        return None
+    bearing, in_their_axes = bearing_of(travel[0]), bearing_of(travel[1])
+    off_a, off_b = _off_axis(a[agree], bearing), _off_axis(b[agree], in_their_axes)
+    offsets = np.sin(off_b - off_a) / np.maximum(np.sin(off_b), 0.1)  # the law of sines
+    offset = max(float(np.quantile(offsets, 0.7)), 0.0)  # The nearer features say the most.
+    return Relation(bearing, wrap_angle(bearing - in_their_axes), offset, int(agree.sum()))
+
+
+def _best_travel(solutions: Array, a: Array, b: Array) -> tuple[Array, Array]:
+    """Of (K, 4) solutions and their opposites, the best as (2, 2), and its errors in radians."""
+    pairs = np.concatenate([solutions, -solutions]).reshape(-1, 2, 2)
+    pairs = pairs / np.maximum(np.linalg.norm(pairs, axis=-1, keepdims=True), 1e-12)
+    left = pairs[..., ::-1] * (-1, 1)
+    along_a, along_b = pairs[:, 0] @ a[:, :2].T, pairs[:, 1] @ b[:, :2].T
+    side_a, side_b = left[:, 0] @ a[:, :2].T, left[:, 1] @ b[:, :2].T
+    radial_a, radial_b = np.hypot(side_a, a[:, 2]), np.hypot(side_b, b[:, 2])
+    # Travel moves a feature straight away from the direction of travel, never round or toward it.
+    roundward = np.hypot(
+        side_a * radial_b - side_b * radial_a, a[:, 2] * radial_b - b[:, 2] * radial_a
+    ) / np.maximum(np.hypot(radial_a, radial_b), 1e-9)
+    inward = np.maximum(radial_a * along_b - radial_b * along_a, 0)
+    errors = roundward + inward
+    best = np.square(np.minimum(errors, _TOLERANCE)).sum(axis=1).argmin()
+    return pairs[best], errors[best]
+
+
+def _off_axis(rays: Array, direction: float) -> Array:
+    """The angles between rays and a direction on the floor."""
+    return np.arccos(rotate(rays[:, :2], -direction)[:, 0].clip(-1, 1))

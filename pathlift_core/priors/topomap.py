@@ -1,0 +1,43 @@
+"""A topomap on disk: a folder of `0.png`, `1.png`, ..., in the order that they were taken."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image
+
+from pathlift_core.arrays import Array
+from pathlift_core.files import read_image
+
+MAX_NODES = 2000
+_SUFFIXES = (".png", ".jpg", ".jpeg")
+
+
+def read_topomap(folder: Path) -> Iterator[Array]:
+    """Its RGB images, one at a time. Files that are not numbered images are passed over."""
+    if not folder.is_dir():
+        raise ValueError(f"the topomap {folder} is not a folder")
+    paths: dict[int, Path] = {}
+    for path in sorted(folder.iterdir()):
+        if path.stem.isdecimal() and path.suffix.lower() in _SUFFIXES:
+            if (other := paths.setdefault(int(path.stem), path)) != path:
+                raise ValueError(f"{other} and {path.name} have the same number")
+    if not paths:
+        raise ValueError(f"the topomap {folder} holds no images named 0.png, 1.png, ...")
+    if len(paths) > MAX_NODES:
+        raise ValueError(f"the topomap {folder} holds more than {MAX_NODES} images")
+    return (np.asarray(read_image(paths[number]).convert("RGB")) for number in sorted(paths))
+
+
+def write_topomap(folder: Path, images: list[Array]) -> None:
+    """Write all of it or nothing, and never over another."""
+    if folder.exists() and any(folder.iterdir()):
+        raise ValueError(f"{folder} is not empty: choose another folder for the topomap")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        complete = Path(scratch, "topomap")
+        complete.mkdir()
+        for number, image in enumerate(images):
+            Image.fromarray(image).save(complete / f"{number}.png")
+        complete.replace(folder)
