@@ -1,0 +1,39 @@
+"""A differential-drive base with acceleration limits and odometry that drifts."""
+
+import math
+
+from numpy.random import Generator
+
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.robot import Robot
+
+COMMAND_TIMEOUT = 0.5  # s
+_DISTANCE_ERROR = 0.02
+_TURN_ERROR = 0.01
+_DRIFT = 0.01  # rad/m
+
+
+class Base:
+    def __init__(self, robot: Robot, start: Pose, rng: Generator) -> None:
+        self._robot = robot
+        self.true_pose, self.odometry = start, Pose()
+        self.velocity = (0.0, 0.0)  # m/s, rad/s
+        self.distance_driven = 0.0  # m
+        self._command, self._command_age = (0.0, 0.0), 0.0
+        self._errors = rng.choice([-1, 1], 3) * (_DISTANCE_ERROR, _TURN_ERROR, _DRIFT)
+
+    def command(self, linear: float, angular: float) -> None:
+        if math.isfinite(linear) and math.isfinite(angular):
+            self._command, self._command_age = (linear, angular), 0.0
+
+    def advance(self, dt: float) -> None:
+        self._command_age += dt
+        wanted = self._command if self._command_age < COMMAND_TIMEOUT + dt / 2 else (0.0, 0.0)
+        self.velocity = self._robot.reachable(self.velocity, wanted, dt)
+        distance, turn = self.velocity[0] * dt, self.velocity[1] * dt
+        self.true_pose = self.true_pose.advanced(distance, turn)
+        self.distance_driven += abs(distance)
+        distance_error, turn_error, drift = self._errors
+        self.odometry = self.odometry.advanced(
+            distance * (1 + distance_error), turn * (1 + turn_error) + drift * abs(distance)
+        )

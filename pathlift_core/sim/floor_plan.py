@@ -1,0 +1,89 @@
+"""Where a robot of a given height fits in a world, from the true geometry."""
+
+import cv2
+import numpy as np
+
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.paths import nearest_on_segments
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.sim.world import World
+
+CELL = 0.05  # m
+_MAX_SIDE = 200.0  # m
+_SURROUNDINGS = 4.0  # m
+
+
+class FloorPlan:
+    """Grids are indexed [x, y], and `corner` is the centre of cell [0, 0].
+
+    With `around`, a polyline, the grids cover only its surroundings, and the floor ends there.
+    """
+
+    def __init__(self, world: World, robot: Robot, around: Array | None = None) -> None:
+        self._robot = robot
+        triangles = world.surface.triangles
+        low, high = triangles[..., :2].min(axis=(0, 1)), triangles[..., :2].max(axis=(0, 1))
+        if around is not None:
+            low = np.maximum(low, around.min(axis=0) - _SURROUNDINGS)
+            high = np.minimum(high, around.max(axis=0) + _SURROUNDINGS)
+        self.corner: Array = low - CELL
+        extent = high - self.corner
+        if extent.max() > _MAX_SIDE:
+            raise ValueError(
+                f"the world is {extent.max():.0f} m across, and the limit is {_MAX_SIDE:.0f} m:"
+                " is it in metres?"
+            )
+        shape = (extent / CELL).astype(int) + 2
+        self.outline = _outline(triangles, robot.step_height, robot.height)
+        self._lows, self._highs = self.outline.min(axis=1), self.outline.max(axis=1)
+
+        centres = self.corner + CELL * np.moveaxis(np.indices(tuple(shape)), 0, -1).reshape(-1, 2)
+        origins = np.column_stack([centres, np.full(len(centres), robot.height)])
+        drop = world.cast(origins, np.array([0.0, 0, -1])).distance
+        on_floor = np.abs(drop - robot.height) <= robot.step_height
+        free = on_floor.reshape(shape).astype(np.uint8)
+        cv2.polylines(free, list(self.cells(self.outline)[..., ::-1].astype(np.int32)), False, 0)
+        free[[0, -1]] = free[:, [0, -1]] = 0
+        in_cells = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        self.clearance: Array = CELL * in_cells  # m
+
+    def cells(self, points: Array) -> Array:
+        return np.rint((points - self.corner) / CELL).astype(np.intp)
+
+    def clearance_at(self, points: Array) -> Array:
+        """Distance to the nearest obstacle or edge of the floor, to within a cell."""
+        cells = self.cells(points).clip(0, np.array(self.clearance.shape) - 1)
+        return self.clearance[cells[..., 0], cells[..., 1]]
+
+    def gap(self, position: Array, reach: float) -> float:
+        """The exact distance to the nearest triangle at the body's height, up to `reach`."""
+        near = ((self._lows <= position + reach) & (self._highs >= position - reach)).all(axis=1)
+        _, gaps = nearest_on_segments(self.outline[near, 0], self.outline[near, 1], position)
+        return float(gaps.min(initial=reach))
+
+    def touches(self, position: Array) -> bool:
+        """Whether the robot's body meets a triangle here, or its centre has left the floor."""
+        radius, clearance = self._robot.radius, self.clearance_at(position)
+        if clearance > radius + 3 * CELL:
+            return False
+        return bool(clearance == 0) or self.gap(position, radius) < radius
+
+
+def _outline(triangles: Array, bottom: float, top: float) -> Array:
+    """(N, 2, 2) edges, seen from above, of the parts of the triangles between two heights."""
+    heights = triangles[..., 2]
+    triangles = triangles[(heights.max(axis=1) > bottom) & (heights.min(axis=1) < top)]
+    starts, steps = triangles, np.roll(triangles, -1, axis=1) - triangles
+    rise = np.where(steps[..., 2] == 0, 1e-12, steps[..., 2])
+
+    def points(fractions: Array) -> Array:
+        return starts[..., :2] + fractions[..., None] * steps[..., :2]
+
+    crossings = [(level - starts[..., 2]) / rise for level in (bottom, top)]
+    enter, leave = np.maximum(np.minimum(*crossings), 0), np.minimum(np.maximum(*crossings), 1)
+    edges = [np.stack([points(enter), points(leave)], axis=-2)[enter <= leave]]
+    for level, fractions in zip((bottom, top), crossings, strict=True):
+        above = starts[..., 2] > level
+        crosses = above != np.roll(above, -1, axis=1)  # true for two edges of a triangle, or none
+        edges.append(points(fractions)[crosses].reshape(-1, 2, 2))
+    return np.concatenate(edges)

@@ -1,0 +1,87 @@
+"""A world from a ROS map: a YAML file and the image that it names."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import ConfigDict, Field, ValidationError, field_validator
+
+from pathlift_core.arrays import Array
+from pathlift_core.files import read_image, read_yaml
+from pathlift_core.geometry.mount import rotation_about
+from pathlift_core.settings import Settings, explain
+from pathlift_core.sim.buildings import CEILING
+from pathlift_core.sim.surface import Surface
+from pathlift_core.sim.world import World
+
+_UNKNOWN_GREY = 205  # what map savers write for space that was never seen
+
+
+class _MapFile(Settings):
+    model_config = ConfigDict(extra="ignore")
+
+    image: str
+    resolution: float = Field(gt=0, le=1)
+    origin: tuple[float, float, float]
+    free_thresh: float = Field(ge=0, le=1)
+    negate: bool = False
+    mode: Literal["trinary", "scale", "raw"] = "trinary"
+
+    @field_validator("mode", mode="before")
+    @classmethod
+    def _any_case(cls, mode: object) -> str:
+        return str(mode).lower()
+
+
+def load_map(path: Path) -> World:
+    """Whatever the map does not show to be free becomes wall."""
+    try:
+        description = _MapFile.model_validate(read_yaml(path))
+    except ValidationError as error:
+        raise ValueError(f"{path} is not a ROS map: {explain(error)}") from error
+    free = _free_cells(description, path.parent / description.image)
+    if not free.any():
+        raise ValueError(f"{path} has no free space: check its negate and free_thresh")
+
+    cells = np.pad(free[::-1].T, 1)  # Now indexed [x, y], and closed all round.
+    across_x = _boundaries(cells[1:] != cells[:-1])
+    across_y = _boundaries((cells[:, 1:] != cells[:, :-1]).T)[..., ::-1]
+    edges = description.resolution * np.concatenate([across_x, across_y])
+    walls = _quads(edges[:, [0, 1, 1, 0]], np.array([0, 0, CEILING, CEILING]))
+    extent = (
+        np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]]) * free.shape[::-1] * description.resolution
+    )
+    x, y, yaw = description.origin
+    parts = [
+        (walls, (0.9, 0.9, 0.85)),
+        (_quads(extent, np.zeros(4)), (0.62, 0.55, 0.47)),
+        (_quads(extent, np.full(4, CEILING)), (1.0, 1.0, 1.0)),
+    ]
+    turn = rotation_about(2, yaw).T
+    return World(Surface.join([Surface.patterned(p @ turn + (x, y, 0), c) for p, c in parts]))
+
+
+def _free_cells(description: _MapFile, image_path: Path) -> Array:
+    image = read_image(image_path)
+    if image.mode.startswith("I"):
+        raise ValueError(f"{image_path} has 16-bit pixels: save it with 8")
+    pixels = np.asarray(image.convert("RGBA"))
+    grey, opaque = pixels[..., :3].mean(axis=-1), pixels[..., 3] == 255
+    if description.mode == "raw":
+        return opaque & (grey / 100 < description.free_thresh)
+    occupancy = grey / 255 if description.negate else 1 - grey / 255
+    # A common free_thresh, 0.25, would otherwise turn all the unknown space into open floor.
+    unknown = (grey == _UNKNOWN_GREY) & (description.mode == "trinary")
+    return opaque & ~unknown & (occupancy < description.free_thresh)
+
+
+def _boundaries(changes: Array) -> Array:
+    """Join each row's runs of True into (N, 2, 2) segments, in cells of the unpadded map."""
+    ends = np.argwhere(np.diff(changes, axis=1))
+    return ends.reshape(-1, 2, 2).astype(float)
+
+
+def _quads(corners: Array, heights: Array) -> Array:
+    """(N, 4, 2) corners at four heights, as triangles."""
+    points = np.dstack([corners, np.broadcast_to(heights, corners.shape[:2])])
+    return points[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3, 3)

@@ -1,0 +1,105 @@
+"""Ray-cast colour, depth and LiDAR, with the faults that real sensors have."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.cameras import Camera
+from pathlift_core.geometry.mount import Mount, rotation_about
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.settings import Settings
+from pathlift_core.sim.world import Hits, World
+
+_LIGHT = np.array([0.35, 0.55, 0.76])
+
+
+def render_depth(world: World, pose: Pose, camera: Camera, mount: Mount) -> Array:
+    """Perfect depth in metres, +Inf where a ray meets nothing."""
+    hits = _cast(world, pose, mount, camera.depth_rays().reshape(-1, 3))
+    return hits.distance.reshape(camera.height, camera.width)
+
+
+def render_rgb(world: World, pose: Pose, camera: Camera, mount: Mount, rng: Generator) -> Array:
+    """A uint8 image with lens blur, unsteady exposure and pixel noise."""
+    hits = _cast(world, pose, mount, camera.depth_rays().reshape(-1, 3))
+    seen = hits.face >= 0
+    normals = hits.normal[seen]
+    lighting = 0.75 + 0.3 * np.abs(normals @ _LIGHT) / np.linalg.norm(normals, axis=1)
+    image = np.zeros((len(seen), 3), np.float32)
+    image[seen] = world.surface.colour_at(hits.face[seen], hits.weights[seen]) * lighting[:, None]
+    blurred = cv2.GaussianBlur(image.reshape(camera.height, camera.width, 3), (3, 3), 0.6)
+    noise = 1.5 * rng.standard_normal((camera.height, camera.width, 1), np.float32)
+    return (255 * rng.normal(1, 0.02) * blurred + noise).clip(0, 255).astype(np.uint8)
+
+
+class DepthFaults(Settings):
+    """The defaults are the benchmark's."""
+
+    min_range: float = Field(default=0.15, ge=0, le=2, description="Nothing nearer is read, m")
+    max_range: float = Field(default=6.0, gt=0, le=200, description="Nothing farther is read, m")
+    noise: float = Field(default=0.003, ge=0, le=0.1, description="Deviation over depth², 1/m")
+    holes: float = Field(default=0.03, ge=0, le=1, description="Share of single pixels lost")
+    blotches: float = Field(
+        default=0.0, ge=0, le=1, description="Share of the image lost in patches, as on gloss"
+    )
+    edge_loss: float = Field(
+        default=0.0, ge=0, le=1, description="Share of pixels lost at jumps in depth"
+    )
+    speckle: float = Field(
+        default=0.0, ge=0, le=0.1, description="Share of pixels that read a wrong depth"
+    )
+
+    def apply(self, depth: Array, rng: Generator) -> Array:
+        """Perfect depth as this sensor reads it, with NaN for what it loses."""
+        lost = (depth < self.min_range) | (depth > self.max_range)
+        depth = np.minimum(depth, self.max_range)
+        lost |= rng.random(depth.shape) < self.holes
+        if self.blotches:
+            field = cv2.resize(rng.random((9, 9)), depth.shape[::-1], interpolation=cv2.INTER_CUBIC)
+            lost |= field < np.quantile(field, self.blotches)
+        if self.edge_loss:
+            jumps = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+            lost |= (jumps > 0.15 * depth) & (rng.random(depth.shape) < self.edge_loss)
+        depth = depth + self.noise * depth**2 * rng.standard_normal(depth.shape)
+        wrong = rng.random(depth.shape) < self.speckle
+        depth[wrong] *= rng.uniform(0.3, 1.5, wrong.sum())
+        return np.where(lost, np.nan, depth).astype(np.float32)
+
+
+class Lidar(Settings):
+    """A spinning LiDAR."""
+
+    beams: int = Field(default=16, ge=1, le=128, description="Rings")
+    columns: int = Field(default=900, ge=16, le=4096, description="Readings in one turn")
+    vertical_fov: float = Field(
+        default=math.radians(30), ge=0, le=math.pi, description="Lowest to highest ring, rad"
+    )
+    min_range: float = Field(default=0.3, ge=0, le=2, description="Nothing nearer is read, m")
+    max_range: float = Field(default=30.0, gt=0, le=200, description="Nothing farther is read, m")
+    noise: float = Field(default=0.015, ge=0, le=0.2, description="Deviation in range, m")
+    dropout: float = Field(default=0.02, ge=0, le=1, description="Share of returns lost")
+
+    def scan(self, world: World, pose: Pose, mount: Mount, rng: Generator) -> Array:
+        """(N, 3) returns, in the optical axes of `mount`."""
+        elevation, azimuth = np.meshgrid(
+            (np.arange(self.beams) - (self.beams - 1) / 2)
+            * (self.vertical_fov / max(self.beams - 1, 1)),
+            np.linspace(-math.pi, math.pi, self.columns, endpoint=False),
+        )
+        level = np.cos(elevation)
+        rays = np.stack([level * np.sin(azimuth), -np.sin(elevation), level * np.cos(azimuth)], -1)
+        rays = rays.reshape(-1, 3)
+        ranges = _cast(world, pose, mount, rays).distance + rng.normal(0, self.noise, len(rays))
+        kept = (ranges >= self.min_range) & (ranges <= self.max_range)
+        kept &= rng.random(len(rays)) >= self.dropout
+        return rays[kept] * ranges[kept, None]
+
+
+def _cast(world: World, pose: Pose, mount: Mount, optical_rays: Array) -> Hits:
+    origin = np.append(pose.to_world(mount.position[:2]), mount.z)
+    rotation = (rotation_about(2, pose.yaw) @ mount.rotation).astype(np.float32)
+    return world.cast(origin, optical_rays @ rotation.T)

@@ -1,0 +1,130 @@
+"""One robot on one scenario: time, sensors, and the verdict."""
+
+import math
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+
+from pathlift_core.arrays import Array
+from pathlift_core.control.tracker import CONTROL_PERIOD
+from pathlift_core.depth import DepthFrame, from_points
+from pathlift_core.geometry.cameras import Camera, PinholeCamera
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import wrap_angle
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.priors.prior import PRIOR_PERIOD
+from pathlift_core.sim.base import Base
+from pathlift_core.sim.scenario import Scenario, pose_along
+from pathlift_core.sim.sensors import DepthFaults, Lidar, render_depth, render_rgb
+
+TICK = CONTROL_PERIOD  # s
+GOAL_RADIUS = 1.0  # m
+TIME_ALLOWANCE = 3.0  # times the route's length at top speed
+_NODE_DISTANCE, _NODE_TURN = 0.5, math.radians(20)  # between taught images
+
+
+class Outcome(Enum):
+    ARRIVED = "arrived"
+    CONTACT = "contact"
+    TIMED_OUT = "timed out"
+    WRONG_PLACE = "stopped at the wrong place"
+
+
+@dataclass(frozen=True)
+class Rig:
+    """The robot and its sensors, which share one mount."""
+
+    robot: Robot
+    mount: Mount
+    depth_camera: Camera
+    depth_sensor: DepthFaults | Lidar = field(default_factory=DepthFaults)
+    depth_period: float = PRIOR_PERIOD  # s
+    colour_camera: Camera = field(
+        default_factory=lambda: PinholeCamera.from_fov(320, 240, math.pi / 2)
+    )
+
+
+class Simulation:
+    def __init__(self, scenario: Scenario, rig: Rig, seed: int) -> None:
+        self.scenario, self.rig = scenario, rig
+        self._seed = seed
+        self.reset()
+
+    def reset(self) -> None:
+        """Back to the start, with the same noise to come."""
+        streams = map(np.random.default_rng, np.random.SeedSequence(self._seed).spawn(3))
+        base_rng, self._colour_rng, self._depth_rng = streams
+        self.base = Base(self.rig.robot, pose_along(self.scenario.route, 0), base_rng)
+        self.ticks = 0
+        self.touched = False
+        self._image: Array | None = None
+
+    @property
+    def time(self) -> float:
+        return self.ticks * TICK
+
+    @property
+    def image_due(self) -> bool:
+        return self.ticks % round(PRIOR_PERIOD / TICK) == 0
+
+    @property
+    def depth_due(self) -> bool:
+        return self.ticks % round(self.rig.depth_period / TICK) == 0
+
+    @property
+    def goal_distance(self) -> float:
+        return math.dist(self.base.true_pose.position, self.scenario.route[-1])
+
+    def tick(self) -> None:
+        """Advance time. A robot that has touched something stays where it is."""
+        self.ticks += 1
+        self._image = None
+        if not self.touched:
+            self.base.advance(TICK)
+            self.touched = self.scenario.plan.touches(self.base.true_pose.position)
+
+    def image(self) -> Array:
+        """This tick's colour image."""
+        if self._image is None:
+            rig, pose = self.rig, self.base.true_pose
+            world, rng = self.scenario.world, self._colour_rng
+            self._image = render_rgb(world, pose, rig.colour_camera, rig.mount, rng)
+        return self._image
+
+    def depth(self) -> DepthFrame:
+        rig, world, pose = self.rig, self.scenario.world, self.base.true_pose
+        if isinstance(rig.depth_sensor, Lidar):
+            points = rig.depth_sensor.scan(world, pose, rig.mount, self._depth_rng)
+            depth = from_points(points, np.eye(4), rig.depth_camera)
+        else:
+            perfect = render_depth(world, pose, rig.depth_camera, rig.mount)
+            depth = rig.depth_sensor.apply(perfect, self._depth_rng)
+        return DepthFrame(depth, rig.depth_camera, rig.mount, self.time)
+
+    def teach(self) -> list[Array]:
+        """Images along the route before the obstacles were placed. The last shows the goal."""
+        scenario, rig, rng = self.scenario, self.rig, np.random.default_rng(self._seed)
+        *on_the_way, goal = (
+            pose_along(scenario.route, distance)
+            for distance in np.linspace(0, scenario.length, round(scenario.length / 0.05))
+        )
+        poses = on_the_way[:1]
+        for pose in on_the_way:
+            moved = math.dist(pose.position, poses[-1].position) >= _NODE_DISTANCE
+            if moved or abs(wrap_angle(pose.yaw - poses[-1].yaw)) >= _NODE_TURN:
+                poses.append(pose)
+        return [
+            render_rgb(scenario.taught_world, pose, rig.colour_camera, rig.mount, rng)
+            for pose in (*poses, goal)
+        ]
+
+    def verdict(self, declared_arrival: bool) -> Outcome | None:
+        """How the drive has ended, or None while it goes on."""
+        if self.touched:
+            return Outcome.CONTACT
+        if declared_arrival:
+            return Outcome.ARRIVED if self.goal_distance <= GOAL_RADIUS else Outcome.WRONG_PLACE
+        if self.time > TIME_ALLOWANCE * self.scenario.length / self.rig.robot.max_speed:
+            return Outcome.TIMED_OUT
+        return None

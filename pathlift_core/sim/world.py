@@ -1,0 +1,45 @@
+"""A surface that rays can be cast into."""
+
+from typing import NamedTuple
+
+import numpy as np
+from embreex.mesh_construction import TriangleMesh
+from embreex.rtcore_scene import EmbreeScene
+
+from pathlift_core.arrays import Array
+from pathlift_core.sim.surface import Surface
+
+
+class Hits(NamedTuple):
+    distance: Array  # (N,) in lengths of the direction; +Inf for a miss
+    face: Array  # (N,) -1 for a miss
+    weights: Array  # (N, 3) barycentric
+    normal: Array  # (N, 3) not normalised, and facing either way
+
+
+class World:
+    def __init__(self, surface: Surface, doors: Array | None = None) -> None:
+        self.surface = surface
+        self.doors = doors  # (N, 2) centres, where they are known
+        self._scene = EmbreeScene(robust=True)
+        TriangleMesh(self._scene, surface.triangles.astype(np.float32))
+
+    def with_added(self, surface: Surface) -> "World":
+        return World(Surface.join([self.surface, surface]), self.doors)
+
+    def cast(self, origins: Array, directions: Array) -> Hits:
+        """Cast (N, 3) rays; the two arguments broadcast. A NaN direction is a miss."""
+        origins, directions = (
+            np.array(part, np.float32) for part in np.broadcast_arrays(origins, directions)
+        )
+        blind = np.isnan(directions[:, 0])
+        directions[blind] = 1
+        found = self._scene.run(origins, directions, output=1)
+        miss = blind | (found["geomID"] < 0)
+        u, v = np.where(miss, 0, found["u"]), np.where(miss, 0, found["v"])
+        return Hits(
+            np.where(miss, np.float32(np.inf), found["tfar"]),
+            np.where(miss, -1, found["primID"]),
+            np.stack([1 - u - v, u, v], axis=1),
+            found["Ng"],
+        )

@@ -1,0 +1,1 @@
+"""Generates data in the simulator and trains the lifter on it."""

@@ -1,0 +1,94 @@
+"""The spread of cameras, mounts and sensor faults that the lifter is trained over."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from pathlift_core.depth import DepthFrame, from_points
+from pathlift_core.geometry.cameras import (
+    Camera,
+    DoubleSphereCamera,
+    EquirectangularCamera,
+    PinholeCamera,
+)
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.sim.sensors import DepthFaults, Lidar, render_depth
+from pathlift_core.sim.world import World
+
+_PAPER_CAMERA_SHARE = 0.35  # App. D.1: a level 90° pinhole, 0.25 to 1.0 m high
+_LIDAR_SHARE = 0.1
+_MOUNT_ERROR = math.radians(0.6)
+
+
+def observe(world: World, pose: Pose, size: int, rng: Generator) -> tuple[DepthFrame, DepthFrame]:
+    """What a random sensor could see from here, and what it reports."""
+    camera: Camera
+    if rng.random() < _PAPER_CAMERA_SHARE:
+        camera = PinholeCamera.from_fov(size, size, math.pi / 2)
+        mount = Mount(z=rng.uniform(0.25, 1.0), pitch=rng.normal(0, 0.02))
+    else:
+        camera, mount = _random_camera(size, rng), _random_mount(rng)
+    faults = _random_faults(rng)
+    perfect = render_depth(world, pose, camera, mount)
+    if rng.random() < _LIDAR_SHARE:
+        beams, degrees = ((16, 30), (32, 45), (32, 60))[rng.integers(3)]
+        lidar = Lidar(beams=beams, columns=500, vertical_fov=math.radians(degrees))
+        reported = from_points(lidar.scan(world, pose, mount, rng), np.eye(4), camera)
+    else:
+        reported = faults.apply(perfect, rng)
+        perfect = np.where(perfect <= faults.max_range, perfect, np.inf)
+    pitch_error, roll_error = rng.normal(0, _MOUNT_ERROR, 2)
+    believed = mount.model_copy(
+        update={"pitch": mount.pitch + pitch_error, "roll": mount.roll + roll_error}
+    )
+    return DepthFrame(perfect, camera, mount), DepthFrame(reported, camera, believed)
+
+
+def _random_camera(size: int, rng: Generator) -> Camera:
+    kind = rng.random()
+    if kind < 0.8:
+        degrees = 55 + 65 * rng.random() ** 2  # Most depth cameras are narrow.
+        height = round(size * rng.choice([3 / 4, 3 / 4, 9 / 16]))
+        return PinholeCamera.from_fov(size, height, math.radians(degrees))
+    if kind < 0.9:
+        focal, centre = size * rng.uniform(0.26, 0.4), (size - 1) / 2
+        return DoubleSphereCamera(
+            width=size, height=size, fx=focal, fy=focal, cx=centre, cy=centre,
+            xi=rng.uniform(-0.3, 0), alpha=rng.uniform(0.5, 0.65),
+        )  # fmt: skip
+    return EquirectangularCamera(
+        width=size,
+        height=size,
+        horizontal_fov=rng.choice([math.pi, math.tau]),
+        vertical_fov=rng.choice([math.pi / 2, math.pi]),
+    )
+
+
+def _random_mount(rng: Generator) -> Mount:
+    height = rng.uniform(0.1, 1.7) if rng.random() < 0.6 else rng.uniform(0.1, 0.6)
+    # High cameras are tilted down further, as people mount them.
+    pitch = rng.triangular(-10, 18 * height, 40) if rng.random() < 0.8 else rng.normal(0, 2)
+    roll = rng.normal(0, 10 if rng.random() < 0.3 else 2)
+    offset = rng.random() < 0.5
+    return Mount(
+        x=offset * rng.uniform(-0.15, 0.25),
+        y=offset * rng.normal(0, 0.04),
+        z=height,
+        roll=math.radians(roll),
+        pitch=math.radians(pitch),
+        yaw=offset * rng.normal(0, 0.03),
+    )
+
+
+def _random_faults(rng: Generator) -> DepthFaults:
+    return DepthFaults(
+        min_range=rng.uniform(0.1, 0.3),
+        max_range=rng.uniform(3, 12),
+        noise=rng.uniform(0, 0.008),
+        holes=rng.uniform(0, 0.95) if rng.random() < 0.08 else rng.uniform(0, 0.06),
+        blotches=max(0, rng.uniform(-0.4, 0.25)),
+        edge_loss=max(0, rng.uniform(-1, 1)),
+        speckle=max(0, rng.uniform(-0.005, 0.005)),
+    )

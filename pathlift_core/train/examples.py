@@ -1,0 +1,121 @@
+"""Training examples: a depth frame, priors, and the target c* of each."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.paths import (
+    HORIZON,
+    arc_lengths,
+    canonicalise,
+    points_at,
+    progress_along,
+    progress_fractions,
+)
+from pathlift_core.geometry.poses import Pose, rotate, unit_vector
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.lift import free_space, tokens
+from pathlift_core.lift.candidates import select_target
+from pathlift_core.priors.prior import bend_toward
+from pathlift_core.priors.route import HEADING_NOISE, LOOKAHEAD
+from pathlift_core.sim.floor_plan import CELL
+from pathlift_core.sim.scenario import DETOUR_REACH, Scenario, make_scenario, pose_along
+from pathlift_core.sim.ways import Ways
+from pathlift_core.train.cameras import observe
+from pathlift_core.train.recipe import PRIORS_PER_FRAME, DataRecipe
+
+EXAMPLE = np.dtype(
+    [
+        ("patches", np.float16, (tokens.GRID**2, tokens.PATCH_TOKEN_SIZE)),
+        ("priors", np.float32, (PRIORS_PER_FRAME, HORIZON, 2)),
+        ("targets", np.float32, (PRIORS_PER_FRAME, HORIZON, 2)),
+        ("clearance", np.uint8, tuple(side // 2 for side in free_space.SHAPE)),  # cm
+    ]
+)
+EXPERT_REACH = 1.8  # m of the expert's path that a prior stands for
+_ROBOT = Robot(height=free_space.OBSTACLE_HEIGHTS[1])
+_FRAMES_PER_SCENARIO = 100
+_STRAY_SHARE = 0.35
+
+_Situation = tuple[Pose, list[tuple[Array, Array]]]  # with its (canonical prior, expert) pairs
+
+
+def generate_examples(recipe: DataRecipe, rng: Generator) -> Iterator[tuple[Array, ...]]:
+    """An endless stream of the fields of EXAMPLE."""
+    while True:
+        situations = _Situations(make_scenario(rng, _ROBOT), rng)
+        for _ in range(_FRAMES_PER_SCENARIO):
+            pose, pairs = situations.draw()
+            perfect, reported = observe(situations.scenario.world, pose, recipe.image_size, rng)
+            space = free_space.FreeSpace(perfect)
+            blocks = space.clearance.reshape(free_space.SHAPE[0] // 2, 2, -1, 2)
+            yield (
+                tokens.patch_tokens(reported),
+                np.array([prior for prior, _ in pairs]),
+                np.array([select_target(*pair, space, recipe.admissibility) for pair in pairs]),
+                np.rint(100 * blocks.mean(axis=(1, 3))),
+            )
+
+
+class _Situations:
+    """Where a robot may find itself, what its prior says there, and what an expert would do."""
+
+    def __init__(self, scenario: Scenario, rng: Generator) -> None:
+        self.scenario, self._rng = scenario, rng
+        route, plan = scenario.route, scenario.plan
+        self._expert = Ways(plan, _ROBOT.radius + 0.03, route, DETOUR_REACH + 0.3).to(route[-1])
+        detour = self._expert.start_at(route[0])
+        self._detour = route if detour is None else detour
+        self._stray_places = plan.corner + np.argwhere(plan.clearance > 0.33) * CELL
+
+    def draw(self) -> _Situation:
+        if self._rng.random() < _STRAY_SHARE:
+            return self._stray()
+        while (situation := self._on_route()) is None:
+            pass
+        return situation
+
+    def _on_route(self) -> _Situation | None:
+        """The expert knows the way round; the prior only knows the route."""
+        rng, route = self._rng, self.scenario.route
+        followed = self._detour if rng.random() < 0.65 else route
+        distance = rng.uniform(0, arc_lengths(followed)[-1])
+        if rng.random() < 0.5:
+            obstacle = rng.choice(self.scenario.obstacles)
+            distance = max(0.0, progress_along(followed, obstacle) - rng.uniform(-0.4, 2.2))
+        ideal = pose_along(followed, distance)
+        x, y = ideal.to_world(np.array([0, rng.normal(0, 0.18)]))
+        pose = Pose(x, y, ideal.yaw + rng.normal(0, 0.6 if rng.random() < 0.2 else 0.25))
+        way = self._expert.start_at(pose.position)
+        if way is None or len(way) < 6 or self.scenario.plan.touches(pose.position):
+            return None
+        expert = pose.to_body(points_at(way, EXPERT_REACH * progress_fractions()))
+        progress = progress_along(route, pose.position)
+        pairs = []
+        for _ in range(PRIORS_PER_FRAME):
+            target = pose.to_body(points_at(route, progress + LOOKAHEAD * rng.uniform(0.75, 1.2)))
+            prior = rotate(self._shaped(target), rng.normal(0, HEADING_NOISE))
+            pairs.append((canonicalise(prior), expert))
+        return pose, pairs
+
+    def _stray(self) -> _Situation:
+        """Anywhere, heading anywhere, at walls too. The expert simply trusts the prior."""
+        rng = self._rng
+        x, y = rng.choice(self._stray_places)
+        pairs = []
+        for _ in range(PRIORS_PER_FRAME):
+            bearing = rng.uniform(-math.pi, math.pi) if rng.random() < 0.1 else rng.normal(0, 0.4)
+            prior = canonicalise(self._shaped(unit_vector(bearing)))
+            pairs.append((prior, EXPERT_REACH * prior))
+        return Pose(x, y, rng.uniform(-math.pi, math.pi)), pairs
+
+    def _shaped(self, target: Array) -> Array:
+        """A line, a curve or a wavering curve to the target, as different policies draw them."""
+        rng = self._rng
+        waypoints = bend_toward(target, lead=max(0.0, rng.uniform(-0.25, 0.55)))
+        if rng.random() < 0.2:
+            waypoints += rng.normal(0, 0.015 * np.linalg.norm(target), (8, 2)).cumsum(axis=0)
+        return waypoints

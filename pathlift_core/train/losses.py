@@ -1,0 +1,54 @@
+"""The training losses (§3.3, App. C)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pathlift_core.lift import free_space, tokens
+from pathlift_core.train.batch import Batch
+from pathlift_core.train.recipe import LossWeights
+
+
+def loss_terms(outputs: Tensor, batch: Batch, margin: float) -> dict[str, Tensor]:
+    """Each unweighted loss, from every block's paths (blocks, B, P + 1, H, 2)."""
+    paths, turned_path = outputs[-1, :, :-1], outputs[-1, :, -1]
+    errors = _squared(outputs[:, :, :-1] - batch.targets).flatten(1).mean(dim=1)
+    steps = _steps(paths)
+    prior_steps = _steps(batch.priors[:, :-1, :, tokens.POSITION])
+    clearance = clearance_at(batch.clearance, torch.cat([paths, paths - steps / 2], dim=-2))
+    return {
+        "lift": errors[-1],
+        "clearance": functional.relu(margin - clearance).square().mean(),
+        "equivariance": _squared(turned_path - _rotate(paths[:, 0], batch.turns)).mean(),
+        "tangent": 1 - functional.cosine_similarity(steps, prior_steps, dim=-1, eps=1e-2).mean(),
+        "smoothness": _squared(steps.diff(dim=-2)).mean(),
+        "deep_supervision": errors[:-1].sum() / max(len(errors) - 1, 1),
+    }
+
+
+def total_loss(terms: dict[str, Tensor], weights: LossWeights) -> Tensor:
+    weight_of = {"lift": 1.0, **weights.model_dump()}
+    return torch.stack([weight_of[name] * term for name, term in terms.items()]).sum()
+
+
+def clearance_at(fields: Tensor, points: Tensor) -> Tensor:
+    """Sample (B, X, Y) fields at (B, P, N, 2) body-frame points, bilinearly."""
+    extent = points.new_tensor(free_space.SHAPE) * free_space.CELL
+    normalised = 2 * (points - points.new_tensor(free_space.CORNER)) / extent - 1
+    return functional.grid_sample(
+        fields[:, None], normalised.flip(-1), padding_mode="border", align_corners=False
+    )[:, 0]
+
+
+def _squared(offsets: Tensor) -> Tensor:
+    return offsets.square().sum(dim=-1)
+
+
+def _steps(paths: Tensor) -> Tensor:
+    return functional.pad(paths, (0, 0, 1, 0)).diff(dim=-2)
+
+
+def _rotate(paths: Tensor, angles: Tensor) -> Tensor:
+    cos, sin = angles.cos()[:, None], angles.sin()[:, None]
+    x, y = paths.unbind(dim=-1)
+    return torch.stack([cos * x - sin * y, sin * x + cos * y], dim=-1)

@@ -1,0 +1,62 @@
+"""Everything that decides what a training run produces."""
+
+from pydantic import Field
+
+from pathlift_core.lift.candidates import Admissibility
+from pathlift_core.lift.config import NetworkConfig
+from pathlift_core.settings import Settings
+
+HORIZONS = (5, 8, 12, 16, 24)
+PRIORS_PER_FRAME = 3
+
+
+class DataRecipe(Settings):
+    seed: int = Field(default=0, ge=0, description="Seed of the worlds, poses and sensors")
+    frames: int = Field(default=1_000_000, ge=1, le=10**8, description="Depth frames to generate")
+    image_size: int = Field(default=224, ge=32, le=448, description="Width of those frames, px")
+    admissibility: Admissibility = Admissibility()
+
+
+class LossWeights(Settings):
+    """Relative to the squared error to c*, which has weight 1."""
+
+    clearance: float = Field(default=6.0, ge=0, description="Hinge on distance to obstacles")
+    equivariance: float = Field(default=0.1, ge=0, description="A turned prior turns the path")
+    tangent: float = Field(default=0.01, ge=0, description="The path runs the prior's way")
+    smoothness: float = Field(default=2.0, ge=0, description="Second differences of the path")
+    deep_supervision: float = Field(default=0.3, ge=0, description="Error of the earlier blocks")
+    margin: float = Field(default=0.45, gt=0, le=1, description="Where the hinge begins, m")
+
+
+class Recipe(Settings):
+    """The defaults are the paper's (App. C), where it gives them."""
+
+    seed: int = Field(default=0, ge=0, description="Seed of the initial weights and the batches")
+    steps: int = Field(default=100_000, ge=1, le=10**8, description="Optimiser steps")
+    batch_frames: int = Field(default=64, ge=1, le=4096, description="Depth frames in a batch")
+    batch_priors: int = Field(
+        default=1, ge=1, le=PRIORS_PER_FRAME, description="Priors lifted in each of those frames"
+    )
+    learning_rate: float = Field(default=4.24e-4, gt=0, le=0.1, description="Peak of the cosine")
+    warmup_steps: int = Field(default=0, ge=0, description="Steps of linear rise to that peak")
+    weight_decay: float = Field(default=1e-4, ge=0, le=1, description="AdamW's weight decay")
+    network: NetworkConfig = NetworkConfig()
+    losses: LossWeights = LossWeights()
+    data: DataRecipe = DataRecipe()
+
+
+PRESETS = {
+    "paper": Recipe(),
+    "compact": Recipe(
+        steps=30_000,
+        batch_frames=16,
+        batch_priors=3,
+        learning_rate=1.5e-3,
+        warmup_steps=300,
+        weight_decay=0.02,
+        network=NetworkConfig(
+            width=64, scene_layers=0, prior_layers=1, decoder_blocks=3, local_attention=True
+        ),
+        data=DataRecipe(frames=80_000, image_size=112),
+    ),
+}
