@@ -40,10 +40,10 @@ def read_text(path: Path) -> str:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """The file's top-level mapping, with its keys in lower case."""
+    """The first document's mapping, with its keys in lower case."""
     try:
-        content = yaml.safe_load(read_text(path))
-    except yaml.YAMLError as error:
+        content = next(yaml.safe_load_all(read_text(path)), None)
+    except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):
         raise ValueError(f"{path} must hold YAML 'key: value' lines")

@@ -18,11 +18,10 @@ from pathlift_core.geometry.paths import (
 )
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.lift.tokens import patch_ranges
+from pathlift_core.lift.tokens import shows_enough
 from pathlift_core.priors.prior import Guidance
 from pathlift_core.settings import Settings
 
-_MIN_SEEN_PATCHES = 0.05  # share of the image's patches that must hold a reading
 _SHORTEST_PATH = 0.12  # m; the network's way of saying that it sees no way on
 _SHORTEST_REUSE = 1.0  # m; a prior fixed any shorter would be used up within a few frames
 _FACING = 0.2  # rad
@@ -72,7 +71,7 @@ class Planner:
             return Plan.stop(reason)
         if not (pose.is_finite and prior_pose.is_finite):
             return Plan.stop(Status.NO_POSE)
-        if np.isfinite(patch_ranges(frame)).any(axis=1).mean() < _MIN_SEEN_PATCHES:
+        if not shows_enough(frame):
             return Plan.stop(Status.NO_DEPTH)
 
         canonical, fixed = canonicalise(guidance.samples[0]), self._fixed

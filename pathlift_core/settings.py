@@ -1,5 +1,8 @@
 """The base of every group of settings: each is defined once, with default, range and meaning."""
 
+import reprlib
+from collections.abc import Callable
+
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 
@@ -9,13 +12,13 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-def explain(error: Exception, prefix: str = "") -> str:
-    """One line that names the cause of an error; `prefix` goes before the names of fields."""
+def explain(error: Exception, spell: Callable[[str], str] = str) -> str:
+    """One line that names the cause of an error; `spell` names a field as users write it."""
     if not isinstance(error, ValidationError):
         return str(error)
     causes = []
     for fault in error.errors():
-        name = prefix + ".".join(map(str, fault["loc"])) or error.title
-        given = "" if isinstance(fault["input"], dict) else f" (got {fault['input']!r})"
+        name = spell(".".join(map(str, fault["loc"]))) if fault["loc"] else error.title
+        given = "" if isinstance(fault["input"], dict) else f" (got {reprlib.repr(fault['input'])})"
         causes.append(f"{name}: {fault['msg']}{given}")
     return "; ".join(causes)

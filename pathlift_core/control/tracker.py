@@ -45,7 +45,7 @@ class Tracker:
     def command(
         self, plan: Plan, pose: Pose, now: float, velocity: tuple[float, float] | None = None
     ) -> Command:
-        """Ramp from the measured `velocity`, or else from the last command. A stop is not ramped."""
+        """Ramp from the measured `velocity`, or else the last command. A stop is not ramped."""
         if reason := _reason_to_stop(plan, pose, now):
             self.reset()
             return Command(0.0, 0.0, Mode.STOP, reason)

@@ -61,9 +61,11 @@ class PinholeCamera(_FocalCamera):
     """A rectified camera. Its depth images hold z (REP 118)."""
 
     @classmethod
-    def from_matrix(cls, width: int, height: int, matrix: Array) -> "PinholeCamera":
-        """From a 3x3 camera matrix or a 3x4 projection matrix."""
-        (fx, _, cx), (_, fy, cy) = matrix[:2, :3]
+    def from_ros(cls, width: int, height: int, k: Array, p: Array) -> "PinholeCamera":
+        """From a CameraInfo's matrices. P describes the rectified image, where it is filled in."""
+        (fx, _, cx), (_, fy, cy) = np.reshape(p if p[0] else k, (3, -1))[:2, :3].tolist()
+        if not fx:
+            raise ValueError("the camera is not calibrated: its focal length is 0")
         return cls(width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
 
     @classmethod
@@ -90,8 +92,8 @@ class PinholeCamera(_FocalCamera):
 class DoubleSphereCamera(_FocalCamera):
     """The fisheye model of Usenko, Demmel and Cremers (2018). Its depth images hold range."""
 
-    xi: float = Field(gt=-1, lt=1, description="Offset between the two spheres")
-    alpha: float = Field(ge=0, lt=1, description="Shift of the image plane")
+    xi: float = Field(gt=-1, lt=1, description="Fisheye: offset between the two spheres")
+    alpha: float = Field(ge=0, lt=1, description="Fisheye: shift of the image plane")
 
     def project(self, points: Array) -> Array:
         x, y, z = np.moveaxis(points, -1, 0)

@@ -3,16 +3,24 @@
 from collections.abc import Callable
 from numbers import Integral
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 
 from pathlift_core.arrays import Array, as_floats
 from pathlift_core.depth.frame import DepthFrame, check_frame
 from pathlift_core.geometry.paths import HORIZON, canonicalise
 from pathlift_core.lift.tokens import patch_tokens, prior_tokens
+from pathlift_core.settings import Settings
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "compact.safetensors"
+
+
+class LifterSettings(Settings):
+    weights: str = Field(default="", description="A weights file; empty for the shipped one")
+    device: Literal["auto", "cpu", "cuda"] = Field(default="cpu", description="Where it runs")
 
 
 class Lifter:
@@ -27,7 +35,7 @@ class Lifter:
         # Imported here, so that the nodes which lift nothing start without PyTorch.
         from pathlift_core.lift.runtime import TorchRuntime
 
-        return cls(TorchRuntime(Path(weights or SHIPPED_WEIGHTS), device))
+        return cls(TorchRuntime(Path(weights or SHIPPED_WEIGHTS).expanduser(), device))
 
     def lift(self, prior: ArrayLike, frame: DepthFrame, horizon: int = HORIZON) -> Array:
         """(N, 2) in any unit to the first `horizon` of 24 body-frame waypoints, in metres.

@@ -46,7 +46,7 @@ class LiftNetwork(nn.Module):
 
 
 class PatchEmbedding(nn.Module):
-    """Linear, as in the paper. Local attention adds the heights and places of a patch's extremes."""
+    """Linear, as in the paper. Local attention adds where a patch's extremes lie."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()

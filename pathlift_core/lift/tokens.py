@@ -13,6 +13,7 @@ GRID = 16  # patches along each side of the image
 PATCH = 14  # samples along each side of a patch, as in a 224x224 image
 MAX_DEPTH = 10.0  # m; anything farther reads as this
 INVALID = -1.0  # the range quantiles of a patch with no reading
+_MIN_SEEN_PATCHES = 0.05  # share of the patches
 
 PATCH_TOKEN_SIZE = 16
 QUANTILES = slice(0, 5)  # of range along the ray, m: median, p10, p25, p75, p90
@@ -47,6 +48,11 @@ def patch_ranges(frame: DepthFrame) -> Array:
     """(256, samples) ranges along the rays, in metres, with NaN where there is no reading."""
     pixels, range_per_depth, _ = _sampling(frame.camera)
     return np.minimum(readings(frame.depth.take(pixels)), MAX_DEPTH) * range_per_depth
+
+
+def shows_enough(frame: DepthFrame) -> bool:
+    """Whether the frame has readings to go by. To the network, an empty one looks wide open."""
+    return bool(np.isfinite(patch_ranges(frame)).any(axis=1).mean() >= _MIN_SEEN_PATCHES)
 
 
 def prior_tokens(canonical: Array) -> Array:

@@ -70,8 +70,8 @@ class FeaturePrior:
     def _follow(self, view: View) -> dict[int, Relation]:
         """Move on past the nodes now behind, and relate those that remain in the window."""
         if self._next is None or self._images_lost % 4 == 3:
-            found = locate(view, self._nodes)
-            self._next = found[0] if found else self._next
+            place = locate(view, self._nodes)
+            self._next = place[0] if place else self._next
         if self._next is None:
             return {}
         window = range(self._next, min(self._next + _WINDOW, len(self._nodes)))

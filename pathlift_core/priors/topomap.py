@@ -20,9 +20,9 @@ def read_topomap(folder: Path) -> Iterator[Array]:
         raise ValueError(f"the topomap {folder} is not a folder")
     paths: dict[int, Path] = {}
     for path in sorted(folder.iterdir()):
-        if path.stem.isdecimal() and path.suffix.lower() in _SUFFIXES:
-            if (other := paths.setdefault(int(path.stem), path)) != path:
-                raise ValueError(f"{other} and {path.name} have the same number")
+        is_node = path.stem.isdecimal() and path.suffix.lower() in _SUFFIXES
+        if is_node and (other := paths.setdefault(int(path.stem), path)) != path:
+            raise ValueError(f"{other} and {path.name} have the same number")
     if not paths:
         raise ValueError(f"the topomap {folder} holds no images named 0.png, 1.png, ...")
     if len(paths) > MAX_NODES:

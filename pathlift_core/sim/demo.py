@@ -7,6 +7,7 @@ from pydantic import Field
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.sim.recording import Recording
 from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import TICK, Outcome, Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource
@@ -23,11 +24,17 @@ class DemoSettings(WorldSource):
         return Simulation(scenario, Rig(robot, mount, _DEPTH_CAMERA, depth_period=TICK), self.seed)
 
 
-def summary(simulation: Simulation, outcome: Outcome) -> str:
+def conclude(simulation: Simulation, outcome: Outcome, recording: Recording | None) -> int:
+    """Print how the drive ended, save its animation, and return the exit status."""
     scenario = simulation.scenario
-    return (
+    print(
         f"Outcome: {outcome.value}. Drove {simulation.base.distance_driven:.1f} m"
         f" in {simulation.time:.0f} s, on a {scenario.length:.1f} m route with"
         f" {len(scenario.obstacles)} obstacles, and ended {simulation.goal_distance:.2f} m"
-        " from the goal."
+        " from the goal.",
+        flush=True,
     )
+    if recording is not None:
+        recording.save()
+        print(f"Animation: {recording.path}", flush=True)
+    return 0 if outcome == Outcome.ARRIVED else 1

@@ -61,7 +61,7 @@ def _dress(mesh: trimesh.Trimesh, triangles: Array) -> Surface:
         if image is None or visual.uv is None:
             return Surface.patterned(triangles, material.main_color[:3] / 255)
         uv, texture = visual.uv[mesh.faces] * (1, -1), np.asarray(image.convert("RGB"))
-        colours = np.ones(triangles.shape, np.float32)
+        colours: Array = np.ones(triangles.shape, np.float32)
     elif isinstance(visual, trimesh.visual.ColorVisuals) and visual.defined:
         uv, texture = np.zeros((count, 3, 2)), np.full((1, 1, 3), 255, np.uint8)
         colours = visual.vertex_colors[mesh.faces, :3] / np.float32(255)

@@ -46,7 +46,6 @@ class Recording:
         first, *rest = self._pictures
         durations = [round(1000 * PRIOR_PERIOD / _SPEED_UP)] * len(rest) + [1500]  # ms
         write_image(self.path, first, save_all=True, append_images=rest, duration=durations, loop=0)
-        print(f"Animation: {self.path}", flush=True)
 
     def _from_above(self, guidance: Guidance, path: Array) -> Array:
         scenario, pose = self._simulation.scenario, self._simulation.base.true_pose

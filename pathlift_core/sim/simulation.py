@@ -48,12 +48,12 @@ class Rig:
 class Simulation:
     def __init__(self, scenario: Scenario, rig: Rig, seed: int) -> None:
         self.scenario, self.rig = scenario, rig
-        self._seed = seed
+        self.seed = seed
         self.reset()
 
     def reset(self) -> None:
         """Back to the start, with the same noise to come."""
-        streams = map(np.random.default_rng, np.random.SeedSequence(self._seed).spawn(3))
+        streams = map(np.random.default_rng, np.random.SeedSequence(self.seed).spawn(3))
         base_rng, self._colour_rng, self._depth_rng = streams
         self.base = Base(self.rig.robot, pose_along(self.scenario.route, 0), base_rng)
         self.ticks = 0
@@ -104,7 +104,7 @@ class Simulation:
 
     def teach(self) -> list[Array]:
         """Images along the route before the obstacles were placed. The last shows the goal."""
-        scenario, rig, rng = self.scenario, self.rig, np.random.default_rng(self._seed)
+        scenario, rig, rng = self.scenario, self.rig, np.random.default_rng(self.seed)
         *on_the_way, goal = (
             pose_along(scenario.route, distance)
             for distance in np.linspace(0, scenario.length, round(scenario.length / 0.05))

@@ -1,4 +1,4 @@
-"""The training loop. Each step's batch comes from its own seed, so a resumed run is the same run."""
+"""The training loop. Each batch comes from its own seed, so a resumed run is the same run."""
 
 import math
 from pathlib import Path

@@ -1,0 +1,1 @@
+"""Closed-loop trials in worlds that training never sees."""

@@ -1,0 +1,42 @@
+"""PathLift: a navigation policy's direction, plus depth, to a path in metres."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from pathlift_core.settings import explain
+
+COMMANDS = {
+    "demo": "Drive a simulated robot to a goal image, and record an animation",
+    "lift": "Lift a heading or waypoints to a path in metres, on one depth image",
+    "bench": "Compare the lift with fixed scales, in closed loop",
+    "train": "Generate data and train a lifter; run it again to resume",
+}
+_SIM_EXTRA = ("embreex", "scipy", "tqdm", "trimesh")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exits with 2 for bad input."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="pathlift", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    try:
+        for name, purpose in COMMANDS.items():
+            command = commands.add_parser(name, help=purpose, description=purpose)
+            if arguments[:1] == [name]:  # The others may need libraries that a robot lacks.
+                module = importlib.import_module(f"pathlift_core.cli.{name}")
+                module.add_arguments(command)
+                command.set_defaults(run=module.run)
+        args = parser.parse_args(arguments)
+        return int(args.run(args))
+    except ModuleNotFoundError as error:
+        if (library := str(error.name).partition(".")[0]) not in _SIM_EXTRA:
+            raise
+        cause = f"this command needs {library}: install pathlift with its [sim] extra"
+    except (ValueError, OSError) as error:
+        cause = explain(error)
+    except KeyboardInterrupt:
+        return 130
+    print(f"pathlift: error: {cause}", file=sys.stderr)
+    return 2
