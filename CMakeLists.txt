@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.16)
+project(pathlift_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(nav_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Plan.msg
+  msg/Prior.msg
+  msg/Status.msg
+  DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs std_msgs
+)
+
+# The generated messages already own this Python package, so ament_python_install_package
+# cannot be used for the nodes. They are installed into the same folder instead.
+ament_get_python_install_dir(python_dir)
+install(DIRECTORY pathlift_ros DESTINATION ${python_dir}
+  PATTERN "__init__.py" EXCLUDE
+  PATTERN "__pycache__" EXCLUDE
+)
+install(DIRECTORY pathlift_core DESTINATION ${python_dir} PATTERN "__pycache__" EXCLUDE)
+
+foreach(executable nodes simulator prior lifter tracker)
+  install(PROGRAMS scripts/nodes DESTINATION lib/${PROJECT_NAME} RENAME ${executable})
+endforeach()
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,8 @@
+# Settings for the nodes on the built-in simulator. docs/nodes.md lists all the others.
+/**:
+  ros__parameters:
+    use_sim_time: true
+    frames: fixed
+    mount:
+      z: 0.4
+      pitch: 0.1

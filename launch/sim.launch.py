@@ -1,0 +1,58 @@
+"""The simulator, prior, lifter and tracker: a robot drives a taught route to a goal image."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ament_index_python import get_package_share_directory
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+
+from pathlift_core.sim.demo import DemoSettings
+from pathlift_ros.frames import FrameSettings
+from pathlift_ros.main import NODES
+from pathlift_ros.simulator_node import SimulatorSettings
+
+SETTINGS = (FrameSettings, DemoSettings, SimulatorSettings)
+_scratch = TemporaryDirectory(prefix="pathlift_")  # removed when the launch ends
+
+
+def generate_launch_description() -> LaunchDescription:
+    config = Path(get_package_share_directory("pathlift_ros"), "config", "sim.yaml")
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument(
+                "namespace",
+                default_value="sim",
+                description="Keeps the simulated cmd_vel apart from a real robot's",
+            ),
+            DeclareLaunchArgument(
+                "params_file", default_value=str(config), description="Settings for all the nodes"
+            ),
+            *(
+                DeclareLaunchArgument(name, default_value="", description=field.description)
+                for group in SETTINGS
+                for name, field in group.model_fields.items()
+            ),
+            OpaqueFunction(function=_nodes),
+        ]
+    )
+
+
+def _nodes(context: LaunchContext) -> list[Action]:
+    """An argument that is left empty leaves the value in `params_file`, or the node's default."""
+    arguments = context.launch_configurations
+    given = {"topomap": str(Path(_scratch.name, "topomap"))}
+    for group in SETTINGS:
+        given |= {name: arguments[name] for name in group.model_fields if arguments[name]}
+    return [
+        Node(
+            package="pathlift_ros",
+            executable=name,
+            namespace=arguments["namespace"],
+            parameters=[arguments["params_file"], given],
+            output="screen",
+            on_exit=Shutdown(),
+        )
+        for name in NODES
+    ]

@@ -1,0 +1,22 @@
+# What the lifter tells the tracker.
+
+uint8 STOP=0
+uint8 DRIVE=1
+uint8 TURN=2
+
+# The odom frame, at the stamp of the depth image that the plan comes from.
+std_msgs/Header header
+
+uint8 mode
+
+# DRIVE: the path, which starts at the robot, and a cap on the speed along it (m/s).
+geometry_msgs/Point[] path
+float64 max_speed
+
+# TURN: the yaw to turn to on the spot (rad).
+float64 heading
+
+# DRIVE and TURN: when the robot must stop, unless a newer plan has come.
+builtin_interfaces/Time expiry
+
+string reason

@@ -1,0 +1,15 @@
+# Which way a navigation policy wants to go.
+
+# The body frame, at the stamp of the image that the policy saw.
+std_msgs/Header header
+
+# Waypoints in any unit, with the best sample first. No samples means stop.
+nav_msgs/Path[] samples
+
+# 0 while the final goal is far, rising to 1 at the goal. The robot slows as it rises.
+float32 goal_proximity
+
+bool arrived
+
+# Why there are no samples, or what the policy is doing.
+string reason

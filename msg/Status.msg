@@ -1,0 +1,10 @@
+# What the robot is doing, and why.
+
+uint8 STOPPED=0
+uint8 DRIVING=1
+uint8 TURNING=2
+uint8 ARRIVED=3
+
+builtin_interfaces/Time stamp
+uint8 state
+string reason

@@ -1,0 +1,109 @@
+"""Where the robot and its cameras are: from TF, or from parameters and the odom topic."""
+
+from typing import Any, Literal
+
+from builtin_interfaces.msg import Time
+from nav_msgs.msg import Odometry
+from pydantic import Field
+from rclpy import time
+from rclpy.node import Node
+from scipy.spatial.transform import Rotation
+
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.pose_history import PoseHistory
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.settings import Settings, explain
+from pathlift_ros import topics
+from pathlift_ros.messages import pose_from, seconds
+from pathlift_ros.parameters import declare
+
+
+class FrameSettings(Settings):
+    frames: Literal["tf", "fixed"] = Field(
+        default="tf", description="tf, or fixed to use the mount parameters and the odom topic"
+    )
+    odom_frame: str = Field(default="odom", description="The frame that plans are made in")
+    base_frame: str = Field(
+        default="base_footprint", description="On the floor, under the centre of rotation"
+    )
+
+
+class Waiting(Exception):
+    """An input has not come yet. The message says which."""
+
+
+class FixedFrames:
+    def __init__(self, node: Node, names: FrameSettings, has_camera: bool) -> None:
+        self.names = names
+        if has_camera:
+            self._mount = declare(node, Mount, "mount.")
+        self._history = PoseHistory()
+        self._odom = node.create_subscription(
+            Odometry, topics.ODOM, self._on_odometry, topics.RECENT_READINGS
+        )
+
+    def mount(self, optical_frame: str) -> Mount:
+        return self._mount
+
+    def pose_at(self, stamp: Time) -> Pose:
+        if (pose := self._history.at(seconds(stamp))) is None:
+            raise Waiting(f"waiting for {self._odom.topic_name} to cover the images' stamps")
+        return pose
+
+    def latest_pose(self) -> tuple[float, Pose]:
+        if (latest := self._history.latest()) is None:
+            raise Waiting(f"waiting for {self._odom.topic_name}")
+        return latest
+
+    def _on_odometry(self, message: Odometry) -> None:
+        pose = message.pose.pose
+        self._history.add(seconds(message.header.stamp), pose_from(pose.position, pose.orientation))
+
+
+class TfFrames:
+    def __init__(self, node: Node, names: FrameSettings) -> None:
+        self.names = names
+        self._tf2 = import_tf2()
+        self._buffer = self._tf2.Buffer()
+        self._listener = self._tf2.TransformListener(self._buffer, node)
+
+    def mount(self, optical_frame: str) -> Mount:
+        transform = self._look_up(self.names.base_frame, optical_frame, Time()).transform
+        turn, shift = transform.rotation, transform.translation
+        rotation = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()
+        try:
+            return Mount.from_optical_pose(rotation, (shift.x, shift.y, shift.z))
+        except ValueError as error:
+            frames = f"{optical_frame} in {self.names.base_frame}"
+            raise ValueError(f"TF misplaces {frames}: {explain(error)}") from error
+
+    def pose_at(self, stamp: Time) -> Pose:
+        return self._stamped_pose(stamp)[1]
+
+    def latest_pose(self) -> tuple[float, Pose]:
+        return self._stamped_pose(Time())
+
+    def _stamped_pose(self, stamp: Time) -> tuple[float, Pose]:
+        found = self._look_up(self.names.odom_frame, self.names.base_frame, stamp)
+        transform = found.transform
+        return seconds(found.header.stamp), pose_from(transform.translation, transform.rotation)
+
+    def _look_up(self, parent: str, child: str, stamp: Time) -> Any:
+        """With no timeout: sleeping here would keep the transform itself from arriving."""
+        try:
+            return self._buffer.lookup_transform(parent, child, time.Time.from_msg(stamp))
+        except self._tf2.TransformException as error:
+            raise Waiting(f"waiting for the transform from {parent} to {child}") from error
+
+
+def declare_frames(node: Node, has_camera: bool) -> FixedFrames | TfFrames:
+    names = declare(node, FrameSettings)
+    return TfFrames(node, names) if names.frames == "tf" else FixedFrames(node, names, has_camera)
+
+
+def import_tf2() -> Any:
+    try:
+        import tf2_ros
+    except ImportError as error:
+        raise ValueError("frames: tf needs tf2_ros; install it, or set frames: fixed") from error
+    return tf2_ros

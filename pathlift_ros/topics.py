@@ -1,0 +1,15 @@
+"""The graph's topic names, all relative, and their quality of service."""
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+RGB_IMAGE, RGB_INFO = "rgb/image", "rgb/camera_info"
+DEPTH_IMAGE, DEPTH_INFO = "depth/image", "depth/camera_info"
+GOAL_IMAGE = "goal_image"
+ODOM = "odom"
+CMD_VEL = "cmd_vel"
+PRIOR, PLAN, PATH, STATUS = "pathlift/prior", "pathlift/plan", "pathlift/path", "pathlift/status"
+
+# A best-effort reader hears any writer, and a reliable writer serves any reader.
+NEWEST_READING = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+RECENT_READINGS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)

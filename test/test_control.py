@@ -1,0 +1,120 @@
+import math
+
+import numpy as np
+import pytest
+from scenes import CAMERA, MOUNT, STRAIGHT, frame_of, wall
+
+from pathlift_core import DepthFrame, Pilot, Robot, Status
+from pathlift_core.bench.trial import FixedScale
+from pathlift_core.control.plan import Mode, Plan
+from pathlift_core.control.tracker import CONTROL_PERIOD, Tracker
+from pathlift_core.geometry.poses import Pose, bearing_of
+from pathlift_core.priors.prior import Guidance
+
+ROBOT, FRAME = Robot(), frame_of(wall(6))
+LINE = np.array([[0.0, 0], [2, 0]])
+
+
+def follow(plan, seconds):
+    tracker, pose, commands = Tracker(ROBOT), Pose(), []
+    for now in np.arange(0, seconds, CONTROL_PERIOD):
+        commands.append(command := tracker.command(plan, pose, now)[:2])
+        pose = pose.advanced(*(CONTROL_PERIOD * part for part in command))
+    return pose, np.array(commands)
+
+
+def test_the_tracker_reaches_the_end_of_a_path_within_the_limits(rng):
+    for _ in range(10):
+        corner = rng.uniform((0.6, -1), (1.5, 1))
+        path = np.array([(0, 0), corner, corner + rng.uniform((0.5, -1), (1.5, 1))])
+        pose, commands = follow(Plan(Mode.DRIVE, "", path), 15)
+        assert math.dist(pose.position, path[-1]) < 0.1
+        assert (np.abs(commands) <= (ROBOT.max_speed, ROBOT.max_turn_rate)).all()
+        speed_up, turn_up = np.diff(commands, axis=0, prepend=0).T / CONTROL_PERIOD
+        assert (
+            -ROBOT.braking - 1e-6 <= speed_up.min() <= speed_up.max() <= ROBOT.acceleration + 1e-6
+        )
+        assert np.abs(turn_up).max() <= ROBOT.turn_acceleration + 1e-6
+
+
+def test_the_tracker_keeps_to_the_plans_speed_cap():
+    assert follow(Plan(Mode.DRIVE, "", LINE, max_speed=0.1), 3)[1][:, 0].max() == pytest.approx(0.1)
+
+
+def test_the_tracker_turns_on_the_spot():
+    assert follow(Plan(Mode.TURN, "", heading=-2.5), 8)[0] == pytest.approx((0, 0, -2.5), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("plan", "pose", "reason"),
+    [
+        (Plan(Mode.DRIVE, "", LINE, expiry=0.9), Pose(), Status.STALE_PLAN),
+        (Plan(Mode.DRIVE, "", LINE, expiry=math.nan), Pose(), Status.STALE_PLAN),
+        (Plan(Mode.DRIVE, "", LINE * np.nan), Pose(), Status.BAD_PLAN),
+        (Plan(Mode.DRIVE, "", LINE[:1]), Pose(), Status.BAD_PLAN),
+        (Plan(Mode.DRIVE, "", LINE, max_speed=math.nan), Pose(), Status.BAD_PLAN),
+        (Plan(Mode.TURN, "", heading=math.nan), Pose(), Status.BAD_PLAN),
+        (Plan(Mode.DRIVE, "", LINE), Pose(math.nan), Status.NO_POSE),
+    ],
+)
+def test_the_tracker_stops_at_once_and_says_why(plan, pose, reason):
+    assert Tracker(ROBOT).command(plan, pose, 1.0, velocity=(0.4, 0)) == (0, 0, Mode.STOP, reason)
+
+
+def test_the_pilot_drives_the_lifted_path_in_the_body_frame(lifter):
+    step = Pilot(ROBOT, lifter).step(STRAIGHT, FRAME, pose=(5, -3, 2))
+    assert step.status == "driving"
+    assert step.linear > 0
+    assert step.path == pytest.approx(lifter.lift(STRAIGHT, FRAME), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("prior", "depth", "pose", "status"),
+    [
+        (0 * STRAIGHT, FRAME.depth, (0, 0, 0), Status.NO_DIRECTION),
+        (np.nan * STRAIGHT, FRAME.depth, (0, 0, 0), Status.NO_DIRECTION),
+        (np.empty((0, 2)), FRAME.depth, (0, 0, 0), Status.NO_DIRECTION),
+        (STRAIGHT, np.zeros_like(FRAME.depth), (0, 0, 0), Status.NO_DEPTH),
+        (STRAIGHT, np.full_like(FRAME.depth, np.nan), (0, 0, 0), Status.NO_DEPTH),
+        (STRAIGHT, FRAME.depth, (np.nan, 0, 0), Status.NO_POSE),
+        (Guidance(arrived=True), FRAME.depth, (0, 0, 0), Status.ARRIVED),
+    ],
+)
+def test_a_useless_reading_stops_the_robot(lifter, prior, depth, pose, status):
+    pilot = Pilot(ROBOT, lifter)
+    assert pilot.step(STRAIGHT, FRAME, (0, 0, 0)).linear > 0
+    step = pilot.step(prior, DepthFrame(depth, CAMERA, MOUNT, 0.1), pose)
+    assert (step.linear, step.angular, step.path.shape, step.status) == (0, 0, (0, 2), status)
+
+
+@pytest.mark.parametrize("depth", [frame_of(wall(0.33)).depth, np.full((120, 160), -np.inf)])
+def test_the_robot_does_not_drive_at_a_wall_in_its_face(lifter, depth):
+    step = Pilot(ROBOT, lifter).step(STRAIGHT, DepthFrame(depth, CAMERA, MOUNT), (0, 0, 0))
+    assert (step.linear, step.status) == (0, Status.BLOCKED)
+
+
+def test_a_prior_that_points_backwards_turns_the_robot(lifter):
+    step = Pilot(ROBOT, lifter).step([[-1, -0.2]], FRAME, (0, 0, 0))
+    assert (step.linear, step.status) == (0, Status.TURNING)
+    assert step.angular < 0
+
+
+def test_an_older_prior_stays_where_it_was_on_the_floor():
+    pilot = Pilot(ROBOT, FixedScale(2.0))
+    pilot.step(STRAIGHT, FRAME, (0, 0, 0))
+    step = pilot.step(STRAIGHT, FRAME, (1, 0.2, 0.5), prior_pose=(0, 0, 0))
+    assert bearing_of(step.path[-1]) == pytest.approx(math.atan2(-0.2, 1) - 0.5, abs=1e-6)
+    assert pilot.step(STRAIGHT, FRAME, (2, 0, 0), prior_pose=(0, 0, 0)).status == Status.STALE_PRIOR
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (([1, 0, 0], FRAME, (0, 0, 0)), "prior must have shape"),
+        ((STRAIGHT, FRAME.depth, (0, 0, 0)), "DepthFrame"),
+        ((STRAIGHT, FRAME, (0, 0)), "pose"),
+    ],
+)
+def test_malformed_arguments_raise(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        Pilot(ROBOT, FixedScale(1.0)).step(*arguments)
