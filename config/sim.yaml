@@ -1,4 +1,4 @@
-# Settings for the nodes on the built-in simulator. docs/nodes.md lists all the others.
+# Settings for the nodes on the built-in simulator. docs/parameters.md lists all the others.
 /**:
   ros__parameters:
     use_sim_time: true

@@ -19,7 +19,7 @@ def declare(node: Node, group: type[Group], prefix: str = "") -> Group:
     for name, field in group.model_fields.items():
         descriptor = ParameterDescriptor(
             description=field.description,
-            additional_constraints=_range_of(field),
+            additional_constraints=range_of(field),
             read_only=True,
             dynamic_typing=True,  # Users write 1 for 1.0; the Settings class checks the type.
         )
@@ -33,7 +33,7 @@ def declare(node: Node, group: type[Group], prefix: str = "") -> Group:
         raise ValueError(f"{node.get_name()}: {cause}") from error
 
 
-def _range_of(field: FieldInfo) -> str:
+def range_of(field: FieldInfo) -> str:
     return ", ".join(
         f"{symbol} {getattr(constraint, bound):g}"
         for constraint in field.metadata

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from pathlift_core.files import atomic_write, check_size
 from pathlift_core.lift.config import NetworkConfig
@@ -23,7 +23,7 @@ def save_network(network: LiftNetwork, path: Path, recipe: str = "") -> None:
         "recipe": recipe,
     }
     with atomic_write(path) as scratch:
-        save_file(network.state_dict(), scratch, metadata)
+        scratch.write_bytes(save(network.state_dict(), metadata))
 
 
 def load_network(path: Path) -> LiftNetwork:

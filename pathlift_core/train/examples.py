@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pathlift_core.arrays import Array
+from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import (
     HORIZON,
     arc_lengths,
@@ -45,19 +46,26 @@ _Situation = tuple[Pose, list[tuple[Array, Array]]]  # with its (canonical prior
 
 def generate_examples(recipe: DataRecipe, rng: Generator) -> Iterator[tuple[Array, ...]]:
     """An endless stream of the fields of EXAMPLE."""
+    for reported, space, pairs in generate_views(recipe.image_size, rng):
+        blocks = space.clearance.reshape(free_space.SHAPE[0] // 2, 2, -1, 2)
+        yield (
+            tokens.patch_tokens(reported),
+            np.array([prior for prior, _ in pairs]),
+            np.array([select_target(*pair, space, recipe.admissibility) for pair in pairs]),
+            np.rint(100 * blocks.mean(axis=(1, 3))),
+        )
+
+
+def generate_views(
+    size: int, rng: Generator
+) -> Iterator[tuple[DepthFrame, free_space.FreeSpace, list[tuple[Array, Array]]]]:
+    """What a faulty sensor reports, what a perfect one would show, and (prior, expert) pairs."""
     while True:
         situations = _Situations(make_scenario(rng, _ROBOT), rng)
         for _ in range(_FRAMES_PER_SCENARIO):
             pose, pairs = situations.draw()
-            perfect, reported = observe(situations.scenario.world, pose, recipe.image_size, rng)
-            space = free_space.FreeSpace(perfect)
-            blocks = space.clearance.reshape(free_space.SHAPE[0] // 2, 2, -1, 2)
-            yield (
-                tokens.patch_tokens(reported),
-                np.array([prior for prior, _ in pairs]),
-                np.array([select_target(*pair, space, recipe.admissibility) for pair in pairs]),
-                np.rint(100 * blocks.mean(axis=(1, 3))),
-            )
+            perfect, reported = observe(situations.scenario.world, pose, size, rng)
+            yield reported, free_space.FreeSpace(perfect), pairs
 
 
 class _Situations:
