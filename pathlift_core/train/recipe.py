@@ -20,12 +20,12 @@ class DataRecipe(Settings):
 class LossWeights(Settings):
     """Relative to the squared error to c*, which has weight 1."""
 
-    clearance: float = Field(default=6.0, ge=0, description="Hinge on distance to obstacles")
+    clearance: float = Field(default=8.0, ge=0, description="Hinge on distance to obstacles")
     equivariance: float = Field(default=0.1, ge=0, description="A turned prior turns the path")
     tangent: float = Field(default=0.01, ge=0, description="The path runs the prior's way")
     smoothness: float = Field(default=2.0, ge=0, description="Second differences of the path")
     deep_supervision: float = Field(default=0.3, ge=0, description="Error of the earlier blocks")
-    margin: float = Field(default=0.45, gt=0, le=1, description="Where the hinge begins, m")
+    margin: float = Field(default=0.6, gt=0, le=1, description="Where the hinge begins, m")
 
 
 class Recipe(Settings):
@@ -48,7 +48,7 @@ class Recipe(Settings):
 PRESETS = {
     "paper": Recipe(),
     "compact": Recipe(
-        steps=30_000,
+        steps=20_000,
         batch_frames=16,
         batch_priors=3,
         learning_rate=1.5e-3,
