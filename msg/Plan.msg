@@ -13,6 +13,9 @@ uint8 mode
 geometry_msgs/Point[] path
 float64 max_speed
 
+# DRIVE: how far the body may stray at each point of the path (m). Empty if it was not checked.
+float64[] leeway
+
 # TURN: the yaw to turn to on the spot (rad).
 float64 heading
 

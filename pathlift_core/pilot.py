@@ -14,6 +14,7 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import Lifter
 from pathlift_core.planner import PathLifter, Planner
 from pathlift_core.priors.prior import Guidance
+from pathlift_core.safety.guard import GuardSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +26,17 @@ class Step:
 
 
 class Pilot:
-    def __init__(self, robot: Robot, lifter: PathLifter | None = None) -> None:
+    def __init__(
+        self, robot: Robot, lifter: PathLifter | None = None, *, guard: bool = True
+    ) -> None:
+        """With `guard` false, nothing checks the lifted path: that is the paper's method."""
         if not isinstance(robot, Robot):
             raise ValueError(f"robot must be a Robot, not {type(robot).__name__}")
-        self._planner = Planner(robot, lifter or Lifter.load())
-        self._tracker = Tracker(robot)
+        self._planner = Planner(robot, lifter or Lifter.load(), guard=GuardSettings(enabled=guard))
+        self._robot, self._tracker = robot, Tracker(robot)
 
     def reset(self) -> None:
-        """Forget the last prior and the last command, as before a new drive."""
+        """Forget all that was seen, the last prior and the last command, as before a new drive."""
         self._planner.reset()
         self._tracker.reset()
 
@@ -44,12 +48,14 @@ class Pilot:
         *,
         prior_pose: ArrayLike | None = None,
         velocity: ArrayLike | None = None,
+        obstacles: ArrayLike | None = None,
     ) -> Step:
         """One command for one depth frame.
 
         `prior` is (N, 2) in any unit, samples (P, N, 2) with the best first, or a Guidance.
         `pose` is (x, y, yaw) in odom at the frame's stamp, and `prior_pose` where an older prior
-        was seen. `velocity` is the measured (m/s, rad/s).
+        was seen. `velocity` is the measured (m/s, rad/s). `obstacles` are further body-frame
+        points, (N, 2) or (N, 3), which hold for this step only.
         """
         if not isinstance(prior, Guidance):
             samples = as_floats(prior, "prior", ("N", 2), ("P", "N", 2))
@@ -58,8 +64,15 @@ class Pilot:
         here = Pose.parse(pose, "pose")
         there = here if prior_pose is None else Pose.parse(prior_pose, "prior_pose")
         measured = None if velocity is None else tuple(as_floats(velocity, "velocity", (2,)))
+        points = None if obstacles is None else self._in_the_way(obstacles)
 
-        plan = self._planner.plan(prior, frame, here, there)
+        plan = self._planner.plan(prior, frame, here, there, points)
         command = self._tracker.command(plan, here, frame.stamp, measured)
         path = here.to_body(plan.path[1:]) if command.mode == Mode.DRIVE else np.empty((0, 2))
         return Step(path, command.linear, command.angular, command.reason)
+
+    def _in_the_way(self, obstacles: ArrayLike) -> Array:
+        points = as_floats(obstacles, "obstacles", ("N", 2), ("N", 3))
+        heights = points[:, 2:]
+        in_band = (heights > self._robot.step_height) & (heights < self._robot.height)
+        return points[in_band.all(axis=1) & np.isfinite(points).all(axis=1), :2]

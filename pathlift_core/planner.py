@@ -1,6 +1,6 @@
-"""A prior and a depth frame to a Plan."""
+"""A prior and a depth frame to a Plan: lift, then guard."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -20,6 +20,9 @@ from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.tokens import shows_enough
 from pathlift_core.priors.prior import Guidance
+from pathlift_core.safety.guard import Guard, GuardSettings
+from pathlift_core.safety.memory import ObstacleMemory
+from pathlift_core.safety.surroundings import Surroundings
 from pathlift_core.settings import Settings
 
 _SHORTEST_PATH = 0.12  # m; the network's way of saying that it sees no way on
@@ -29,7 +32,8 @@ _SLOWEST_APPROACH = 0.4  # share of top speed, at the goal
 
 
 class PathLifter(Protocol):
-    def lift(self, prior: Array, frame: DepthFrame) -> Array: ...
+    def lift(self, prior: Array, frame: DepthFrame) -> Array:
+        """Canonical priors (P, 24, 2) to body-frame paths (P, H, 2), in metres."""
 
 
 class PlannerSettings(Settings):
@@ -46,58 +50,98 @@ class _FixedPrior:
     """A prior pinned to the floor, so that it can be reused after the robot has moved."""
 
     seen_from: Pose
-    canonical: Array
+    samples: Array  # canonical
     reach: float  # m
 
     def ahead_of(self, pose: Pose) -> Array:
-        polyline = self.seen_from.to_world(from_origin(self.reach * self.canonical))
-        ahead = arc_lengths(polyline) > progress_along(polyline, pose.position) + 0.1
-        return pose.to_body(polyline[ahead])
+        """Canonical again, without the samples that are used up."""
+        if pose == self.seen_from:
+            return self.samples
+        remains = []
+        for polyline in self.seen_from.to_world(from_origin(self.reach * self.samples)):
+            ahead = arc_lengths(polyline) > progress_along(polyline, pose.position) + 0.1
+            remains.append(pose.to_body(polyline[ahead]))
+        return _canonical(remains)
 
 
 class Planner:
     def __init__(
-        self, robot: Robot, lifter: PathLifter, settings: PlannerSettings | None = None
+        self,
+        robot: Robot,
+        lifter: PathLifter,
+        settings: PlannerSettings | None = None,
+        guard: GuardSettings | None = None,
     ) -> None:
         self._robot, self._lifter, self.settings = robot, lifter, settings or PlannerSettings()
+        self._guard_settings = guard or GuardSettings()
         self.reset()
 
     def reset(self) -> None:
         self._fixed: _FixedPrior | None = None
+        self._memory = ObstacleMemory(self._robot)
+        self._guard = Guard(self._robot, self._guard_settings)
 
-    def plan(self, guidance: Guidance, frame: DepthFrame, pose: Pose, prior_pose: Pose) -> Plan:
+    def plan(
+        self,
+        guidance: Guidance,
+        frame: DepthFrame,
+        pose: Pose,
+        prior_pose: Pose,
+        obstacles: Array | None = None,
+    ) -> Plan:
         """`pose` is the robot's at the frame's stamp, and `prior_pose` at the prior's, in odom."""
-        if reason := guidance.reason_to_stop:
-            return Plan.stop(reason)
+        reason = guidance.reason_to_stop
         if not (pose.is_finite and prior_pose.is_finite):
-            return Plan.stop(Status.NO_POSE)
+            return Plan.stop(reason or Status.NO_POSE)
         if not shows_enough(frame):
-            return Plan.stop(Status.NO_DEPTH)
+            return Plan.stop(reason or Status.NO_DEPTH)
+        # The memory keeps up while there is nowhere to go.
+        around = (
+            self._memory.update(frame, pose, obstacles) if self._guard_settings.enabled else None
+        )
+        if reason:
+            return Plan.stop(reason)
 
-        canonical, fixed = canonicalise(guidance.samples[0]), self._fixed
-        if fixed and fixed.seen_from == prior_pose and np.array_equal(fixed.canonical, canonical):
-            return self._lift(fixed.ahead_of(pose), guidance, frame, pose)
-        # A new prior has no length yet. The last one's serves to bring it to this frame's pose.
-        guessed = _FixedPrior(prior_pose, canonical, fixed.reach if fixed else _SHORTEST_REUSE)
-        prior = canonical if pose == prior_pose else guessed.ahead_of(pose)
-        plan = self._lift(prior, guidance, frame, pose)
-        reach = np.linalg.norm(plan.path - prior_pose.position, axis=1).max(initial=_SHORTEST_REUSE)
-        self._fixed = _FixedPrior(prior_pose, canonical, float(reach))
-        return plan
-
-    def _lift(self, prior: Array, guidance: Guidance, frame: DepthFrame, pose: Pose) -> Plan:
-        if not has_direction(prior):
+        samples, fixed = _canonical(list(guidance.samples)), self._fixed
+        if not (fixed and fixed.seen_from == prior_pose and np.array_equal(fixed.samples, samples)):
+            # A new prior has no length yet. The last one's brings it to this frame's pose.
+            fixed = _FixedPrior(prior_pose, samples, fixed.reach if fixed else _SHORTEST_REUSE)
+        priors = fixed.ahead_of(pose)
+        if not len(priors):
             return Plan.stop(Status.STALE_PRIOR)
-        expiry = frame.stamp + self.settings.plan_lifetime
-        bearing = bearing_of(canonicalise(prior)[-1])
-        turn = Plan(Mode.TURN, Status.TURNING, heading=pose.yaw + bearing, expiry=expiry)
+        if around is None:
+            plan = self._unchecked(priors[:1], frame, pose)
+        else:
+            plan = self._checked(priors, frame, guidance.goal_proximity, around)
+        if fixed is not self._fixed:
+            lengths = np.linalg.norm(plan.path - prior_pose.position, axis=1)
+            self._fixed = replace(fixed, reach=float(lengths.max(initial=_SHORTEST_REUSE)))
+
+        pace = np.interp(guidance.goal_proximity, (0, 1), (1, _SLOWEST_APPROACH))
+        speed = float(np.minimum(plan.max_speed, self._robot.max_speed * pace))
+        return replace(plan, max_speed=speed, expiry=frame.stamp + self.settings.plan_lifetime)
+
+    def _checked(
+        self, priors: Array, frame: DepthFrame, nearness: float, around: Surroundings
+    ) -> Plan:
+        if around.is_crowded:
+            return Plan.stop(Status.TOO_CLOSE)
+        if abs(bearing := bearing_of(priors[0, -1])) > self.settings.turn_angle:
+            return self._guard.turn(bearing, around)
+        paths = around.pose.to_world(from_origin(self._lifter.lift(priors, frame)))
+        finite = [path for path in paths if np.isfinite(path).all()]
+        return self._guard.choose(finite, priors[0, -1], nearness, around)
+
+    def _unchecked(self, priors: Array, frame: DepthFrame, pose: Pose) -> Plan:
+        bearing = bearing_of(priors[0, -1])
+        turn = Plan(Mode.TURN, Status.TURNING, heading=pose.yaw + bearing)
         if abs(bearing) > self.settings.turn_angle:
             return turn
-        polyline = from_origin(self._lifter.lift(prior, frame))
+        polyline = from_origin(self._lifter.lift(priors, frame)[0])
         if not np.linalg.norm(polyline[-1]) >= _SHORTEST_PATH:
             return turn if abs(bearing) > _FACING else Plan.stop(Status.BLOCKED)
-        pace = np.interp(guidance.goal_proximity, (0, 1), (1, _SLOWEST_APPROACH))
-        speed = self._robot.max_speed * float(pace)
-        return Plan(
-            Mode.DRIVE, Status.DRIVING, pose.to_world(polyline), max_speed=speed, expiry=expiry
-        )
+        return Plan(Mode.DRIVE, Status.DRIVING, pose.to_world(polyline))
+
+
+def _canonical(samples: list[Array]) -> Array:
+    return np.array([canonicalise(sample) for sample in samples if has_direction(sample)])

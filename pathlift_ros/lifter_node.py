@@ -16,6 +16,7 @@ from pathlift_core.control.plan import Plan, Status
 from pathlift_core.lift.lifter import Lifter, LifterSettings
 from pathlift_core.planner import Planner, PlannerSettings
 from pathlift_core.priors.prior import Guidance
+from pathlift_core.safety.guard import GuardSettings
 from pathlift_core.settings import Settings, explain
 from pathlift_ros import messages, topics
 from pathlift_ros.camera_input import CameraInput
@@ -42,7 +43,7 @@ class LifterNode(Node):
         robot, planning = declare(self, Robot, "robot."), declare(self, PlannerSettings)
         self._frames = declare_frames(self, has_camera=True)
         lifter = Lifter.load(**dict(declare(self, LifterSettings)))
-        self._planner = Planner(robot, lifter, planning)
+        self._planner = Planner(robot, lifter, planning, declare(self, GuardSettings, "guard."))
         self._guidance, self._prior_stamp = Guidance(reason=Status.STALE_PRIOR), Time()
         # Odometry may trail the camera, so a frame is held until its pose is known.
         self._held: deque[Image] = deque(maxlen=_HELD_FRAMES)
@@ -91,13 +92,12 @@ class LifterNode(Node):
         stamp = seconds(image.header.stamp)
         camera, mount = self._camera.model(), self._frames.mount(image.header.frame_id)
         pose = self._frames.pose_at(image.header.stamp)
-        if reason := self._guidance.reason_to_stop:
-            return Plan.stop(reason)
-        if abs(stamp - seconds(self._prior_stamp)) > self._prior_timeout:
-            return Plan.stop(Status.STALE_PRIOR)
-        prior_pose = self._frames.pose_at(self._prior_stamp)
+        guidance, age = self._guidance, abs(stamp - seconds(self._prior_stamp))
+        if not guidance.reason_to_stop and age > self._prior_timeout:
+            guidance = Guidance(reason=Status.STALE_PRIOR)
+        prior_pose = pose if guidance.reason_to_stop else self._frames.pose_at(self._prior_stamp)
         frame = DepthFrame(depth_from(image), camera, mount, stamp)
-        return self._planner.plan(self._guidance, frame, pose, prior_pose)
+        return self._planner.plan(guidance, frame, pose, prior_pose)
 
     def _report_silence(self) -> None:
         """The last plan expires by itself; this says why no other has come."""

@@ -24,6 +24,7 @@ def declare(node: Node, group: type[Group], prefix: str = "") -> Group:
             dynamic_typing=True,  # Users write 1 for 1.0; the Settings class checks the type.
         )
         default = None if field.is_required() else field.default
+        default = "" if default == () else default  # ROS has no nested lists: Nav2 takes text too.
         if (value := node.declare_parameter(prefix + name, default, descriptor).value) is not None:
             values[name] = value
     try:

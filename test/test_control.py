@@ -5,9 +5,10 @@ import pytest
 from scenes import CAMERA, MOUNT, STRAIGHT, frame_of, wall
 
 from pathlift_core import DepthFrame, Pilot, Robot, Status
-from pathlift_core.bench.trial import FixedScale
+from pathlift_core.bench.methods import FixedScale
 from pathlift_core.control.plan import Mode, Plan
 from pathlift_core.control.tracker import CONTROL_PERIOD, Tracker
+from pathlift_core.geometry.paths import nearest_on_segments, resample
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.priors.prior import Guidance
 
@@ -35,6 +36,23 @@ def test_the_tracker_reaches_the_end_of_a_path_within_the_limits(rng):
             -ROBOT.braking - 1e-6 <= speed_up.min() <= speed_up.max() <= ROBOT.acceleration + 1e-6
         )
         assert np.abs(turn_up).max() <= ROBOT.turn_acceleration + 1e-6
+
+
+def test_the_tracker_stays_within_the_leeway_round_sharp_corners(rng):
+    for _ in range(10):
+        corner = rng.uniform((0.4, -1), (1.0, 1))
+        path = resample(np.array([(0, 0), corner, corner + rng.uniform((0.3, -1), (1, 1))]), 0.05)
+        tracker, pose, plan = (
+            Tracker(ROBOT),
+            Pose(),
+            Plan(Mode.DRIVE, "", path, np.full(len(path), 0.02)),
+        )
+        for now in np.arange(0, 15, CONTROL_PERIOD):
+            pose = pose.advanced(
+                *(CONTROL_PERIOD * part for part in tracker.command(plan, pose, now)[:2])
+            )
+            assert nearest_on_segments(path[:-1], path[1:], pose.position)[1].min() < 0.025
+        assert math.dist(pose.position, path[-1]) < 0.05
 
 
 def test_the_tracker_keeps_to_the_plans_speed_cap():
@@ -87,10 +105,16 @@ def test_a_useless_reading_stops_the_robot(lifter, prior, depth, pose, status):
     assert (step.linear, step.angular, step.path.shape, step.status) == (0, 0, (0, 2), status)
 
 
-@pytest.mark.parametrize("depth", [frame_of(wall(0.33)).depth, np.full((120, 160), -np.inf)])
-def test_the_robot_does_not_drive_at_a_wall_in_its_face(lifter, depth):
+@pytest.mark.parametrize(
+    ("depth", "status"),
+    [
+        (frame_of(wall(0.33)).depth, Status.LOOKING),
+        (np.full((120, 160), -np.inf), Status.TOO_CLOSE),
+    ],
+)
+def test_the_robot_does_not_drive_at_a_wall_in_its_face(lifter, depth, status):
     step = Pilot(ROBOT, lifter).step(STRAIGHT, DepthFrame(depth, CAMERA, MOUNT), (0, 0, 0))
-    assert (step.linear, step.status) == (0, Status.BLOCKED)
+    assert (step.linear, step.status) == (0, status)
 
 
 def test_a_prior_that_points_backwards_turns_the_robot(lifter):
@@ -100,7 +124,7 @@ def test_a_prior_that_points_backwards_turns_the_robot(lifter):
 
 
 def test_an_older_prior_stays_where_it_was_on_the_floor():
-    pilot = Pilot(ROBOT, FixedScale(2.0))
+    pilot = Pilot(ROBOT, FixedScale(2.0), guard=False)
     pilot.step(STRAIGHT, FRAME, (0, 0, 0))
     step = pilot.step(STRAIGHT, FRAME, (1, 0.2, 0.5), prior_pose=(0, 0, 0))
     assert bearing_of(step.path[-1]) == pytest.approx(math.atan2(-0.2, 1) - 0.5, abs=1e-6)

@@ -4,6 +4,7 @@ from pathlift_core import Mount, Robot
 from pathlift_core.control.tracker import TrackerSettings
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import PlannerSettings
+from pathlift_core.safety.guard import GuardSettings
 from pathlift_core.settings import Settings
 from pathlift_core.sim.demo import DemoSettings
 from pathlift_ros.frames import FrameSettings
@@ -25,6 +26,7 @@ SECTIONS: list[tuple[str, str, list[type[Settings]]]] = [
     ("The camera's mount: simulator; prior and lifter with `frames: fixed`", "mount.", [Mount]),
     ("Prior", "", [PriorSettings]),
     ("Lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
+    ("The guard: lifter", "guard.", [GuardSettings]),
     ("Tracker", "", [TrackerSettings, WatchdogSettings]),
     ("Simulator", "", [DemoSettings, SimulatorSettings]),
 ]
@@ -36,7 +38,9 @@ def main() -> None:
         print(f"\n## {title}\n\n| Name | Default | Range | Meaning |\n| --- | --- | --- | --- |")
         for group in groups:
             for name, field in group.model_fields.items():
-                default = "required" if field.is_required() else str(field.default).lower()
+                default = (
+                    "required" if field.is_required() else str(field.default).lower().strip("()")
+                )
                 print(f"| `{prefix}{name}` | {default} | {range_of(field)} | {field.description} |")
 
 

@@ -13,9 +13,13 @@ class Status(str, Enum):
     """What the robot is doing, or why it has stopped. Each is also a plain string."""
 
     DRIVING = "driving"
+    DETOURING = "driving round an obstacle"
     TURNING = "turning"
+    LOOKING = "turning to look"
+    BACKING_OFF = "backing off to look"
     ARRIVED = "arrived"
     BLOCKED = "the way is blocked"
+    TOO_CLOSE = "something is too close to the camera"
     NO_DEPTH = "no valid depth"
     NO_DIRECTION = "the prior has no direction"
     NO_POSE = "the pose is not finite"
@@ -41,6 +45,8 @@ class Plan:
     mode: Mode
     reason: str  # a Status, or a prior's or a node's own words
     path: Array = field(default_factory=lambda: np.empty((0, 2)))  # DRIVE: polyline in odom
+    # DRIVE: how far the body may stray at each point of the path, m; empty if it was not checked
+    leeway: Array = field(default_factory=lambda: np.empty(0))
     heading: float = 0.0  # TURN: yaw to face in odom, rad
     max_speed: float = math.inf  # m/s
     expiry: float = math.inf  # s

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
+from pathlift_core.control.lane import Lane
 from pathlift_core.control.plan import Mode, Plan, Status
-from pathlift_core.geometry.paths import arc_lengths, points_at, progress_along
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.settings import Settings
 
 CONTROL_PERIOD = 0.05  # s
 _LONGEST_STEP = 0.25  # s; a longer pause earns no extra acceleration
+_LOOKAHEAD_SHARES = np.array([1, 0.65, 0.4, 0.2])
 _TURN_GAIN = 2.0  # 1/s, when turning on the spot
 
 
@@ -49,35 +50,48 @@ class Tracker:
         if reason := _reason_to_stop(plan, pose, now):
             self.reset()
             return Command(0.0, 0.0, Mode.STOP, reason)
-        if plan.mode == Mode.TURN:
-            wanted = (0.0, _TURN_GAIN * wrap_angle(plan.heading - pose.yaw))
-        else:
-            wanted = self._pursue(plan, pose)
         if velocity is not None and all(map(math.isfinite, velocity)):
             self._velocity = velocity
         dt = min(now - self._time, _LONGEST_STEP) if now > self._time else CONTROL_PERIOD
-        self._velocity, self._time = self._robot.reachable(self._velocity, wanted, dt), now
+        robot = self._robot
+        if plan.mode == Mode.TURN:
+            wanted = (0.0, _TURN_GAIN * wrap_angle(plan.heading - pose.yaw))
+        else:
+            lane = Lane(pose.to_body(plan.path), plan.leeway, robot.outline.swing)
+            wanted = self._pursue(lane, min(plan.max_speed, robot.max_speed))
+            if wanted[0] > 0:
+                wanted = self._on_the_same_arc(wanted, lane, dt)
+        self._velocity, self._time = robot.reachable(self._velocity, wanted, dt), now
         return Command(*self._velocity, plan.mode, plan.reason)
 
-    def _pursue(self, plan: Plan, pose: Pose) -> tuple[float, float]:
-        robot = self._robot
-        progress = progress_along(plan.path, pose.position)
-        remaining = arc_lengths(plan.path)[-1] - progress
-        if remaining < 0.01:
+    def _on_the_same_arc(
+        self, wanted: tuple[float, float], lane: Lane, dt: float
+    ) -> tuple[float, float]:
+        """Speed and turn rate change at their own limits, which would bend the arc."""
+        robot, curvature = self._robot, wanted[1] / wanted[0]
+        speed = robot.reachable(self._velocity, wanted, dt)[0]
+        turn_rate = robot.reachable(self._velocity, (speed, speed * curvature), dt)[1]
+        is_safe = speed <= 0 or lane.holds(turn_rate / speed, robot.stopping_distance(speed))
+        return speed if is_safe else 0.0, turn_rate
+
+    def _pursue(self, lane: Lane, max_speed: float) -> tuple[float, float]:
+        """Steer at the farthest point whose arc stays in the lane, or else turn on the spot."""
+        if lane.remaining < 0.01:
             return 0.0, 0.0
-        target = pose.to_body(points_at(plan.path, progress + self._settings.lookahead))
-        bearing = bearing_of(target)
-        if abs(bearing) > self._settings.pivot_angle:
-            return 0.0, _TURN_GAIN * bearing
-        curvature = 2 * math.sin(bearing) / max(float(np.linalg.norm(target)), 0.05)
-        lag = robot.braking * robot.latency
-        speed = min(
-            robot.max_speed,
-            plan.max_speed,
-            robot.max_turn_rate / max(abs(curvature), 1e-6),
-            math.sqrt(lag**2 + 2 * robot.braking * remaining) - lag,  # can stop at the path's end
-        )
-        return speed, speed * curvature
+        for lookahead in self._settings.lookahead * _LOOKAHEAD_SHARES:
+            target = lane.point_ahead(lookahead)
+            bearing, distance = bearing_of(target), max(float(np.linalg.norm(target)), 0.05)
+            curvature = 2 * math.sin(bearing) / distance
+            if abs(bearing) <= self._settings.pivot_angle and lane.holds(curvature, distance):
+                speed = min(
+                    max_speed,
+                    self._robot.max_turn_rate / max(abs(curvature), 1e-6),
+                    self._robot.stopping_speed(lane.remaining),
+                )
+                return speed, speed * curvature
+            if not lane.is_checked:
+                break
+        return 0.0, _TURN_GAIN * bearing
 
 
 def _reason_to_stop(plan: Plan, pose: Pose, now: float) -> str | None:
@@ -91,4 +105,5 @@ def _reason_to_stop(plan: Plan, pose: Pose, now: float) -> str | None:
         sound = math.isfinite(plan.heading)
     else:
         sound = len(plan.path) >= 2 and bool(np.isfinite(plan.path).all()) and plan.max_speed >= 0
+        sound &= len(plan.leeway) in (0, len(plan.path)) and bool((plan.leeway >= 0).all())
     return None if sound else Status.BAD_PLAN

@@ -1,14 +1,26 @@
 """The robot's size and limits."""
 
-from pydantic import Field
+import json
+from functools import cache
 
+import cv2
+import numpy as np
+from pydantic import Field, field_validator
+
+from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.settings import Settings
+
+_Corners = tuple[tuple[float, float], ...]
+_outline = cache(Footprint)
 
 
 class Robot(Settings):
-    """A round differential-drive robot."""
+    """A differential-drive robot."""
 
     radius: float = Field(default=0.3, gt=0, le=2, description="Radius of the body, m")
+    footprint: _Corners = Field(
+        default=(), max_length=64, description="In place of the radius: [[x, y], ...], as in Nav2"
+    )
     height: float = Field(default=0.6, gt=0, le=3, description="Height of the body, m")
     step_height: float = Field(
         default=0.05, gt=0, le=0.5, description="Anything lower can be driven over, m"
@@ -23,6 +35,33 @@ class Robot(Settings):
     latency: float = Field(
         default=0.2, ge=0, le=2, description="Delay before a command takes effect, s"
     )
+
+    @field_validator("footprint", mode="before")
+    @classmethod
+    def _as_typed(cls, corners: object) -> object:
+        return json.loads(corners or "[]") if isinstance(corners, str) else corners
+
+    @field_validator("footprint")
+    @classmethod
+    def _surrounds_the_centre(cls, corners: _Corners) -> _Corners:
+        polygon = np.array(corners, np.float32)
+        if corners and (
+            np.abs(polygon).max() > 2 or cv2.pointPolygonTest(polygon, (0, 0), False) <= 0
+        ):
+            raise ValueError("its corners must surround (0, 0), in order, and lie within 2 m")
+        return corners
+
+    @property
+    def outline(self) -> Footprint:
+        return _outline(self.radius, self.footprint)
+
+    def stopping_distance(self, speed: float) -> float:
+        return speed * self.latency + speed**2 / (2 * self.braking)
+
+    def stopping_speed(self, distance: float) -> float:
+        """The speed from which it can stop within `distance`."""
+        lag = self.braking * self.latency
+        return float(np.sqrt(lag**2 + 2 * self.braking * distance) - lag)
 
     def reachable(
         self, current: tuple[float, float], wanted: tuple[float, float], dt: float

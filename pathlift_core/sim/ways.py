@@ -1,26 +1,29 @@
 """Shortest ways across a floor plan that keep their distance from obstacles."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from pathlift_core.arrays import Array
-from pathlift_core.geometry.paths import resample
+from pathlift_core.geometry.grid_graph import grid_graph, nodes_after, smoothed
 from pathlift_core.sim.floor_plan import CELL, FloorPlan
 
 SPACING = 2 * CELL  # m between the nodes of the graph, and between the points of a way
 _COMFORT = 0.8  # m of clearance beyond which more is worth nothing
-_MOVES = ((0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (2, 1), (1, -2), (2, -1))
 
 
 class Ways:
     """A graph over the floor that has `clearance`; with a `route`, only within `reach` of it."""
 
     def __init__(
-        self, plan: FloorPlan, clearance: float, route: Array | None = None, reach: float = 0.0
+        self,
+        plan: FloorPlan,
+        clearance: float,
+        route: Array | None = None,
+        reach: float = 0.0,
+        caution: float = 4.0,
     ) -> None:
+        """`caution` is the extra cost of a metre of cramped floor; 0 gives the shortest ways."""
         grid = plan.clearance[::2, ::2]
         cells = np.argwhere(grid >= clearance)
         if route is not None:
@@ -30,16 +33,8 @@ class Ways:
             cells = cells[np.isfinite(offsets)]
         self.points: Array = plan.corner + SPACING * cells
         self.clearance: Array = grid[cells[:, 0], cells[:, 1]]
-        cost = 1 + 4 * (np.maximum(_COMFORT - self.clearance, 0) / (_COMFORT - 0.4)) ** 2
-
-        node_at = np.full(np.add(grid.shape, 4), -1)
-        node_at[cells[:, 0] + 2, cells[:, 1] + 2] = np.arange(len(cells))
-        neighbours = node_at[tuple(np.moveaxis(cells[:, None] + _MOVES + 2, -1, 0))]
-        sources, moves = np.nonzero(neighbours >= 0)
-        targets = neighbours[sources, moves]
-        lengths = SPACING * np.linalg.norm(_MOVES, axis=1)[moves]
-        weights = lengths * (cost[sources] + cost[targets]) / 2
-        self._graph = csr_matrix((weights, (sources, targets)), shape=(len(cells), len(cells)))
+        cost = 1 + caution * (np.maximum(_COMFORT - self.clearance, 0) / (_COMFORT - 0.4)) ** 2
+        self._graph = grid_graph(cells, cost, SPACING)
 
     def nearest(self, point: Array) -> int:
         return int(np.square(self.points - point).sum(axis=1).argmin())
@@ -65,10 +60,5 @@ class WaysToGoal:
         node = self._ways.nearest(start)
         if np.isinf(self.cost[node]) or np.linalg.norm(self._ways.points[node] - start) > 0.2:
             return None
-        nodes = []
-        while (node := self._next_node[node]) >= 0:
-            nodes.append(node)
-        way = resample(np.vstack([start, self._ways.points[nodes]]), SPACING)
-        # Point reflection at both ends keeps them where they are.
-        padded = np.pad(way, ((10, 10), (0, 0)), mode="reflect", reflect_type="odd")
-        return resample(gaussian_filter1d(padded, 2.0, axis=0)[10:-10], SPACING)
+        way = np.vstack([start, self._ways.points[nodes_after(node, self._next_node)]])
+        return smoothed(way, SPACING, sigma=2.0)

@@ -1,0 +1,36 @@
+"""The robot's outline from above: a circle, or a polygon."""
+
+import cv2
+import numpy as np
+
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.paths import nearest_on_segments, resample
+
+_OUTLINE_SPACING = 0.04  # m
+
+
+class Footprint:
+    def __init__(self, radius: float, corners: tuple[tuple[float, float], ...] = ()) -> None:
+        self._corners = np.array(corners, np.float32)
+        self.inner_radius = self.outer_radius = radius  # m, about the centre of rotation
+        outline = np.empty((0, 2))
+        if corners:
+            closed = np.array([*corners, corners[0]])
+            gaps = nearest_on_segments(closed[:-1], closed[1:], np.zeros(2))[1]
+            self.inner_radius = float(gaps.min())
+            self.outer_radius = float(np.linalg.norm(closed, axis=1).max())
+            sides = (resample(closed[i : i + 2], _OUTLINE_SPACING) for i in range(len(corners)))
+            outline = np.concatenate([side[:-1] for side in sides])
+        # Discs that anything must meet on its way into the body: the inner one, then the outline.
+        self.disc_centres: Array = np.vstack([np.zeros(2), outline])
+        self.disc_radii: Array = np.append(self.inner_radius, np.zeros(len(outline)))
+        # How far a turn of one radian can move the outline, m.
+        self.swing = self.outer_radius if corners else 0.0
+
+    def contains(self, points: Array, inset: float = 0.0) -> Array:
+        """Which (N, 2) body-frame points lie more than `inset` inside."""
+        inside = np.linalg.norm(points, axis=1) < self.outer_radius - inset
+        if len(self._corners):
+            depths = [cv2.pointPolygonTest(self._corners, p, True) for p in points[inside].tolist()]
+            inside[inside] = np.array(depths) > inset
+        return inside

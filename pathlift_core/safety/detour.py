@@ -1,0 +1,102 @@
+"""Searches of the floor around the robot, for a disc. Ways are polylines in odom."""
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
+
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.grid_graph import grid_graph, nodes_after, smoothed
+from pathlift_core.geometry.paths import normals, resample
+from pathlift_core.safety.surroundings import DistanceField, Surroundings
+from pathlift_core.safety.sweep import required_gap
+
+SPACING = 0.05  # m
+_HALF = 46  # cells
+_CELLS = np.argwhere(np.hypot(*(np.indices((2 * _HALF + 1,) * 2) - _HALF)) <= _HALF)
+_SHIFTS = np.linspace(-0.05, 0.05, 9)  # m
+_ROOM = 0.06  # m of spare gap that a way is shifted to keep
+_COMFORT = 0.3  # m of gap
+# Costs, as multiples of a metre of open floor:
+_CRAMPED = 2.0  # at the margin, falling to nothing at _COMFORT
+_UNSEEN = (2.0, 0.4)  # about to be too near to see; and far off
+_UNSEEABLE = 2.0  # unseen, and too near to be looked at from here
+_BEHIND = 1.0  # behind the robot, where the prior is unlikely to have meant it to go
+_FICKLE = 0.4  # away from the last way, so that two equal ones do not take turns
+_SHORTFALL = 12.0  # for each metre between the way's end and the target
+_BACKING_OFF = 4.0  # m of open floor that take as long as going back to look
+
+
+class Search:
+    def __init__(self, around: Surroundings, radius: float, margin: float) -> None:
+        self._around, self._here = around, around.pose.position
+        self._radius, self._margin = radius, margin
+        places = SPACING * (np.rint(self._here / SPACING) + _CELLS - _HALF)
+        gaps, is_clear = self._gaps(around.obstacles, places, margin)
+        self._places, self._cells = places[is_clear], _CELLS[is_clear]
+        cramped = np.maximum(_COMFORT - gaps[is_clear], 0) / (_COMFORT - margin)
+        self._cost = 1 + _CRAMPED * cramped**2
+        self._is_seen = self._gaps(around.unseen, self._places, 0.0)[1]
+
+    def toward(self, target: Array, last: Array | None, shunned: Array) -> Array:
+        """The best way to somewhere near `target`. It may cross unseen floor, or go nowhere."""
+        beyond = np.linalg.norm(self._places - self._here, axis=1) - self._around.blind_range
+        cost = self._cost + np.interp(beyond, (0.2, 0.8), _UNSEEN) * ~self._is_seen
+        cost += _BEHIND * (self._around.pose.to_body(self._places)[:, 0] < -SPACING)
+        if last is not None:
+            away = cdist(self._places, resample(last, 0.15)).min(axis=1)
+            cost += _FICKLE * np.interp(away, (0.1, 0.3), (0, 1))
+        gaps, is_seeable = self._gaps(self._around.unseeable, self._places, 0.0)
+        cost += np.maximum(1 - gaps / 0.1, 0).clip(max=1)
+        shortfall = _SHORTFALL * np.linalg.norm(self._places - target, axis=1)
+        allowed = self._is_seen | (cdist(self._places, shunned) > self._radius + SPACING).all(
+            axis=1
+        )
+        way, total = self._best(allowed & is_seeable, cost, shortfall)
+        if (
+            total > 1.5 * np.linalg.norm(target - self._here) + _BACKING_OFF
+            and not is_seeable.all()
+        ):
+            other, other_total = self._best(allowed, cost + _UNSEEABLE * ~is_seeable, shortfall)
+            if other_total + _BACKING_OFF / 2 < total:
+                return other
+        return way
+
+    def to_view(self, spot: Array) -> Array:
+        """The best way over seen floor to somewhere that the camera can see `spot` from."""
+        distances = np.linalg.norm(self._places - spot, axis=1) - self._around.blind_range
+        fits = self._is_seen & (distances > 0.15) & (distances < 0.7)
+        fits[fits] = self._around.in_line_of_sight(self._places[fits], spot)
+        way, total = self._best(self._is_seen, self._cost, np.where(fits, 0, np.inf))
+        return way if np.isfinite(total) else way[:1]
+
+    def relaxed(self, way: Array) -> Array:
+        """Smooth, and off the grid: in a narrow gap it runs down the middle."""
+        around = self._around
+        for sigma in (2.5, 1.0):
+            way = smoothed(way, SPACING, sigma)
+            options = way[1:, None] + _SHIFTS[:, None] * normals(way[1:] - way[0])[:, None]
+            clear = (around.obstacles.at(options) - self._radius - self._margin).clip(max=_ROOM)
+            seen = (around.unseeable.at(options) - self._radius).clip(max=_ROOM)
+            best = (np.minimum(clear, seen.clip(min=-0.02)) - 0.2 * np.abs(_SHIFTS)).argmax(axis=1)
+            ramp = np.minimum(np.arange(1, len(way)) / 3, 1)[:, None]  # The robot cannot sidestep.
+            way[1:] += ramp * (options[np.arange(len(best)), best] - way[1:])
+        return smoothed(way, SPACING, 0.8)
+
+    def _gaps(self, field: DistanceField, places: Array, margin: float) -> tuple[Array, Array]:
+        """The gap at each place, and whether the robot may go there."""
+        distances, gaps = (
+            np.linalg.norm(places - self._here, axis=1),
+            field.at(places) - self._radius,
+        )
+        present = field.at(self._here[None])[0] - self._radius
+        allowed = gaps >= required_gap(present, distances, margin)
+        return gaps, allowed | (distances < 0.75 * SPACING)
+
+    def _best(self, allowed: Array, cost: Array, end_cost: Array) -> tuple[Array, float]:
+        places = self._places[allowed]
+        graph = grid_graph(self._cells[allowed], cost[allowed], SPACING)
+        start = np.square(places - self._here).sum(axis=1).argmin()
+        spent, previous = dijkstra(graph, False, start, return_predecessors=True)
+        end = int((totals := spent + end_cost[allowed]).argmin())
+        nodes = [end, *nodes_after(end, previous)][-2::-1]
+        return np.vstack([self._here, places[nodes]]), float(totals[end])

@@ -1,0 +1,105 @@
+"""Lets a clear path pass; or else finds one; or else looks; or else stops. All in odom."""
+
+import numpy as np
+from pydantic import Field
+
+from pathlift_core.arrays import Array
+from pathlift_core.control.plan import Plan, Status
+from pathlift_core.geometry.paths import points_at
+from pathlift_core.geometry.poses import bearing_of
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.safety.lookout import Lookout
+from pathlift_core.safety.moves import SHORTEST_MOVE, USEFUL_LENGTH, Moves
+from pathlift_core.safety.surroundings import Surroundings
+from pathlift_core.safety.sweep import Sweep
+from pathlift_core.settings import Settings
+
+_LEAST_GAIN = 0.3  # m by which a detour must get nearer to where the prior points
+_AGREEMENT = 0.25  # m within which a lifted path counts as following a detour
+_ON_TARGET = 0.5  # m
+_PAST = np.linspace(0, 1, 11)  # m
+_ROUNDABOUT = 0.6  # rad; a detour that faces its target more nearly has gone round
+
+
+class GuardSettings(Settings):
+    enabled: bool = Field(default=True, description="Check each path; false is the paper's method")
+    margin: float = Field(
+        default=0.05, ge=0.03, le=0.25, description="Least gap between body and obstacle, m"
+    )
+    reach: float = Field(
+        default=1.8, ge=0.8, le=2.2, description="How far along the prior a detour aims, m"
+    )
+
+
+class Guard:
+    def __init__(self, robot: Robot, settings: GuardSettings) -> None:
+        self._robot, self._settings, self._lookout = robot, settings, Lookout()
+        self._last: Array | None = None  # the way last chosen, with its unseen part
+        self._target: Array | None = None  # of the detour under way
+
+    def choose(
+        self, paths: list[Array], direction: Array, nearness: float, around: Surroundings
+    ) -> Plan:
+        """`paths` are lifted polylines. `direction` is the prior's, in the body frame.
+
+        `nearness` rises from 0 to 1 toward the final goal.
+        """
+        moves = Moves(self._robot, self._settings.margin, around)
+        if plan := self._lookout.go_on(moves):
+            return plan
+        target = self._aim(direction, nearness, around)
+        lifted = self._best_lifted([moves.sweep(path) for path in paths])
+        if lifted is None:
+            return self._take(self._detour(target, moves), target, moves)
+        # Leaving a detour for a path that leads back to where it began would never end.
+        if self._target is not None and np.linalg.norm(lifted.polyline[-1] - target) > _ON_TARGET:
+            detour = self._detour(target, moves)
+            if detour.length > USEFUL_LENGTH and _offset(lifted, detour.polyline) > _AGREEMENT:
+                return self._take(detour, target, moves)
+        self._last, self._target = lifted.polyline, None
+        return moves.drive(lifted, Status.DRIVING)
+
+    def turn(self, bearing: float, around: Surroundings) -> Plan:
+        """Toward a prior that points out of view, unless a detour is what faces away from it."""
+        moves, target = Moves(self._robot, self._settings.margin, around), self._target
+        if plan := self._lookout.go_on(moves):
+            return plan
+        if target is not None and abs(bearing_of(around.pose.to_body(target))) > _ROUNDABOUT:
+            return self._take(self._detour(target, moves), target, moves)
+        self._target = None
+        return moves.turn(bearing, Status.TURNING)
+
+    def _aim(self, direction: Array, nearness: float, around: Surroundings) -> Array:
+        """A target inside an obstacle moves past it, or the robot would drive up to its front."""
+        reach = max(self._settings.reach * (1 - nearness), USEFUL_LENGTH)
+        places = around.pose.to_world(np.outer(reach + _PAST * (1 - nearness), direction))
+        return places[(around.obstacles.at(places) > self._robot.outline.inner_radius).argmax()]
+
+    def _best_lifted(self, sweeps: list[Sweep]) -> Sweep | None:
+        """Of the clear ones, the first; once under way, the one most like the last."""
+        clear = [s for s in sweeps if s.clear_length == s.length and s.safe_length >= USEFUL_LENGTH]
+        last = self._last
+        return min(clear, key=lambda s: 0 if last is None else _offset(s, last), default=None)
+
+    def _detour(self, target: Array, moves: Moves) -> Sweep:
+        shunned = self._lookout.invisible(moves.around)
+        return moves.search(lambda search: search.toward(target, self._last, shunned))
+
+    def _take(self, detour: Sweep, target: Array, moves: Moves) -> Plan:
+        before, after = np.linalg.norm(detour.polyline[[0, -1]] - target, axis=1)
+        self._last, self._target = detour.polyline, target
+        if before - after > _LEAST_GAIN:
+            can_drive = detour.safe_length >= SHORTEST_MOVE
+            spot = detour.first_unseen(moves.around)
+            if spot is not None and (plan := self._lookout.reveal(spot, can_drive, moves)):
+                return plan
+            if can_drive:
+                return moves.drive(detour, Status.DETOURING)
+        self._target = None
+        return self._lookout.when_blocked(target, moves)
+
+
+def _offset(swept: Sweep, other: Array) -> float:
+    """How far apart two ways have got after the same useful length, m."""
+    ends = [points_at(polyline, USEFUL_LENGTH) for polyline in (swept.polyline, other)]
+    return float(np.linalg.norm(ends[0] - ends[1]))
