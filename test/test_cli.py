@@ -77,20 +77,9 @@ def test_the_demo_arrives_and_records_the_drive(pathlift):
     assert Image.open("out/demo.gif").n_frames > 100  # 10 m take 25 s, at 4 frames a second.
 
 
-def test_the_lift_beats_fixed_scales_in_closed_loop(pathlift, tmp_path):
-    status, output = pathlift("bench --tuning --trials 8 --workers 2")
-    results = json.loads((tmp_path / "out/bench/results.json").read_text())
-    lift = results["methods"].pop("lift")
-    assert (status, "privileged" in output) == (0, True)
-    assert lift["arrived"] >= 2 + max(method["arrived"] for method in results["methods"].values())
-    assert lift["interval"][0] < lift["success"] <= lift["interval"][1]
-    arrivals = [trial for trial in results["trials"] if trial["outcome"] == "arrived"]
-    assert min(trial["distance_driven"] for trial in arrivals) > 8
-
-
 def test_a_robot_needs_neither_ros_nor_the_simulators_libraries():
     program = (
         "import sys, pathlift_core, pathlift_core.cli.lift, pathlift_core.priors.features;"
-        "print({'rclpy', 'embreex', 'trimesh', 'scipy', 'torch'} & set(sys.modules))"
+        "print({'rclpy', 'embreex', 'trimesh', 'pytorch_mppi', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

@@ -91,8 +91,7 @@ def test_features_relate_neighbours_in_a_real_corridor(data):
     views = [view_of(image) for image in images]
     found = {i: locate(views[i], views[::2]) for i in range(1, len(views), 2)}
     right = [i for i, place in found.items() if place and abs(2 * place[0] - i) == 1]
-    print(len(right), sum(map(bool, found.values())), len(found))
-    assert len(right) >= 0.5 * len(found)
+    assert len(right) == sum(map(bool, found.values())) >= 0.6 * len(found)  # It is never wrong.
 
 
 def test_the_route_prior_is_noisy_and_has_no_scale(rng):

@@ -52,7 +52,7 @@ def test_lidar_returns_lie_on_the_wall(rng):
     ],
 )
 def test_contact_is_judged_on_the_true_geometry(thing, touches):
-    assert FloorPlan(world_of(thing), ROBOT).touches(np.zeros(2)) == touches
+    assert FloorPlan(world_of(thing), ROBOT).touches(Pose()) == touches
 
 
 def test_the_base_accelerates_drifts_and_stops_without_commands(rng):

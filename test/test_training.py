@@ -13,7 +13,7 @@ from pathlift_core.lift.weights_file import load_network
 from pathlift_core.train.batch import make_batch
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.examples import EXAMPLE
-from pathlift_core.train.losses import clearance_at, loss_terms
+from pathlift_core.train.losses import clearance_at, loss_terms, total_loss
 from pathlift_core.train.recipe import DataRecipe, Recipe
 from pathlift_core.train.trainer import Trainer
 
@@ -32,6 +32,10 @@ def dataset(tmp_path_factory):
     return Dataset(tmp_path_factory.mktemp("data"), RECIPE.data, workers=1)
 
 
+def batch_of(dataset, frames, rng):
+    return make_batch(dataset, Recipe(batch_frames=frames), rng, CPU)
+
+
 def train(folder, dataset, until=None):
     trainer = Trainer(RECIPE, folder, "cpu")
     trainer.run(dataset, until)
@@ -44,15 +48,16 @@ def test_a_seed_gives_the_same_data(tmp_path, dataset):
     assert first.tobytes() == second.tobytes()
 
 
-def test_training_lowers_the_error_and_a_resumed_run_is_the_same_run(tmp_path, dataset, rng):
-    batch = make_batch(dataset.draw(64, rng), 1, rng, CPU)
+def test_training_lowers_the_loss_and_a_resumed_run_is_the_same_run(tmp_path, dataset, rng):
+    batch = batch_of(dataset, 64, rng)
 
-    def error(weights):
-        return loss_terms(load_network(weights)(batch.patches, batch.priors), batch, 0.4)["lift"]
+    def loss(weights):
+        outputs = load_network(weights)(batch.patches, batch.priors)
+        return total_loss(loss_terms(outputs, batch, RECIPE.losses.margin), RECIPE.losses)
 
-    at_first = error(train(tmp_path / "paused", dataset, until=1))
+    at_first = loss(train(tmp_path / "paused", dataset, until=1))
     resumed, unbroken = train(tmp_path / "paused", dataset), train(tmp_path / "whole", dataset)
-    assert error(resumed) < 0.85 * at_first
+    assert loss(resumed) < 0.85 * at_first
     torch.testing.assert_close(load_file(resumed), load_file(unbroken), rtol=0, atol=0)
 
 
@@ -62,11 +67,12 @@ def test_a_run_is_not_resumed_with_other_settings(tmp_path):
         Trainer(RECIPE.model_copy(update={"steps": 7}), tmp_path, "cpu")
 
 
-def test_a_mirrored_example_is_the_mirrored_scene(rng):
+def test_a_mirrored_example_is_the_mirrored_scene(dataset, rng, monkeypatch):
     examples = np.zeros(16, EXAMPLE)
     examples["patches"] = tokens.patch_tokens(frame_of(block(1.5, 0.5)))
     examples["targets"] = examples["priors"] = (1, 0.5)
-    batch = make_batch(examples, 1, rng, CPU)
+    monkeypatch.setattr(dataset, "draw", lambda count, rng: examples)
+    batch = batch_of(dataset, 16, rng)
     assert set(batch.targets[:, 0, 0, 1].tolist()) == {0.5, -0.5}
     for patches, side in zip(batch.patches.numpy(), batch.targets[:, 0, 0, 1], strict=True):
         expected = tokens.patch_tokens(frame_of(block(1.5, float(side)))).sum(axis=0)
@@ -83,7 +89,7 @@ def test_the_clearance_loss_reads_the_same_field_as_the_predicates(rng):
 
 
 def test_perfect_paths_cost_nothing_and_each_fault_costs_something(dataset, rng):
-    batch = make_batch(dataset.draw(4, rng), 1, rng, CPU)
+    batch = batch_of(dataset, 4, rng)
     paths = batch.priors[..., tokens.POSITION]
     batch = batch._replace(targets=paths[:, :1], clearance=torch.ones_like(batch.clearance))
     perfect = loss_terms(torch.stack([paths, paths]), batch, 0.4)

@@ -1,75 +1,96 @@
-"""One trial at the benchmark's fixed difficulty. Every method meets the same world and noise."""
+"""One trial, and what is measured in it. Every method meets the same world and noise."""
 
 import math
-from dataclasses import dataclass
-from functools import cache
+import time
 
-from pydantic import Field
+import numpy as np
+from pydantic import BaseModel
 
 from pathlift_core.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.geometry.cameras import PinholeCamera
-from pathlift_core.geometry.mount import Mount
-from pathlift_core.geometry.paths import canonicalise
-from pathlift_core.geometry.robot import Robot
-from pathlift_core.lift.lifter import Lifter, LifterSettings
-from pathlift_core.pilot import Pilot
-from pathlift_core.planner import PathLifter
-from pathlift_core.sim.drive import drive, route_guide
-from pathlift_core.sim.scenario import Split
-from pathlift_core.sim.simulation import Outcome, Rig, Simulation
-from pathlift_core.sim.world_source import WorldSource
+from pathlift_core.geometry.paths import arc_lengths, points_at
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.pilot import Step
+from pathlift_core.priors.prior import Guidance
+from pathlift_core.sim.drive import GUIDES, Driver, drive
+from pathlift_core.sim.simulation import GOAL_RADIUS, NODE_DISTANCE, Outcome, Simulation
+from pathlift_core.sim.ways import Ways
 
-ROBOT = Robot(radius=0.3, height=1.1, max_speed=0.4, max_turn_rate=1.0)
-CAMERA_HEIGHTS = (0.25, 1.0)  # m
-DEPTH_CAMERA = PinholeCamera.from_fov(112, 112, math.pi / 2)
-FIXED_SCALES = (0.3, 0.5, 0.8, 1.2, 1.8, 3.0)  # m
-LIFT = "lift"
+_NODE_REACH = 1.5  # m within which the robot has reached a node; the way round lies within 1.1 m
 
 
-class BenchSettings(WorldSource, LifterSettings):
-    trials: int = Field(default=200, ge=1, le=100_000, description="Trials of each method")
-    seed: int = Field(default=0, ge=0, description="Chooses the worlds, routes and noise")
-    tuning: bool = Field(
-        default=False, description="Drive in the tuning worlds, to keep the benchmark's unseen"
-    )
-
-
-@dataclass(frozen=True)
-class FixedScale:
-    """The baseline: every prior is stretched to the same length."""
-
-    metres: float
-
-    def lift(self, prior: Array, frame: DepthFrame) -> Array:
-        return self.metres * canonicalise(prior)
-
-
-@dataclass(frozen=True)
-class Result:
+class Result(BaseModel):
     trial: int
     method: str
     outcome: Outcome
-    route_length: float  # m
-    distance_driven: float  # m
+    status: str  # the driver's last
+    spl: float  # success, times the shortest way's length over that driven
+    tr: float  # share of the route's nodes that were reached, in order
+    distance: float  # m driven
     time: float  # s
+    jerk: float  # mean change of the turn rate, rad/s²
+    step_time: float  # the median, in real ms
 
 
-@cache
-def methods(weights: str, device: str) -> dict[str, PathLifter]:
-    baselines = {f"fixed scale {metres:g} m": FixedScale(metres) for metres in FIXED_SCALES}
-    return {LIFT: Lifter.load(weights, device), **baselines}
+class Log:
+    """Stands between the simulation and a driver."""
+
+    def __init__(self, simulation: Simulation, driver: Driver) -> None:
+        self._base, self._driver = simulation.base, driver
+        self.trail: list[Array] = []
+        self.turn_rates: list[float] = []
+        self.durations: list[float] = []
+        self.status = ""
+
+    def step(self, prior: Guidance, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
+        began = time.perf_counter()
+        step = self._driver.step(prior, frame, pose, prior_pose=prior_pose)
+        self.durations.append(time.perf_counter() - began)
+        self.trail.append(self._base.true_pose.position)
+        self.turn_rates.append(self._base.velocity[1])
+        self.status = str(step.status)
+        return step
 
 
-def run_trial(settings: BenchSettings, trial: int) -> list[Result]:
-    rng = (Split.TUNING if settings.tuning else Split.BENCHMARK).rng(settings.seed, trial)
-    scenario = settings.scenario(rng, ROBOT)
-    rig = Rig(ROBOT, Mount(z=rng.uniform(*CAMERA_HEIGHTS)), DEPTH_CAMERA)
-    noise_seed = int(rng.integers(2**63))
-    results = []
-    for name, lifter in methods(settings.weights, settings.device).items():
-        simulation = Simulation(scenario, rig, noise_seed)
-        outcome = drive(simulation, route_guide(simulation), Pilot(ROBOT, lifter))
-        driven = simulation.base.distance_driven
-        results.append(Result(trial, name, outcome, scenario.length, driven, simulation.time))
-    return results
+def run_trial(
+    trial: int, method: str, simulation: Simulation, driver: Driver, prior: str
+) -> tuple[Result, Array]:
+    """The result, and the trail that the robot drove."""
+    log = Log(simulation, driver)
+    outcome = drive(simulation, GUIDES[prior](simulation), log)
+    trail = np.array([*log.trail, simulation.base.true_pose.position])
+    driven, arrived = simulation.base.distance_driven, outcome == Outcome.ARRIVED
+    result = Result(
+        trial=trial,
+        method=method,
+        outcome=outcome,
+        status=log.status,
+        spl=min(1.0, _shortest_way(simulation, trail[-1]) / max(driven, 1e-9)) if arrived else 0.0,
+        tr=1.0 if arrived else nodes_reached(simulation.scenario.route, trail),
+        distance=driven,
+        time=simulation.time,
+        jerk=float(np.abs(np.diff(log.turn_rates)).sum() / max(simulation.time, 1e-9)),
+        step_time=1000 * float(np.median(log.durations)),
+    )
+    return result, trail
+
+
+def nodes_reached(route: Array, trail: Array) -> float:
+    nodes = points_at(route, np.arange(NODE_DISTANCE, arc_lengths(route)[-1], NODE_DISTANCE))
+    ways, reached = np.gradient(nodes, axis=0), 0
+    for place in trail:
+        while reached < len(nodes) and math.dist(place, nodes[reached]) < _NODE_REACH:
+            if (place - nodes[reached]) @ ways[reached] < 0:
+                break
+            reached += 1
+    return reached / len(nodes)
+
+
+def _shortest_way(simulation: Simulation, end: Array) -> float:
+    """From the start to the goal, less what the robot stopped short by."""
+    scenario, radius = simulation.scenario, simulation.rig.robot.outline.inner_radius
+    ways = Ways(scenario.plan, radius, caution=0)
+    length = ways.to(scenario.route[-1]).cost[ways.nearest(scenario.route[0])]
+    return float(min(length, scenario.length)) - min(
+        math.dist(end, scenario.route[-1]), GOAL_RADIUS
+    )

@@ -1,35 +1,59 @@
 """`pathlift bench`."""
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 from pathlib import Path
 
-from tqdm import tqdm
+from pydantic import Field
 
-from pathlift_core.bench.report import summarise, table
-from pathlift_core.bench.trial import BenchSettings, run_trial
+from pathlift_core.bench import open_loop, report, variants
+from pathlift_core.bench.methods import ABLATIONS, METHODS
+from pathlift_core.bench.run import Run
+from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.cli.options import add_settings, add_workers, settings_from
-from pathlift_core.files import write_json
-from pathlift_core.parallel import map_jobs
+from pathlift_core.files import atomic_write, write_json
+from pathlift_core.lift.lifter import Lifter
+from pathlift_core.settings import Settings
+
+_GROUPS = {"all": list(METHODS), "ablations": list(ABLATIONS)}
+
+
+class Extent(Settings):
+    trials: int = Field(default=200, ge=1, le=100_000, description="Trials of each method")
+    open_loop: bool = Field(
+        default=False, description="Also sweep the share of invalid pixels, and the tube threshold"
+    )
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_settings(parser, BenchSettings)
+    parser.add_argument(
+        "--methods",
+        nargs="+",
+        metavar="NAME",
+        default=["lift-guard", "lift", "fixed-scale"],
+        help=f"Any of {', '.join([*METHODS, *ABLATIONS, *_GROUPS])}."
+        " Each is compared with the first. NAME:key=value changes its tuning (default: %(default)s)",
+    )
+    for group in (Extent, BenchSettings, variants.Budget):
+        add_settings(parser, group)
     add_workers(parser)
     parser.add_argument(
         "--out",
         type=Path,
         default=Path("out", "bench"),
-        help="The folder for results.json (default: %(default)s)",
+        help="The run's folder; run again to resume or extend it (default: %(default)s)",
     )
 
 
 def run(args: Namespace) -> int:
-    settings = settings_from(args, BenchSettings)
-    args.out.mkdir(parents=True, exist_ok=True)  # Fail before the trials, not after them.
-    trials = map_jobs(partial(run_trial, settings), range(settings.trials), args.workers)
-    progress = tqdm(trials, "Driving", total=settings.trials, unit="trial")
-    summary = summarise(settings, [result for results in progress for result in results])
-    print(table(summary))
+    settings, extent = settings_from(args, BenchSettings), settings_from(args, Extent)
+    names = (name for word in map(str.lower, args.methods) for name in _GROUPS.get(word, [word]))
+    run = Run(settings, tuple(dict.fromkeys(names)), args.out)
+    run.prepare(settings_from(args, variants.Budget), args.workers)
+    summary = report.summary_of(run, run.results(extent.trials, args.workers))
+    if extent.open_loop:
+        summary["open_loop"] = open_loop.sweeps(Lifter.load(settings.weights, settings.device))
     write_json(args.out / "results.json", summary)
+    with atomic_write(args.out / "report.html") as scratch:
+        scratch.write_text(report.as_page(run, summary), encoding="utf-8")
+    print(f"{report.as_text(summary)}\n\nEach failure is drawn in {args.out / 'report.html'}")
     return 0

@@ -10,10 +10,10 @@ from pathlift_core.settings import explain
 COMMANDS = {
     "demo": "Drive a simulated robot to a goal image, and record an animation",
     "lift": "Lift a heading or waypoints to a path in metres, on one depth image",
-    "bench": "Compare the lift with fixed scales, in closed loop",
+    "bench": "Compare the lift and the guard with baselines, in closed loop",
     "train": "Generate data and train a lifter; run it again to resume",
 }
-_SIM_EXTRA = ("embreex", "scipy", "tqdm", "trimesh")
+_SIM_EXTRA = ("embreex", "pytorch_mppi", "tqdm", "trimesh")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

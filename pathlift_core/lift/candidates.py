@@ -93,9 +93,11 @@ def admissible(candidates: Array, prior: Array, space: FreeSpace, limits: Admiss
     )
 
 
-def select_target(prior: Array, expert: Array, space: FreeSpace, limits: Admissibility) -> Array:
+def select_target(
+    prior: Array, expert: Array, space: FreeSpace, limits: Admissibility, among: slice = slice(None)
+) -> Array:
     """c*: the admissible candidate nearest the expert, or else the prior stopped short."""
-    candidates = family().lift(prior)
+    candidates = family().lift(prior)[among]
     nearest_first = _mean_length(candidates - expert).argsort()
     for group in np.split(nearest_first, [32, 200]):  # The first few usually hold the answer.
         passed = group[admissible(candidates[group], prior, space, limits)]

@@ -20,8 +20,9 @@ class DemoSettings(WorldSource):
     seed: int = Field(default=0, ge=0, description="Chooses the building, route and obstacles")
 
     def simulation(self, robot: Robot, mount: Mount) -> Simulation:
-        scenario = self.scenario(Split.TUNING.rng(self.seed), robot)
-        return Simulation(scenario, Rig(robot, mount, _DEPTH_CAMERA, depth_period=TICK), self.seed)
+        scenario = self.scenario(Split.TUNING.rng(self.seed), robot, self.seed)
+        rig = Rig(robot, mount, _DEPTH_CAMERA, depth_period=TICK)
+        return Simulation(scenario, rig, self.seed, self.people)
 
 
 def conclude(simulation: Simulation, outcome: Outcome, recording: Recording | None) -> int:

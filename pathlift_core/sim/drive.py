@@ -1,18 +1,28 @@
 """The closed loop without ROS."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
 from pathlift_core.control.plan import Status
-from pathlift_core.pilot import Pilot
+from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.pilot import Step
 from pathlift_core.priors.features import FeaturePrior
 from pathlift_core.priors.prior import Guidance
 from pathlift_core.priors.route import RoutePrior
+from pathlift_core.priors.wander import WanderPrior
 from pathlift_core.sim.recording import Recording
 from pathlift_core.sim.simulation import Outcome, Simulation
 
 Guide = Callable[[], Guidance]
+
+
+class Driver(Protocol):
+    """A Pilot, or one of the benchmark's baselines."""
+
+    def step(self, prior: Guidance, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step: ...
 
 
 def route_guide(simulation: Simulation) -> Guide:
@@ -28,10 +38,18 @@ def feature_guide(simulation: Simulation) -> Guide:
     return lambda: prior.guide(simulation.image())
 
 
+def wander_guide(simulation: Simulation) -> Guide:
+    prior = WanderPrior(np.random.default_rng(simulation.seed))
+    return lambda: prior.guide(simulation.base.odometry)
+
+
+GUIDES = {"route": route_guide, "features": feature_guide, "wander": wander_guide}
+
+
 def drive(
     simulation: Simulation,
     guide: Guide,
-    pilot: Pilot,
+    pilot: Driver,
     recording: Recording | None = None,
 ) -> Outcome:
     """Ask `guide` for a prior at each colour frame, and the pilot at each depth frame."""

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from pathlift_core.arrays import Array
-from pathlift_core.geometry.paths import nearest_on_segments
+from pathlift_core.geometry.paths import nearest_on_segments, resample
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.sim.world import World
 
@@ -57,16 +58,23 @@ class FloorPlan:
 
     def gap(self, position: Array, reach: float) -> float:
         """The exact distance to the nearest triangle at the body's height, up to `reach`."""
-        near = ((self._lows <= position + reach) & (self._highs >= position - reach)).all(axis=1)
-        _, gaps = nearest_on_segments(self.outline[near, 0], self.outline[near, 1], position)
-        return float(gaps.min(initial=reach))
+        edges = self._edges_near(position, reach)
+        return float(nearest_on_segments(edges[:, 0], edges[:, 1], position)[1].min(initial=reach))
 
-    def touches(self, position: Array) -> bool:
+    def touches(self, pose: Pose) -> bool:
         """Whether the robot's body meets a triangle here, or its centre has left the floor."""
-        radius, clearance = self._robot.radius, self.clearance_at(position)
-        if clearance > radius + 3 * CELL:
-            return False
-        return bool(clearance == 0) or self.gap(position, radius) < radius
+        radius, clearance = self._robot.outline.outer_radius, self.clearance_at(pose.position)
+        if clearance == 0 or clearance > radius + 3 * CELL:
+            return bool(clearance == 0)
+        if not self._robot.footprint:
+            return self.gap(pose.position, radius) < radius
+        edges = pose.to_body(self._edges_near(pose.position, radius))
+        points = np.concatenate([np.empty((0, 2)), *(resample(edge, 0.002) for edge in edges)])
+        return bool(self._robot.outline.contains(points).any())
+
+    def _edges_near(self, position: Array, reach: float) -> Array:
+        near = (self._lows <= position + reach) & (self._highs >= position - reach)
+        return self.outline[near.all(axis=1)]
 
 
 def _outline(triangles: Array, bottom: float, top: float) -> Array:

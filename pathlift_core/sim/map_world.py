@@ -14,6 +14,7 @@ from pathlift_core.sim.buildings import CEILING
 from pathlift_core.sim.surface import Surface
 from pathlift_core.sim.world import World
 
+MAP_SUFFIXES = (".yaml", ".yml")
 _UNKNOWN_GREY = 205  # what map savers write for space that was never seen
 
 

@@ -8,10 +8,11 @@ from PIL import Image
 from pathlift_core import drawing
 from pathlift_core.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.drawing import FAINT, INK, OBSTACLE, PATH, PRIOR, captioned
+from pathlift_core.drawing import FAINT, INK, PATH, PRIOR, captioned
 from pathlift_core.files import write_image
 from pathlift_core.geometry.paths import canonicalise, from_origin, has_direction
 from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance
+from pathlift_core.sim.overview import draw_world
 from pathlift_core.sim.simulation import Simulation
 
 _SUFFIXES = (".gif", ".webp")
@@ -48,17 +49,10 @@ class Recording:
         write_image(self.path, first, save_all=True, append_images=rest, duration=durations, loop=0)
 
     def _from_above(self, guidance: Guidance, path: Array) -> Array:
-        scenario, pose = self._simulation.scenario, self._simulation.base.true_pose
+        pose = self._simulation.base.true_pose
         self._trail.append(pose.position)
         top = drawing.TopView(pose.position, _VIEW_SIZE, (320, drawing.PANEL_HEIGHT))
-        outline = scenario.plan.outline
-        from_obstacles = np.linalg.norm(outline[:, :, None] - scenario.obstacles, axis=-1)
-        top.line(scenario.route, FAINT, 1)
-        top.segments(outline, INK)
-        top.segments(outline[from_obstacles.max(axis=1).min(axis=1) < 0.36], OBSTACLE)
-        top.circle(scenario.route[-1], 0.15, FAINT)
-        top.line(np.array(self._trail), (120, 160, 230), 1)
-        top.circle(pose.position, self._simulation.rig.robot.radius, INK)
+        draw_world(top, self._simulation, np.array(self._trail))
         for sample in filter(has_direction, guidance.samples):
             top.line(pose.to_world(from_origin(canonicalise(sample))), PRIOR)
         top.line(pose.to_world(from_origin(path)), PATH)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 from numpy.random import Generator
@@ -64,12 +65,9 @@ def make_scenario(
     route_lengths: tuple[float, float] = ROUTE_LENGTHS,
 ) -> Scenario:
     """Teach a route and obstruct it, in `world` or else in a newly generated building."""
-    ways = None
     for _ in range(_ATTEMPTS):
         taught = world or generate_building(rng)
-        if ways is None or world is None:
-            ways = Ways(FloorPlan(taught, robot), robot.radius + MARGIN)
-        route = _teach(rng, ways, taught.doors, route_lengths)
+        route = _teach(rng, _ways_in(taught, robot), taught.doors, route_lengths)
         if route is None:
             continue
         scenario = _obstruct(rng, robot, taught, route)
@@ -77,8 +75,14 @@ def make_scenario(
             return scenario
     raise ValueError(
         f"found no route of {route_lengths[0]:g} to {route_lengths[1]:g} m with room for obstacles"
-        f" and a robot of radius {robot.radius:g} m: the world is too small, or on its side"
+        f" and a robot of radius {robot.outline.outer_radius:g} m:"
+        " the world is too small, or on its side"
     )
+
+
+@lru_cache(maxsize=1)
+def _ways_in(world: World, robot: Robot) -> Ways:
+    return Ways(FloorPlan(world, robot), robot.outline.outer_radius + MARGIN)
 
 
 def _teach(
@@ -113,7 +117,7 @@ def _obstruct(rng: Generator, robot: Robot, taught: World, route: Array) -> Scen
         shape = box(pose, width, width, 0, height) if is_box else cylinder(pose, width, 0, height)
         obstructed = world.with_added(Surface.patterned(shape, (1.0, 0.5, 0.15)))
         plan = FloorPlan(obstructed, robot, around=route)
-        if way_round(plan, route, robot.radius + MARGIN) is None:
+        if way_round(plan, route, robot.outline.outer_radius + MARGIN) is None:
             continue
         world, centres = obstructed, np.vstack([centres, centre])
         if len(centres) == count:

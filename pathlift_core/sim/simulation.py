@@ -15,20 +15,27 @@ from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.base import Base
+from pathlift_core.sim.people import People
 from pathlift_core.sim.scenario import Scenario, pose_along
 from pathlift_core.sim.sensors import DepthFaults, Lidar, render_depth, render_rgb
+from pathlift_core.sim.world import World
 
 TICK = CONTROL_PERIOD  # s
 GOAL_RADIUS = 1.0  # m
 TIME_ALLOWANCE = 3.0  # times the route's length at top speed
-_NODE_DISTANCE, _NODE_TURN = 0.5, math.radians(20)  # between taught images
+NODE_DISTANCE, _NODE_TURN = 0.5, math.radians(20)  # between taught images
 
 
 class Outcome(Enum):
     ARRIVED = "arrived"
     CONTACT = "contact"
+    SEEN_PERSON = "contact with a person whom it had seen"
+    UNSEEN_PERSON = "contact with a person whom it had not seen"
     TIMED_OUT = "timed out"
     WRONG_PLACE = "stopped at the wrong place"
+
+
+CONTACTS = (Outcome.CONTACT, Outcome.SEEN_PERSON, Outcome.UNSEEN_PERSON)
 
 
 @dataclass(frozen=True)
@@ -46,18 +53,19 @@ class Rig:
 
 
 class Simulation:
-    def __init__(self, scenario: Scenario, rig: Rig, seed: int) -> None:
+    def __init__(self, scenario: Scenario, rig: Rig, seed: int, people: int = 0) -> None:
         self.scenario, self.rig = scenario, rig
-        self.seed = seed
+        self.seed, self._head_count = seed, people
         self.reset()
 
     def reset(self) -> None:
         """Back to the start, with the same noise to come."""
-        streams = map(np.random.default_rng, np.random.SeedSequence(self.seed).spawn(3))
-        base_rng, self._colour_rng, self._depth_rng = streams
+        streams = map(np.random.default_rng, np.random.SeedSequence(self.seed).spawn(4))
+        base_rng, self._colour_rng, self._depth_rng, people_rng = streams
+        self.people = People(self.scenario, self._head_count, self.rig.robot.outline, people_rng)
         self.base = Base(self.rig.robot, pose_along(self.scenario.route, 0), base_rng)
         self.ticks = 0
-        self.touched = False
+        self.contact: Outcome | None = None
         self._image: Array | None = None
 
     @property
@@ -80,27 +88,40 @@ class Simulation:
         """Advance time. A robot that has touched something stays where it is."""
         self.ticks += 1
         self._image = None
-        if not self.touched:
-            self.base.advance(TICK)
-            self.touched = self.scenario.plan.touches(self.base.true_pose.position)
+        if self.contact:
+            return
+        self.base.advance(TICK)
+        pose = self.base.true_pose
+        self.people.advance(pose, TICK)
+        if self.scenario.plan.touches(pose):
+            self.contact = Outcome.CONTACT
+        elif person := self.people.touched_by(pose):
+            self.contact = Outcome.SEEN_PERSON if person.was_seen else Outcome.UNSEEN_PERSON
+
+    def _world(self) -> World:
+        world = self.scenario.world
+        return world.with_added(self.people.surface()) if self.people.everyone else world
 
     def image(self) -> Array:
         """This tick's colour image."""
         if self._image is None:
             rig, pose = self.rig, self.base.true_pose
-            world, rng = self.scenario.world, self._colour_rng
+            world, rng = self._world(), self._colour_rng
             self._image = render_rgb(world, pose, rig.colour_camera, rig.mount, rng)
         return self._image
 
     def depth(self) -> DepthFrame:
-        rig, world, pose = self.rig, self.scenario.world, self.base.true_pose
+        rig, world, pose = self.rig, self._world(), self.base.true_pose
         if isinstance(rig.depth_sensor, Lidar):
             points = rig.depth_sensor.scan(world, pose, rig.mount, self._depth_rng)
             depth = from_points(points, np.eye(4), rig.depth_camera)
         else:
             perfect = render_depth(world, pose, rig.depth_camera, rig.mount)
             depth = rig.depth_sensor.apply(perfect, self._depth_rng)
-        return DepthFrame(depth, rig.depth_camera, rig.mount, self.time)
+        frame = DepthFrame(depth, rig.depth_camera, rig.mount, self.time)
+        if self.people.everyone:
+            self.people.note_seen(frame, pose)
+        return frame
 
     def teach(self) -> list[Array]:
         """Images along the route before the obstacles were placed. The last shows the goal."""
@@ -111,7 +132,7 @@ class Simulation:
         )
         poses = on_the_way[:1]
         for pose in on_the_way:
-            moved = math.dist(pose.position, poses[-1].position) >= _NODE_DISTANCE
+            moved = math.dist(pose.position, poses[-1].position) >= NODE_DISTANCE
             if moved or abs(wrap_angle(pose.yaw - poses[-1].yaw)) >= _NODE_TURN:
                 poses.append(pose)
         return [
@@ -121,8 +142,8 @@ class Simulation:
 
     def verdict(self, declared_arrival: bool) -> Outcome | None:
         """How the drive has ended, or None while it goes on."""
-        if self.touched:
-            return Outcome.CONTACT
+        if self.contact:
+            return self.contact
         if declared_arrival:
             return Outcome.ARRIVED if self.goal_distance <= GOAL_RADIUS else Outcome.WRONG_PLACE
         if self.time > TIME_ALLOWANCE * self.scenario.length / self.rig.robot.max_speed:

@@ -7,15 +7,12 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from pathlift_core.arrays import Array
 from pathlift_core.geometry.poses import rotate
 from pathlift_core.lift import tokens
-from pathlift_core.train.recipe import HORIZONS, PRIORS_PER_FRAME
+from pathlift_core.train.dataset import Dataset
+from pathlift_core.train.recipe import HORIZONS, PRIORS_PER_FRAME, Recipe
 
 _TURN_DEVIATION = 0.1  # rad, for the equivariance loss
-_MIRROR = np.ones(tokens.PATCH_TOKEN_SIZE, np.float32)
-_MIRROR[tokens.RAY] = _MIRROR[tokens.ANCHOR] = (1, -1, 1)
-_MIRROR[tokens.MOMENT] = (-1, 1, -1)
 
 
 class Batch(NamedTuple):
@@ -26,15 +23,15 @@ class Batch(NamedTuple):
     turns: Tensor  # (B,) rad
 
 
-def make_batch(examples: Array, prior_count: int, rng: Generator, device: torch.device) -> Batch:
+def make_batch(dataset: Dataset, recipe: Recipe, rng: Generator, device: torch.device) -> Batch:
     """Mirror half of the frames left to right, and cut all paths to one random horizon."""
-    chosen = rng.permutation(PRIORS_PER_FRAME)[:prior_count]
-    patches = examples["patches"].astype(np.float32)
+    examples = dataset.draw(recipe.batch_frames, rng)
+    chosen = rng.permutation(PRIORS_PER_FRAME)[: recipe.batch_priors]
     priors, targets = examples["priors"][:, chosen], examples["targets"][:, chosen]
     clearance = examples["clearance"] / 100
 
     mirrored = rng.random(len(examples)) < 0.5
-    patches[mirrored] *= _MIRROR
+    patches = dataset.scenes(examples, mirrored)
     priors[mirrored] *= (1, -1)
     targets[mirrored] *= (1, -1)
     clearance[mirrored] = clearance[mirrored, :, ::-1]

@@ -19,14 +19,14 @@ from pathlift_core.geometry.paths import (
 from pathlift_core.geometry.poses import Pose, rotate, unit_vector
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift import free_space, tokens
-from pathlift_core.lift.candidates import select_target
+from pathlift_core.lift.candidates import Admissibility, select_target
 from pathlift_core.priors.prior import bend_toward
 from pathlift_core.priors.route import HEADING_NOISE, LOOKAHEAD
 from pathlift_core.sim.floor_plan import CELL
 from pathlift_core.sim.scenario import DETOUR_REACH, Scenario, make_scenario, pose_along
 from pathlift_core.sim.ways import Ways
 from pathlift_core.train.cameras import observe
-from pathlift_core.train.recipe import PRIORS_PER_FRAME, DataRecipe
+from pathlift_core.train.recipe import PRIORS_PER_FRAME
 
 EXAMPLE = np.dtype(
     [
@@ -41,24 +41,26 @@ _ROBOT = Robot(height=free_space.OBSTACLE_HEIGHTS[1])
 _FRAMES_PER_SCENARIO = 100
 _STRAY_SHARE = 0.35
 
-_Situation = tuple[Pose, list[tuple[Array, Array]]]  # with its (canonical prior, expert) pairs
+_Pairs = list[tuple[Array, Array]]  # (canonical prior, expert)
+_Situation = tuple[Pose, _Pairs]
 
 
-def generate_examples(recipe: DataRecipe, rng: Generator) -> Iterator[tuple[Array, ...]]:
-    """An endless stream of the fields of EXAMPLE."""
-    for reported, space, pairs in generate_views(recipe.image_size, rng):
-        blocks = space.clearance.reshape(free_space.SHAPE[0] // 2, 2, -1, 2)
-        yield (
-            tokens.patch_tokens(reported),
-            np.array([prior for prior, _ in pairs]),
-            np.array([select_target(*pair, space, recipe.admissibility) for pair in pairs]),
-            np.rint(100 * blocks.mean(axis=(1, 3))),
-        )
+def example_of(
+    frame: DepthFrame, space: free_space.FreeSpace, pairs: _Pairs, limits: Admissibility
+) -> tuple[Array, ...]:
+    """The fields of EXAMPLE, for one view."""
+    blocks = space.clearance.reshape(free_space.SHAPE[0] // 2, 2, -1, 2)
+    return (
+        tokens.patch_tokens(frame),
+        np.array([prior for prior, _ in pairs]),
+        np.array([select_target(*pair, space, limits) for pair in pairs]),
+        np.rint(100 * blocks.mean(axis=(1, 3))),
+    )
 
 
 def generate_views(
     size: int, rng: Generator
-) -> Iterator[tuple[DepthFrame, free_space.FreeSpace, list[tuple[Array, Array]]]]:
+) -> Iterator[tuple[DepthFrame, free_space.FreeSpace, _Pairs]]:
     """What a faulty sensor reports, what a perfect one would show, and (prior, expert) pairs."""
     while True:
         situations = _Situations(make_scenario(rng, _ROBOT), rng)
@@ -98,7 +100,7 @@ class _Situations:
         x, y = ideal.to_world(np.array([0, rng.normal(0, 0.18)]))
         pose = Pose(x, y, ideal.yaw + rng.normal(0, 0.6 if rng.random() < 0.2 else 0.25))
         way = self._expert.start_at(pose.position)
-        if way is None or len(way) < 6 or self.scenario.plan.touches(pose.position):
+        if way is None or len(way) < 6 or self.scenario.plan.touches(pose):
             return None
         expert = pose.to_body(points_at(way, EXPERT_REACH * progress_fractions()))
         progress = progress_along(route, pose.position)

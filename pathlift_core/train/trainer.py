@@ -1,6 +1,7 @@
 """The training loop. Each batch comes from its own seed, so a resumed run is the same run."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from tqdm import tqdm
 
 from pathlift_core.files import atomic_write, claim_folder
+from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.lift.runtime import resolve_device
 from pathlift_core.lift.weights_file import save_network
@@ -24,13 +26,19 @@ _CHECKPOINT_STEPS = 500
 class Trainer:
     """One run, kept in `folder`, and taken up from its checkpoint if there is one."""
 
-    def __init__(self, recipe: Recipe, folder: Path, device: str = "auto") -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        folder: Path,
+        device: str = "auto",
+        build: Callable[[NetworkConfig], LiftNetwork] = LiftNetwork,
+    ) -> None:
         self._recipe, self._device = recipe, resolve_device(device)
         claim_folder(folder / "run.json", {"version": VERSION, **recipe.model_dump()})
         self.weights_path = folder / "lifter.safetensors"
         self._checkpoint_path = folder / "checkpoint.safetensors"
         torch.manual_seed(recipe.seed)
-        self._network = LiftNetwork(recipe.network).to(self._device)
+        self._network = build(recipe.network).to(self._device)
         self._optimiser = torch.optim.AdamW(
             self._network.parameters(), weight_decay=recipe.weight_decay, fused=True
         )
@@ -55,8 +63,7 @@ class Trainer:
     def _step(self, dataset: Dataset) -> float:
         recipe, step = self._recipe, self.steps_done
         rng = np.random.default_rng([recipe.seed, step])
-        examples = dataset.draw(recipe.batch_frames, rng)
-        batch = make_batch(examples, recipe.batch_priors, rng, self._device)
+        batch = make_batch(dataset, recipe, rng, self._device)
         terms = loss_terms(self._network(batch.patches, batch.priors), batch, recipe.losses.margin)
         self._optimiser.zero_grad()
         total_loss(terms, recipe.losses).backward()

@@ -1,0 +1,79 @@
+"""The methods that the benchmark compares. `NAME:key=value` overrides a method's tuning."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pathlift_core.arrays import Array
+from pathlift_core.bench import variants
+from pathlift_core.bench.local_planners import Dwa, LocalPilot, Mppi, Tuning
+from pathlift_core.bench.settings import BenchSettings
+from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.lift.lifter import Lifter
+from pathlift_core.pilot import Pilot
+from pathlift_core.planner import PathLifter
+from pathlift_core.settings import explain
+from pathlift_core.sim.drive import Driver
+
+FIXED, NETWORK = "fixed", "network"
+
+
+@dataclass(frozen=True)
+class FixedScale:
+    """Every prior is stretched to the same length."""
+
+    metres: float
+
+    def lift(self, prior: Array, frame: DepthFrame) -> Array:
+        return self.metres * prior
+
+
+@dataclass(frozen=True)
+class Method:
+    lifter: str  # FIXED, NETWORK, or one of the variants
+    guard: bool = False
+    local_planner: type[Dwa | Mppi] | None = None
+    tuning: Tuning = field(default_factory=Tuning)
+
+    def driver(self, robot: Robot, settings: BenchSettings, variants_folder: Path) -> Driver:
+        lifter: PathLifter = FixedScale(self.tuning.scale)
+        if self.lifter != FIXED:
+            lifter = _network(self.lifter, settings, variants_folder)
+        if self.local_planner:
+            return LocalPilot(robot, lifter, self.local_planner, self.tuning)
+        return Pilot(robot, lifter, guard=self.guard)
+
+
+METHODS = {
+    "fixed-scale": Method(FIXED),
+    "learned-scale": Method("learned-scale"),
+    "lift": Method(NETWORK),
+    "guard": Method(FIXED, guard=True),
+    "lift-guard": Method(NETWORK, guard=True),
+    "dwa": Method(FIXED, local_planner=Dwa),
+    "mppi": Method(FIXED, local_planner=Mppi),
+    "lift-dwa": Method(NETWORK, local_planner=Dwa),
+    "lift-mppi": Method(NETWORK, local_planner=Mppi),
+}
+ABLATIONS = {name: Method(name) for name in variants.ABLATIONS}
+
+
+def parse_method(text: str) -> Method:
+    name, *overrides = text.split(":")
+    if (method := {**METHODS, **ABLATIONS}.get(name)) is None:
+        raise ValueError(f"no method is called {name!r}: try {', '.join([*METHODS, *ABLATIONS])}")
+    try:
+        tuning = Tuning(**{**dict(method.tuning), **dict(o.partition("=")[::2] for o in overrides)})
+    except ValidationError as error:
+        raise ValueError(f"method {text}: {explain(error)}") from error
+    return Method(method.lifter, method.guard, method.local_planner, tuning)
+
+
+@cache
+def _network(name: str, settings: BenchSettings, variants_folder: Path) -> PathLifter:
+    if name == NETWORK:
+        return Lifter.load(settings.weights, settings.device)
+    return variants.VariantLifter(name, variants_folder)

@@ -1,0 +1,51 @@
+"""Means with 95 % intervals, and paired comparisons."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from pathlift_core.arrays import Array
+from pathlift_core.bench.trial import Result
+from pathlift_core.sim.simulation import CONTACTS, Outcome
+
+_MEANS = ("spl", "tr", "distance", "jerk", "step_time")
+_RESAMPLES = 2000
+
+
+def summarise(results: list[Result], reference: list[Result]) -> dict[str, Any]:
+    """Of one method. `reference` is another's results on the same trials."""
+    outcomes = Counter(result.outcome for result in results)
+    lead = _arrivals(results) - _arrivals(reference)
+    wins, losses = int((lead > 0).sum()), int((lead < 0).sum())
+    return {
+        "sr": rate(outcomes[Outcome.ARRIVED], len(results)),
+        "contacts": rate(sum(outcomes[kind] for kind in CONTACTS), len(results)),
+        **{name: mean(np.array([getattr(result, name) for result in results])) for name in _MEANS},
+        "outcomes": {outcome.value: outcomes[outcome] for outcome in Outcome},
+        "paired": {
+            "against": reference[0].method,
+            "sr_difference": mean(lead),
+            "wins": wins,
+            "losses": losses,
+            "p": float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0,  # McNemar
+        },
+    }
+
+
+def rate(count: int, trials: int) -> dict[str, float]:
+    low, high = binomtest(count, trials).proportion_ci(method="wilson")
+    return {"mean": count / trials, "low": float(low), "high": float(high)}
+
+
+def mean(values: Array) -> dict[str, float]:
+    """With a bootstrap interval."""
+    rng = np.random.default_rng(0)
+    means = [rng.choice(values, len(values)).mean() for _ in range(_RESAMPLES)]
+    low, high = np.quantile(means, (0.025, 0.975)).tolist()
+    return {"mean": float(values.mean()), "low": low, "high": high}
+
+
+def _arrivals(results: list[Result]) -> Array:
+    return np.array([result.outcome == Outcome.ARRIVED for result in results], float)

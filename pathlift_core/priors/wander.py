@@ -1,0 +1,24 @@
+"""A blind prior with no goal, for measuring how far a robot explores before contact (§4.2.2)."""
+
+import math
+
+from numpy.random import Generator
+
+from pathlift_core.geometry.poses import Pose, unit_vector
+from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance, bend_toward
+
+_MEAN_LEG = 6.0  # s between changes of course
+_TURN_DEVIATION = math.radians(70)
+
+
+class WanderPrior:
+    """Holds a course in odom, and now and then draws another."""
+
+    def __init__(self, rng: Generator) -> None:
+        self._rng, self._course = rng, 0.0
+
+    def guide(self, odometry: Pose) -> Guidance:
+        """Call once every PRIOR_PERIOD."""
+        if self._rng.random() < PRIOR_PERIOD / _MEAN_LEG:
+            self._course += self._rng.normal(0, _TURN_DEVIATION)
+        return Guidance(bend_toward(unit_vector(self._course - odometry.yaw))[None])
