@@ -1,6 +1,6 @@
 """The methods that the benchmark compares. `NAME:key=value` overrides a method's tuning."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -34,9 +34,9 @@ class FixedScale:
 @dataclass(frozen=True)
 class Method:
     lifter: str  # FIXED, NETWORK, or one of the variants
-    guard: bool = False
-    local_planner: type[Dwa | Mppi] | None = None
     tuning: Tuning = field(default_factory=Tuning)
+    local_planner: type[Dwa | Mppi] | None = None
+    guard: bool = False
 
     def driver(self, robot: Robot, settings: BenchSettings, variants_folder: Path) -> Driver:
         lifter: PathLifter = FixedScale(self.tuning.scale)
@@ -47,16 +47,17 @@ class Method:
         return Pilot(robot, lifter, guard=self.guard)
 
 
+# Each tuning did best on the tuning worlds: the most arrivals, and then the quickest.
 METHODS = {
     "fixed-scale": Method(FIXED),
     "learned-scale": Method("learned-scale"),
     "lift": Method(NETWORK),
-    "guard": Method(FIXED, guard=True),
+    "guard": Method(FIXED, Tuning(scale=0.5), guard=True),  # Too short to pass: it always searches.
     "lift-guard": Method(NETWORK, guard=True),
-    "dwa": Method(FIXED, local_planner=Dwa),
-    "mppi": Method(FIXED, local_planner=Mppi),
-    "lift-dwa": Method(NETWORK, local_planner=Dwa),
-    "lift-mppi": Method(NETWORK, local_planner=Mppi),
+    "dwa": Method(FIXED, Tuning(scale=2.5, horizon=4.5), Dwa),
+    "mppi": Method(FIXED, Tuning(horizon=4), Mppi),
+    "lift-dwa": Method(NETWORK, Tuning(horizon=3), Dwa),
+    "lift-mppi": Method(NETWORK, Tuning(horizon=5), Mppi),
 }
 ABLATIONS = {name: Method(name) for name in variants.ABLATIONS}
 
@@ -69,7 +70,7 @@ def parse_method(text: str) -> Method:
         tuning = Tuning(**{**dict(method.tuning), **dict(o.partition("=")[::2] for o in overrides)})
     except ValidationError as error:
         raise ValueError(f"method {text}: {explain(error)}") from error
-    return Method(method.lifter, method.guard, method.local_planner, tuning)
+    return replace(method, tuning=tuning)
 
 
 @cache

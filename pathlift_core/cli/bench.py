@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         default=["lift-guard", "lift", "fixed-scale"],
         help=f"Any of {', '.join([*METHODS, *ABLATIONS, *_GROUPS])}."
-        " Each is compared with the first. NAME:key=value changes its tuning (default: %(default)s)",
+        " Each is compared with the first. NAME:key=value retunes it (default: %(default)s)",
     )
     for group in (Extent, BenchSettings, variants.Budget):
         add_settings(parser, group)
