@@ -68,7 +68,7 @@ class ViewMaker:
         seen = np.isfinite(rays[:, 0])
         # Square roots of the normalised histograms match more reliably (RootSIFT).
         roots = np.sqrt(descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1))
-        return View(rays[seen], roots[seen])
+        return View(rays[seen].astype(np.float32), roots[seen])
 
 
 def match(here: View, there: View) -> tuple[Array, Array]:
@@ -76,10 +76,11 @@ def match(here: View, there: View) -> tuple[Array, Array]:
     if min(len(here.rays), len(there.rays)) < 2:
         return np.empty((0, 3)), np.empty((0, 3))
     distances = 2 - 2 * here.descriptors @ there.descriptors.T  # squared, of unit vectors
-    best = distances.argmin(axis=1)
-    first, second = np.partition(distances, 1, axis=1)[:, :2].T
-    mutual = distances.argmin(axis=0)[best] == np.arange(len(best))
-    kept = mutual & (first < _RATIO**2 * second)
+    rows, best = np.arange(len(distances)), distances.argmin(axis=1)
+    first = distances[rows, best]
+    mutual = first == distances.min(axis=0)[best]
+    distances[rows, best] = np.inf
+    kept = mutual & (first < _RATIO**2 * distances.min(axis=1))
     return here.rays[kept], there.rays[best[kept]]
 
 
@@ -112,20 +113,24 @@ def relate(here: View, there: View) -> Relation | None:
 
 def _best_travel(solutions: Array, a: Array, b: Array) -> tuple[Array, Array]:
     """Of (K, 4) solutions and their opposites, the best as (2, 2), and its errors in radians."""
-    pairs = np.concatenate([solutions, -solutions]).reshape(-1, 2, 2)
+    pairs = np.concatenate([solutions, -solutions], dtype=a.dtype).reshape(-1, 2, 2)
     pairs = pairs / np.maximum(np.linalg.norm(pairs, axis=-1, keepdims=True), 1e-12)
-    left = pairs[..., ::-1] * (-1, 1)
+    left = pairs[..., ::-1] * np.array([-1, 1], pairs.dtype)
     along_a, along_b = pairs[:, 0] @ a[:, :2].T, pairs[:, 1] @ b[:, :2].T
     side_a, side_b = left[:, 0] @ a[:, :2].T, left[:, 1] @ b[:, :2].T
-    radial_a, radial_b = np.hypot(side_a, a[:, 2]), np.hypot(side_b, b[:, 2])
+    radial_a, radial_b = _length(side_a, a[:, 2]), _length(side_b, b[:, 2])
     # Travel moves a feature straight away from the direction of travel, never round or toward it.
-    roundward = np.hypot(
+    roundward = _length(
         side_a * radial_b - side_b * radial_a, a[:, 2] * radial_b - b[:, 2] * radial_a
-    ) / np.maximum(np.hypot(radial_a, radial_b), 1e-9)
+    ) / np.maximum(_length(radial_a, radial_b), 1e-9)
     inward = np.maximum(radial_a * along_b - radial_b * along_a, 0)
     errors = roundward + inward
     best = np.square(np.minimum(errors, _TOLERANCE)).sum(axis=1).argmin()
     return pairs[best], errors[best]
+
+
+def _length(x: Array, y: Array) -> Array:
+    return np.sqrt(x * x + y * y)  # several times quicker than hypot
 
 
 def _off_axis(rays: Array, direction: float) -> Array:

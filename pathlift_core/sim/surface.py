@@ -63,15 +63,16 @@ class Surface:
 
     def colour_at(self, faces: Array, weights: Array) -> Array:
         """(N, 3) RGB from 0 to 1, at barycentric `weights` (N, 3) on `faces` (N,)."""
-        colours = np.einsum("nc,ncd->nd", weights, self.colours[faces])
-        uv = np.einsum("nc,ncd->nd", weights, self.uv[faces]) % 1
+        colours = (weights[:, None] @ self.colours.take(faces, axis=0))[:, 0]
+        uv = (weights[:, None] @ self.uv.take(faces, axis=0))[:, 0]
+        uv -= np.floor(uv)
         indices = self.texture_index[faces]
         for index in np.unique(indices):
             image = _pattern() if index == PATTERN else self.textures[index]
             height, width = image.shape[:2]
-            chosen = indices == index
+            chosen = indices == index if self.textures else slice(None)
             columns, rows = (uv[chosen] * (width - 1, height - 1)).round().astype(np.intp).T
-            colours[chosen] *= image[rows, columns] / np.float32(255)
+            colours[chosen] *= image.reshape(-1, 3).take(rows * width + columns, axis=0) / np.float32(255)
         return colours
 
 
