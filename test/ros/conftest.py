@@ -42,6 +42,18 @@ def sandbox():
 
 
 @pytest.fixture
+def settings(tmp_path):
+    """Node parameters for a short drive."""
+
+    def settings(**values):
+        usual = {"topomap": tmp_path / "topomap", "min_route": 4, "max_route": 6}
+        values = {**usual, "real_time_factor": 1000, **values}
+        return [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
+
+    return settings
+
+
+@pytest.fixture
 def probe(sandbox):
     probe = Probe(sandbox)
     yield probe

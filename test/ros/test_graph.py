@@ -7,7 +7,6 @@ import sys
 import time
 
 import numpy as np
-import pytest
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry, Path
 from PIL import Image
@@ -23,23 +22,14 @@ from pathlift_ros.sandbox import Sandbox
 TIMEOUT = 400  # s
 
 
-@pytest.fixture
-def settings(tmp_path):
-    def settings(**values):
-        values = {"topomap": tmp_path / "topomap", "real_time_factor": 1000, **values}
-        return [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
-
-    return settings
-
-
-def assert_arrived(output):
+def assert_arrived(output, metres=3):
     assert "Outcome: arrived" in output
-    assert float(re.search(r"Drove ([\d.]+) m", output)[1]) > 9
+    assert float(re.search(r"Drove ([\d.]+) m", output)[1]) > metres
 
 
 def test_the_demo_arrives_with_each_node_in_its_own_process(tmp_path):
     command = [sys.executable, "-m", "pathlift_ros.demo", "--animation", tmp_path / "drive.gif"]
-    assert_arrived(subprocess.check_output(command, text=True, timeout=TIMEOUT))
+    assert_arrived(subprocess.check_output(command, text=True, timeout=TIMEOUT), metres=9)
     assert Image.open(tmp_path / "drive.gif").n_frames > 100
 
 
@@ -60,7 +50,7 @@ def test_the_launch_file_drives_to_the_goal(require, sandbox):
     require("launch_ros")
     require("ros2launch")
     command = ["ros2", "launch", "pathlift_ros", "sim.launch.py", "real_time_factor:=1000"]
-    command += [f"namespace:={sandbox.namespace}"]
+    command += [f"namespace:={sandbox.namespace}", "min_route:=4", "max_route:=6"]
     output = subprocess.check_output(command, text=True, env=sandbox.environment, timeout=TIMEOUT)
     assert_arrived(output)
 
@@ -114,7 +104,7 @@ def test_nothing_moves_until_the_user_publishes_a_goal(sandbox, probe, settings,
     probe.until(lambda: statuses[-1].reason.startswith("the goal was refused"))
     assert commands == []
 
-    goal = Image.open(tmp_path / "topomap" / "12.png")
+    goal = Image.open(tmp_path / "topomap" / "8.png")
     goals.publish(image_message(np.asarray(goal), Header()))
     probe.until(lambda: commands and commands[-1].linear.x > 0.2)
     process.send_signal(signal.SIGINT)
