@@ -44,7 +44,8 @@ class Recording:
         self._pictures.append(Image.fromarray(np.hstack(panels)))
 
     def save(self) -> None:
-        first, *rest = self._pictures
+        # GIF's usual palette would spend its colours on the scenery, and grey the thin lines.
+        first, *rest = (picture.quantize(method=Image.FASTOCTREE) for picture in self._pictures)
         durations = [round(1000 * PRIOR_PERIOD / _SPEED_UP)] * len(rest) + [1500]  # ms
         write_image(self.path, first, save_all=True, append_images=rest, duration=durations, loop=0)
 
