@@ -7,13 +7,15 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(nav_msgs REQUIRED)
+find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  action/Navigate.action
   msg/Plan.msg
   msg/Prior.msg
   msg/Status.msg
-  DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs std_msgs
+  DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs sensor_msgs std_msgs
 )
 
 # The generated messages already own this Python package, so ament_python_install_package
@@ -25,9 +27,10 @@ install(DIRECTORY pathlift_ros DESTINATION ${python_dir}
 )
 install(DIRECTORY pathlift_core DESTINATION ${python_dir} PATTERN "__pycache__" EXCLUDE)
 
-foreach(executable nodes simulator prior lifter tracker)
+foreach(executable nodes simulator prior lifter tracker recorder)
   install(PROGRAMS scripts/nodes DESTINATION lib/${PROJECT_NAME} RENAME ${executable})
 endforeach()
+install(PROGRAMS scripts/send_goal DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -8,12 +8,13 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
+from pathlift_core.priors.navigator import NavigatorSettings
 from pathlift_core.sim.demo import DemoSettings
 from pathlift_ros.frames import FrameSettings
 from pathlift_ros.main import NODES
 from pathlift_ros.simulator_node import SimulatorSettings
 
-SETTINGS = (FrameSettings, DemoSettings, SimulatorSettings)
+SETTINGS = (FrameSettings, DemoSettings, SimulatorSettings, NavigatorSettings)
 _scratch = TemporaryDirectory(prefix="pathlift_")  # removed when the launch ends
 
 

@@ -24,3 +24,9 @@ def as_floats(value: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Ar
         ):
             return array.astype(np.float64, copy=False)
     raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
+
+
+def check_rgb(image: Array) -> None:
+    is_bytes = isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.size
+    if not is_bytes or np.shape(image)[2:] != (3,):
+        raise ValueError("an image must be a uint8 RGB array of shape (height, width, 3)")

@@ -1,5 +1,6 @@
 """Reading users' files within size limits, and writing files whole or not at all."""
 
+import io
 import json
 import os
 from collections.abc import Iterator
@@ -50,14 +51,15 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return {str(key).lower(): value for key, value in content.items()}
 
 
-def read_image(path: Path) -> Image.Image:
+def read_image(path: Path | io.BytesIO) -> Image.Image:
     try:
         with Image.open(path) as image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
                 raise ValueError(f"it has more than {MAX_IMAGE_PIXELS / 1e6:g} megapixels")
             return image.copy()
     except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise ValueError(f"cannot read the image {path}: {error}") from error
+        name = path if isinstance(path, Path) else "in a message"
+        raise ValueError(f"cannot read the image {name}: {error}") from error
 
 
 def write_image(path: Path, image: Image.Image, **options: Any) -> None:

@@ -1,13 +1,15 @@
 """Image and CameraInfo messages to and from arrays and camera models."""
 
 import array
+import io
 
 import numpy as np
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
 from pathlift_core.arrays import Array
 from pathlift_core.depth.frame import from_millimetres
+from pathlift_core.files import read_image
 from pathlift_core.geometry.cameras import PinholeCamera
 
 _COLOUR_LAYOUTS = {  # channels, and which of them are red, green and blue
@@ -20,7 +22,9 @@ _COLOUR_LAYOUTS = {  # channels, and which of them are red, green and blue
 _DEPTH_TYPES = {"32FC1": "f4", "16UC1": "u2", "mono16": "u2"}
 
 
-def rgb_from(message: Image) -> Array:
+def rgb_from(message: Image | CompressedImage) -> Array:
+    if isinstance(message, CompressedImage):
+        return np.asarray(read_image(io.BytesIO(message.data)).convert("RGB"))
     if message.encoding not in _COLOUR_LAYOUTS:
         return _convert_with_cv_bridge(message)
     channels, order = _COLOUR_LAYOUTS[message.encoding]

@@ -53,10 +53,14 @@ class LifterNode(Node):
         self._plans = self.create_publisher(msg.Plan, topics.PLAN, topics.NEWEST)
         self._paths = self.create_publisher(Path, topics.PATH, topics.NEWEST)
         self.create_subscription(msg.Prior, topics.PRIOR, self._on_prior, topics.NEWEST)
+        self.create_subscription(Path, topics.PRIOR_PATH, self._on_path, topics.NEWEST_READING)
         self._camera = CameraInput(self, topics.DEPTH_IMAGE, topics.DEPTH_INFO, self._on_depth)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._retry = self.create_timer(_RETRY_PERIOD, self._plan_newest, clock=steady)
         self.create_timer(_REPORT_PERIOD, self._report_silence)
+
+    def _on_path(self, path: Path) -> None:
+        self._on_prior(msg.Prior(header=path.header, samples=[path] if path.poses else []))
 
     def _on_prior(self, message: msg.Prior) -> None:
         self._guidance, self._prior_stamp = messages.guidance_from(message), message.header.stamp

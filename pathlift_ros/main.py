@@ -15,15 +15,16 @@ from rclpy.utilities import remove_ros_args
 
 from pathlift_core.settings import explain
 
-NODES = ("simulator", "prior", "lifter", "tracker")
+NODES = ("simulator", "prior", "lifter", "tracker")  # of the simulated drive
+_ALL = (*NODES, "recorder")
 
 
 def main() -> int:
     """Under a node's name, run that node; under any other, run those on the command line."""
     names = [os.path.basename(sys.argv[0])]
-    if names[0] not in NODES:
+    if names[0] not in _ALL:
         parser = argparse.ArgumentParser(description=__doc__, epilog="Add --ros-args as usual.")
-        parser.add_argument("nodes", nargs="+", choices=NODES)
+        parser.add_argument("nodes", nargs="+", choices=_ALL)
         names = list(dict.fromkeys(parser.parse_args(remove_ros_args()[1:]).nodes))
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # PyTorch would take every core of the robot.
     try:

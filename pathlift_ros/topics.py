@@ -4,7 +4,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 RGB_IMAGE, RGB_INFO = "rgb/image", "rgb/camera_info"
 DEPTH_IMAGE, DEPTH_INFO = "depth/image", "depth/camera_info"
-GOAL_IMAGE = "goal_image"
+GOAL_IMAGE, GOAL_COMPRESSED = "goal_image", "goal_image/compressed"
+NAVIGATE, PRIOR_PATH = "pathlift/navigate", "pathlift/prior_path"
 ODOM = "odom"
 CMD_VEL = "cmd_vel"
 PRIOR, PLAN, PATH, STATUS = "pathlift/prior", "pathlift/plan", "pathlift/path", "pathlift/status"

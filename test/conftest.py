@@ -1,3 +1,4 @@
+import functools
 import importlib
 import json
 import os
@@ -5,11 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from pathlift_core import Lifter
 from pathlift_core.parallel import use_one_thread
+from pathlift_core.priors.learned.loading import build_network, save_network
+from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.train.small_priors import SMALL_PRIORS
 
 use_one_thread()
+torch.set_num_threads(1)
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
 # Other people's recordings and maps. They are not part of the project, and only ever validate it.
@@ -24,6 +30,20 @@ def rng():
 @pytest.fixture(scope="session")
 def lifter():
     return Lifter.load()
+
+
+@pytest.fixture(scope="session")
+def small_prior(tmp_path_factory):
+    """An untrained prior's file, by name."""
+
+    @functools.cache
+    def small_prior(name):
+        torch.manual_seed(0)
+        path = tmp_path_factory.mktemp("prior") / f"{name}.safetensors"
+        save_network(build_network(Shapes(SMALL_PRIORS[name])), path, "")
+        return path
+
+    return small_prior
 
 
 @pytest.fixture(scope="session")

@@ -31,8 +31,8 @@ def barn(tmp_path):
     return folder
 
 
-def drive(simulation, driver, prior="route"):
-    return run_trial(0, "", simulation, driver, prior)[0]
+def drive(simulation, driver, explore=False):
+    return run_trial(0, "", simulation, driver, BenchSettings(explore=explore).guide(simulation))[0]
 
 
 def test_the_lift_beats_a_fixed_scale_and_the_guard_removes_the_contacts(tmp_path, capsys):
@@ -88,7 +88,7 @@ def test_a_node_counts_only_when_those_before_it_were_reached():
 def test_exploring_goes_farther_with_the_guard():
     room = [wall(2.5), wall(-2.5), block(0, 2.5, 6, 0.1, top=2), block(0, -2.5, 6, 0.1, top=2)]
     bare, guarded = (
-        drive(simulation_of(*room, length=6), Pilot(ROBOT, FixedScale(1.8), guard=guard), "wander")
+        drive(simulation_of(*room, length=6), Pilot(ROBOT, FixedScale(1.8), guard=guard), True)
         for guard in (False, True)
     )
     assert (bare.outcome, guarded.outcome) == (Outcome.CONTACT, Outcome.TIMED_OUT)

@@ -50,7 +50,7 @@ def heading(guidance):
 def test_features_steer_back_to_the_route_from_anywhere_along_it(taught, distance):
     prior, route = taught.prior(), taught.scenario.route
     for offset in ((0, 0), (0.25, 0), (0, 0.3)):
-        step = 0.8 * prior.guide(taught.view(distance, *offset)).samples[0, -1]
+        step = 0.8 * prior.guide([taught.view(distance, *offset)]).samples[0, -1]
         reached = taught.pose(distance, *offset).to_world(step)
         assert progress_along(route, reached) > distance + 0.6
         assert np.linalg.norm(route - reached, axis=1).min() < 0.25
@@ -59,21 +59,21 @@ def test_features_steer_back_to_the_route_from_anywhere_along_it(taught, distanc
 @pytest.mark.parametrize("with_topomap", [True, False])
 def test_features_arrive_at_the_goal_and_not_before(taught, with_topomap):
     prior, length = taught.prior(with_topomap=with_topomap), taught.scenario.length
-    assert not any(prior.guide(taught.view(length - 1.2)).reason_to_stop for _ in range(3))
-    assert [prior.guide(taught.view(length)).arrived for _ in range(3)] == [False, False, True]
+    assert not any(prior.guide([taught.view(length - 1.2)]).reason_to_stop for _ in range(3))
+    assert [prior.guide([taught.view(length)]).arrived for _ in range(3)] == [False, False, True]
 
 
 def test_features_stop_at_a_goal_half_way_along_the_topomap(taught):
     prior = taught.prior(goal=10)
-    assert [prior.guide(taught.images[10]).arrived for _ in range(3)][-1]
+    assert [prior.guide([taught.images[10]]).arrived for _ in range(3)][-1]
 
 
 def test_features_look_round_when_lost_and_then_give_up(taught):
     prior = taught.prior()
-    answers = [prior.guide(BLANK) for _ in range(40)]
+    answers = [prior.guide([BLANK]) for _ in range(40)]
     assert abs(heading(answers[0])) > math.pi / 2
     assert "lost" in answers[-1].reason_to_stop
-    assert prior.guide(taught.view(2.0)).reason_to_stop is None
+    assert prior.guide([taught.view(2.0)]).reason_to_stop is None
 
 
 def test_a_goal_that_cannot_be_recognised_is_refused(taught, rng):

@@ -57,6 +57,7 @@ def test_waypoints_survive_any_mix_of_those_forms(file, rng):
         ("0,5 0\n1,5 0,25", "line 1"),
         ("1,O\n2,0", "line 1: 'O' is not a number"),
         ("1,0\nthen left\n2,0", "line 2"),
+        ("x,y\n#DIV/0!,0\n1,0", "line 2: '#DIV/0!' is not a number"),
         ("1,nan", "not a number"),
         ("[[1, 0], [2]]", "rows differ"),
         ("1,0\n" * 300_000, "limit"),

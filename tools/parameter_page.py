@@ -11,6 +11,7 @@ from pathlift_ros.frames import FrameSettings
 from pathlift_ros.lifter_node import PriorAgeSettings
 from pathlift_ros.parameters import range_of
 from pathlift_ros.prior_node import PriorSettings
+from pathlift_ros.recorder_node import RecorderSettings
 from pathlift_ros.simulator_node import SimulatorSettings
 from pathlift_ros.tracker_node import WatchdogSettings
 
@@ -25,6 +26,7 @@ SECTIONS: list[tuple[str, str, list[type[Settings]]]] = [
     ("The robot: lifter, tracker and simulator", "robot.", [Robot]),
     ("The camera's mount: simulator; prior and lifter with `frames: fixed`", "mount.", [Mount]),
     ("Prior", "", [PriorSettings]),
+    ("Recorder", "", [RecorderSettings]),
     ("Lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
     ("The guard: lifter", "guard.", [GuardSettings]),
     ("Tracker", "", [TrackerSettings, WatchdogSettings]),

@@ -10,7 +10,6 @@ from pathlift_core.bench.trial import Result
 from pathlift_core.sim.simulation import CONTACTS, Outcome
 
 Rows = list[list[str]]
-_PRIORS = {"route": "route (privileged)", "features": "features", "wander": "wander (blind)"}
 # Key, heading, factor and decimals:
 _GOAL_COLUMNS = [("sr", "SR, %", 100, 1), ("spl", "SPL, %", 100, 0), ("tr", "TR, %", 100, 0)]
 _EXPLORING_COLUMNS = [("distance", "Distance before contact or time-out, m", 1, 1)]
@@ -30,7 +29,7 @@ def summary_of(run: Run, results: list[Result]) -> dict[str, Any]:
     return {
         "version": VERSION,
         "settings": run.settings.model_dump(),
-        "prior": _PRIORS[run.settings.prior],
+        "prior": run.settings.prior_name,
         "trial_count": len(results) // len(own),
         "methods": {method: summarise(own[method], own[run.methods[0]]) for method in own},
         "trials": [result.model_dump(mode="json") for result in results],
@@ -70,7 +69,7 @@ def as_page(run: Run, summary: dict[str, Any]) -> str:
 
 
 def _explores(summary: dict[str, Any]) -> bool:
-    return bool(summary["settings"]["prior"] == "wander")
+    return bool(summary["settings"]["explore"])
 
 
 def _title(summary: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """What a benchmark run drives in. Its fixed difficulty is here and in `sim`."""
 
 import math
-from typing import Literal
+from functools import cache
 
 from pydantic import Field
 
@@ -9,19 +9,25 @@ from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import LifterSettings
+from pathlift_core.priors.navigator import Navigator, NavigatorSettings
 from pathlift_core.sim.barn_world import BARN_RADIUS
+from pathlift_core.sim.drive import Guide, image_guide, route_guide, wander_guide
 from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource, is_barn
 
 ROBOT = Robot(radius=0.3, height=1.1, max_speed=0.4, max_turn_rate=1.0)
 CAMERA_HEIGHTS = (0.25, 1.0)  # m
+ROUTE = "route"
 DEPTH_CAMERA = PinholeCamera.from_fov(112, 112, math.pi / 2)
 
 
 class BenchSettings(WorldSource, LifterSettings):
-    prior: Literal["route", "features", "wander"] = Field(
-        default="route", description="route (privileged), features, or wander to explore"
+    prior: str = Field(
+        default=ROUTE, description="route (privileged), features, or a learned prior's file"
+    )
+    explore: bool = Field(
+        default=False, description="With no goal, until contact; in place of route, a blind course"
     )
     seed: int = Field(default=0, ge=0, description="Chooses the worlds, routes and noise")
     tuning: bool = Field(
@@ -35,3 +41,19 @@ class BenchSettings(WorldSource, LifterSettings):
         scenario = self.scenario(rng, robot, trial)
         rig = Rig(robot, Mount(z=rng.uniform(*CAMERA_HEIGHTS)), DEPTH_CAMERA)
         return Simulation(scenario, rig, int(rng.integers(2**63)), self.people)
+
+    def guide(self, simulation: Simulation) -> Guide:
+        if self.prior == ROUTE:
+            return wander_guide(simulation) if self.explore else route_guide(simulation)
+        return image_guide(simulation, _navigator(self.prior), self.explore)
+
+    @property
+    def prior_name(self) -> str:
+        if self.prior == ROUTE:
+            return "a blind course" if self.explore else "route (privileged)"
+        return str(_navigator(self.prior))
+
+
+@cache
+def _navigator(prior: str) -> Navigator:
+    return Navigator(NavigatorSettings(prior=prior))

@@ -12,8 +12,8 @@ from pathlift_core.geometry.paths import arc_lengths, points_at
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.pilot import Step
 from pathlift_core.priors.prior import Guidance
-from pathlift_core.sim.drive import GUIDES, Driver, drive
-from pathlift_core.sim.simulation import GOAL_RADIUS, NODE_DISTANCE, Outcome, Simulation
+from pathlift_core.sim.drive import Driver, Guide, drive
+from pathlift_core.sim.simulation import GOAL_RADIUS, NODE_SPACING, Outcome, Simulation
 from pathlift_core.sim.ways import Ways
 
 _NODE_REACH = 1.5  # m within which the robot has reached a node; the way round lies within 1.1 m
@@ -53,11 +53,11 @@ class Log:
 
 
 def run_trial(
-    trial: int, method: str, simulation: Simulation, driver: Driver, prior: str
+    trial: int, method: str, simulation: Simulation, driver: Driver, guide: Guide
 ) -> tuple[Result, Array]:
     """The result, and the trail that the robot drove."""
     log = Log(simulation, driver)
-    outcome = drive(simulation, GUIDES[prior](simulation), log)
+    outcome = drive(simulation, guide, log)
     trail = np.array([*log.trail, simulation.base.true_pose.position])
     driven, arrived = simulation.base.distance_driven, outcome == Outcome.ARRIVED
     result = Result(
@@ -76,7 +76,8 @@ def run_trial(
 
 
 def nodes_reached(route: Array, trail: Array) -> float:
-    nodes = points_at(route, np.arange(NODE_DISTANCE, arc_lengths(route)[-1], NODE_DISTANCE))
+    spacing = NODE_SPACING.node_distance
+    nodes = points_at(route, np.arange(spacing, arc_lengths(route)[-1], spacing))
     ways, reached = np.gradient(nodes, axis=0), 0
     for place in trail:
         while reached < len(nodes) and math.dist(place, nodes[reached]) < _NODE_REACH:

@@ -11,7 +11,7 @@ COMMANDS = {
     "demo": "Drive a simulated robot to a goal image, and record an animation",
     "lift": "Lift a heading or waypoints to a path in metres, on one depth image",
     "bench": "Compare the lift and the guard with baselines, in closed loop",
-    "train": "Generate data and train a lifter; run it again to resume",
+    "train": "Generate data and train a lifter or a prior; run it again to resume",
 }
 _SIM_EXTRA = ("embreex", "pytorch_mppi", "tqdm", "trimesh")
 

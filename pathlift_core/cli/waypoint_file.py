@@ -10,6 +10,7 @@ import numpy as np
 from pathlift_core.arrays import Array, as_floats
 from pathlift_core.files import read_text
 
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's error, such as #REF!
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -50,7 +51,7 @@ def _rows(text: str) -> list[tuple[int, list[str]]]:
     lines = [
         (number, content)
         for number, line in enumerate(text.replace("\N{MINUS SIGN}", "-").splitlines(), 1)
-        if re.search(r'[^\s,;|"]', content := line.partition("#")[0])
+        if re.search(r'[^\s,;|"]', content := _COMMENT.split(line)[0])
     ]
     last = lines[-1][1].strip() if lines else ""
     separator = next((mark for mark in ";\t|," if mark in last), " ")

@@ -18,6 +18,7 @@ class Status(str, Enum):
     LOOKING = "turning to look"
     BACKING_OFF = "backing off to look"
     ARRIVED = "arrived"
+    CANCELLED = "the goal was cancelled"
     BLOCKED = "the way is blocked"
     TOO_CLOSE = "something is too close to the camera"
     NO_DEPTH = "no valid depth"

@@ -10,10 +10,9 @@ from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import bearing_of, unit_vector
 from pathlift_core.priors.matching import MIN_MATCHES, Relation, View, ViewMaker, match, relate
-from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance, bend_toward
+from pathlift_core.priors.prior import ARRIVED, Guidance, bend_toward, look_for_the_route
 
 _WINDOW = 4  # nodes compared with each image
-_SEARCH_TIME = 8.0  # s of turning to look for the route, before giving up
 _CONFIRMATIONS = 2  # images in a row that must show the goal
 # Shares of the distance to the scenery, as in Relation.offset:
 _AT_NODE = 0.07
@@ -46,13 +45,14 @@ class FeaturePrior:
         self._route_side = 1.0  # +1 if the route was last seen to face left, else -1
         self._images_lost = self._images_at_goal = 0
 
-    def guide(self, image: Array) -> Guidance:
-        """Call with a uint8 RGB image once every PRIOR_PERIOD."""
+    def guide(self, frames: list[Array]) -> Guidance:
+        """Call once every PRIOR_PERIOD. Only the last of the uint8 RGB frames counts."""
         if self._images_at_goal >= _CONFIRMATIONS:
-            return Guidance(goal_proximity=1.0, arrived=True)
-        relations = self._follow(self._view_of(image))
+            return ARRIVED
+        relations = self._follow(self._view_of(frames[-1]))
         if not relations:
-            return self._search()
+            self._images_lost, self._images_at_goal = self._images_lost + 1, 0
+            return look_for_the_route(self._images_lost, self._route_side)
         self._images_lost = 0
         self._route_side = math.copysign(1, relations[min(relations)].yaw)
 
@@ -60,11 +60,12 @@ class FeaturePrior:
         goal = relations.get(last)
         if goal and goal.offset < (_AT_NODE if goal.is_ahead else _BESIDE_GOAL):
             self._images_at_goal += 1
-            return Guidance(goal_proximity=1.0, reason="confirming arrival")
+            return Guidance(goal_proximity=1.0, reason="confirming arrival", progress=1.0)
         self._images_at_goal = 0
         return Guidance(
             bend_toward(unit_vector(_heading(relations)), lead=0)[None],
             goal_proximity=max(0.0, 1 - goal.offset / _NEAR_GOAL) if goal else 0.0,
+            progress=min(relations) / len(self._nodes),
         )
 
     def _follow(self, view: View) -> dict[int, Relation]:
@@ -82,14 +83,6 @@ class FeaturePrior:
             self._next = min(index + 1, len(self._nodes) - 1)
         ahead = {index: relation for index, relation in relations.items() if index >= self._next}
         return ahead or relations
-
-    def _search(self) -> Guidance:
-        self._images_lost += 1
-        self._images_at_goal = 0
-        if self._images_lost * PRIOR_PERIOD > _SEARCH_TIME:
-            return Guidance(reason="lost: nothing in view matches the route or the goal")
-        behind = unit_vector(self._route_side * 2.0)  # The planner turns on the spot to face it.
-        return Guidance(bend_toward(behind, lead=0)[None], reason="looking for the route")
 
 
 def locate(view: View, nodes: list[View]) -> tuple[int, Relation] | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.arrays import Array, check_rgb
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import bearing_of, rotate, wrap_angle
@@ -48,8 +48,7 @@ class ViewMaker:
     def __call__(self, image: Array) -> View:
         """From a uint8 RGB image of this camera, at any resolution."""
         camera = self._camera
-        if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.shape[2:] != (3,):
-            raise ValueError("an image must be a uint8 RGB array of shape (height, width, 3)")
+        check_rgb(image)
         height, width = image.shape[:2]
         if not math.isclose(width * camera.height, height * camera.width, rel_tol=0.02):
             raise ValueError(

@@ -7,8 +7,10 @@ import numpy as np
 from pathlift_core.arrays import Array
 from pathlift_core.control.plan import Status
 from pathlift_core.geometry.paths import has_direction
+from pathlift_core.geometry.poses import unit_vector
 
 PRIOR_PERIOD = 0.25  # s between a prior's answers
+_SEARCH_TICKS = 32  # answers spent turning to look for the route, before giving up
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,7 @@ class Guidance:
     goal_proximity: float = 0.0  # 0 while the goal is far, rising to 1 at the goal
     arrived: bool = False
     reason: str = ""  # why there are no samples, or what the prior is doing
+    progress: float = 0.0  # share of the route that lies behind
 
     @property
     def reason_to_stop(self) -> str | None:
@@ -27,6 +30,18 @@ class Guidance:
         if len(self.samples) and has_direction(self.samples[0]):
             return None
         return self.reason or Status.NO_DIRECTION
+
+
+ARRIVED = Guidance(goal_proximity=1.0, arrived=True, progress=1.0)
+
+
+def look_for_the_route(ticks_lost: int, side: float) -> Guidance:
+    """Point behind, to the left if `side` is +1: the planner turns on the spot to face that."""
+    if ticks_lost > _SEARCH_TICKS:
+        return Guidance(reason="lost: nothing in view matches the route or the goal")
+    return Guidance(
+        bend_toward(unit_vector(2.0 * side), lead=0)[None], reason="looking for the route"
+    )
 
 
 def bend_toward(target: Array, lead: float = 0.3) -> Array:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from pathlift_core.arrays import Array
 from pathlift_core.geometry.paths import arc_lengths, points_at, progress_along
 from pathlift_core.geometry.poses import Pose, rotate
-from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance, bend_toward
+from pathlift_core.priors.prior import ARRIVED, PRIOR_PERIOD, Guidance, bend_toward
 
 LOOKAHEAD = 1.8  # m along the route
 HEADING_NOISE = math.radians(8)
@@ -33,7 +33,7 @@ class RoutePrior:
         to_goal = math.dist(true_pose.position, self._route[-1])
         remaining = max(self._along[-1] - self._progress, to_goal)
         if remaining < _ARRIVAL_RADIUS:
-            return Guidance(goal_proximity=1.0, arrived=True)
+            return ARRIVED
 
         kept = math.exp(-PRIOR_PERIOD / _NOISE_CORRELATION_TIME)
         fresh = self._rng.normal(0, HEADING_NOISE * math.sqrt(1 - kept**2))

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image
 
 from pathlift_core.arrays import Array
-from pathlift_core.files import read_image
+from pathlift_core.files import read_image, write_image
 
 MAX_NODES = 2000
 _SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -30,14 +29,24 @@ def read_topomap(folder: Path) -> Iterator[Array]:
     return (np.asarray(read_image(paths[number]).convert("RGB")) for number in sorted(paths))
 
 
+class TopomapWriter:
+    """Never writes over another topomap. If it is interrupted, the nodes so far are whole."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise ValueError(f"{folder} is not empty: choose another folder for the topomap")
+        self._folder, self._count = folder, 0
+
+    def add(self, image: Array) -> Path:
+        if self._count == MAX_NODES:
+            raise ValueError(f"the topomap {self._folder} is full, at {MAX_NODES} images")
+        write_image(path := self._folder / f"{self._count}.png", Image.fromarray(image))
+        self._count += 1
+        return path
+
+
 def write_topomap(folder: Path, images: list[Array]) -> None:
-    """Write all of it or nothing, and never over another."""
-    if folder.exists() and any(folder.iterdir()):
-        raise ValueError(f"{folder} is not empty: choose another folder for the topomap")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent) as scratch:
-        complete = Path(scratch, "topomap")
-        complete.mkdir()
-        for number, image in enumerate(images):
-            Image.fromarray(image).save(complete / f"{number}.png")
-        complete.replace(folder)
+    writer = TopomapWriter(folder)
+    for image in images:
+        writer.add(image)

@@ -5,11 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
+from pathlift_core.arrays import Array
 from pathlift_core.control.plan import Status
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.pilot import Step
-from pathlift_core.priors.features import FeaturePrior
+from pathlift_core.priors.context import Context
+from pathlift_core.priors.navigator import Navigator
 from pathlift_core.priors.prior import Guidance
 from pathlift_core.priors.route import RoutePrior
 from pathlift_core.priors.wander import WanderPrior
@@ -31,19 +33,24 @@ def route_guide(simulation: Simulation) -> Guide:
     return lambda: prior.guide(simulation.base.true_pose)
 
 
-def feature_guide(simulation: Simulation) -> Guide:
-    """The `features` prior, which is handed only images."""
-    taught, rig = simulation.teach(), simulation.rig
-    prior = FeaturePrior(rig.colour_camera, rig.mount, taught[-1], taught)
-    return lambda: prior.guide(simulation.image())
+def image_guide(simulation: Simulation, navigator: Navigator, explore: bool = False) -> Guide:
+    """A prior that is handed only images, as in the prior node."""
+    taught, rig = [] if explore else simulation.teach(), simulation.rig
+    mission = navigator.mission(
+        None if explore else taught[-1], taught, (rig.colour_camera, rig.mount)
+    )
+    context: Context[Array] = Context(navigator.settings.period, navigator.frame_count)
+
+    def guide() -> Guidance:
+        context.add(simulation.time, simulation.image())
+        return mission.guide(context.frames())
+
+    return guide
 
 
 def wander_guide(simulation: Simulation) -> Guide:
     prior = WanderPrior(np.random.default_rng(simulation.seed))
     return lambda: prior.guide(simulation.base.odometry)
-
-
-GUIDES = {"route": route_guide, "features": feature_guide, "wander": wander_guide}
 
 
 def drive(

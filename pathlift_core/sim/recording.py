@@ -17,6 +17,7 @@ from pathlift_core.sim.simulation import Simulation
 
 _SUFFIXES = (".gif", ".webp")
 _SPEED_UP = 3
+_OCTREE = 2  # Pillow 9.0, which Humble has, names it differently from later ones.
 _VIEW_SIZE = 6.0  # m
 
 
@@ -45,7 +46,7 @@ class Recording:
 
     def save(self) -> None:
         # GIF's usual palette would spend its colours on the scenery, and grey the thin lines.
-        first, *rest = (picture.quantize(method=Image.FASTOCTREE) for picture in self._pictures)
+        first, *rest = (picture.quantize(method=_OCTREE) for picture in self._pictures)
         durations = [round(1000 * PRIOR_PERIOD / _SPEED_UP)] * len(rest) + [1500]  # ms
         write_image(self.path, first, save_all=True, append_images=rest, duration=durations, loop=0)
 

@@ -11,9 +11,9 @@ from pathlift_core.control.tracker import CONTROL_PERIOD
 from pathlift_core.depth import DepthFrame, from_points
 from pathlift_core.geometry.cameras import Camera, PinholeCamera
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.priors.prior import PRIOR_PERIOD
+from pathlift_core.priors.teaching import NodeSpacing
 from pathlift_core.sim.base import Base
 from pathlift_core.sim.people import People
 from pathlift_core.sim.scenario import Scenario, pose_along
@@ -23,7 +23,7 @@ from pathlift_core.sim.world import World
 TICK = CONTROL_PERIOD  # s
 GOAL_RADIUS = 1.0  # m
 TIME_ALLOWANCE = 3.0  # times the route's length at top speed
-NODE_DISTANCE, _NODE_TURN = 0.5, math.radians(20)  # between taught images
+NODE_SPACING = NodeSpacing()
 
 
 class Outcome(Enum):
@@ -132,8 +132,7 @@ class Simulation:
         )
         poses = on_the_way[:1]
         for pose in on_the_way:
-            moved = math.dist(pose.position, poses[-1].position) >= NODE_DISTANCE
-            if moved or abs(wrap_angle(pose.yaw - poses[-1].yaw)) >= _NODE_TURN:
+            if NODE_SPACING.is_due(poses[-1], pose):
                 poses.append(pose)
         return [
             render_rgb(scenario.taught_world, pose, rig.colour_camera, rig.mount, rng)

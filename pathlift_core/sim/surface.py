@@ -72,7 +72,9 @@ class Surface:
             height, width = image.shape[:2]
             chosen = indices == index if self.textures else slice(None)
             columns, rows = (uv[chosen] * (width - 1, height - 1)).round().astype(np.intp).T
-            colours[chosen] *= image.reshape(-1, 3).take(rows * width + columns, axis=0) / np.float32(255)
+            colours[chosen] *= image.reshape(-1, 3).take(
+                rows * width + columns, axis=0
+            ) / np.float32(255)
         return colours
 
 

@@ -28,18 +28,21 @@ class LossWeights(Settings):
     margin: float = Field(default=0.6, gt=0, le=1, description="Where the hinge begins, m")
 
 
-class Recipe(Settings):
-    """The defaults are the paper's (App. C), where it gives them."""
+class Schedule(Settings):
+    """The defaults are those of the paper's lifter (App. C), where it gives them."""
 
     seed: int = Field(default=0, ge=0, description="Seed of the initial weights and the batches")
     steps: int = Field(default=100_000, ge=1, le=10**8, description="Optimiser steps")
-    batch_frames: int = Field(default=64, ge=1, le=4096, description="Depth frames in a batch")
-    batch_priors: int = Field(
-        default=1, ge=1, le=PRIORS_PER_FRAME, description="Priors lifted in each of those frames"
-    )
+    batch_frames: int = Field(default=64, ge=1, le=4096, description="Frames in a batch")
     learning_rate: float = Field(default=4.24e-4, gt=0, le=0.1, description="Peak of the cosine")
     warmup_steps: int = Field(default=0, ge=0, description="Steps of linear rise to that peak")
     weight_decay: float = Field(default=1e-4, ge=0, le=1, description="AdamW's weight decay")
+
+
+class Recipe(Schedule):
+    batch_priors: int = Field(
+        default=1, ge=1, le=PRIORS_PER_FRAME, description="Priors lifted in each frame"
+    )
     network: NetworkConfig = NetworkConfig()
     losses: LossWeights = LossWeights()
     data: DataRecipe = DataRecipe()

@@ -1,0 +1,34 @@
+"""A policy's recent frames, chosen by their stamps, whatever the camera's rate."""
+
+import math
+from collections import deque
+from typing import Generic, TypeVar
+
+Frame = TypeVar("Frame")
+_JITTER = 0.02  # share of the period by which a stamp may come early
+
+
+class Context(Generic[Frame]):
+    def __init__(self, period: float, count: int) -> None:
+        self._period, self._count = period, count
+        self._kept: deque[tuple[float, Frame]] = deque(maxlen=count)
+
+    def add(self, stamp: float, frame: Frame) -> bool:
+        """Keep the first frame of each period, and say whether this is one."""
+        if self._kept:
+            periods = self._slot(stamp) - self._slot(self._kept[-1][0])
+            if periods == 0:
+                return False
+            if not 0 < periods <= self._count:  # The camera paused, or time jumped.
+                self._kept.clear()
+        self._kept.append((stamp, frame))
+        return True
+
+    def frames(self) -> list[Frame]:
+        """One for each period, oldest first. A slow camera's frames repeat."""
+        now = self._kept[-1][0]
+        times = (now - back * self._period for back in reversed(range(self._count)))
+        return [min(self._kept, key=lambda kept: abs(kept[0] - time))[1] for time in times]
+
+    def _slot(self, stamp: float) -> int:
+        return math.floor(stamp / self._period + _JITTER)

@@ -1,0 +1,84 @@
+"""From a file to the network that its tensors describe, and back."""
+
+import re
+from pathlib import Path
+
+import torch
+from safetensors.torch import save
+from torch import Tensor
+
+from pathlift_core.files import atomic_write
+from pathlift_core.priors.learned.checkpoint import read_checkpoint
+from pathlift_core.priors.learned.generative import FlowNav, Nomad
+from pathlift_core.priors.learned.network import PolicyNetwork
+from pathlift_core.priors.learned.regression import Gnm, Vint
+from pathlift_core.priors.learned.shapes import Shapes
+
+FORMAT, VERSION = "pathlift-prior", "1"
+_TELLTALES = {  # in order: FlowNav has all that NoMaD has
+    "vision_encoder.depth_encoder": FlowNav,
+    "vision_encoder": Nomad,
+    "obs_mobilenet": Gnm,
+    "obs_encoder": Vint,
+}
+_OTHER_MODELS = {
+    "states_pred_net": "NaviBridger, which plugs in by publishing a path",
+    "embed_patches": "a lifter's weights, which go in the lifter's weights parameter",
+    "state": "an optimiser's state, which training saves beside the model",
+}
+_STORED_BUT_UNUSED = re.compile(r"\.(_fc|sa_layer)\.|\.mask_token$")
+
+
+def load_network(path: Path) -> PolicyNetwork:
+    try:
+        tensors, metadata = read_checkpoint(path)
+        if metadata.get("format") == FORMAT and (version := metadata.get("version")) != VERSION:
+            raise ValueError(f"its format version is {version}; this PathLift reads {VERSION}")
+        return _fill(tensors)
+    except ValueError as error:
+        raise ValueError(f"cannot load {path} as a prior: {error}") from error
+
+
+def save_network(network: PolicyNetwork, path: Path, recipe: str) -> None:
+    tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
+    with atomic_write(path) as scratch:
+        scratch.write_bytes(save(tensors, {"format": FORMAT, "version": VERSION, "recipe": recipe}))
+
+
+def build_network(shapes: Shapes) -> PolicyNetwork:
+    for module, kind in _OTHER_MODELS.items():
+        if module in shapes:
+            raise ValueError(f"it holds {kind}")
+    for module, model in _TELLTALES.items():
+        if module in shapes:
+            return model(shapes)
+    raise ValueError("its tensors are not those of GNM, ViNT, NoMaD or FlowNav")
+
+
+def _fill(tensors: dict[str, Tensor]) -> PolicyNetwork:
+    tensors = {name: t for name, t in tensors.items() if not _STORED_BUT_UNUSED.search(name)}
+    found = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
+    try:
+        with torch.device("meta"):  # No memory is spent on a file that does not fit.
+            network = build_network(Shapes(found))
+        wanted = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+        if odd := sorted(name for name in wanted | found if wanted.get(name) != found.get(name)):
+            raise ValueError(
+                f"it looks like {network.name}, but {len(odd)} tensors do not fit: {odd[0]} is"
+                f" {found.get(odd[0], 'missing')}, and should be {wanted.get(odd[0], 'absent')}"
+            )
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise ValueError("some of its weights are not finite")
+        network.to_empty(device="cpu").load_state_dict(tensors)
+        _try_once(network.eval())
+    except (RuntimeError, AssertionError, IndexError, ZeroDivisionError) as error:
+        raise ValueError(f"the sizes of its tensors do not fit together ({error})") from error
+    return network
+
+
+@torch.no_grad()
+def _try_once(network: PolicyNetwork) -> None:
+    frames = torch.zeros(network.frame_count, 3, *network.image_size[::-1])
+    conditions = network.condition(frames[None], network.embed(frames)[None], frames[:1])
+    network.distances(conditions)
+    network.waypoints(conditions, 1, torch.zeros)

@@ -1,0 +1,113 @@
+"""A learned policy on NumPy images. It encodes each frame once, however many goals it is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from numbers import Integral
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from torch import Tensor
+
+from pathlift_core.arrays import Array, check_rgb
+from pathlift_core.lift.runtime import resolve_device
+from pathlift_core.priors.learned.generative import Generative
+from pathlift_core.priors.learned.inference import speed_up
+from pathlift_core.priors.learned.network import PolicyNetwork
+
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
+_GOALS_AT_ONCE = 16
+_MAX_SAMPLES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    waypoints: Array  # (goals, samples, N, 2) in the body frame, with no unit
+    distances: Array  # (goals,) in frames; about 20 for a goal that it does not know
+
+
+def shrunk(image: Array, size: tuple[int, int]) -> Array:
+    """As in the authors' training: the middle 4:3 of an RGB image, resized bicubically."""
+    check_rgb(image)
+    if image.shape[1::-1] == size:
+        return image
+    picture = Image.fromarray(image)
+    width, height = picture.size
+    side, top = max(width - height * 4 // 3, 0) // 2, max(height - width * 3 // 4, 0) // 2
+    return np.asarray(ImageOps.crop(picture, (side, top)).resize(size))
+
+
+def normalised(pixels: Tensor) -> Tensor:
+    """uint8 (..., H, W, 3) to float (..., 3, H, W)."""
+    shares = pixels.movedim(-1, -3).contiguous() / 255
+    mean, deviation = shares.new_tensor([_MEAN, _DEVIATION])[..., None, None]
+    return (shares - mean) / deviation
+
+
+class Policy:
+    def __init__(self, network: PolicyNetwork, device: str = "auto") -> None:
+        self._device = resolve_device(device)
+        speed_up(network)
+        self._network = network.to(self._device)
+        self.name, self.frame_count = network.name, network.frame_count
+        self.can_explore = isinstance(network, Generative)
+        self._random = torch.Generator(self._device)
+        self._token_of = lru_cache(maxsize=2 * self.frame_count)(self._embed)
+        self.reset()
+
+    def __str__(self) -> str:
+        width, height = self._network.image_size
+        count = self._network.waypoint_count
+        return f"{self.name}: {self.frame_count} frames of {width}x{height}, {count} waypoints"
+
+    def reset(self, seed: int = 0) -> None:
+        self._random.manual_seed(seed)
+
+    def predict(
+        self, frames: Sequence[Array], goals: Sequence[Array], samples: int = 8
+    ) -> Prediction:
+        """From uint8 RGB images, `frames` oldest first. Too few are padded with the oldest.
+
+        With no goals, NoMaD and FlowNav explore. GNM and ViNT give one sample.
+        """
+        if not isinstance(samples, Integral) or not 1 <= samples <= _MAX_SAMPLES:
+            raise ValueError(f"samples must be a whole number from 1 to {_MAX_SAMPLES}")
+        conditions, distances = self.assess(frames, goals)
+        return Prediction(self.sample(conditions, samples), distances)
+
+    def prepare(self, image: Array) -> Array:
+        """At the network's size, which is all that needs keeping of it."""
+        return shrunk(image, self._network.image_size)
+
+    @torch.inference_mode()
+    def assess(self, frames: Sequence[Array], goals: Sequence[Array]) -> tuple[Tensor, Array]:
+        """The network's view of each goal, to `sample` from, and the distances."""
+        if not len(frames):
+            raise ValueError("frames must hold at least the current image")
+        recent = [self.prepare(frame) for frame in frames[-self.frame_count :]]
+        recent = recent[:1] * (self.frame_count - len(recent)) + recent
+        context = self._tensor(recent)[None]
+        tokens = torch.cat([self._token_of(frame.tobytes()) for frame in recent])[None]
+        if not len(goals):
+            if not isinstance(self._network, Generative):
+                raise ValueError(f"{self.name} needs a goal: only NoMaD and FlowNav can explore")
+            return self._network.condition(context, tokens, None), np.full(1, np.nan)
+        batches = (goals[i : i + _GOALS_AT_ONCE] for i in range(0, len(goals), _GOALS_AT_ONCE))
+        images = (self._tensor([self.prepare(goal) for goal in batch]) for batch in batches)
+        conditions = torch.cat([self._network.condition(context, tokens, part) for part in images])
+        return conditions, self._network.distances(conditions).cpu().numpy()
+
+    @torch.inference_mode()
+    def sample(self, conditions: Tensor, samples: int) -> Array:
+        def noise(shape: tuple[int, ...]) -> Tensor:
+            return torch.randn(shape, generator=self._random, device=self._device)
+
+        return self._network.waypoints(conditions, samples, noise).cpu().numpy()
+
+    def _tensor(self, images: Sequence[Array]) -> Tensor:
+        return normalised(torch.from_numpy(np.stack(images)).to(self._device))
+
+    def _embed(self, pixels: bytes) -> Tensor:
+        image = np.frombuffer(pixels, np.uint8).reshape(*self._network.image_size[::-1], 3)
+        return self._network.embed(self._tensor([image]))

@@ -1,0 +1,70 @@
+"""Drives in the simulator, written in the GNM dataset format, to train a prior on (App. D.3)."""
+
+import math
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from tqdm import tqdm
+
+from pathlift_core.arrays import Array
+from pathlift_core.files import claim_folder
+from pathlift_core.geometry.cameras import PinholeCamera
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.paths import points_at, progress_along
+from pathlift_core.geometry.poses import Pose, bearing_of
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.parallel import map_jobs
+from pathlift_core.priors.prior import PRIOR_PERIOD
+from pathlift_core.sim.scenario import MARGIN, Scenario, Split, make_scenario, pose_along, way_round
+from pathlift_core.sim.sensors import render_rgb
+from pathlift_core.train.trajectory_folder import write_trajectory
+
+VERSION, MARKER = 1, "simulated.json"
+_ROBOT = Robot(height=1.1)
+_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)
+_HEIGHTS = (0.25, 1.0)  # m
+_SWERVE, _SWERVE_RATE = 0.7, 0.08  # rad of deviation; and the share of frames that draw another
+_LONGEST = 400  # frames
+
+
+def simulate(dataset: Path, drives: int, seed: int, workers: int) -> None:
+    """Write whichever drives the folder lacks."""
+    claim_folder(dataset / MARKER, {"version": VERSION, "seed": seed})
+    missing = [index for index in range(drives) if not _folder(dataset, index).exists()]
+    written = map_jobs(partial(_write, dataset, seed), missing, workers if missing else 1)
+    for _ in tqdm(written, "Simulating", total=drives, initial=drives - len(missing), unit="drive"):
+        pass
+
+
+def _folder(dataset: Path, index: int) -> Path:
+    return dataset / f"drive_{index:06d}"
+
+
+def _write(dataset: Path, seed: int, index: int) -> None:
+    rng = Split.TRAINING.rng(seed, index, VERSION)
+    scenario, mount = (
+        make_scenario(rng, _ROBOT),
+        Mount(z=rng.uniform(*_HEIGHTS), pitch=rng.uniform(-0.05, 0.12)),
+    )
+    poses = _drive(scenario, rng)
+    images = (render_rgb(scenario.world, Pose(*pose), _CAMERA, mount, rng) for pose in poses)
+    write_trajectory(_folder(dataset, index), poses, images)
+
+
+def _drive(scenario: Scenario, rng: Generator) -> Array:
+    """An unsteady driver, so that a prior also learns to get back to its route."""
+    way = way_round(scenario.plan, scenario.route, _ROBOT.radius + MARGIN)
+    assert way is not None  # Every scenario has one.
+    poses, swerve = [pose_along(way, 0)], 0.0
+    most_turn, most_step = PRIOR_PERIOD * _ROBOT.max_turn_rate, PRIOR_PERIOD * _ROBOT.max_speed
+    while len(poses) < _LONGEST and math.dist(poses[-1].position, way[-1]) > 0.2:
+        pose = poses[-1]
+        swerve = rng.normal(0, _SWERVE) if rng.random() < _SWERVE_RATE else 0.85 * swerve
+        target = points_at(way, progress_along(way, pose.position) + 0.6)
+        bearing = bearing_of(pose.to_body(target)) + swerve
+        turn = min(max(0.6 * bearing, -most_turn), most_turn)
+        moved = pose.advanced(most_step * max(math.cos(1.3 * min(abs(bearing), 2)), 0), turn)
+        poses.append(pose.advanced(0, turn) if scenario.plan.touches(moved) else moved)
+    return np.array(poses)

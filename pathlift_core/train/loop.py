@@ -1,0 +1,88 @@
+"""The training loop. Each batch comes from its own seed, so a resumed run is the same run."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from pathlift_core.files import atomic_write, claim_folder
+from pathlift_core.lift.runtime import resolve_device
+from pathlift_core.train.recipe import Schedule
+
+VERSION = 1
+_CHECKPOINT_STEPS = 500
+
+Losses = Callable[[Generator], tuple[Tensor, dict[str, Tensor]]]  # with named mean squares to show
+
+
+class Loop:
+    """One run, kept in `folder`, and taken up from its checkpoint if there is one."""
+
+    def __init__(self, network: nn.Module, recipe: Schedule, folder: Path, device: str) -> None:
+        self._recipe, self.device = recipe, resolve_device(device)
+        claim_folder(folder / "run.json", {"version": VERSION, **recipe.model_dump()})
+        self._checkpoint_path = folder / "checkpoint.safetensors"
+        self._network = network.to(self.device).train()
+        self._optimiser = torch.optim.AdamW(
+            network.parameters(), weight_decay=recipe.weight_decay, fused=True
+        )
+        self.steps_done = 0
+        if self._checkpoint_path.exists():
+            self._restore()
+
+    def _train(self, losses: Losses, until: int | None) -> None:
+        """To the end of the recipe, or pause after step `until`."""
+        recipe, means = self._recipe, dict[str, float]()
+        last = recipe.steps if until is None else min(until, recipe.steps)
+        with tqdm(desc="Training", total=recipe.steps, initial=self.steps_done) as bar:
+            while self.steps_done < last:
+                loss, shown = losses(np.random.default_rng([recipe.seed, self.steps_done]))
+                self._descend(loss)
+                for name, square in shown.items():
+                    means[name] = 0.995 * means.get(name, square.item()) + 0.005 * square.item()
+                errors = (f"{name} {math.sqrt(mean):.3f}" for name, mean in means.items())
+                bar.set_postfix_str(f"RMS error: {', '.join(errors)}", refresh=False)
+                bar.update()
+                if self.steps_done % _CHECKPOINT_STEPS == 0:
+                    self._save()
+        if self.steps_done:
+            self._save()
+
+    def _export(self) -> None:
+        """Write the weights that users load."""
+        raise NotImplementedError
+
+    def _descend(self, loss: Tensor) -> None:
+        recipe, step = self._recipe, self.steps_done
+        self._optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, error_if_nonfinite=True)
+        warmup = min(1.0, (step + 1) / (recipe.warmup_steps + 1))
+        cosine = (1 + math.cos(math.pi * step / recipe.steps)) / 2
+        self._optimiser.param_groups[0]["lr"] = recipe.learning_rate * warmup * cosine
+        self._optimiser.step()
+        self.steps_done += 1
+
+    def _save(self) -> None:
+        self._export()  # First, so that a finished checkpoint always has its weights.
+        tensors = {f"network/{name}": value for name, value in self._network.state_dict().items()}
+        for index, state in self._optimiser.state_dict()["state"].items():
+            tensors |= {f"{index}/{name}": value for name, value in state.items()}
+        with atomic_write(self._checkpoint_path) as scratch:
+            save_file({name: value.contiguous() for name, value in tensors.items()}, scratch)
+
+    def _restore(self) -> None:
+        groups: dict[str, dict[str, Tensor]] = {}
+        for key, value in load_file(self._checkpoint_path).items():
+            group, name = key.split("/")
+            groups.setdefault(group, {})[name] = value
+        self._network.load_state_dict(groups.pop("network"))
+        state = {int(index): tensors for index, tensors in groups.items()}
+        self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": state})
+        self.steps_done = max(int(tensors["step"]) for tensors in state.values())

@@ -1,0 +1,75 @@
+"""Fine-tunes a prior (App. D.3), or trains a small one from nothing."""
+
+from pathlib import Path
+
+import torch
+from numpy.random import Generator
+from pydantic import Field
+from torch import Tensor
+
+from pathlift_core.priors.learned.generative import Generative
+from pathlift_core.priors.learned.loading import build_network, load_network, save_network
+from pathlift_core.priors.learned.network import PolicyNetwork
+from pathlift_core.priors.learned.policy import normalised
+from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.train.loop import Loop
+from pathlift_core.train.prior_dataset import FARTHEST, PriorDataset
+from pathlift_core.train.recipe import Schedule
+from pathlift_core.train.small_priors import SMALL_PRIORS
+
+
+class PriorRecipe(Schedule):
+    prior: str = Field(description=f"Fine-tune this file, or train {' or '.join(SMALL_PRIORS)}")
+    drives: int = Field(default=600, ge=1, le=10**6, description="Drives to simulate for a prior")
+    distance_weight: float = Field(default=0.01, ge=0, description="Of the distance head's loss")
+
+
+# The paper's rate and batch. Its 25 epochs are 25 × frames / 256 steps.
+FINE_TUNING = {"steps": 10_000, "batch_frames": 256, "learning_rate": 5e-5}
+FROM_NOTHING = {
+    "steps": 12_000,
+    "batch_frames": 64,
+    "learning_rate": 3e-3,
+    "warmup_steps": 200,
+    "weight_decay": 0.02,
+}
+
+
+class PriorTrainer(Loop):
+    _recipe: PriorRecipe
+    _network: PolicyNetwork
+
+    def __init__(self, recipe: PriorRecipe, folder: Path, device: str = "auto") -> None:
+        torch.manual_seed(recipe.seed)
+        shapes = SMALL_PRIORS.get(recipe.prior)
+        network = (
+            build_network(Shapes(shapes))
+            if shapes
+            else load_network(Path(recipe.prior).expanduser())
+        )
+        super().__init__(network, recipe, folder, device)
+        self.weights_path, self._cache = folder / "prior.safetensors", folder / "images.npy"
+
+    def run(self, dataset: Path, until: int | None = None) -> None:
+        examples = PriorDataset(dataset, self._network, self._cache)
+        self._train(lambda rng: self._losses(examples, rng), until)
+
+    def _losses(self, dataset: PriorDataset, rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
+        torch.manual_seed(int(rng.integers(2**63)))
+        network, examples = self._network, dataset.draw(self._recipe.batch_frames, rng)
+        frames, goals, *labels = (torch.from_numpy(part).to(self.device) for part in examples)
+        frames, goals = normalised(frames), normalised(goals)
+        distances, waypoints, yaws = (label.float() for label in labels)
+        tokens = network.embed(frames.flatten(0, 1)).unflatten(0, frames.shape[:2])
+        conditions = network.condition(frames, tokens, goals)
+        distance_loss = (network.distances(conditions) - distances).square().mean()
+        leads_there = (distances > 0) & (distances < FARTHEST)
+        path_loss = (network.action_loss(conditions, waypoints, yaws) * leads_there).mean()
+        if isinstance(network, Generative):  # It also learns to explore, with the goal hidden.
+            hidden = network.condition(frames, tokens, None)
+            path_loss = (path_loss + network.action_loss(hidden, waypoints, yaws).mean()) / 2
+        loss = path_loss + self._recipe.distance_weight * distance_loss
+        return loss, {"path": path_loss, "frames to the goal": distance_loss}
+
+    def _export(self) -> None:
+        save_network(self._network, self.weights_path, self._recipe.model_dump_json())

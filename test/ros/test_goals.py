@@ -1,0 +1,98 @@
+"""The ways of giving the graph a goal, or a direction."""
+
+import array
+import signal
+import subprocess
+import sys
+
+import numpy as np
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry, Path
+from PIL import Image
+from sensor_msgs.msg import CompressedImage
+from std_msgs.msg import Header
+
+from pathlift_ros import msg, topics
+from pathlift_ros.main import NODES
+from pathlift_ros.messages import path_message
+
+TIMEOUT = 200  # s
+
+
+def send_goal(sandbox, *arguments):
+    command = [sys.executable, "-m", "pathlift_ros.send_goal", *arguments]
+    command += ["--ros-args", "-r", f"__ns:={sandbox.namespace}"]
+    return subprocess.Popen(command, env=sandbox.environment, stdout=subprocess.PIPE, text=True)
+
+
+def start_idle(sandbox, probe, arguments):
+    statuses = probe.listen(msg.Status, topics.STATUS)
+    sandbox.start(NODES, arguments)
+    probe.until(lambda: statuses and statuses[-1].reason == "waiting for a goal image")
+    return statuses
+
+
+def test_the_action_refuses_is_pre_empted_and_succeeds(sandbox, probe, settings, tmp_path):
+    odometry = probe.listen(Odometry, topics.ODOM)
+    start_idle(sandbox, probe, settings(send_goal=False))
+    with send_goal(sandbox, "--explore") as refused:
+        assert "only NoMaD and FlowNav can explore" in refused.communicate(timeout=TIMEOUT)[0]
+    with send_goal(sandbox, tmp_path / "topomap/9.png") as first:
+        assert "%" in first.stdout.readline()
+        with send_goal(sandbox, tmp_path / "topomap/5.png") as second:
+            assert second.communicate(timeout=TIMEOUT)[0].endswith("arrived\n")
+        assert first.communicate(timeout=TIMEOUT)[0].endswith("taking up a new goal\n")
+    assert (refused.returncode, first.returncode, second.returncode) == (1, 1, 0)
+    probe.until(lambda: odometry[-1].pose.pose.position.x > 1)
+
+
+def test_a_learned_prior_explores_until_it_is_cancelled(sandbox, probe, settings, small_prior):
+    commands, priors = probe.listen(Twist, topics.CMD_VEL), probe.listen(msg.Prior, topics.PRIOR)
+    statuses = start_idle(
+        sandbox, probe, settings(send_goal=False, prior=small_prior("small-nomad"))
+    )
+    with send_goal(sandbox, "--explore") as client:
+        probe.until(lambda: commands and commands[-1].linear.x > 0.1)
+        assert len(priors[-1].samples) == 8
+        client.send_signal(signal.SIGINT)
+        assert client.communicate(timeout=TIMEOUT)[0].endswith("the goal was cancelled\n")
+    probe.until(lambda: statuses[-1].reason == "the goal was cancelled" and commands[-1] == Twist())
+
+
+def test_a_compressed_goal_is_taken_or_refused(sandbox, probe, settings, tmp_path):
+    commands = probe.listen(Twist, topics.CMD_VEL)
+    goals = probe.node.create_publisher(CompressedImage, topics.GOAL_COMPRESSED, 1)
+    statuses = start_idle(sandbox, probe, settings(send_goal=False))
+    goals.publish(CompressedImage(data=array.array("B", b"no image")))
+    probe.until(lambda: statuses[-1].reason.startswith("the goal was refused: cannot read"))
+    goals.publish(CompressedImage(data=array.array("B", (tmp_path / "topomap/9.png").read_bytes())))
+    probe.until(lambda: commands and commands[-1].linear.x > 0.1)
+
+
+def test_a_plain_path_drives_the_robot_while_the_recorder_teaches(
+    sandbox, probe, settings, tmp_path
+):
+    odometry, statuses = (
+        probe.listen(Odometry, topics.ODOM),
+        probe.listen(msg.Status, topics.STATUS),
+    )
+    paths = probe.node.create_publisher(Path, topics.PRIOR_PATH, 1)
+
+    def steer(message):
+        header = Header(stamp=message.header.stamp, frame_id="base_footprint")
+        if message.pose.pose.position.x < 1.2:
+            paths.publish(path_message(np.array([[300.0, 0]]), header))
+
+    probe.node.create_subscription(Odometry, topics.ODOM, steer, 1)
+    taught = settings(topomap=tmp_path / "taught")
+    recorder = sandbox.start(["recorder"], taught)
+    sandbox.start(["simulator", "lifter", "tracker"], settings(send_goal=False))
+    probe.until(lambda: odometry and odometry[-1].pose.pose.position.x > 1.2)
+    probe.until(lambda: statuses[-1].reason == "the prior is missing or stale")
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait(TIMEOUT) == 0
+    images = sorted((tmp_path / "taught").iterdir())
+    assert 3 <= len(images) <= 9
+    assert [Image.open(path).size for path in images] == [(320, 240)] * len(images)
+    assert sandbox.start(["recorder"], taught).wait(TIMEOUT) == 2
+    assert sorted((tmp_path / "taught").iterdir()) == images

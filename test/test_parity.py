@@ -1,0 +1,61 @@
+"""The four networks against outputs of the authors' own classes, under made-up weights."""
+
+import json
+import runpy
+
+import numpy as np
+import pytest
+import torch
+from conftest import DATA
+
+from pathlift_core.priors import load_prior
+from pathlift_core.priors.learned.loading import load_network
+from pathlift_core.priors.learned.policy import normalised, shrunk
+
+PARITY = DATA.parent / "parity"
+pytestmark = pytest.mark.skipif(not PARITY.is_dir(), reason="no reference outputs")
+
+
+def close_to(expected):
+    return pytest.approx(np.array(expected), abs=2e-4)
+
+
+@pytest.mark.parametrize("model", ["gnm", "vint", "nomad", "flownav"])
+@torch.no_grad()
+def test_parity(model, tmp_path, monkeypatch):
+    formula = runpy.run_path(PARITY / "formula.py")
+    reference = json.loads((PARITY / f"{model}.json").read_text())
+    seed, path = reference["seed"], tmp_path / "model.pth"
+    weights = formula["weights"](PARITY / "keys" / f"{model}.tsv", seed)
+    torch.save({name: torch.from_numpy(array) for name, array in weights.items()}, path)
+    frames, goals = (
+        [formula["frame"](index, seed) for index in reference[name]]
+        for name in ("context_frames", "goal_frames")
+    )
+
+    policy, network = load_prior(path, "cpu"), load_network(path)
+    path.unlink()
+    assert policy.name.lower() == model
+    pixels = normalised(torch.tensor(shrunk(goals[0], tuple(reference["image_size"]))))
+    assert pixels[:, 32, 40:44].numpy() == close_to(reference["goal_pixels"])
+    conditions, distances = policy.assess(frames, goals)
+    assert distances == close_to(reference["distance"])
+    if not policy.can_explore:
+        expected = np.array(reference["waypoints"])
+        assert network.actions(conditions).numpy() == close_to(expected)
+        assert policy.predict(frames, goals).waypoints == close_to(expected[:, None, :, :2])
+        return
+
+    def noise(name):
+        return torch.from_numpy(formula["noise"]((2, 8, 2), name, seed))
+
+    assert policy.predict(frames, goals, samples=3).waypoints.shape == (2, 3, 8, 2)
+    assert conditions.numpy() == close_to(reference["condition"])
+    assert policy.assess(frames, [])[0][0].numpy() == close_to(reference["condition_hidden"])
+    time = torch.tensor([float(reference["unet_time"])])
+    unet = network.noise_pred_net(noise("unet"), time, conditions[:1])
+    assert unet.numpy() == close_to(reference["unet"])
+    for chosen, key in ((goals[:1], "waypoints"), ([], "waypoints_hidden")):
+        draws = map(noise, ["start", *(f"step{t}" for t in range(9, 0, -1))])
+        monkeypatch.setattr(torch, "randn", lambda *_, draws=draws, **__: next(draws))
+        assert policy.predict(frames, chosen, samples=2).waypoints[0] == close_to(reference[key])
