@@ -59,7 +59,7 @@ class PriorNode(Node):
         self._navigator = Navigator(self._settings)
         self.get_logger().info(f"the prior is {self._navigator}")
         self._frames = declare_frames(self, has_camera=self._navigator.needs_calibration)
-        self._context: Context[Image] = Context(self._settings.period, self._navigator.frame_count)
+        self._recent: Context[Image] = Context(self._settings.period, self._navigator.frame_count)
         self._task: _Task | None = None
         self._idle = Guidance(reason=Status.NO_GOAL.value)
         self._worker = ThreadPoolExecutor(max_workers=1)
@@ -95,11 +95,11 @@ class PriorNode(Node):
         self._publish(self._idle, Header())
 
     def _on_image(self, image: Image) -> None:
-        if self._context.add(seconds(image.header.stamp), image):
+        if self._recent.add(seconds(image.header.stamp), image):
             self._answer()
 
     def _answer(self) -> None:
-        images, task = self._context.frames(), self._task
+        images, task = self._recent.frames(), self._task
         seen, self._is_behind = images[-1].header, bool(task and self._job)
         if task is None:
             self._publish(self._idle, seen)

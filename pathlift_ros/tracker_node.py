@@ -65,9 +65,11 @@ class TrackerNode(Node):
             self._zeros_owed -= 1
             self._commands.publish(Twist())
         self._statuses.publish(messages.status_message(command, stamp))
-        if command.reason != self._reason:
-            self._reason = command.reason
-            self.get_logger().info(str(command.reason))
+        # Among obstacles, the kinds of driving take turns too often for a log.
+        reason = str(Status.DRIVING if command.reason == Status.DETOURING else command.reason)
+        if reason != self._reason:
+            self._reason = reason
+            self.get_logger().info(reason)
 
     def _command(self, now: float) -> Command:
         plan, pose = self._plan, Pose()

@@ -6,13 +6,16 @@ import subprocess
 import sys
 
 import numpy as np
+from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry, Path
 from PIL import Image
+from rclpy.action import ActionClient
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
 from pathlift_ros import msg, topics
+from pathlift_ros.action import Navigate
 from pathlift_ros.main import NODES
 from pathlift_ros.messages import path_message
 
@@ -32,18 +35,27 @@ def start_idle(sandbox, probe, arguments):
     return statuses
 
 
-def test_the_action_refuses_is_pre_empted_and_succeeds(sandbox, probe, settings, tmp_path):
-    odometry = probe.listen(Odometry, topics.ODOM)
+def test_the_action_is_pre_empted_refuses_and_succeeds(sandbox, probe, settings, tmp_path):
     start_idle(sandbox, probe, settings(send_goal=False))
-    with send_goal(sandbox, "--explore") as refused:
-        assert "only NoMaD and FlowNav can explore" in refused.communicate(timeout=TIMEOUT)[0]
-    with send_goal(sandbox, tmp_path / "topomap/9.png") as first:
-        assert "%" in first.stdout.readline()
-        with send_goal(sandbox, tmp_path / "topomap/5.png") as second:
-            assert second.communicate(timeout=TIMEOUT)[0].endswith("arrived\n")
-        assert first.communicate(timeout=TIMEOUT)[0].endswith("taking up a new goal\n")
-    assert (refused.returncode, first.returncode, second.returncode) == (1, 1, 0)
-    probe.until(lambda: odometry[-1].pose.pose.position.x > 1)
+    client, feedback = ActionClient(probe.node, Navigate, topics.NAVIGATE), []
+    probe.until(client.server_is_ready)
+    far = CompressedImage(data=array.array("B", (tmp_path / "topomap/9.png").read_bytes()))
+    first = client.send_goal_async(Navigate.Goal(compressed_image=far), feedback.append)
+    probe.until(lambda: first.done() and feedback)
+    second = client.send_goal_async(Navigate.Goal(explore=True))
+    probe.until(second.done)
+    for goal, reason in ((first, "a new goal"), (second, "only NoMaD and FlowNav can explore")):
+        probe.until((ending := goal.result().get_result_async()).done)
+        assert ending.result().status == GoalStatus.STATUS_ABORTED
+        assert reason in ending.result().result.reason
+
+    with send_goal(sandbox, tmp_path / "topomap/3.png") as command:
+        output = command.communicate(timeout=TIMEOUT)[0]
+    assert (command.returncode, "driving" in output, output.splitlines()[-1]) == (
+        0,
+        True,
+        "arrived",
+    )
 
 
 def test_a_learned_prior_explores_until_it_is_cancelled(sandbox, probe, settings, small_prior):
