@@ -9,7 +9,7 @@ from pathlift_core.geometry.paths import canonicalise
 from pathlift_core.lift import tokens
 from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.network import LiftNetwork
-from pathlift_core.lift.weights_file import load_network, save_network
+from pathlift_core.lift.export import load_network, save_network
 
 TINY = NetworkConfig(width=16, heads=2, scene_layers=1, prior_layers=1, decoder_blocks=2)
 

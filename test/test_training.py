@@ -9,7 +9,7 @@ from pathlift_core.cli.main import main
 from pathlift_core.lift import tokens
 from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.free_space import FreeSpace
-from pathlift_core.lift.weights_file import load_network
+from pathlift_core.lift.export import load_network
 from pathlift_core.train.batch import make_batch
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.examples import EXAMPLE

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from pydantic import Field
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -21,6 +20,7 @@ from pathlift_core.lift.candidates import RADII, select_target
 from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
 from pathlift_core.lift.network import LiftNetwork
+from pathlift_core.lift.onnx_runtime import OnnxRuntime
 from pathlift_core.settings import Settings
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.examples import EXAMPLE, example_of, generate_views
@@ -74,6 +74,8 @@ class Cnn(nn.Module):
 
 
 class RawDepth(LiftNetwork):
+    scene_shape = _IMAGE_TOKENS
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
         self.add_module("embed_patches", Cnn(config.width))
@@ -84,13 +86,12 @@ class Variant:
     network: type[LiftNetwork] = LiftNetwork
     config: NetworkConfig = _COMPACT.network
     targets: str = "targets"  # a field of the dataset
-    from_shipped: bool = (
-        False  # It is fine-tuned, so it has had all the training that the lift has.
-    )
+    start: str = ""  # as in a Recipe
 
 
 TRAINED = {
-    "learned-scale": Variant(SingleScale, targets="radial", from_shipped=True),
+    # Fine-tuned, so that it has had all the training that the lift has.
+    "learned-scale": Variant(SingleScale, targets="radial", start=str(SHIPPED_WEIGHTS)),
     "short-lift": Variant(),
     "radial-only": Variant(RadialOnly),
     "direct": Variant(targets="experts"),
@@ -142,15 +143,8 @@ def prepare(name: str, budget: Budget, folder: Path, workers: int) -> None:
         _COMPACT.data.model_copy(update={"frames": budget.variant_frames}),
     )
     changes = {"steps": budget.variant_steps, "network": variant.config, "data": data}
-    recipe = Recipe(**{**dict(_COMPACT), **changes})
-
-    def build(config: NetworkConfig) -> LiftNetwork:
-        network = variant.network(config)
-        if variant.from_shipped:
-            network.load_state_dict(load_file(SHIPPED_WEIGHTS))
-        return network
-
-    trainer = Trainer(recipe, folder / name, build=build)
+    recipe = Recipe(**{**dict(_COMPACT), **changes, "start": variant.start})
+    trainer = Trainer(recipe, folder / name, kind=variant.network)
     if trainer.steps_done < recipe.steps:
         dataset = VariantData(folder / "data", data, workers)
         dataset.variant = variant
@@ -160,17 +154,14 @@ def prepare(name: str, budget: Budget, folder: Path, workers: int) -> None:
 class VariantLifter:
     def __init__(self, name: str, folder: Path) -> None:
         self._is_blind, name = name == "no-depth", _SHARES_WEIGHTS.get(name, name)
-        self._network = TRAINED[name].network(TRAINED[name].config).eval()
-        self._network.load_state_dict(load_file(folder / name / "lifter.safetensors"))
+        self._is_raw = TRAINED[name].network is RawDepth
+        self._runtime = OnnxRuntime(folder / name / "lifter.safetensors")
 
-    @torch.inference_mode()
     def lift(self, prior: Array, frame: DepthFrame) -> Array:
         if self._is_blind:
             frame = DepthFrame(np.full_like(frame.depth, np.nan), frame.camera, frame.mount)
-        is_raw = isinstance(self._network, RawDepth)
-        scene = _image(frame).reshape(_IMAGE_TOKENS) if is_raw else tokens.patch_tokens(frame)
-        inputs = (torch.from_numpy(part)[None] for part in (scene, tokens.prior_tokens(prior)))
-        return self._network(*inputs)[-1, 0].numpy()
+        scene = _image(frame).reshape(_IMAGE_TOKENS) if self._is_raw else tokens.patch_tokens(frame)
+        return self._runtime(scene, tokens.prior_tokens(prior))
 
 
 def _image(frame: DepthFrame) -> Array:

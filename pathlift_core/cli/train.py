@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pathlift_core.cli.options import add_settings, add_workers, settings_from
+from pathlift_core.lift.weights_file import Weights
 from pathlift_core.train import demonstrations
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.prior_trainer import FINE_TUNING, FROM_NOTHING, PriorRecipe, PriorTrainer
@@ -19,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="compact",
         help="A lifter's recipe (default: %(default)s)",
     )
+    add_settings(parser, Recipe, only=("start",))
     add_settings(parser, PriorRecipe, only=("prior", "drives"))
     add_settings(parser, Schedule, only=("seed", "steps", "batch_frames", "learning_rate"))
     add_settings(parser, DataRecipe, "data_", only=("seed", "frames"))
@@ -42,8 +44,12 @@ def run(args: Namespace) -> int:
 
 def _train_lifter(args: Namespace) -> Trainer:
     preset, folder = PRESETS[args.preset], args.out or Path("out", args.preset)
-    data = settings_from(args, DataRecipe, "data_", **dict(preset.data))
-    recipe = settings_from(args, Recipe, **{**dict(preset), "data": data})
+    if args.preset == "practice" and not args.start:
+        raise ValueError("--preset practice needs --start, the weights that are to practise")
+    driver = args.start if args.preset == "practice" else ""
+    data = settings_from(args, DataRecipe, "data_", **{**dict(preset.data), "driver": driver})
+    network = Weights.read(Path(args.start)).config if args.start else preset.network
+    recipe = settings_from(args, Recipe, **{**dict(preset), "data": data, "network": network})
     trainer = Trainer(recipe, folder, args.device)
     trainer.run(Dataset(args.dataset or folder / "data", data, args.workers), args.until)
     return trainer

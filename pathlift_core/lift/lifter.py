@@ -20,7 +20,10 @@ SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "compact.safetensors"
 
 class LifterSettings(Settings):
     weights: str = Field(default="", description="A weights file; empty for the shipped one")
-    device: Literal["auto", "cpu", "cuda"] = Field(default="cpu", description="Where it runs")
+    device: Literal["cpu", "cuda"] = Field(
+        default="cpu", description="cpu runs in ONNX Runtime, and cuda in PyTorch"
+    )
+    threads: int = Field(default=1, ge=1, le=64, description="For the network on a CPU")
 
 
 class Lifter:
@@ -30,12 +33,19 @@ class Lifter:
         self._runtime = runtime
 
     @classmethod
-    def load(cls, weights: str | Path | None = None, device: str = "cpu") -> "Lifter":
+    def load(
+        cls, weights: str | Path | None = None, device: str = "cpu", threads: int = 1
+    ) -> "Lifter":
         """Load the shipped weights, or a file that `pathlift train` wrote."""
-        # Imported here, so that the nodes which lift nothing start without PyTorch.
-        from pathlift_core.lift.runtime import TorchRuntime
+        path = Path(weights or SHIPPED_WEIGHTS).expanduser()
+        # Imported here, so that each node loads only the runtime that it uses.
+        if device == "cpu":
+            from pathlift_core.lift.onnx_runtime import OnnxRuntime
 
-        return cls(TorchRuntime(Path(weights or SHIPPED_WEIGHTS).expanduser(), device))
+            return cls(OnnxRuntime(path, threads))
+        from pathlift_core.lift.torch_runtime import TorchRuntime
+
+        return cls(TorchRuntime(path, device))
 
     def lift(self, prior: ArrayLike, frame: DepthFrame, horizon: int = HORIZON) -> Array:
         """(N, 2) in any unit to the first `horizon` of 24 body-frame waypoints, in metres.

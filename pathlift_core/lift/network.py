@@ -9,6 +9,8 @@ from pathlift_core.lift.config import NetworkConfig
 
 
 class LiftNetwork(nn.Module):
+    scene_shape = (tokens.GRID**2, tokens.PATCH_TOKEN_SIZE)
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.config = config
@@ -100,7 +102,7 @@ class Locality(nn.Module):
         waypoints = functional.pad(2 * path.flatten(1, 2), (0, 1), value=-1.0)
         keys = torch.cat([surfaces, surfaces.square().sum(dim=-1, keepdim=True)], dim=-1)
         queries = waypoints[:, None] * self.log_sharpness.exp()[:, None, None]
-        return queries, keys[:, None].expand(-1, len(self.log_sharpness), -1, -1)
+        return queries, keys[:, None].expand(-1, self.log_sharpness.shape[0], -1, -1)
 
 
 class Attention(nn.Module):

@@ -1,44 +1,63 @@
-"""Weights files: safetensors, with the network's configuration and a format version."""
+"""Weights files: safetensors, with a format version, the network's configuration and its graph."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.numpy import save
 
+from pathlift_core.arrays import Array
 from pathlift_core.files import atomic_write, check_size
 from pathlift_core.lift.config import NetworkConfig
-from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.settings import explain
 
 FORMAT, VERSION = "pathlift-lifter", "1"
+_GRAPH = "onnx_graph"
 _MAX_BYTES = 1_000_000_000
 
 
-def save_network(network: LiftNetwork, path: Path, recipe: str = "") -> None:
-    """Write the weights; `recipe` records how they were trained."""
-    metadata = {
-        "format": FORMAT,
-        "version": VERSION,
-        "network": network.config.model_dump_json(),
-        "recipe": recipe,
-    }
-    with atomic_write(path) as scratch:
-        scratch.write_bytes(save(network.state_dict(), metadata))
+@dataclass(frozen=True)
+class Weights:
+    config: NetworkConfig
+    tensors: dict[str, Array]
+    graph: bytes  # ONNX, whose initialisers are `tensors`
+    recipe: str = ""  # how they were trained
 
+    def write(self, path: Path) -> None:
+        metadata = {
+            "format": FORMAT,
+            "version": VERSION,
+            "network": self.config.model_dump_json(),
+            "recipe": self.recipe,
+        }
+        tensors = {**self.tensors, _GRAPH: np.frombuffer(self.graph, np.uint8)}
+        with atomic_write(path) as scratch:
+            scratch.write_bytes(save(tensors, metadata))
 
-def load_network(path: Path) -> LiftNetwork:
-    check_size(path, _MAX_BYTES)
-    try:
-        with safe_open(path, framework="pt") as file:
+    @classmethod
+    def read(cls, path: Path) -> "Weights":
+        check_size(path, _MAX_BYTES)
+        with loading(path, SafetensorError), safe_open(path, framework="np") as file:
             metadata = file.metadata() or {}
             if metadata.get("format") != FORMAT:
                 raise ValueError("it holds some other model")
             if (version := metadata.get("version")) != VERSION:
                 raise ValueError(f"its format version is {version}; this PathLift reads {VERSION}")
-            network = LiftNetwork(NetworkConfig.model_validate_json(metadata.get("network", "")))
-            network.load_state_dict({name: file.get_tensor(name) for name in list(file.keys())})
-        if not all(tensor.isfinite().all() for tensor in network.parameters()):
-            raise ValueError("some weights are not finite")
-    except (SafetensorError, ValueError, RuntimeError) as error:
+            config = NetworkConfig.model_validate_json(metadata.get("network", ""))
+            graph = file.get_tensor(_GRAPH).tobytes()
+            tensors = {name: file.get_tensor(name) for name in set(file.keys()) - {_GRAPH}}
+            if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+                raise ValueError("some weights are not finite")
+        return cls(config, tensors, graph, metadata.get("recipe", ""))
+
+
+@contextmanager
+def loading(path: Path, *faults: type[Exception]) -> Iterator[None]:
+    """Name the file in whatever goes wrong."""
+    try:
+        yield
+    except (ValueError, *faults) as error:
         raise ValueError(f"cannot load {path} as lifter weights: {explain(error)}") from error
-    return network.eval()

@@ -19,10 +19,10 @@ _ARRIVAL_RADIUS = 0.5  # m
 class RoutePrior:
     """Knows the taught route, but is noisy, has no scale, and cannot see obstacles."""
 
-    def __init__(self, route: Array, rng: Generator) -> None:
+    def __init__(self, route: Array, rng: Generator, start: float = 0.0) -> None:
         self._route, self._rng = route, rng
         self._along = arc_lengths(route)
-        self._progress = 0.0
+        self._progress = start  # m along the route
         self._heading_error = rng.normal(0, HEADING_NOISE)
 
     def guide(self, true_pose: Pose) -> Guidance:

@@ -12,9 +12,11 @@ from tqdm import tqdm
 from pathlift_core.arrays import Array
 from pathlift_core.files import atomic_write, claim_folder
 from pathlift_core.lift import tokens
+from pathlift_core.lift.lifter import Lifter
 from pathlift_core.parallel import map_jobs
 from pathlift_core.sim.scenario import Split
 from pathlift_core.train.examples import EXAMPLE, example_of, generate_views
+from pathlift_core.train.practice import practise
 from pathlift_core.train.recipe import DataRecipe
 
 VERSION = 1
@@ -49,7 +51,8 @@ class Dataset:
 
     @staticmethod
     def generate(recipe: DataRecipe, rng: Generator) -> Iterator[tuple[Array, ...]]:
-        for view in generate_views(recipe.image_size, rng):
+        views = partial(practise, Lifter.load(recipe.driver)) if recipe.driver else generate_views
+        for view in views(recipe.image_size, rng):
             yield example_of(*view, recipe.admissibility)
 
     @classmethod

@@ -37,12 +37,13 @@ EXAMPLE = np.dtype(
     ]
 )
 EXPERT_REACH = 1.8  # m of the expert's path that a prior stands for
-_ROBOT = Robot(height=free_space.OBSTACLE_HEIGHTS[1])
+ROBOT = Robot(height=free_space.OBSTACLE_HEIGHTS[1])
 _FRAMES_PER_SCENARIO = 100
 _STRAY_SHARE = 0.35
 
 _Pairs = list[tuple[Array, Array]]  # (canonical prior, expert)
 _Situation = tuple[Pose, _Pairs]
+View = tuple[DepthFrame, free_space.FreeSpace, _Pairs]
 
 
 def example_of(
@@ -58,25 +59,23 @@ def example_of(
     )
 
 
-def generate_views(
-    size: int, rng: Generator
-) -> Iterator[tuple[DepthFrame, free_space.FreeSpace, _Pairs]]:
+def generate_views(size: int, rng: Generator) -> Iterator[View]:
     """What a faulty sensor reports, what a perfect one would show, and (prior, expert) pairs."""
     while True:
-        situations = _Situations(make_scenario(rng, _ROBOT), rng)
+        situations = Situations(make_scenario(rng, ROBOT), rng)
         for _ in range(_FRAMES_PER_SCENARIO):
             pose, pairs = situations.draw()
             perfect, reported = observe(situations.scenario.world, pose, size, rng)
             yield reported, free_space.FreeSpace(perfect), pairs
 
 
-class _Situations:
+class Situations:
     """Where a robot may find itself, what its prior says there, and what an expert would do."""
 
     def __init__(self, scenario: Scenario, rng: Generator) -> None:
         self.scenario, self._rng = scenario, rng
         route, plan = scenario.route, scenario.plan
-        self._expert = Ways(plan, _ROBOT.radius + 0.03, route, DETOUR_REACH + 0.3).to(route[-1])
+        self._expert = Ways(plan, ROBOT.radius + 0.03, route, DETOUR_REACH + 0.3).to(route[-1])
         detour = self._expert.start_at(route[0])
         self._detour = route if detour is None else detour
         self._stray_places = plan.corner + np.argwhere(plan.clearance > 0.33) * CELL
@@ -89,7 +88,6 @@ class _Situations:
         return situation
 
     def _on_route(self) -> _Situation | None:
-        """The expert knows the way round; the prior only knows the route."""
         rng, route = self._rng, self.scenario.route
         followed = self._detour if rng.random() < 0.65 else route
         distance = rng.uniform(0, arc_lengths(followed)[-1])
@@ -99,6 +97,12 @@ class _Situations:
         ideal = pose_along(followed, distance)
         x, y = ideal.to_world(np.array([0, rng.normal(0, 0.18)]))
         pose = Pose(x, y, ideal.yaw + rng.normal(0, 0.6 if rng.random() < 0.2 else 0.25))
+        pairs = self.pairs_at(pose)
+        return None if pairs is None else (pose, pairs)
+
+    def pairs_at(self, pose: Pose) -> _Pairs | None:
+        """The expert knows the way round; the prior only knows the route."""
+        rng, route = self._rng, self.scenario.route
         way = self._expert.start_at(pose.position)
         if way is None or len(way) < 6 or self.scenario.plan.touches(pose):
             return None
@@ -109,7 +113,7 @@ class _Situations:
             target = pose.to_body(points_at(route, progress + LOOKAHEAD * rng.uniform(0.75, 1.2)))
             prior = rotate(self._shaped(target), rng.normal(0, HEADING_NOISE))
             pairs.append((canonicalise(prior), expert))
-        return pose, pairs
+        return pairs
 
     def _stray(self) -> _Situation:
         """Anywhere, heading anywhere, at walls too. The expert simply trusts the prior."""

@@ -1,7 +1,8 @@
 """The training loop. Each batch comes from its own seed, so a resumed run is the same run."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from pathlift_core.files import atomic_write, claim_folder
-from pathlift_core.lift.runtime import resolve_device
+from pathlift_core.lift.torch_runtime import resolve_device
 from pathlift_core.train.recipe import Schedule
 
 VERSION = 1
@@ -38,9 +39,9 @@ class Loop:
 
     def _train(self, losses: Losses, until: int | None) -> None:
         """To the end of the recipe, or pause after step `until`."""
-        recipe, means = self._recipe, dict[str, float]()
+        recipe, done, means = self._recipe, self.steps_done, dict[str, float]()
         last = recipe.steps if until is None else min(until, recipe.steps)
-        with tqdm(desc="Training", total=recipe.steps, initial=self.steps_done) as bar:
+        with _no_denormals(), tqdm(desc="Training", total=recipe.steps, initial=done) as bar:
             while self.steps_done < last:
                 loss, shown = losses(np.random.default_rng([recipe.seed, self.steps_done]))
                 self._descend(loss)
@@ -86,3 +87,13 @@ class Loop:
         state = {int(index): tensors for index, tensors in groups.items()}
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": state})
         self.steps_done = max(int(tensors["step"]) for tensors in state.values())
+
+
+@contextmanager
+def _no_denormals() -> Iterator[None]:
+    """Attention far from its focus makes numbers so small that some CPUs crawl on them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

@@ -14,6 +14,7 @@ class DataRecipe(Settings):
     seed: int = Field(default=0, ge=0, description="Seed of the worlds, poses and sensors")
     frames: int = Field(default=1_000_000, ge=1, le=10**8, description="Depth frames to generate")
     image_size: int = Field(default=224, ge=32, le=448, description="Width of those frames, px")
+    driver: str = Field(default="", description="Weights whose own drives give most of the frames")
     admissibility: Admissibility = Admissibility()
 
 
@@ -40,6 +41,7 @@ class Schedule(Settings):
 
 
 class Recipe(Schedule):
+    start: str = Field(default="", description="A lifter's weights to go on from")
     batch_priors: int = Field(
         default=1, ge=1, le=PRIORS_PER_FRAME, description="Priors lifted in each frame"
     )
@@ -63,3 +65,12 @@ PRESETS = {
         data=DataRecipe(frames=80_000, image_size=112),
     ),
 }
+# For weights that are trained already. They drive, and learn from where that gets them.
+PRESETS["practice"] = PRESETS["compact"].model_copy(
+    update={
+        "steps": 5000,
+        "learning_rate": 6e-4,
+        "warmup_steps": 100,
+        "data": DataRecipe(seed=1, frames=24_000, image_size=112),
+    }
+)

@@ -1,15 +1,13 @@
 """Trains a lifter."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from pathlift_core.lift.config import NetworkConfig
+from pathlift_core.lift.export import load_network, save_network
 from pathlift_core.lift.network import LiftNetwork
-from pathlift_core.lift.weights_file import save_network
 from pathlift_core.train.batch import make_batch
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.loop import Loop
@@ -26,10 +24,11 @@ class Trainer(Loop):
         recipe: Recipe,
         folder: Path,
         device: str = "auto",
-        build: Callable[[NetworkConfig], LiftNetwork] = LiftNetwork,
+        kind: type[LiftNetwork] = LiftNetwork,
     ) -> None:
         torch.manual_seed(recipe.seed)
-        super().__init__(build(recipe.network), recipe, folder, device)
+        network = load_network(Path(recipe.start), kind) if recipe.start else kind(recipe.network)
+        super().__init__(network, recipe, folder, device)
         self.weights_path = folder / "lifter.safetensors"
 
     def run(self, dataset: Dataset, until: int | None = None) -> None:

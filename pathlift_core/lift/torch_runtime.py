@@ -1,11 +1,11 @@
-"""Runs the network on NumPy tokens."""
+"""Runs the network in PyTorch, which is how it runs on CUDA."""
 
 from pathlib import Path
 
 import torch
 
 from pathlift_core.arrays import Array
-from pathlift_core.lift.weights_file import load_network
+from pathlift_core.lift.export import load_network
 
 
 def resolve_device(name: str) -> torch.device:

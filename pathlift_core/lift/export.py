@@ -1,0 +1,59 @@
+"""A PyTorch network to a weights file, and back."""
+
+import io
+import warnings
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from pathlift_core.geometry.paths import HORIZON
+from pathlift_core.lift.config import NetworkConfig
+from pathlift_core.lift.network import LiftNetwork
+from pathlift_core.lift.tokens import PRIOR_TOKEN_SIZE
+from pathlift_core.lift.weights_file import Weights, loading
+
+
+def save_network(network: LiftNetwork, path: Path, recipe: str = "") -> None:
+    tensors = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    Weights(network.config, tensors, _graph(type(network), network.config), recipe).write(path)
+
+
+def load_network(path: Path, kind: type[LiftNetwork] = LiftNetwork) -> LiftNetwork:
+    weights = Weights.read(path)
+    network = kind(weights.config)
+    with loading(path, RuntimeError):
+        network.load_state_dict({name: torch.tensor(a) for name, a in weights.tensors.items()})
+    return network.eval()
+
+
+@cache
+def _graph(kind: type[LiftNetwork], config: NetworkConfig) -> bytes:
+    """For one frame, without the weights."""
+    import onnx  # A robot does not need it.
+
+    class OneFrame(kind):  # type: ignore[valid-type, misc]
+        def forward(self, patches: Tensor, priors: Tensor) -> Tensor:
+            return super().forward(patches[None], priors[None])[-1, 0]
+
+    network, file = OneFrame(config).eval(), io.BytesIO()
+    for tensor in network.parameters():  # The exporter would merge those that are equal.
+        torch.nn.init.normal_(tensor)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            network,
+            (torch.ones(kind.scene_shape), torch.ones(2, HORIZON, PRIOR_TOKEN_SIZE)),
+            file,  # type: ignore[arg-type]
+            input_names=["patches", "priors"],
+            dynamic_axes={"priors": {0: "priors", 1: "horizon"}},
+            opset_version=17,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(file.getvalue())
+    for initialiser in model.graph.initializer:
+        onnx.external_data_helper.set_external_data(initialiser, "weights")
+        initialiser.ClearField("raw_data")
+    return model.SerializeToString()
