@@ -26,6 +26,20 @@ def as_floats(value: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Ar
     raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
 
 
+def to_complex(points: Array) -> Array:
+    """(..., 2) points as (...) numbers x + iy, on which plane geometry takes one NumPy call."""
+    return np.ascontiguousarray(points, np.float64).view(np.complex128)[..., 0]
+
+
+def to_points(numbers: Array | complex) -> Array:
+    return np.asarray(numbers)[..., None].view(np.float64)
+
+
+def lengths(vectors: Array) -> Array:
+    """Of (..., 2) vectors. Several times as quick as `np.linalg.norm`."""
+    return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
+
+
 def check_rgb(image: Array) -> None:
     is_bytes = isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.size
     if not is_bytes or np.shape(image)[2:] != (3,):

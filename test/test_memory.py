@@ -63,6 +63,13 @@ def test_feet_that_left_out_of_view_are_unseen_floor_until_they_are_looked_at(se
     assert see(mount=high).unseen.at(SPOT)[0] > 0.5
 
 
+def test_someone_who_steps_onto_seen_floor_has_a_far_side(see):
+    far_side = np.array([[1.72, 0.0]])
+    see()
+    assert see(block(1.5, 0, 0.44, 0.44, top=1.7)).obstacles.at(far_side)[0] < 0.05
+    assert see().obstacles.at(far_side)[0] > 1
+
+
 def test_speckle_and_a_glossy_floor_are_no_obstacles(see):
     for stamp in range(20):
         around = see(faults=DepthFaults(speckle=0.005, blotches=0.3), stamp=stamp / 4)

@@ -38,7 +38,7 @@ _PLAIN = _COMPACT.network.model_copy(update={"local_attention": False})
 class Budget(Settings):
     """The same for every variant."""
 
-    variant_steps: int = Field(default=2500, ge=1, description="Training steps of each variant")
+    variant_steps: int = Field(default=1500, ge=1, description="Training steps of each variant")
     variant_frames: int = Field(default=16_000, ge=1, description="Frames that they train on")
 
 

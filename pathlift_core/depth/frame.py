@@ -15,7 +15,7 @@ TOO_CLOSE_DEPTH = 0.1  # m, where a reading of -Inf is taken to be
 
 def readings(depth: Array) -> Array:
     """Depth with NaN wherever nothing was measured. -Inf is a reading: the nearest there is."""
-    depth = np.where(np.isneginf(depth), np.float32(TOO_CLOSE_DEPTH), depth)
+    depth = np.where(depth == -np.inf, np.float32(TOO_CLOSE_DEPTH), depth)
     return np.where((depth > 0) & (depth < np.inf), depth, np.float32(np.nan))
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.arrays import Array, lengths
 from pathlift_core.geometry.paths import nearest_on_segments, resample
 
 _OUTLINE_SPACING = 0.04  # m
@@ -29,7 +29,7 @@ class Footprint:
 
     def contains(self, points: Array, inset: float = 0.0) -> Array:
         """Which (N, 2) body-frame points lie more than `inset` inside."""
-        inside = np.linalg.norm(points, axis=1) < self.outer_radius - inset
+        inside = lengths(points) < self.outer_radius - inset
         if len(self._corners):
             depths = [cv2.pointPolygonTest(self._corners, p, True) for p in points[inside].tolist()]
             inside[inside] = np.array(depths) > inset

@@ -1,25 +1,27 @@
 """Shortest ways over a grid."""
 
+import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import csr_matrix
 
-from pathlift_core.arrays import Array
+from pathlift_core.arrays import Array, lengths
 from pathlift_core.geometry.paths import resample
 
 _MOVES = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (2, 1), (1, -2), (2, -1)])
+_PADDING = np.arange(1, 11)
 
 
 def grid_graph(cells: Array, cost: Array, spacing: float) -> csr_matrix:
     """An undirected graph in 16 directions over (N, 2) cells, each with its cost for a metre."""
-    node_at = np.full(cells.max(axis=0, initial=0) + 5, -1)
+    node_at = np.full(cells.max(axis=0, initial=0) + 5, -1, np.int32)
     places = (cells + 2) @ (node_at.shape[1], 1)
-    node_at.flat[places] = np.arange(len(cells))
+    node_at.flat[places] = nodes = np.arange(len(cells), dtype=np.int32)
     neighbours = node_at.take(places[:, None] + _MOVES @ (node_at.shape[1], 1))
-    linked = neighbours >= 0
-    weights = spacing * np.linalg.norm(_MOVES, axis=1) * (cost[:, None] + cost[neighbours]) / 2
-    rows = np.append(0, linked.sum(axis=1).cumsum())
-    return csr_matrix((weights[linked], neighbours[linked], rows), shape=(len(cells), len(cells)))
+    # A move to no cell leads back to its start, so that every row is as long.
+    neighbours = np.where(neighbours < 0, nodes[:, None], neighbours)
+    weights = (cost[:, None] + cost.take(neighbours)) * (spacing / 2 * lengths(_MOVES))
+    rows = np.arange(0, weights.size + 1, len(_MOVES), dtype=np.int32)
+    return csr_matrix((weights.ravel(), neighbours.ravel(), rows), shape=(len(cells), len(cells)))
 
 
 def nodes_after(node: int, next_node: Array) -> list[int]:
@@ -33,5 +35,7 @@ def nodes_after(node: int, next_node: Array) -> list[int]:
 def smoothed(polyline: Array, spacing: float, sigma: float) -> Array:
     """With its corners rounded over `sigma` times `spacing`, and its ends where they were."""
     way = resample(polyline, spacing)
-    padded = np.pad(way, ((10, 10), (0, 0)), mode="reflect", reflect_type="odd")
-    return resample(gaussian_filter1d(padded, sigma, axis=0)[10:-10], spacing)
+    mirrored = way[np.minimum(_PADDING, len(way) - 1)], way[-np.minimum(_PADDING + 1, len(way))]
+    padded = np.concatenate([2 * way[0] - mirrored[0][::-1], way, 2 * way[-1] - mirrored[1]])
+    blurred = cv2.GaussianBlur(padded, (1, 2 * round(4 * sigma) + 1), 0, sigmaY=sigma)
+    return resample(blurred[len(_PADDING) : -len(_PADDING)], spacing)

@@ -1,6 +1,7 @@
 """Where a camera sits on the robot."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from pydantic import Field
@@ -34,7 +35,7 @@ class Mount(Settings):
             y=position[1],
             z=position[2],
             roll=math.atan2(axes[2, 1], axes[2, 2]),
-            pitch=math.asin(np.clip(-axes[2, 0], -1, 1)),
+            pitch=math.asin(min(max(-axes[2, 0], -1), 1)),
             yaw=math.atan2(axes[1, 0], axes[0, 0]),
         )
 
@@ -45,14 +46,22 @@ class Mount(Settings):
     @property
     def rotation(self) -> Array:
         """3x3, from the optical frame to the body frame."""
-        about_x, about_y = rotation_about(0, self.roll), rotation_about(1, self.pitch)
-        return rotation_about(2, self.yaw) @ about_y @ about_x @ _OPTICAL_TO_CAMERA_BODY
+        return _rotation(self.roll, self.pitch, self.yaw)
 
     def to_body(self, optical_points: Array) -> Array:
         return optical_points @ self.rotation.T + self.position
 
     def to_optical(self, body_points: Array) -> Array:
-        return (body_points - self.position) @ self.rotation
+        """For (N, 3). The result is stored by column, which NumPy works through more quickly."""
+        return (self.rotation.T @ body_points.T - (self.position @ self.rotation)[:, None]).T
+
+
+@lru_cache(maxsize=8)
+def _rotation(roll: float, pitch: float, yaw: float) -> Array:
+    turned = rotation_about(2, yaw) @ rotation_about(1, pitch) @ rotation_about(0, roll)
+    rotation = turned @ _OPTICAL_TO_CAMERA_BODY
+    rotation.flags.writeable = False
+    return rotation
 
 
 def rotation_about(axis: int, angle: float) -> Array:

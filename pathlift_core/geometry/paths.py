@@ -5,7 +5,7 @@ A *path* starts at the robot, and leaves that first point out. A *polyline* hold
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.arrays import Array, lengths, to_complex, to_points
 
 HORIZON = 24  # waypoints in a canonical prior
 
@@ -17,27 +17,29 @@ def from_origin(path: Array) -> Array:
 
 def arc_lengths(polyline: Array) -> Array:
     """Distance along the polyline to each of its points."""
-    return np.concatenate([[0.0], np.linalg.norm(np.diff(polyline, axis=0), axis=1).cumsum()])
+    points, along = to_complex(polyline), np.zeros(len(polyline))
+    np.abs(points[1:] - points[:-1]).cumsum(out=along[1:])
+    return along
 
 
 def points_at(polyline: Array, distances: float | Array) -> Array:
     """The points at these distances along the polyline, held at its ends."""
-    along = arc_lengths(polyline)
-    return np.stack([np.interp(distances, along, polyline[:, i]) for i in (0, 1)], axis=-1)
+    return to_points(np.interp(distances, arc_lengths(polyline), to_complex(polyline)))
 
 
 def resample(polyline: Array, spacing: float) -> Array:
     """The same polyline, with evenly spread points at most `spacing` apart."""
     length = arc_lengths(polyline)[-1]
-    return points_at(polyline, np.linspace(0, length, int(length / spacing) + 2))
+    steps = int(length / spacing) + 1
+    return points_at(polyline, np.arange(steps + 1) * (length / steps))
 
 
 def nearest_on_segments(starts: Array, ends: Array, point: Array) -> tuple[Array, Array]:
     """For each segment: how far along it (0 to 1) `point` is nearest, and how near."""
-    steps, offsets = ends - starts, point - starts
-    fractions = (offsets * steps).sum(axis=1) / np.maximum((steps * steps).sum(axis=1), 1e-12)
+    steps, offsets = to_complex(ends - starts), to_complex(point - starts)
+    fractions = (offsets * steps.conj()).real / np.maximum(np.abs(steps) ** 2, 1e-12)
     fractions = fractions.clip(0, 1)
-    return fractions, np.linalg.norm(offsets - fractions[:, None] * steps, axis=1)
+    return fractions, np.abs(offsets - fractions * steps)
 
 
 def progress_along(polyline: Array, point: Array) -> float:
@@ -57,11 +59,11 @@ def canonicalise(prior: Array) -> Array:
     if not has_direction(prior):
         raise ValueError("the prior has no direction: it is empty, all zero or not finite")
     polyline = from_origin(prior / np.abs(prior).max())
-    reach = np.linalg.norm(polyline, axis=1)
+    reach = lengths(polyline)
     if reach[-1] < reach.max() / 2:  # It doubles back: scaling by its end would blow it up.
         polyline = polyline[: reach.argmax() + 1]
     waypoints = points_at(polyline, arc_lengths(polyline)[-1] * progress_fractions())
-    return waypoints / np.linalg.norm(waypoints[-1])
+    return waypoints / lengths(waypoints[-1])
 
 
 def progress_fractions() -> Array:
@@ -71,8 +73,8 @@ def progress_fractions() -> Array:
 
 def tangents(path: Array) -> Array:
     """Unit directions of the steps into each waypoint of (..., N, 2)."""
-    steps = np.diff(from_origin(path), axis=-2)
-    return steps / np.maximum(np.linalg.norm(steps, axis=-1, keepdims=True), 1e-12)
+    steps = path - from_origin(path)[..., :-1, :]
+    return steps / np.maximum(lengths(steps)[..., None], 1e-12)
 
 
 def normals(path: Array) -> Array:

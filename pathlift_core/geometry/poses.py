@@ -1,12 +1,13 @@
 """Poses on the floor."""
 
+import cmath
 import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pathlift_core.arrays import Array, as_floats
+from pathlift_core.arrays import Array, as_floats, to_complex, to_points
 
 
 def wrap_angle(angle: float) -> float:
@@ -23,9 +24,7 @@ def unit_vector(angle: float) -> Array:
 
 def rotate(points: Array, angle: float | Array) -> Array:
     """Turn (..., 2) points anticlockwise about the origin; `angle` broadcasts against (...)."""
-    cos, sin = np.cos(angle), np.sin(angle)
-    x, y = points[..., 0], points[..., 1]
-    return np.stack([cos * x - sin * y, sin * x + cos * y], axis=-1)
+    return to_points(to_complex(points) * np.exp(1j * angle))
 
 
 class Pose(NamedTuple):
@@ -48,14 +47,14 @@ class Pose(NamedTuple):
         return all(map(math.isfinite, self))
 
     def to_world(self, body_points: Array) -> Array:
-        return rotate(body_points, self.yaw) + self.position
+        return to_points(to_complex(body_points) * cmath.rect(1, self.yaw) + complex(*self[:2]))
 
     def to_body(self, world_points: Array) -> Array:
-        return rotate(world_points - self.position, -self.yaw)
+        return to_points((to_complex(world_points) - complex(*self[:2])) * cmath.rect(1, -self.yaw))
 
     def advanced(self, distance: float, turn: float) -> "Pose":
         """The pose after driving an arc."""
-        chord = distance * float(np.sinc(turn / math.tau))
+        chord = distance * (math.sin(turn / 2) / (turn / 2) if turn else 1)
         heading = self.yaw + turn / 2
         return Pose(
             self.x + chord * math.cos(heading),

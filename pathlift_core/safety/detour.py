@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
-from pathlift_core.arrays import Array
+from pathlift_core.arrays import Array, lengths
 from pathlift_core.geometry.grid_graph import grid_graph, nodes_after, smoothed
 from pathlift_core.geometry.paths import normals, resample
 from pathlift_core.safety.surroundings import DistanceField, Surroundings
@@ -32,25 +32,23 @@ class Search:
         self._radius, self._margin = radius, margin
         places = SPACING * (np.rint(self._here / SPACING) + _CELLS - _HALF)
         gaps, is_clear = self._gaps(around.obstacles, places, margin)
-        self._places, self._cells = places[is_clear], _CELLS[is_clear]
+        self._places, self._cells = (part.compress(is_clear, axis=0) for part in (places, _CELLS))
         cramped = np.maximum(_COMFORT - gaps[is_clear], 0) / (_COMFORT - margin)
         self._cost = 1 + _CRAMPED * cramped**2
         self._is_seen = self._gaps(around.unseen, self._places, 0.0)[1]
 
     def toward(self, target: Array, last: Array | None, shunned: Array) -> Array:
         """The best way to somewhere near `target`. It may cross unseen floor, or go nowhere."""
-        beyond = np.linalg.norm(self._places - self._here, axis=1) - self._around.blind_range
+        beyond = lengths(self._places - self._here) - self._around.blind_range
         cost = self._cost + np.interp(beyond, (0.2, 0.8), _UNSEEN) * ~self._is_seen
         cost += _BEHIND * (self._around.pose.to_body(self._places)[:, 0] < -SPACING)
         if last is not None:
-            away = cdist(self._places, resample(last, 0.15)).min(axis=1)
+            away = np.sqrt(cdist(resample(last, 0.15), self._places, "sqeuclidean").min(axis=0))
             cost += _FICKLE * np.interp(away, (0.1, 0.3), (0, 1))
         gaps, is_seeable = self._gaps(self._around.unseeable, self._places, 0.0)
         cost += np.maximum(1 - gaps / 0.1, 0).clip(max=1)
-        shortfall = _SHORTFALL * np.linalg.norm(self._places - target, axis=1)
-        allowed = self._is_seen | (cdist(self._places, shunned) > self._radius + SPACING).all(
-            axis=1
-        )
+        shortfall = _SHORTFALL * lengths(self._places - target)
+        allowed = self._is_seen | (cdist(shunned, self._places) > self._radius + SPACING).all(0)
         way, total = self._best(allowed & is_seeable, cost, shortfall)
         if (
             total > 1.5 * np.linalg.norm(target - self._here) + _BACKING_OFF
@@ -63,7 +61,7 @@ class Search:
 
     def to_view(self, spot: Array) -> Array:
         """The best way over seen floor to somewhere that the camera can see `spot` from."""
-        distances = np.linalg.norm(self._places - spot, axis=1) - self._around.blind_range
+        distances = lengths(self._places - spot) - self._around.blind_range
         fits = self._is_seen & (distances > 0.15) & (distances < 0.7)
         fits[fits] = self._around.in_line_of_sight(self._places[fits], spot)
         way, total = self._best(self._is_seen, self._cost, np.where(fits, 0, np.inf))
@@ -84,18 +82,17 @@ class Search:
 
     def _gaps(self, field: DistanceField, places: Array, margin: float) -> tuple[Array, Array]:
         """The gap at each place, and whether the robot may go there."""
-        distances, gaps = (
-            np.linalg.norm(places - self._here, axis=1),
-            field.at(places) - self._radius,
-        )
+        distances, gaps = lengths(places - self._here), field.at(places) - self._radius
         present = field.at(self._here[None])[0] - self._radius
         allowed = gaps >= required_gap(present, distances, margin)
         return gaps, allowed | (distances < 0.75 * SPACING)
 
     def _best(self, allowed: Array, cost: Array, end_cost: Array) -> tuple[Array, float]:
-        places = self._places[allowed]
-        graph = grid_graph(self._cells[allowed], cost[allowed], SPACING)
-        start = np.square(places - self._here).sum(axis=1).argmin()
+        places, cells = (part.compress(allowed, axis=0) for part in (self._places, self._cells))
+        graph, start = (
+            grid_graph(cells, cost[allowed], SPACING),
+            lengths(places - self._here).argmin(),
+        )
         spent, previous = dijkstra(graph, False, start, return_predecessors=True)
         end = int((totals := spent + end_cost[allowed]).argmin())
         nodes = [end, *nodes_after(end, previous)][-2::-1]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.arrays import Array, lengths
 from pathlift_core.geometry.mount import Mount, rotation_about
 
 _MAX_TILT = math.radians(3.5)  # More than this is a slope or an obstacle, not a mounting error.
@@ -18,12 +18,13 @@ class Leveller:
         self._slopes: Array = np.zeros(2)  # of the floor along x and y, as the stated mount sees it
 
     def level(self, mount: Mount, optical_points: Array) -> Mount:
-        """From an image (rows, columns, 3) of points, with NaN for no reading."""
-        offsets = optical_points[::2, ::4] @ mount.rotation.T
-        steps, offsets = np.diff(offsets, axis=0), offsets[1:]
-        places, heights = offsets[..., :2], offsets[..., 2] + mount.z
-        ranges = np.linalg.norm(places, axis=-1)
-        is_flat = np.abs(steps[..., 2]) < 0.4 * np.linalg.norm(steps[..., :2], axis=-1)
+        """From an image (3, rows, columns) of points, with NaN for no reading."""
+        sampled = optical_points[:, ::2, ::4]
+        offsets = (mount.rotation @ sampled.reshape(3, -1)).T
+        row = sampled.shape[2]
+        steps, offsets = offsets[row:] - offsets[:-row], offsets[row:]
+        places, heights, ranges = offsets[:, :2], offsets[:, 2] + mount.z, lengths(offsets)
+        is_flat = np.abs(steps[:, 2]) < 0.4 * lengths(steps)
         is_floor = is_flat & (ranges < _RANGE) & (np.abs(heights) < 0.03 + _MAX_TILT * ranges)
         if is_floor.sum() >= _FEWEST_POINTS:
             self._fit(places[is_floor], heights[is_floor])
@@ -31,11 +32,11 @@ class Leveller:
         return Mount.from_optical_pose(correction @ mount.rotation, (mount.x, mount.y, mount.z))
 
     def _fit(self, places: Array, heights: Array) -> None:
-        slopes = self._slopes
+        slopes, inertia = self._slopes, _INERTIA * np.eye(2)
         for tolerance in (0.08, 0.04, 0.02, 0.01):  # m; mats and low boxes drop out of the fit
             weighted = places.T / (1 + ((heights - places @ slopes) / tolerance) ** 2) ** 2
             slopes = np.linalg.solve(
-                weighted @ places + _INERTIA * np.eye(2),
+                weighted @ places + inertia,
                 weighted @ heights + _INERTIA * self._slopes,
             )
         self._slopes = slopes.clip(-_MAX_TILT, _MAX_TILT)

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.arrays import Array, lengths
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
@@ -16,9 +16,10 @@ from pathlift_core.safety.surroundings import DistanceField, Surroundings
 _KEPT_RANGE = 3.5  # m; what the robot leaves farther behind has drifted with the odometry
 _VOXEL = np.array([0.025, 0.025, 0.15])  # m
 _SILENCE = 0.7  # s for which a point must seem gone
+_BODY_DEPTHS = np.array([0.15, 0.3, 0.45])  # m from the near side of a person to the far side
 _CELL = 0.05  # m
 _HALF = round(_KEPT_RANGE / _CELL)
-_OFFSETS = _CELL * (np.moveaxis(np.indices((2 * _HALF + 1,) * 2), 0, -1) - _HALF)
+_OFFSETS = _CELL * (np.stack(np.indices((2 * _HALF + 1,) * 2), axis=-1) - _HALF).copy()
 _RANGES = np.linalg.norm(_OFFSETS, axis=-1)
 _IN_SIGHT = _RANGES < SIGHT - 0.2
 _UNSEEN, _ASSUMED, _SEEN = 0, 1, 2
@@ -30,6 +31,8 @@ class ObstacleMemory:
         self._points = np.empty((0, 4))  # x, y, z, and when each last did not seem gone
         self._floor = np.zeros(_IN_SIGHT.shape, np.uint8)
         self._centre = np.zeros(2)  # of that grid, in cells
+        extent = np.array([2 * _KEPT_RANGE, 2 * _KEPT_RANGE, robot.height])
+        self._voxels = np.empty((extent / _VOXEL).astype(int) + 3, np.int32)  # scratch
 
     def update(self, frame: DepthFrame, pose: Pose, extra: Array | None = None) -> Surroundings:
         """`extra` is (N, 2) body-frame obstacles, which hold for this frame only."""
@@ -58,23 +61,43 @@ class ObstacleMemory:
         places = pose.to_body(old[:, :2])
         in_view, gone, seems_gone = scan.absence(np.column_stack([places, old[:, 2]]))
         old[~seems_gone, 3] = now
-        kept = ~gone & (np.abs(now - old[:, 3]) < _SILENCE) & (np.hypot(*places.T) < _KEPT_RANGE)
+        kept = ~gone & (np.abs(now - old[:, 3]) < _SILENCE) & (lengths(places) < _KEPT_RANGE)
         new = scan.obstacles()
+        new = np.concatenate([new, self._far_sides(new, scan, pose)])
         new = np.column_stack([pose.to_world(new[:, :2]), new[:, 2], np.full(len(new), now)])
         # When someone walks off, their feet may be out of view. Those become unseen floor, which
         # the robot does not enter either, but goes to look at.
-        cells, stayed = self._cells(old), np.concatenate([new, old[in_view & kept]])
-        vacated = self._near(cells[in_view & ~kept], 1) & ~self._near(self._cells(stayed), 3)
+        cells = self._cells(old)
+        stayed = np.concatenate([self._cells(new), cells[in_view & kept]])
+        vacated = self._near(cells[in_view & ~kept], 1) & ~self._near(stayed, 3)
         remnants = ~in_view & vacated.take(cells)
         self._floor.flat[cells[remnants]] = _UNSEEN
-        points = np.concatenate([new, old[kept & ~remnants]])
-        voxels = np.rint((points[:, :3] - (pose.x, pose.y, 0)) / _VOXEL).astype(np.int64)
-        self._points = points[np.unique(voxels @ (2**32, 2**16, 1), return_index=True)[1]]
+        points = np.concatenate([old.compress(kept & ~remnants, axis=0), new])
+        self._points = points.compress(self._is_last_in_voxel(points, pose), axis=0)
+
+    def _far_sides(self, points: Array, scan: Scan, pose: Pose) -> Array:
+        """Whoever stands on floor that was seen clear has moved in, and hides more of it."""
+        eye = scan.eye
+        level = points.compress(np.abs(points[:, 2] - min(eye[2], self._robot.height)) < 0.1, 0)
+        cells, firsts = np.unique(self._cells(pose.to_world(level[:, :2])), return_index=True)
+        was_clear = cv2.erode(self._floor, np.ones((5, 5), np.uint8)).take(cells) == _SEEN
+        rays = level[firsts[was_clear]] - eye
+        rays = (1 + _BODY_DEPTHS[:, None] / lengths(rays))[..., None] * rays
+        behind = eye + rays.reshape(-1, 3)
+        return behind[~scan.absence(behind)[1]] if len(behind) else behind
+
+    def _is_last_in_voxel(self, points: Array, pose: Pose) -> Array:
+        axes = zip(points.T, (pose.x, pose.y, 0), _VOXEL, strict=False)
+        indices = [np.rint((values - own) / size).astype(np.intp) for values, own, size in axes]
+        voxels = np.ravel_multi_index(indices, self._voxels.shape, "wrap")
+        order = np.arange(len(points))
+        self._voxels.put(voxels, order)
+        return self._voxels.take(voxels) == order
 
     def _cells(self, points: Array) -> Array:
         """Flat indices into the floor's grid."""
-        cells = (np.rint(points[:, :2] / _CELL) - self._centre + _HALF).astype(np.intp)
-        return np.ravel_multi_index(tuple(cells.T), self._floor.shape, mode="clip")
+        cells = [np.rint(points[:, axis] / _CELL) - self._centre[axis] + _HALF for axis in (0, 1)]
+        return np.ravel_multi_index(np.array(cells, np.intp), self._floor.shape, mode="clip")
 
     def _near(self, cells: Array, reach: int) -> Array:
         marked = np.zeros_like(self._floor)
@@ -91,6 +114,7 @@ class ObstacleMemory:
             radius = self._robot.outline.outer_radius
             ring = math.hypot(scan.blind_range(radius + 2 * _CELL), radius) + 3 * _CELL
             floor[(ring > _RANGES) & (floor == _UNSEEN)] = _ASSUMED
-        wanted = _IN_SIGHT & (floor != _SEEN)
-        wanted[wanted] = scan.shows(pose.to_body(_CELL * centre + _OFFSETS[wanted]))
-        floor[wanted] = _SEEN
+        wanted = np.flatnonzero(_IN_SIGHT & (floor != _SEEN))
+        seen_from = Pose(*(pose.position - _CELL * centre), pose.yaw)
+        places = seen_from.to_body(_OFFSETS.reshape(-1, 2).take(wanted, axis=0))
+        floor.put(wanted[scan.shows(places)], _SEEN)

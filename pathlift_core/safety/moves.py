@@ -10,7 +10,7 @@ from pathlift_core.control.plan import Mode, Plan, Status
 from pathlift_core.geometry.paths import points_at
 from pathlift_core.geometry.poses import bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.safety.detour import SPACING, Search
+from pathlift_core.safety.detour import Search
 from pathlift_core.safety.surroundings import Surroundings
 from pathlift_core.safety.sweep import Sweep, spare_gaps, sweep
 
@@ -49,7 +49,7 @@ class Moves:
         polyline, spare = swept.safe_part()
         soon = swept.along <= robot.stopping_distance(robot.max_speed) + 0.2
         pace = np.interp(swept.spare[soon].min(), (0, _ROOMY), (_SLOW, 1))
-        if self.around.assumed.at(points_at(polyline, swept.along[soon])).min() < SPACING:
+        if self.around.assumed.is_near(points_at(polyline, swept.along[soon])):
             pace = _SLOW
         leeway = spare + self._margin / 3
         return Plan(Mode.DRIVE, status, polyline, leeway, max_speed=robot.max_speed * float(pace))

@@ -1,12 +1,14 @@
 """What one depth frame shows of the space that the robot's body needs. Body frame throughout."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.arrays import Array, lengths
 from pathlift_core.depth.frame import DepthFrame, readings
+from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.safety.levelling import Leveller
 
@@ -21,6 +23,8 @@ _SELF_INSET = 0.05  # m; a point this far inside the footprint is the robot's ow
 _DEPTH_SLACK = 0.02  # m
 _DEAD_ZONE = 0.55  # m; some cameras return nothing from nearer than this
 _WINDOW = np.ones((3, 3), np.uint8)
+_AHEAD = np.arange(0.1, LONGEST_BLIND_RANGE, 0.025)  # m
+_LANE = np.array([(x, side) for x in _AHEAD for side in (1, -1)])
 
 
 class Scan:
@@ -28,30 +32,32 @@ class Scan:
         self._camera, self._robot = frame.camera, robot
         self._stride = stride = math.ceil(frame.camera.width / _WORKING_WIDTH)
         thinned = (slice(stride // 2, None, stride),) * 2
-        self.is_crowded = bool(np.isneginf(frame.depth[thinned]).mean() > _TOO_CLOSE)
-        depth = readings(frame.depth[thinned]).astype(np.float32)
-        self._is_sparse = np.isfinite(depth).mean() < _SPARSE
+        raw = frame.depth[thinned].astype(np.float32)
+        depth = readings(raw)
+        self.is_crowded = np.count_nonzero(raw == -np.inf) > _TOO_CLOSE * raw.size
+        self._is_sparse = np.count_nonzero(depth > 0) < _SPARSE * raw.size
         if self._is_sparse:
             block = np.ones((stride, stride), np.uint8)
             depth = _nearest_within(readings(frame.depth).astype(np.float32), block)[thinned]
         else:
             depth = _denoised(depth)
         self._depth, self._nearest = depth, _nearest_within(depth, _WINDOW)
-        optical = frame.camera.depth_rays()[thinned] * depth[..., None]
+        optical = _thinned_rays(frame.camera, stride) * depth
         self._mount = leveller.level(frame.mount, optical)
-        self._points = self._mount.to_body(optical[np.isfinite(optical[..., 2])])
+        rotation, self.eye = self._mount.rotation.astype("f4"), self._mount.position.astype("f4")
+        self._points = rotation @ optical.reshape(3, -1) + self.eye[:, None]  # NaN for no reading
 
     def obstacles(self) -> Array:
         """(N, 3) points that the body would meet. Those at z = 0 mark a drop."""
-        robot, points, eye = self._robot, self._points, self._mount.position
-        ranges, heights = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
+        robot, points, eye = self._robot, self._points, self.eye
+        ranges, heights = lengths(points.T), points[2]
         step = robot.step_height + _HEIGHT_SLACK * ranges
-        solid = points[(heights > step) & (heights < robot.height + _HEIGHT_SLACK * ranges)]
-        sunken = points[heights < -_SHALLOWEST_DROP - step - 0.02 * ranges]
+        is_solid = (heights > step) & (heights < robot.height + _HEIGHT_SLACK * ranges)
+        solid = points.compress(is_solid & (ranges < SIGHT), axis=1).T
+        sunken = points.compress(heights < -_SHALLOWEST_DROP - step - 0.02 * ranges, axis=1).T
         drops = eye + (sunken - eye) * eye[2] / (eye[2] - sunken[:, 2:])
-        found = np.concatenate([solid, drops * (1, 1, 0)])
-        found = found[np.hypot(found[:, 0], found[:, 1]) < SIGHT]
-        return found[~robot.outline.contains(found[:, :2], _SELF_INSET)]
+        found = np.concatenate([solid, drops[lengths(drops) < SIGHT] * (1, 1, 0)])
+        return found.compress(~robot.outline.contains(found[:, :2], _SELF_INSET), axis=0)
 
     def absence(self, points: Array) -> tuple[Array, Array, Array]:
         """Which remembered points are in view, which are seen to have gone, and which seem to.
@@ -62,9 +68,11 @@ class Scan:
         nearest = self._nearest.take(pixels)
         floor_is_back = (points[:, 2] == 0) & (self._depth.take(pixels) > 0.9 * depths)
         gone = in_view & ((nearest > depths + _DEPTH_SLACK) | floor_is_back)
-        below = _filled_downward(self._depth[::-1])[::-1].take(pixels)
         silent = in_view & np.isnan(nearest) & (depths > _DEAD_ZONE) & (points[:, 2] != 0)
-        return in_view, gone, silent & (below > depths) & (not self._is_sparse)
+        silent &= not self._is_sparse
+        if silent.any():
+            silent &= _filled_downward(self._depth[::-1])[::-1].take(pixels) > depths
+        return in_view, gone, silent
 
     def shows(self, places: Array) -> Array:
         """Which (N, 2) places are in plain view. A hole in depth takes the reading above it."""
@@ -76,12 +84,10 @@ class Scan:
 
     def blind_range(self, half_width: float) -> float:
         """How far ahead the view first covers a lane of this half width and the body's height."""
-        ahead = np.arange(0.1, LONGEST_BLIND_RANGE, 0.025)
-        edges = np.column_stack([ahead.repeat(2), np.tile((half_width, -half_width), len(ahead))])
-        covered = self._project(_at_height(edges, self._robot.step_height))[2] & self._covers_top(
-            edges
-        )
-        return float(ahead[covered[::2] & covered[1::2]].min(initial=LONGEST_BLIND_RANGE))
+        edges = _LANE * (1, half_width)
+        covered = self._project(_at_height(edges, self._robot.step_height))[2]
+        covered &= self._covers_top(edges)
+        return float(_AHEAD[covered[::2] & covered[1::2]].min(initial=LONGEST_BLIND_RANGE))
 
     def _covers_top(self, places: Array) -> Array:
         """Nothing is asked of a camera that is tilted down too far to see the robot's top."""
@@ -103,11 +109,18 @@ class Scan:
 
 
 def _at_height(places: Array, height: float) -> Array:
-    return np.column_stack([places, np.full(len(places), height)])
+    return np.array([places[:, 0], places[:, 1], np.full(len(places), height)]).T
+
+
+@lru_cache(maxsize=4)
+def _thinned_rays(camera: Camera, stride: int) -> Array:
+    """(3, rows, columns)."""
+    rays = camera.depth_rays()[stride // 2 :: stride, stride // 2 :: stride]
+    return np.moveaxis(rays, -1, 0).copy()
 
 
 def _nearest_within(depth: Array, window: Array) -> Array:
-    nearest = cv2.erode(np.where(np.isnan(depth), np.float32(1e6), depth), window)
+    nearest = cv2.erode(np.fmin(depth, np.float32(1e6)), window)
     return np.where(nearest < 1e6, nearest, np.float32(np.nan))
 
 
@@ -116,17 +129,21 @@ def _denoised(depth: Array) -> Array:
 
     A leg one pixel wide has two. The mean is of inverse depth, which is linear on a plane.
     """
-    nearness, (height, width) = np.nan_to_num(1 / depth, nan=-1), depth.shape
-    padded, tolerance = np.pad(nearness, 1, constant_values=-1), nearness * (0.06 + 0.02 * nearness)
-    count, total = np.zeros((2, height, width), np.float32)
-    for row, column in np.ndindex(3, 3):
-        neighbour = padded[row : row + height, column : column + width]
+    padded = np.full(np.add(depth.shape, 2), np.nan, np.float32)
+    padded[1:-1, 1:-1] = 1 / depth
+    width, flat = padded.shape[1], np.fmax(padded, -1).ravel()  # Flat slices are quicker.
+    inner = slice(width + 1, len(flat) - width - 1)
+    nearness, count, total = flat[inner], np.ones(len(flat), np.uint8), flat.copy()
+    tolerance = nearness * (0.06 + 0.02 * nearness)
+    for shift in (-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1):
+        neighbour = flat[inner.start + shift : inner.stop + shift]
         agrees = np.abs(neighbour - nearness) < tolerance
-        count += agrees
-        total += agrees * neighbour
-    return count / np.where(count >= 3, total, np.float32(np.nan))  # It agrees with itself too.
+        count[inner] += agrees.view(np.uint8)
+        total[inner] += agrees * neighbour
+    mean = count / np.where(count >= 3, total, np.float32(np.nan))
+    return mean.reshape(padded.shape)[1:-1, 1:-1].copy()
 
 
 def _filled_downward(depth: Array) -> Array:
-    rows = np.where(np.isnan(depth), 0, np.arange(len(depth))[:, None])
-    return np.take_along_axis(depth, np.maximum.accumulate(rows, axis=0), axis=0)
+    pixels = np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
+    return depth.take(np.maximum.accumulate(np.where(depth > 0, pixels, pixels[0]), axis=0))

@@ -23,12 +23,11 @@ class DistanceField:
         self._marked, self._corner, self._cell = marked, corner, cell
 
     @cached_property
-    def _metres(self) -> Array:
+    def _in_cells(self) -> Array:
         if not self._marked.any():
-            return np.full(self._marked.shape, _FAR)
+            return np.full((1, 1), _FAR / self._cell)
         unmarked = (~self._marked).view(np.uint8)
-        in_cells = cv2.distanceTransform(unmarked, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        return np.minimum(self._cell * in_cells, _FAR)
+        return cv2.distanceTransform(unmarked, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
 
     @cached_property
     def places(self) -> Array:
@@ -39,19 +38,29 @@ class DistanceField:
     def from_points(cls, points: Array, centre: Array) -> "DistanceField":
         corner = _FINE_CELL * (np.rint(centre / _FINE_CELL) - _FINE_HALF)
         marked = np.zeros((2 * _FINE_HALF,) * 2, bool)
-        cells = np.rint((points - corner) / _FINE_CELL)
-        cells = cells[((cells >= 0) & (cells < len(marked))).all(axis=1)].astype(np.intp)
-        marked[cells[:, 0], cells[:, 1]] = True
+        x, y = (np.rint((points[:, axis] - corner[axis]) / _FINE_CELL) for axis in (0, 1))
+        last = len(marked) - 1
+        marked[x.clip(0, last).astype(np.intp), y.clip(0, last).astype(np.intp)] = True
         marked[[0, -1]] = marked[:, [0, -1]] = True  # Nothing beyond the grid passes a check.
         return cls(marked, corner, _FINE_CELL)
 
     def at(self, points: Array) -> Array:
         """For (..., 2) points, in metres."""
-        cells = np.moveaxis((points - self._corner) / self._cell, -1, 0)
-        return ndimage.map_coordinates(self._metres, cells, order=1, mode="nearest")
+        cells = [(points[..., axis] - self._corner[axis]) / self._cell for axis in (0, 1)]
+        found = ndimage.map_coordinates(self._in_cells, cells, float, order=1, mode="nearest")
+        return np.minimum(self._cell * found, _FAR)
+
+    def is_near(self, points: Array) -> bool:
+        """Whether any of (N, 2) points lies in a marked cell. It needs no distances."""
+        cells = np.rint((points - self._corner) / self._cell).astype(np.intp)
+        return bool(
+            self._marked.take(np.ravel_multi_index(cells.T, self._marked.shape, "clip")).any()
+        )
 
     def gaps(self, footprint: Footprint, poses: Array) -> Array:
         """From the body's outline at (..., 3) poses; negative where they overlap."""
+        if not footprint.swing:
+            return self.at(poses) - footprint.inner_radius
         centres = poses[..., None, :2] + rotate(footprint.disc_centres, poses[..., 2:])
         return (self.at(centres) - footprint.disc_radii).min(axis=-1)
 
