@@ -11,7 +11,7 @@ from launch_ros.actions import Node
 from pathlift_core.priors.navigator import NavigatorSettings
 from pathlift_core.sim.demo import DemoSettings
 from pathlift_ros.frames import FrameSettings
-from pathlift_ros.main import NODES
+from pathlift_ros.main import DEPTH_NODES, NODES
 from pathlift_ros.simulator_node import SimulatorSettings
 
 SETTINGS = (FrameSettings, DemoSettings, SimulatorSettings, NavigatorSettings)
@@ -55,5 +55,5 @@ def _nodes(context: LaunchContext) -> list[Action]:
             output="screen",
             on_exit=Shutdown(),
         )
-        for name in NODES
+        for name in (*NODES, *DEPTH_NODES.get(arguments["depth"], ()))
     ]

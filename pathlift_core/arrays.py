@@ -9,7 +9,11 @@ Array = NDArray[Any]
 
 
 def as_floats(value: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Array:
-    """`value` as float64 in one of `shapes`, where a string stands for any length."""
+    return as_numbers(value, name, *shapes).astype(np.float64, copy=False)
+
+
+def as_numbers(value: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Array:
+    """`value` as an array in one of `shapes`, where a string stands for any length."""
     wanted = " or ".join(str(shape).replace("'", "") for shape in shapes)
     try:
         array = np.asarray(value)
@@ -22,7 +26,7 @@ def as_floats(value: ArrayLike, name: str, *shapes: tuple[int | str, ...]) -> Ar
             isinstance(size, str) or size == actual
             for size, actual in zip(shape, array.shape, strict=True)
         ):
-            return array.astype(np.float64, copy=False)
+            return array
     raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
 
 

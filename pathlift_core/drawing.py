@@ -17,6 +17,7 @@ FAINT: Colour = (175, 175, 180)
 PAPER: Colour = (248, 248, 246)
 OBSTACLE: Colour = (240, 120, 30)
 PANEL_HEIGHT = 240  # px
+_SPARSE = 0.1  # share of the pixels
 _FARTHEST_SHADE = 6.0  # m
 _SUBPIXEL_BITS = 4
 
@@ -24,6 +25,9 @@ _SUBPIXEL_BITS = 4
 def shade_depth(frame: DepthFrame) -> Array:
     """Bright is near, and black is no reading."""
     depth = readings(frame.depth)
+    if (share := np.isfinite(depth).mean()) < _SPARSE:  # A LiDAR's returns would not show.
+        dot = np.ones((min(round(0.6 / max(share, 1e-3) ** 0.5), 9),) * 2, np.uint8)
+        depth = readings(-cv2.dilate(np.fmax(-depth, -np.inf).astype(np.float32), dot))
     nearness = 1 - np.nan_to_num(depth / _FARTHEST_SHADE).clip(0, 1)
     shaded = cv2.applyColorMap((255 * nearness).astype(np.uint8), cv2.COLORMAP_CIVIDIS)
     return np.where(np.isnan(depth)[..., None], np.uint8(0), shaded[..., ::-1])

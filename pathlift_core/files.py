@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,8 +43,9 @@ def read_text(path: Path) -> str:
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """The first document's mapping, with its keys in lower case."""
+    text = re.sub(r"^%YAML:.*|!!opencv-matrix", "", read_text(path))  # OpenCV's own dialect
     try:
-        content = next(yaml.safe_load_all(read_text(path)), None)
+        content = next(yaml.safe_load_all(text), None)
     except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):

@@ -71,6 +71,20 @@ class Pilot:
         path = here.to_body(plan.path[1:]) if command.mode == Mode.DRIVE else np.empty((0, 2))
         return Step(path, command.linear, command.angular, command.reason)
 
+    def remember(
+        self, returns: ArrayLike, origin: ArrayLike, pose: ArrayLike, scanner: str = ""
+    ) -> None:
+        """Add a whole LiDAR or planar scan to the guard's memory, before a step.
+
+        `returns` (N, 3) and the sensor's `origin` are in the body frame. What one `scanner` has
+        seen stays until that scanner sees through it.
+        """
+        points, eye = as_floats(returns, "returns", ("N", 3)), as_floats(origin, "origin", (3,))
+        if not np.isfinite(eye).all():
+            raise ValueError("origin must be finite")
+        points = points[np.isfinite(points).all(axis=1)]
+        self._planner.remember(scanner, points, eye, Pose.parse(pose, "pose"))
+
     def _in_the_way(self, obstacles: ArrayLike) -> Array:
         points = as_floats(obstacles, "obstacles", ("N", 2), ("N", 3))
         heights = points[:, 2:]

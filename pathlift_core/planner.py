@@ -8,6 +8,7 @@ from pydantic import Field
 
 from pathlift_core.arrays import Array
 from pathlift_core.control.plan import Mode, Plan, Status
+from pathlift_core.depth.body import without_body
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import (
     arc_lengths,
@@ -81,6 +82,11 @@ class Planner:
         self._memory = ObstacleMemory(self._robot)
         self._guard = Guard(self._robot, self._guard_settings)
 
+    def remember(self, scanner: str, returns: Array, eye: Array, pose: Pose) -> None:
+        """A scan from beside the camera: body-frame returns (N, 3), and the sensor's position."""
+        if pose.is_finite:
+            self._memory.scanners[scanner].update(returns, eye, pose)
+
     def plan(
         self,
         guidance: Guidance,
@@ -95,6 +101,8 @@ class Planner:
             return Plan.stop(reason or Status.NO_POSE)
         if not shows_enough(frame):
             return Plan.stop(reason or Status.NO_DEPTH)
+        if not frame.is_in_metres:
+            return Plan.stop(reason or Status.WRONG_UNIT)
         # The memory keeps up while there is nowhere to go.
         around = (
             self._memory.update(frame, pose, obstacles) if self._guard_settings.enabled else None
@@ -121,6 +129,9 @@ class Planner:
         speed = float(np.minimum(plan.max_speed, self._robot.max_speed * pace))
         return replace(plan, max_speed=speed, expiry=frame.stamp + self.settings.plan_lifetime)
 
+    def _lift(self, priors: Array, frame: DepthFrame) -> Array:
+        return self._lifter.lift(priors, without_body(frame, self._robot.outline))
+
     def _checked(
         self, priors: Array, frame: DepthFrame, nearness: float, around: Surroundings
     ) -> Plan:
@@ -128,7 +139,7 @@ class Planner:
             return Plan.stop(Status.TOO_CLOSE)
         if abs(bearing := bearing_of(priors[0, -1])) > self.settings.turn_angle:
             return self._guard.turn(bearing, around)
-        paths = around.pose.to_world(from_origin(self._lifter.lift(priors, frame)))
+        paths = around.pose.to_world(from_origin(self._lift(priors, frame)))
         finite = [path for path in paths if np.isfinite(path).all()]
         return self._guard.choose(finite, priors[0, -1], nearness, around)
 
@@ -137,7 +148,7 @@ class Planner:
         turn = Plan(Mode.TURN, Status.TURNING, heading=pose.yaw + bearing)
         if abs(bearing) > self.settings.turn_angle:
             return turn
-        polyline = from_origin(self._lifter.lift(priors, frame)[0])
+        polyline = from_origin(self._lift(priors, frame)[0])
         if not np.linalg.norm(polyline[-1]) >= _SHORTEST_PATH:
             return turn if abs(bearing) > _FACING else Plan.stop(Status.BLOCKED)
         return Plan(Mode.DRIVE, Status.DRIVING, pose.to_world(polyline))

@@ -1,31 +1,59 @@
 """A camera's two topics."""
 
 from collections.abc import Callable
+from typing import Literal
 
+from pydantic import Field
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from pathlift_core.geometry.cameras import PinholeCamera
+from pathlift_core.depth.calibration import Calibration, is_raw
+from pathlift_core.geometry.cameras import Camera
+from pathlift_core.settings import Settings
 from pathlift_ros import topics
 from pathlift_ros.frames import Waiting
-from pathlift_ros.images import camera_from
+from pathlift_ros.images import AnyImage
 
 
-class CameraInput:
-    """Hands on each image, and keeps the latest calibration."""
+class ImageSettings(Settings):
+    images: Literal["by_name", "raw", "rectified"] = Field(
+        default="by_name",
+        description="raw, rectified, or by_name: raw if the topic holds raw and not rect",
+    )
+
+
+def image_type(node: Node, topic: str) -> type:
+    """By the name that the topic is remapped to, as image_transport names them."""
+    is_compressed = node.resolve_topic_name(topic).endswith(("/compressed", "/compressedDepth"))
+    return CompressedImage if is_compressed else Image
+
+
+class Lens:
+    """The latest calibration of one image topic."""
 
     def __init__(
-        self, node: Node, image_topic: str, info_topic: str, on_image: Callable[[Image], None]
+        self, node: Node, image_topic: str, info_topic: str, stated: ImageSettings
     ) -> None:
+        self.image_topic = node.resolve_topic_name(image_topic)
+        self.is_raw = (
+            is_raw(self.image_topic) if stated.images == "by_name" else stated.images == "raw"
+        )
         self._info: CameraInfo | None = None
-        qos = topics.NEWEST_READING
-        self._infos = node.create_subscription(CameraInfo, info_topic, self._on_info, qos)
-        self.image_topic = node.create_subscription(Image, image_topic, on_image, qos).topic_name
+        self._infos = node.create_subscription(
+            CameraInfo, info_topic, self._on_info, topics.NEWEST_READING
+        )
 
-    def model(self) -> PinholeCamera:
+    def calibration(self) -> Calibration:
         if self._info is None:
             raise Waiting(f"waiting for {self._infos.topic_name}")
-        return camera_from(self._info)
+        return Calibration.from_info(self._info)
+
+    def model(self) -> Camera:
+        return self.calibration().camera(self.is_raw)
 
     def _on_info(self, message: CameraInfo) -> None:
         self._info = message
+
+
+def subscribe_to_images(node: Node, topic: str, on_image: Callable[[AnyImage], None]) -> None:
+    node.create_subscription(image_type(node, topic), topic, on_image, topics.NEWEST_READING)

@@ -13,7 +13,7 @@ from pathlift_core.cli.options import given, settings_from
 from pathlift_core.priors.navigator import NavigatorSettings
 from pathlift_core.settings import explain
 from pathlift_core.sim.demo import DemoSettings
-from pathlift_ros.main import NODES
+from pathlift_ros.main import DEPTH_NODES, NODES
 from pathlift_ros.sandbox import Sandbox
 
 
@@ -34,7 +34,8 @@ def main() -> int:
         ros_args = []
         for name, value in parameters.items():
             ros_args += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-        processes = {name: sandbox.start([name], ros_args) for name in NODES}
+        names = (*NODES, *DEPTH_NODES[parameters["depth"]])
+        processes = {name: sandbox.start([name], ros_args) for name in names}
         try:
             while all(process.poll() is None for process in processes.values()):
                 time.sleep(0.1)

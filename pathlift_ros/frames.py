@@ -1,5 +1,6 @@
 """Where the robot and its cameras are: from TF, or from parameters and the odom topic."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from builtin_interfaces.msg import Time
@@ -7,24 +8,21 @@ from nav_msgs.msg import Odometry
 from pydantic import Field
 from rclpy import time
 from rclpy.node import Node
-from scipy.spatial.transform import Rotation
 
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.conversions import matrix_from, mount_from, pose_from
+from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.pose_history import PoseHistory
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.settings import Settings, explain
 from pathlift_ros import topics
-from pathlift_ros.messages import pose_from, seconds
+from pathlift_ros.messages import seconds
 from pathlift_ros.parameters import declare
 
 
-class FrameSettings(Settings):
+class FrameSettings(FrameNames):
     frames: Literal["tf", "fixed"] = Field(
         default="tf", description="tf, or fixed to use the mount parameters and the odom topic"
-    )
-    odom_frame: str = Field(default="odom", description="The frame that plans are made in")
-    base_frame: str = Field(
-        default="base_footprint", description="On the floor, under the centre of rotation"
     )
 
 
@@ -34,7 +32,7 @@ class Waiting(Exception):
 
 class FixedFrames:
     def __init__(self, node: Node, names: FrameSettings, has_camera: bool) -> None:
-        self.names = names
+        self.names, self._node = names, node
         if has_camera:
             self._mount = declare(node, Mount, "mount.")
         self._history = PoseHistory()
@@ -45,9 +43,14 @@ class FixedFrames:
     def mount(self, optical_frame: str) -> Mount:
         return self._mount
 
+    def scanner(self, prefix: str) -> Callable[[str], Array]:
+        """From a scanner's frame name to its 4x4 pose on the body. Here, parameters give that."""
+        matrix = declare(self._node, Mount, prefix).scanner_matrix
+        return lambda frame: matrix
+
     def pose_at(self, stamp: Time) -> Pose:
         if (pose := self._history.at(seconds(stamp))) is None:
-            raise Waiting(f"waiting for {self._odom.topic_name} to cover the images' stamps")
+            raise Waiting(f"waiting for {self._odom.topic_name} to cover the sensors' stamps")
         return pose
 
     def latest_pose(self) -> tuple[float, Pose]:
@@ -68,20 +71,19 @@ class TfFrames:
         self._listener = self._tf2.TransformListener(self._buffer, node)
 
     def mount(self, optical_frame: str) -> Mount:
-        transform = self._look_up(self.names.base_frame, optical_frame, Time()).transform
-        turn, shift = transform.rotation, transform.translation
-        rotation = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()
-        try:
-            return Mount.from_optical_pose(rotation, (shift.x, shift.y, shift.z))
-        except ValueError as error:
-            frames = f"{optical_frame} in {self.names.base_frame}"
-            raise ValueError(f"TF misplaces {frames}: {explain(error)}") from error
+        return mount_from(self._to_body(optical_frame), optical_frame)
+
+    def scanner(self, prefix: str) -> Callable[[str], Array]:
+        return self._to_body
 
     def pose_at(self, stamp: Time) -> Pose:
         return self._stamped_pose(stamp)[1]
 
     def latest_pose(self) -> tuple[float, Pose]:
         return self._stamped_pose(Time())
+
+    def _to_body(self, frame: str) -> Array:
+        return matrix_from(self._look_up(self.names.base_frame, frame, Time()).transform)
 
     def _stamped_pose(self, stamp: Time) -> tuple[float, Pose]:
         found = self._look_up(self.names.odom_frame, self.names.base_frame, stamp)
@@ -96,7 +98,10 @@ class TfFrames:
             raise Waiting(f"waiting for the transform from {parent} to {child}") from error
 
 
-def declare_frames(node: Node, has_camera: bool) -> FixedFrames | TfFrames:
+Frames = FixedFrames | TfFrames
+
+
+def declare_frames(node: Node, has_camera: bool) -> Frames:
     names = declare(node, FrameSettings)
     return TfFrames(node, names) if names.frames == "tf" else FixedFrames(node, names, has_camera)
 

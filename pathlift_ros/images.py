@@ -1,48 +1,26 @@
 """Image and CameraInfo messages to and from arrays and camera models."""
 
 import array
-import io
+from typing import TypeAlias
 
 import numpy as np
+from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
 from pathlift_core.arrays import Array
-from pathlift_core.depth.frame import from_millimetres
-from pathlift_core.files import read_image
-from pathlift_core.geometry.cameras import PinholeCamera
+from pathlift_core.depth import decoding
+from pathlift_core.depth.calibration import Calibration
+from pathlift_core.geometry.cameras import Camera
+from pathlift_ros import topics
 
-_COLOUR_LAYOUTS = {  # channels, and which of them are red, green and blue
-    "rgb8": (3, slice(0, 3)),
-    "rgba8": (4, slice(0, 3)),
-    "bgr8": (3, slice(2, None, -1)),
-    "bgra8": (4, slice(2, None, -1)),
-    "mono8": (1, slice(0, 1)),
-}
-_DEPTH_TYPES = {"32FC1": "f4", "16UC1": "u2", "mono16": "u2"}
+AnyImage: TypeAlias = Image | CompressedImage
 
 
-def rgb_from(message: Image | CompressedImage) -> Array:
-    if isinstance(message, CompressedImage):
-        return np.asarray(read_image(io.BytesIO(message.data)).convert("RGB"))
-    if message.encoding not in _COLOUR_LAYOUTS:
+def rgb_from(message: AnyImage) -> Array:
+    if isinstance(message, Image) and message.encoding not in decoding.COLOUR_LAYOUTS:
         return _convert_with_cv_bridge(message)
-    channels, order = _COLOUR_LAYOUTS[message.encoding]
-    pixels = _view(message, "u1", channels)[..., order]
-    return np.broadcast_to(pixels, (message.height, message.width, 3))
-
-
-def depth_from(message: Image) -> Array:
-    """Metres."""
-    if message.encoding not in _DEPTH_TYPES:
-        known = ", ".join(_DEPTH_TYPES)
-        raise ValueError(f"depth has the encoding {message.encoding!r}, not one of {known}")
-    values = _view(message, _DEPTH_TYPES[message.encoding], 1)[..., 0]
-    return values if values.dtype.kind == "f" else from_millimetres(values)
-
-
-def camera_from(info: CameraInfo) -> PinholeCamera:
-    return PinholeCamera.from_ros(info.width, info.height, info.k, info.p)
+    return decoding.rgb_from(message)
 
 
 def image_message(pixels: Array, header: Header) -> Image:
@@ -57,34 +35,22 @@ def image_message(pixels: Array, header: Header) -> Image:
     )
 
 
-def camera_message(camera: PinholeCamera, header: Header) -> CameraInfo:
-    matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
-    return CameraInfo(
-        header=header,
-        width=camera.width,
-        height=camera.height,
-        distortion_model="plumb_bob",
-        d=[0.0] * 5,
-        k=matrix.ravel(),
-        r=np.eye(3).ravel(),
-        p=np.pad(matrix, ((0, 0), (0, 1))).ravel(),
-    )
+def camera_message(camera: Camera, header: Header, baseline: float = 0.0) -> CameraInfo:
+    """`baseline` is for the right camera of a pair."""
+    lens = Calibration.of(camera)
+    p = np.array(lens.p)
+    p[3] = -p[0] * baseline
+    return CameraInfo(header=header, **dict(lens) | {"p": p})
 
 
-def _view(message: Image, kind: str, channels: int) -> Array:
-    """The message's own bytes as (height, width, channels), whatever its padding and byte order."""
-    dtype = np.dtype(kind).newbyteorder(">" if message.is_bigendian else "<")
-    pixel_size = channels * dtype.itemsize
-    rows_fit = 0 < message.width * pixel_size <= message.step
-    if not (rows_fit and 0 < message.height * message.step <= len(message.data)):
-        raise ValueError(
-            f"a {message.width}x{message.height} {message.encoding} image cannot have"
-            f" a step of {message.step} and {len(message.data)} bytes of data"
-        )
-    shape = (message.height, message.width, channels)
-    return np.ndarray(
-        shape, dtype, message.data, strides=(message.step, pixel_size, dtype.itemsize)
-    )
+class CameraOutput:
+    def __init__(self, node: Node, image_topic: str, info_topic: str) -> None:
+        self._images = node.create_publisher(Image, image_topic, topics.NEWEST)
+        self._infos = node.create_publisher(CameraInfo, info_topic, topics.NEWEST)
+
+    def publish(self, pixels: Array, camera: Camera, header: Header, baseline: float = 0.0) -> None:
+        self._infos.publish(camera_message(camera, header, baseline))
+        self._images.publish(image_message(pixels, header))
 
 
 def _convert_with_cv_bridge(message: Image) -> Array:

@@ -16,7 +16,8 @@ from rclpy.utilities import remove_ros_args
 from pathlift_core.settings import explain
 
 NODES = ("simulator", "prior", "lifter", "tracker")  # of the simulated drive
-_ALL = (*NODES, "recorder")
+DEPTH_NODES = {"rgbd": (), "stereo": ("stereo",), "lidar": ("lidar",), "livox": ("lidar",)}
+_ALL = (*NODES, "stereo", "lidar", "recorder")
 
 
 def main() -> int:

@@ -6,6 +6,7 @@ import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs import msg as geometry
 from nav_msgs.msg import Path
+from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 
 import pathlift_ros.msg as msg
@@ -25,18 +26,21 @@ def stamp_at(time: float) -> Time:
     return Time(sec=whole, nanosec=nanoseconds)
 
 
-def pose_from(position: geometry.Point | geometry.Vector3, turn: geometry.Quaternion) -> Pose:
-    yaw = math.atan2(
-        2 * (turn.w * turn.z + turn.x * turn.y), turn.w**2 + turn.x**2 - turn.y**2 - turn.z**2
-    )
-    return Pose(position.x, position.y, yaw)
-
-
 def pose_message(pose: Pose) -> geometry.Pose:
     return geometry.Pose(
         position=geometry.Point(x=float(pose.x), y=float(pose.y)),
         orientation=geometry.Quaternion(z=math.sin(pose.yaw / 2), w=math.cos(pose.yaw / 2)),
     )
+
+
+def transform_message(matrix: Array, parent: str, child: str) -> geometry.TransformStamped:
+    turn, shift = Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist(), matrix[:3, 3].tolist()
+    transform = geometry.Transform(
+        translation=geometry.Vector3(**dict(zip("xyz", shift, strict=True))),
+        rotation=geometry.Quaternion(**dict(zip("xyzw", turn, strict=True))),
+    )
+    header = Header(frame_id=parent)
+    return geometry.TransformStamped(header=header, child_frame_id=child, transform=transform)
 
 
 def twist_message(linear: float, angular: float) -> geometry.Twist:

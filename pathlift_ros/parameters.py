@@ -25,7 +25,9 @@ def declare(node: Node, group: type[Group], prefix: str = "") -> Group:
         )
         default = None if field.is_required() else field.default
         default = "" if default == () else default  # ROS has no nested lists: Nav2 takes text too.
-        if (value := node.declare_parameter(prefix + name, default, descriptor).value) is not None:
+        if not node.has_parameter(prefix + name):
+            node.declare_parameter(prefix + name, default, descriptor)
+        if (value := node.get_parameter(prefix + name).value) is not None:
             values[name] = value
     try:
         return group(**values)

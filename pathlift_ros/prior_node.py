@@ -21,10 +21,10 @@ from pathlift_core.priors.prior import Guidance
 from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.settings import explain
 from pathlift_ros import topics
-from pathlift_ros.camera_input import CameraInput
+from pathlift_ros.camera_input import ImageSettings, Lens, subscribe_to_images
 from pathlift_ros.frames import Waiting, declare_frames
 from pathlift_ros.goal_action import GoalAction
-from pathlift_ros.images import rgb_from
+from pathlift_ros.images import AnyImage, rgb_from
 from pathlift_ros.messages import prior_message, seconds
 from pathlift_ros.parameters import declare
 
@@ -42,7 +42,7 @@ class _Task:
     take_up: Callable[[tuple[Camera, Mount] | None], Mission]
     mission: Mission | None = None
 
-    def guide(self, images: list[Image], lens: tuple[Camera, Mount] | None) -> Guidance:
+    def guide(self, images: list[AnyImage], lens: tuple[Camera, Mount] | None) -> Guidance:
         self.mission = self.mission or self.take_up(lens)
         try:
             return self.mission.guide([rgb_from(image) for image in images])
@@ -59,7 +59,9 @@ class PriorNode(Node):
         self._navigator = Navigator(self._settings)
         self.get_logger().info(f"the prior is {self._navigator}")
         self._frames = declare_frames(self, has_camera=self._navigator.needs_calibration)
-        self._recent: Context[Image] = Context(self._settings.period, self._navigator.frame_count)
+        self._recent: Context[AnyImage] = Context(
+            self._settings.period, self._navigator.frame_count
+        )
         self._task: _Task | None = None
         self._idle = Guidance(reason=Status.NO_GOAL.value)
         self._worker = ThreadPoolExecutor(max_workers=1)
@@ -73,13 +75,14 @@ class PriorNode(Node):
         self.create_subscription(
             CompressedImage, topics.GOAL_COMPRESSED, self._on_goal, topics.NEWEST
         )
-        self._camera = CameraInput(self, topics.RGB_IMAGE, topics.RGB_INFO, self._on_image)
+        self._camera = Lens(self, topics.RGB_IMAGE, topics.RGB_INFO, declare(self, ImageSettings))
+        subscribe_to_images(self, topics.RGB_IMAGE, self._on_image)
 
     def destroy_node(self) -> None:
         self._worker.shutdown()
         super().destroy_node()
 
-    def _on_goal(self, goal: Image | CompressedImage | None) -> None:
+    def _on_goal(self, goal: AnyImage | None) -> None:
         def take_up(lens: tuple[Camera, Mount] | None) -> Mission:
             pixels: Array | None = None if goal is None else rgb_from(goal)
             folder = self._settings.topomap if goal else ""
@@ -94,7 +97,7 @@ class PriorNode(Node):
         self._action.end(reason)
         self._publish(self._idle, Header())
 
-    def _on_image(self, image: Image) -> None:
+    def _on_image(self, image: AnyImage) -> None:
         if self._recent.add(seconds(image.header.stamp), image):
             self._answer()
 

@@ -1,38 +1,60 @@
-"""What a simulated robot publishes: the clock, odometry, TF and its cameras."""
+"""What a simulated robot publishes: the clock, odometry, TF and its sensors."""
 
+import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
+from geometry_msgs.msg import Transform, TransformStamped, Vector3
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
-from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
-from pathlift_core.arrays import Array
-from pathlift_core.geometry.cameras import Camera, PinholeCamera
+from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.sim.base import Base
+from pathlift_core.sim.sensors import Lidar, Stereo
+from pathlift_core.sim.simulation import Simulation
 from pathlift_ros import topics
+from pathlift_ros.clouds import cloud_message
 from pathlift_ros.frames import FrameSettings, import_tf2
-from pathlift_ros.images import camera_message, image_message
-from pathlift_ros.messages import pose_message, twist_message
+from pathlift_ros.images import CameraOutput
+from pathlift_ros.messages import pose_message, transform_message, twist_message
 
-_OPTICAL_FRAME = "camera_optical_frame"
+_OPTICAL_FRAME, _LIDAR_FRAME = "camera_optical_frame", "lidar"
 
 
-class CameraOutput:
-    def __init__(self, node: Node, image_topic: str, info_topic: str, camera: Camera) -> None:
-        if not isinstance(camera, PinholeCamera):
-            raise ValueError("CameraInfo can describe only a pinhole camera")
-        self._camera = camera
-        self._images = node.create_publisher(Image, image_topic, topics.NEWEST)
-        self._infos = node.create_publisher(CameraInfo, info_topic, topics.NEWEST)
+class SensorOutput:
+    def __init__(self, node: Node, simulation: Simulation) -> None:
+        self._simulation, sensor = simulation, simulation.rig.depth_sensor
+        self._rgb = CameraOutput(node, topics.RGB_IMAGE, topics.RGB_INFO)
+        if isinstance(sensor, Stereo):
+            self._left = CameraOutput(node, topics.LEFT_IMAGE, topics.LEFT_INFO)
+            self._right = CameraOutput(node, topics.RIGHT_IMAGE, topics.RIGHT_INFO)
+        elif isinstance(sensor, Lidar):
+            self._clouds = node.create_publisher(PointCloud2, topics.POINTS, topics.NEWEST)
+        else:
+            self._depth = CameraOutput(node, topics.DEPTH_IMAGE, topics.DEPTH_INFO)
 
-    def publish(self, pixels: Array, stamp: Time) -> None:
+    def publish_colour(self, stamp: Time) -> None:
         header = Header(stamp=stamp, frame_id=_OPTICAL_FRAME)
-        self._infos.publish(camera_message(self._camera, header))
-        self._images.publish(image_message(pixels, header))
+        self._rgb.publish(self._simulation.image(), self._simulation.rig.colour_camera, header)
+
+    def publish_depth(self, stamp: Time) -> DepthFrame:
+        """As the sensor's driver would. Returns a frame of the same moment, to draw."""
+        simulation, header = self._simulation, Header(stamp=stamp, frame_id=_OPTICAL_FRAME)
+        frame, sensor = simulation.depth(), simulation.rig.depth_sensor
+        pose, rng = simulation.base.true_pose, simulation.depth_rng
+        if isinstance(sensor, Stereo):
+            left, right = sensor.pair(simulation.world(), pose, frame.camera, frame.mount, rng)
+            self._left.publish(left, frame.camera, header)
+            self._right.publish(right, frame.camera, header, sensor.baseline)
+        elif isinstance(sensor, Lidar):
+            right, down, ahead = sensor.scan(simulation.world(), pose, frame.mount, rng).T
+            points = np.column_stack([ahead, -right, -down])
+            self._clouds.publish(cloud_message(points, Header(stamp=stamp, frame_id=_LIDAR_FRAME)))
+        else:
+            self._depth.publish(frame.depth, frame.camera, header)
+        return frame
 
 
 class MotionOutput:
@@ -47,14 +69,9 @@ class MotionOutput:
                 tf2.TransformBroadcaster(node),
                 tf2.StaticTransformBroadcaster(node),
             )
-            x, y, z, w = Rotation.from_matrix(mount.rotation).as_quat().tolist()
-            transform = Transform(
-                translation=Vector3(x=mount.x, y=mount.y, z=mount.z),
-                rotation=Quaternion(x=x, y=y, z=z, w=w),
-            )
-            header = Header(frame_id=names.base_frame)
+            sensors = {_OPTICAL_FRAME: mount.matrix, _LIDAR_FRAME: mount.scanner_matrix}
             self._static_tf.sendTransform(
-                TransformStamped(header=header, child_frame_id=_OPTICAL_FRAME, transform=transform)
+                [transform_message(pose, names.base_frame, name) for name, pose in sensors.items()]
             )
 
     def publish(self, base: Base, stamp: Time) -> None:

@@ -23,7 +23,7 @@ from pathlift_ros.frames import FrameSettings
 from pathlift_ros.images import image_message
 from pathlift_ros.lockstep import Answers
 from pathlift_ros.parameters import declare
-from pathlift_ros.sim_outputs import CameraOutput, MotionOutput
+from pathlift_ros.sim_outputs import MotionOutput, SensorOutput
 
 _POLL_PERIOD = 0.005  # s
 
@@ -47,8 +47,8 @@ class SimulatorNode(Node):
         super().__init__("simulator")
         self._settings = settings = declare(self, SimulatorSettings)
         robot, mount = declare(self, Robot, "robot."), declare(self, Mount, "mount.")
-        self._motion = MotionOutput(self, declare(self, FrameSettings), mount)
         self._simulation = simulation = declare(self, DemoSettings).simulation(robot, mount)
+        self._motion = MotionOutput(self, declare(self, FrameSettings), mount)
         self._recording = (
             Recording(simulation, Path(settings.animation)) if settings.animation else None
         )
@@ -58,9 +58,7 @@ class SimulatorNode(Node):
             write_topomap(Path(settings.topomap).expanduser(), taught)
         self._epoch = 1.0  # s on /clock when the simulation began; 0 means "no time yet" in ROS
 
-        rig = simulation.rig
-        self._rgb = CameraOutput(self, topics.RGB_IMAGE, topics.RGB_INFO, rig.colour_camera)
-        self._depth = CameraOutput(self, topics.DEPTH_IMAGE, topics.DEPTH_INFO, rig.depth_camera)
+        self._sensors = SensorOutput(self, simulation)
         self._goals = self.create_publisher(Image, topics.GOAL_IMAGE, topics.NEWEST)
         self.create_subscription(Twist, topics.CMD_VEL, self._on_command, topics.NEWEST)
         self._priors, self._plans, self._statuses = (
@@ -119,11 +117,10 @@ class SimulatorNode(Node):
         self._motion.publish(simulation.base, stamp)
         yield from self._statuses.wait_for(now, starting)
         if simulation.image_due:
-            self._rgb.publish(simulation.image(), stamp)
+            self._sensors.publish_colour(stamp)
             yield from self._priors.wait_for(now, starting)
         if simulation.depth_due:
-            frame = simulation.depth()
-            self._depth.publish(frame.depth, stamp)
+            frame = self._sensors.publish_depth(stamp)
             yield from self._plans.wait_for(now, starting)
             if self._recording is not None and not starting:
                 plan = messages.plan_from(self._plans.latest)

@@ -4,6 +4,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 RGB_IMAGE, RGB_INFO = "rgb/image", "rgb/camera_info"
 DEPTH_IMAGE, DEPTH_INFO = "depth/image", "depth/camera_info"
+LEFT_IMAGE, LEFT_INFO = "left/image", "left/camera_info"
+RIGHT_IMAGE, RIGHT_INFO = "right/image", "right/camera_info"
+POINTS, OBSTACLE_POINTS, OBSTACLE_SCAN = "points", "obstacles/points", "obstacles/scan"
 GOAL_IMAGE, GOAL_COMPRESSED = "goal_image", "goal_image/compressed"
 NAVIGATE, PRIOR_PATH = "pathlift/navigate", "pathlift/prior_path"
 ODOM = "odom"

@@ -1,10 +1,9 @@
-import cv2
 import numpy as np
 import pytest
 from scenes import CAMERA, MOUNT, frame_of, wall
 
 from pathlift_core import DepthFrame
-from pathlift_core.depth import from_points, from_stereo
+from pathlift_core.depth import from_points
 from pathlift_core.depth.frame import readings
 
 SIZE = (CAMERA.height, CAMERA.width)
@@ -39,8 +38,7 @@ def test_a_malformed_frame_names_the_cause(arguments, cause):
 
 def test_a_frames_own_points_project_back_to_it():
     frame = frame_of(wall(2.0))
-    body_to_optical = np.eye(4)
-    body_to_optical[:3] = np.column_stack([MOUNT.rotation.T, MOUNT.to_optical(np.zeros(3))])
+    body_to_optical = np.linalg.inv(MOUNT.matrix)
     assert from_points(frame.points(), body_to_optical, CAMERA) == pytest.approx(frame.depth)
 
 
@@ -48,10 +46,3 @@ def test_the_nearest_point_wins_and_misses_are_dropped():
     points = [[0.001, 0.001, 3], [0.001, 0.001, 2], [0, 0, -1], [0, 0, 0], [np.nan, 0, 1]]
     depth = from_points(points, np.eye(4), CAMERA)
     assert depth[np.isfinite(depth)].tolist() == [2]
-
-
-def test_stereo_recovers_a_known_shift(rng):
-    left = cv2.GaussianBlur(rng.integers(0, 256, SIZE, np.uint8), (3, 3), 0)
-    depth = from_stereo(left, np.roll(left, -8, axis=1), CAMERA, baseline=0.1)
-    assert np.isfinite(depth).mean() > 0.6
-    assert np.nanmedian(depth) == pytest.approx(CAMERA.fx * 0.1 / 8, rel=0.01)

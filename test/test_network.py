@@ -8,8 +8,10 @@ from pathlift_core import DepthFrame, Lifter
 from pathlift_core.geometry.paths import canonicalise
 from pathlift_core.lift import tokens
 from pathlift_core.lift.config import NetworkConfig
-from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.lift.export import load_network, save_network
+from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
+from pathlift_core.lift.network import LiftNetwork
+from pathlift_core.lift.torch_runtime import TorchRuntime
 
 TINY = NetworkConfig(width=16, heads=2, scene_layers=1, prior_layers=1, decoder_blocks=2)
 
@@ -55,6 +57,13 @@ def test_weights_come_back_whole(tmp_path):
     loaded = load_network(tmp_path / "w.safetensors")
     assert loaded.config == TINY
     torch.testing.assert_close(loaded.state_dict(), network.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("count", "horizon"), [(1, 24), (3, 8)])
+def test_onnx_runtime_agrees_with_pytorch(lifter, rng, count, horizon):
+    priors, frame = rng.uniform(0.1, 1, (count, 6, 2)).cumsum(axis=1), frame_of(wall(1.5))
+    eager = Lifter(TorchRuntime(SHIPPED_WEIGHTS, "cpu")).lift(priors, frame, horizon)
+    assert lifter.lift(priors, frame, horizon) == pytest.approx(eager, abs=1e-4)
 
 
 def test_wrong_weights_files_say_what_is_wrong(tmp_path):

@@ -8,8 +8,9 @@ from pathlift_core import Lifter
 from pathlift_core.cli.main import main
 from pathlift_core.lift import tokens
 from pathlift_core.lift.config import NetworkConfig
-from pathlift_core.lift.free_space import FreeSpace
 from pathlift_core.lift.export import load_network
+from pathlift_core.lift.free_space import FreeSpace
+from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
 from pathlift_core.train.batch import make_batch
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.examples import EXAMPLE
@@ -102,8 +103,10 @@ def test_perfect_paths_cost_nothing_and_each_fault_costs_something(dataset, rng)
     )
 
 
-@pytest.mark.parametrize("preset", ["compact", "paper"])
+@pytest.mark.parametrize(
+    "preset", ["compact", "paper", f"practice --start {SHIPPED_WEIGHTS}"], ids=len
+)
 def test_the_command_trains_weights_that_load(tmp_path, preset):
-    arguments = f"train --preset {preset} --steps 2 --batch-frames 2 --data-frames 3 --workers 1"
+    arguments = f"train --preset {preset} --steps 2 --batch-frames 2 --data-frames 30 --workers 1"
     assert main([*arguments.split(), "--out", str(tmp_path)]) == 0
     assert Lifter.load(tmp_path / "lifter.safetensors").lift(STRAIGHT, frame_of()).shape == (24, 2)

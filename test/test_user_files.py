@@ -77,7 +77,7 @@ def test_text_in_another_encoding_is_named(file):
 @pytest.mark.parametrize("text", [CALIBRATION, "\ufeff" + CALIBRATION.upper(), ECHOED * 2])
 def test_a_calibration_gives_the_rectified_camera(file, text):
     expected = PinholeCamera(width=640, height=480, fx=617, fy=616, cx=319.5, cy=239.5)
-    assert read_calibration(file(text)) == expected
+    assert read_calibration(file(text)).lenses[0].rectified == expected
 
 
 @pytest.mark.parametrize(
@@ -94,9 +94,27 @@ def test_a_bad_calibration_names_the_cause(file, text, cause):
         read_calibration(file(text))
 
 
+KALIBR = """cam0: &left
+  {camera_model: pinhole, intrinsics: [400, 401, 320, 240], resolution: [640, 480],
+   distortion_model: radtan, distortion_coeffs: [-0.2, 0.05, 0, 0]}
+cam1:
+  <<: *left
+  T_cn_cnm1: [[1, 0, 0, -0.11], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+"""
+
+
+def test_a_kalibr_chain_gives_a_raw_pair_with_its_baseline(file):
+    (left, right), raw = read_calibration(file(KALIBR))
+    assert (raw, left.camera(raw).fy, left.d[0]) == (True, 401, -0.2)
+    assert right.p[3] == pytest.approx(-400 * 0.11)
+
+
 def test_real_calibrations_open(data):
-    cameras = [read_calibration(path) for path in sorted(data.glob("bags/calibration/*.yaml"))]
-    assert [round(camera.fx) for camera in cameras] == [348, 852, 1022, 1015]
+    lenses = [read_calibration(path).lenses[0] for path in sorted(data.glob("bags/calibration/*"))]
+    assert [round(lens.camera(raw=False).fx) for lens in lenses] == [158, 348, 852, 1022, 1015]
+    for lens in lenses:
+        flat = np.ones((lens.height, lens.width), np.float32)
+        assert lens.undistorted(flat, raw=True).mean() > 0.9
 
 
 def test_a_failed_write_leaves_the_old_file(file):

@@ -2,13 +2,17 @@
 
 from pathlift_core import Mount, Robot
 from pathlift_core.control.tracker import TrackerSettings
+from pathlift_core.depth.stereo_rig import StereoSettings
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import PlannerSettings
 from pathlift_core.safety.guard import GuardSettings
 from pathlift_core.settings import Settings
 from pathlift_core.sim.demo import DemoSettings
+from pathlift_ros.camera_input import ImageSettings
 from pathlift_ros.frames import FrameSettings
+from pathlift_ros.lidar_node import LidarNodeSettings
 from pathlift_ros.lifter_node import PriorAgeSettings
+from pathlift_ros.obstacle_inputs import ObstacleSettings
 from pathlift_ros.parameters import range_of
 from pathlift_ros.prior_node import PriorSettings
 from pathlift_ros.recorder_node import RecorderSettings
@@ -22,13 +26,21 @@ INTRODUCTION = """# Parameters
 Each node reads its parameters once, at start. A value out of range ends it with status 2 and the
 parameter's name."""
 SECTIONS: list[tuple[str, str, list[type[Settings]]]] = [
-    ("Every node", "", [FrameSettings]),
-    ("The robot: lifter, tracker and simulator", "robot.", [Robot]),
-    ("The camera's mount: simulator; prior and lifter with `frames: fixed`", "mount.", [Mount]),
+    ("Frames: every node but stereo", "", [FrameSettings]),
+    ("The robot: lifter, tracker, lidar and simulator", "robot.", [Robot]),
+    (
+        "The sensor's mount: simulator; and with `frames: fixed` prior, lifter and lidar",
+        "mount.",
+        [Mount],
+    ),
+    ("Images: prior, lifter and stereo", "", [ImageSettings]),
     ("Prior", "", [PriorSettings]),
     ("Recorder", "", [RecorderSettings]),
     ("Lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
     ("The guard: lifter", "guard.", [GuardSettings]),
+    ("Scanners beside the camera: lifter", "obstacles.", [ObstacleSettings]),
+    ("Stereo", "", [StereoSettings]),
+    ("Lidar", "", [LidarNodeSettings]),
     ("Tracker", "", [TrackerSettings, WatchdogSettings]),
     ("Simulator", "", [DemoSettings, SimulatorSettings]),
 ]

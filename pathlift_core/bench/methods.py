@@ -76,5 +76,5 @@ def parse_method(text: str) -> Method:
 @cache
 def _network(name: str, settings: BenchSettings, variants_folder: Path) -> PathLifter:
     if name == NETWORK:
-        return Lifter.load(settings.weights, settings.device)
+        return Lifter.load(settings.weights, settings.device, settings.threads)
     return variants.VariantLifter(name, variants_folder)

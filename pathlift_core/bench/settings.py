@@ -13,6 +13,7 @@ from pathlift_core.priors.navigator import Navigator, NavigatorSettings
 from pathlift_core.sim.barn_world import BARN_RADIUS
 from pathlift_core.sim.drive import Guide, image_guide, route_guide, wander_guide
 from pathlift_core.sim.scenario import Split
+from pathlift_core.sim.sensing import Sensing
 from pathlift_core.sim.simulation import Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource, is_barn
 
@@ -22,12 +23,15 @@ ROUTE = "route"
 DEPTH_CAMERA = PinholeCamera.from_fov(112, 112, math.pi / 2)
 
 
-class BenchSettings(WorldSource, LifterSettings):
+class BenchSettings(WorldSource, Sensing, LifterSettings):
     prior: str = Field(
         default=ROUTE, description="route (privileged), features, or a learned prior's file"
     )
     explore: bool = Field(
         default=False, description="With no goal, until contact; in place of route, a blind course"
+    )
+    sensor_height: float = Field(
+        default=0.0, ge=0, le=1.1, description="In place of one drawn for each trial, m"
     )
     seed: int = Field(default=0, ge=0, description="Chooses the worlds, routes and noise")
     tuning: bool = Field(
@@ -39,7 +43,8 @@ class BenchSettings(WorldSource, LifterSettings):
         is_small = is_barn(self.file(trial))
         robot = ROBOT.model_copy(update={"radius": BARN_RADIUS}) if is_small else ROBOT
         scenario = self.scenario(rng, robot, trial)
-        rig = Rig(robot, Mount(z=rng.uniform(*CAMERA_HEIGHTS)), DEPTH_CAMERA)
+        drawn = rng.uniform(*CAMERA_HEIGHTS)
+        rig = self.fitted(Rig(robot, Mount(z=self.sensor_height or drawn), DEPTH_CAMERA))
         return Simulation(scenario, rig, int(rng.integers(2**63)), self.people)
 
     def guide(self, simulation: Simulation) -> Guide:

@@ -9,11 +9,12 @@ from pathlift_core.settings import explain
 
 COMMANDS = {
     "demo": "Drive a simulated robot to a goal image, and record an animation",
-    "lift": "Lift a heading or waypoints to a path in metres, on one depth image",
+    "lift": "Lift a heading or waypoints to a path in metres, on one image, pair or scan",
+    "replay": "Show what the robot would have done on a recorded bag, as a video and a table",
     "bench": "Compare the lift and the guard with baselines, in closed loop",
     "train": "Generate data and train a lifter or a prior; run it again to resume",
 }
-_SIM_EXTRA = ("embreex", "pytorch_mppi", "tqdm", "trimesh")
+_SIM_EXTRA = ("embreex", "onnx", "pytorch_mppi", "rosbags", "tqdm", "trimesh")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

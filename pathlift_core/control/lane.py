@@ -21,7 +21,7 @@ class Lane:
         return to_points(self._ahead(distance))
 
     def _ahead(self, distance: float | Array) -> Array:
-        return np.interp(self._progress + distance, self._along, self._points)
+        return np.asarray(np.interp(self._progress + distance, self._along, self._points))
 
     def holds(self, curvature: float, length: float) -> bool:
         """Whether the body stays in the lane on this arc. It may always steer back into it."""

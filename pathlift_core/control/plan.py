@@ -22,6 +22,7 @@ class Status(str, Enum):
     BLOCKED = "the way is blocked"
     TOO_CLOSE = "something is too close to the camera"
     NO_DEPTH = "no valid depth"
+    WRONG_UNIT = "depth is in the wrong unit: floats must be metres, and 16-bit images millimetres"
     NO_DIRECTION = "the prior has no direction"
     NO_POSE = "the pose is not finite"
     NO_GOAL = "waiting for a goal image"

@@ -11,6 +11,7 @@ from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 
 TOO_CLOSE_DEPTH = 0.1  # m, where a reading of -Inf is taken to be
+_LIKELY_DEPTHS = (0.05, 100.0)  # m
 
 
 def readings(depth: Array) -> Array:
@@ -48,6 +49,14 @@ class DepthFrame:
             )
         if not isinstance(self.stamp, Real) or not math.isfinite(self.stamp):
             raise ValueError(f"stamp must be a finite number of seconds, not {self.stamp!r}")
+
+    @property
+    def is_in_metres(self) -> bool:
+        """False if it is plainly not: millimetres, or metres that were divided by 1000."""
+        sample = self.depth[::13, ::13]
+        sample = sample[(sample > 0) & (sample < np.inf)]
+        is_odd = (sample < _LIKELY_DEPTHS[0]) | (sample > _LIKELY_DEPTHS[1])
+        return not len(sample) or int(np.count_nonzero(is_odd)) < 0.9 * len(sample)
 
     def points(self) -> Array:
         """The readings as (N, 3) body-frame points."""

@@ -1,6 +1,8 @@
 """Rectified stereo pairs to depth images."""
 
 import math
+from collections.abc import Callable
+from numbers import Real
 
 import cv2
 import numpy as np
@@ -8,36 +10,65 @@ import numpy as np
 from pathlift_core.arrays import Array
 from pathlift_core.geometry.cameras import PinholeCamera
 
+# Left, right and the range of disparities to expect, to the left view's disparities; NaN for none.
+Matcher = Callable[[Array, Array, range], Array]
+
 _BLOCK = 5  # px
+_NEAREST = 0.3  # m
+_WIDEST_SEARCH = 0.3  # share of the image's width
 
 
-def from_stereo(left: Array, right: Array, camera: PinholeCamera, baseline: float) -> Array:
-    """Left-view depth by semi-global matching of a uint8 pair, grey or RGB; NaN where unmatched."""
-    if not isinstance(camera, PinholeCamera):
-        raise ValueError("a rectified stereo pair needs a PinholeCamera")
-    if not 0 < baseline < math.inf:
-        raise ValueError(f"baseline must be a positive number of metres, not {baseline}")
-    if camera.width < 32:
-        raise ValueError("stereo images must be at least 32 pixels wide")
+def match_semi_globally(left: Array, right: Array, expected: range) -> Array:
+    count = 16 * math.ceil(len(expected) / 16)
     matcher = cv2.StereoSGBM.create(
-        numDisparities=16 * math.ceil(camera.width / 128),
+        minDisparity=expected.start,
+        numDisparities=count,
         blockSize=_BLOCK,
         P1=8 * _BLOCK**2,
         P2=32 * _BLOCK**2,
         disp12MaxDiff=1,
         uniquenessRatio=10,
-        speckleWindowSize=100,
+        speckleWindowSize=max(left.shape[0] * left.shape[1] // 3000, 20),
         speckleRange=2,
+        mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )
-    sixteenths = matcher.compute(_to_grey(left, "left", camera), _to_grey(right, "right", camera))
-    disparity = np.where(sixteenths > 0, sixteenths / 16, np.nan)
-    return (camera.fx * baseline / disparity).astype(np.float32)
+    # OpenCV skips the columns that lack a full search. Padding keeps that side of the view.
+    before, after = max(expected.start + count, 0), max(-expected.start, 0)
+    greys = (cv2.cvtColor(im, cv2.COLOR_RGB2GRAY) if im.ndim == 3 else im for im in (left, right))
+    padded = [cv2.copyMakeBorder(im, 0, 0, before, after, cv2.BORDER_REPLICATE) for im in greys]
+    disparity = matcher.compute(*padded)[:, before : before + left.shape[1]] / np.float32(16)
+    return np.where(disparity >= expected.start, disparity, np.float32(np.nan))
 
 
-def _to_grey(image: Array, name: str, camera: PinholeCamera) -> Array:
+def from_stereo(
+    left: Array,
+    right: Array,
+    camera: PinholeCamera,
+    baseline: float,
+    *,
+    right_cx: float | None = None,
+    matcher: Matcher = match_semi_globally,
+) -> Array:
+    """Left-view depth from a rectified uint8 pair, grey or RGB; NaN where unmatched.
+
+    `right_cx` is the right view's principal column, where that is not the left's.
+    """
+    if not isinstance(camera, PinholeCamera):
+        raise ValueError("a rectified stereo pair needs a PinholeCamera")
+    if not (isinstance(baseline, Real) and 0 < baseline < math.inf):
+        raise ValueError(f"baseline must be a positive number of metres, not {baseline}")
+    at_infinity = 0.0 if right_cx is None else camera.cx - right_cx  # px of disparity
+    if not abs(at_infinity) < camera.width:
+        raise ValueError(f"right_cx lies outside the image: {right_cx}")
     size = (camera.height, camera.width)
-    if not isinstance(image, np.ndarray) or image.dtype != np.uint8:
-        raise ValueError(f"{name} must be a uint8 array")
-    if image.shape not in (size, (*size, 3)):
-        raise ValueError(f"{name} has shape {image.shape}, but its camera's is {size}")
-    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
+    for name, image in (("left", left), ("right", right)):
+        if not isinstance(image, np.ndarray) or image.dtype != np.uint8:
+            raise ValueError(f"{name} must be a uint8 array")
+        if image.shape not in (size, (*size, 3)):
+            raise ValueError(f"{name} has shape {image.shape}, but its camera's is {size}")
+
+    span = math.ceil(min(camera.fx * baseline / _NEAREST, _WIDEST_SEARCH * camera.width))
+    disparity = matcher(left, right, range(first := math.floor(at_infinity), first + span))
+    is_found = (disparity > at_infinity) & (disparity <= np.arange(camera.width))
+    parallax = np.where(is_found, disparity - at_infinity, np.nan)
+    return (camera.fx * baseline / parallax).astype(np.float32)

@@ -61,20 +61,20 @@ class PinholeCamera(_FocalCamera):
     """A rectified camera. Its depth images hold z (REP 118)."""
 
     @classmethod
-    def from_ros(cls, width: int, height: int, k: Array, p: Array) -> "PinholeCamera":
-        """From a CameraInfo's matrices. P describes the rectified image, where it is filled in."""
-        (fx, _, cx), (_, fy, cy) = np.reshape(p if p[0] else k, (3, -1))[:2, :3].tolist()
-        if not fx:
-            raise ValueError("the camera is not calibrated: its focal length is 0")
-        return cls(width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
-
-    @classmethod
     def from_fov(cls, width: int, height: int, horizontal_fov: float) -> "PinholeCamera":
         if not 0 < horizontal_fov < math.pi:
             raise ValueError("a pinhole's field of view must lie between 0 and 180 degrees")
         focal = width / 2 / math.tan(horizontal_fov / 2)
         return cls(
             width=width, height=height, fx=focal, fy=focal, cx=(width - 1) / 2, cy=(height - 1) / 2
+        )
+
+    def resized(self, width: int) -> "PinholeCamera":
+        height = round(self.height * width / self.width)
+        across, down = width / self.width, height / self.height
+        cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
+        return PinholeCamera(
+            width=width, height=height, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy
         )
 
     def project(self, points: Array) -> Array:
@@ -94,6 +94,12 @@ class DoubleSphereCamera(_FocalCamera):
 
     xi: float = Field(gt=-1, lt=1, description="Fisheye: offset between the two spheres")
     alpha: float = Field(ge=0, lt=1, description="Fisheye: shift of the image plane")
+
+    @classmethod
+    def from_fov(cls, width: int, height: int, horizontal_fov: float) -> "DoubleSphereCamera":
+        """A stereographic fisheye, whose radius is twice the tangent of half the angle."""
+        centred = dict(PinholeCamera.from_fov(width, height, horizontal_fov / 2))
+        return cls(**centred | {"fx": centred["fx"] / 2, "fy": centred["fy"] / 2}, xi=0, alpha=0.5)
 
     def project(self, points: Array) -> Array:
         x, y, z = np.moveaxis(points, -1, 0)

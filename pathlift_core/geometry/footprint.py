@@ -1,9 +1,8 @@
 """The robot's outline from above: a circle, or a polygon."""
 
-import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array, lengths
+from pathlift_core.arrays import Array, lengths, to_complex
 from pathlift_core.geometry.paths import nearest_on_segments, resample
 
 _OUTLINE_SPACING = 0.04  # m
@@ -27,10 +26,14 @@ class Footprint:
         # How far a turn of one radian can move the outline, m.
         self.swing = self.outer_radius if corners else 0.0
 
-    def contains(self, points: Array, inset: float = 0.0) -> Array:
-        """Which (N, 2) body-frame points lie more than `inset` inside."""
-        inside = lengths(points) < self.outer_radius - inset
+    def contains(self, points: Array) -> Array:
+        """Which (N, 2) body-frame points lie inside."""
+        inside = lengths(points) < self.outer_radius
         if len(self._corners):
-            depths = [cv2.pointPolygonTest(self._corners, p, True) for p in points[inside].tolist()]
-            inside[inside] = np.array(depths) > inset
+            inside[inside] = self._encloses(points[inside])
         return inside
+
+    def _encloses(self, points: Array) -> Array:
+        """Seen from inside, the corners go once round."""
+        corners = to_complex(self._corners) - to_complex(points)[:, None]
+        return np.abs(np.angle(np.roll(corners, 1, axis=1) * corners.conj()).sum(axis=1)) > np.pi

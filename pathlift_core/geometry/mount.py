@@ -4,6 +4,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from pathlift_core.arrays import Array
@@ -48,12 +49,28 @@ class Mount(Settings):
         """3x3, from the optical frame to the body frame."""
         return _rotation(self.roll, self.pitch, self.yaw)
 
+    @property
+    def matrix(self) -> Array:
+        """4x4, from the optical frame to the body frame."""
+        return rigid(self.rotation, self.position)
+
+    @property
+    def scanner_matrix(self) -> Array:
+        """The same for a sensor whose x is ahead and z up, as a LiDAR's are."""
+        return rigid(self.rotation @ _OPTICAL_TO_CAMERA_BODY.T, self.position)
+
     def to_body(self, optical_points: Array) -> Array:
         return optical_points @ self.rotation.T + self.position
 
     def to_optical(self, body_points: Array) -> Array:
         """For (N, 3). The result is stored by column, which NumPy works through more quickly."""
         return (self.rotation.T @ body_points.T - (self.position @ self.rotation)[:, None]).T
+
+
+def rigid(rotation: Array, position: ArrayLike) -> Array:
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = rotation, position
+    return matrix
 
 
 @lru_cache(maxsize=8)

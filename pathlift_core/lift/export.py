@@ -17,7 +17,8 @@ from pathlift_core.lift.weights_file import Weights, loading
 
 def save_network(network: LiftNetwork, path: Path, recipe: str = "") -> None:
     tensors = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
-    Weights(network.config, tensors, _graph(type(network), network.config), recipe).write(path)
+    kind: type = type(network)
+    Weights(network.config, tensors, _graph(kind, network.config), recipe).write(path)
 
 
 def load_network(path: Path, kind: type[LiftNetwork] = LiftNetwork) -> LiftNetwork:

@@ -57,7 +57,8 @@ class Weights:
 @contextmanager
 def loading(path: Path, *faults: type[Exception]) -> Iterator[None]:
     """Name the file in whatever goes wrong."""
+    caught: tuple[type[Exception], ...] = (ValueError, *faults)
     try:
         yield
-    except (ValueError, *faults) as error:
+    except caught as error:
         raise ValueError(f"cannot load {path} as lifter weights: {explain(error)}") from error

@@ -1,6 +1,7 @@
 """What the robot has seen around it, in odom: obstacles as points, and seen floor as a grid."""
 
 import math
+from collections import defaultdict
 
 import cv2
 import numpy as np
@@ -9,17 +10,17 @@ from pathlift_core.arrays import Array, lengths
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.safety.all_round import AllRound
 from pathlift_core.safety.levelling import Leveller
 from pathlift_core.safety.scan import SIGHT, Scan
 from pathlift_core.safety.surroundings import DistanceField, Surroundings
+from pathlift_core.safety.voxels import KEPT_RANGE, Voxels
 
-_KEPT_RANGE = 3.5  # m; what the robot leaves farther behind has drifted with the odometry
-_VOXEL = np.array([0.025, 0.025, 0.15])  # m
 _SILENCE = 0.7  # s for which a point must seem gone
 _BODY_DEPTHS = np.array([0.15, 0.3, 0.45])  # m from the near side of a person to the far side
 _CELL = 0.05  # m
-_HALF = round(_KEPT_RANGE / _CELL)
-_OFFSETS = _CELL * (np.stack(np.indices((2 * _HALF + 1,) * 2), axis=-1) - _HALF).copy()
+_HALF = round(KEPT_RANGE / _CELL)
+_OFFSETS = _CELL * (np.moveaxis(np.indices((2 * _HALF + 1,) * 2), 0, -1) - _HALF).copy()
 _RANGES = np.linalg.norm(_OFFSETS, axis=-1)
 _IN_SIGHT = _RANGES < SIGHT - 0.2
 _UNSEEN, _ASSUMED, _SEEN = 0, 1, 2
@@ -31,8 +32,8 @@ class ObstacleMemory:
         self._points = np.empty((0, 4))  # x, y, z, and when each last did not seem gone
         self._floor = np.zeros(_IN_SIGHT.shape, np.uint8)
         self._centre = np.zeros(2)  # of that grid, in cells
-        extent = np.array([2 * _KEPT_RANGE, 2 * _KEPT_RANGE, robot.height])
-        self._voxels = np.empty((extent / _VOXEL).astype(int) + 3, np.int32)  # scratch
+        self._voxels = Voxels(robot.height)
+        self.scanners: dict[str, AllRound] = defaultdict(lambda: AllRound(robot))  # by name
 
     def update(self, frame: DepthFrame, pose: Pose, extra: Array | None = None) -> Surroundings:
         """`extra` is (N, 2) body-frame obstacles, which hold for this frame only."""
@@ -40,9 +41,9 @@ class ObstacleMemory:
         self._update_floor(scan, pose)
         self._update_points(scan, pose, frame.stamp)
 
-        points = self._points[:, :2]
-        if extra is not None:
-            points = np.vstack([points, pose.to_world(extra)])
+        layers = [self._points, *(scanner.points for scanner in self.scanners.values())]
+        layers += [] if extra is None else [pose.to_world(extra)]
+        points = np.concatenate([layer[:, :2] for layer in layers])
         corner, unseen = _CELL * (self._centre - _HALF), self._floor == _UNSEEN
         blind_range = scan.blind_range(0.0) + _CELL / 2
         return Surroundings(
@@ -61,7 +62,7 @@ class ObstacleMemory:
         places = pose.to_body(old[:, :2])
         in_view, gone, seems_gone = scan.absence(np.column_stack([places, old[:, 2]]))
         old[~seems_gone, 3] = now
-        kept = ~gone & (np.abs(now - old[:, 3]) < _SILENCE) & (lengths(places) < _KEPT_RANGE)
+        kept = ~gone & (np.abs(now - old[:, 3]) < _SILENCE) & (lengths(places) < KEPT_RANGE)
         new = scan.obstacles()
         new = np.concatenate([new, self._far_sides(new, scan, pose)])
         new = np.column_stack([pose.to_world(new[:, :2]), new[:, 2], np.full(len(new), now)])
@@ -73,7 +74,7 @@ class ObstacleMemory:
         remnants = ~in_view & vacated.take(cells)
         self._floor.flat[cells[remnants]] = _UNSEEN
         points = np.concatenate([old.compress(kept & ~remnants, axis=0), new])
-        self._points = points.compress(self._is_last_in_voxel(points, pose), axis=0)
+        self._points = self._voxels.newest(points, pose)
 
     def _far_sides(self, points: Array, scan: Scan, pose: Pose) -> Array:
         """Whoever stands on floor that was seen clear has moved in, and hides more of it."""
@@ -86,18 +87,10 @@ class ObstacleMemory:
         behind = eye + rays.reshape(-1, 3)
         return behind[~scan.absence(behind)[1]] if len(behind) else behind
 
-    def _is_last_in_voxel(self, points: Array, pose: Pose) -> Array:
-        axes = zip(points.T, (pose.x, pose.y, 0), _VOXEL, strict=False)
-        indices = [np.rint((values - own) / size).astype(np.intp) for values, own, size in axes]
-        voxels = np.ravel_multi_index(indices, self._voxels.shape, "wrap")
-        order = np.arange(len(points))
-        self._voxels.put(voxels, order)
-        return self._voxels.take(voxels) == order
-
     def _cells(self, points: Array) -> Array:
         """Flat indices into the floor's grid."""
         cells = [np.rint(points[:, axis] / _CELL) - self._centre[axis] + _HALF for axis in (0, 1)]
-        return np.ravel_multi_index(np.array(cells, np.intp), self._floor.shape, mode="clip")
+        return np.asarray(np.ravel_multi_index(np.array(cells, np.intp), self._floor.shape, "clip"))
 
     def _near(self, cells: Array, reach: int) -> Array:
         marked = np.zeros_like(self._floor)
@@ -115,6 +108,6 @@ class ObstacleMemory:
             ring = math.hypot(scan.blind_range(radius + 2 * _CELL), radius) + 3 * _CELL
             floor[(ring > _RANGES) & (floor == _UNSEEN)] = _ASSUMED
         wanted = np.flatnonzero(_IN_SIGHT & (floor != _SEEN))
-        seen_from = Pose(*(pose.position - _CELL * centre), pose.yaw)
+        seen_from = Pose(pose.x - _CELL * centre[0], pose.y - _CELL * centre[1], pose.yaw)
         places = seen_from.to_body(_OFFSETS.reshape(-1, 2).take(wanted, axis=0))
         floor.put(wanted[scan.shows(places)], _SEEN)

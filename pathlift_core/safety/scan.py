@@ -19,7 +19,6 @@ _SPARSE = 0.25  # share of pixels with a reading, below which the image is a pro
 _TOO_CLOSE = 0.02  # share of pixels
 _HEIGHT_SLACK = 0.008  # m for each metre of range, for what levelling leaves
 _SHALLOWEST_DROP = 0.06  # m beyond the step height
-_SELF_INSET = 0.05  # m; a point this far inside the footprint is the robot's own body
 _DEPTH_SLACK = 0.02  # m
 _DEAD_ZONE = 0.55  # m; some cameras return nothing from nearer than this
 _WINDOW = np.ones((3, 3), np.uint8)
@@ -34,7 +33,7 @@ class Scan:
         thinned = (slice(stride // 2, None, stride),) * 2
         raw = frame.depth[thinned].astype(np.float32)
         depth = readings(raw)
-        self.is_crowded = np.count_nonzero(raw == -np.inf) > _TOO_CLOSE * raw.size
+        self.is_crowded = int(np.count_nonzero(raw == -np.inf)) > _TOO_CLOSE * raw.size
         self._is_sparse = np.count_nonzero(depth > 0) < _SPARSE * raw.size
         if self._is_sparse:
             block = np.ones((stride, stride), np.uint8)
@@ -52,12 +51,11 @@ class Scan:
         robot, points, eye = self._robot, self._points, self.eye
         ranges, heights = lengths(points.T), points[2]
         step = robot.step_height + _HEIGHT_SLACK * ranges
-        is_solid = (heights > step) & (heights < robot.height + _HEIGHT_SLACK * ranges)
-        solid = points.compress(is_solid & (ranges < SIGHT), axis=1).T
+        solid = points.compress(is_at_body_height(heights, ranges, robot) & (ranges < SIGHT), 1).T
         sunken = points.compress(heights < -_SHALLOWEST_DROP - step - 0.02 * ranges, axis=1).T
         drops = eye + (sunken - eye) * eye[2] / (eye[2] - sunken[:, 2:])
         found = np.concatenate([solid, drops[lengths(drops) < SIGHT] * (1, 1, 0)])
-        return found.compress(~robot.outline.contains(found[:, :2], _SELF_INSET), axis=0)
+        return found.compress(~robot.outline.contains(found[:, :2]), axis=0)
 
     def absence(self, points: Array) -> tuple[Array, Array, Array]:
         """Which remembered points are in view, which are seen to have gone, and which seem to.
@@ -108,6 +106,11 @@ class Scan:
         return pixels, self._camera.depth_of(optical), in_view
 
 
+def is_at_body_height(heights: Array, ranges: Array, robot: Robot) -> Array:
+    raised = heights - _HEIGHT_SLACK * ranges
+    return (raised > robot.step_height) & (raised < robot.height)
+
+
 def _at_height(places: Array, height: float) -> Array:
     return np.array([places[:, 0], places[:, 1], np.full(len(places), height)]).T
 
@@ -129,7 +132,7 @@ def _denoised(depth: Array) -> Array:
 
     A leg one pixel wide has two. The mean is of inverse depth, which is linear on a plane.
     """
-    padded = np.full(np.add(depth.shape, 2), np.nan, np.float32)
+    padded: Array = np.full(np.add(depth.shape, 2), np.nan, np.float32)
     padded[1:-1, 1:-1] = 1 / depth
     width, flat = padded.shape[1], np.fmax(padded, -1).ravel()  # Flat slices are quicker.
     inner = slice(width + 1, len(flat) - width - 1)

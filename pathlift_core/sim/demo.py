@@ -9,6 +9,7 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.sim.recording import Recording
 from pathlift_core.sim.scenario import Split
+from pathlift_core.sim.sensing import Sensing
 from pathlift_core.sim.simulation import TICK, Outcome, Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource
 
@@ -16,12 +17,12 @@ DEMO_MOUNT = Mount(z=0.4, pitch=0.1)
 _DEPTH_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)
 
 
-class DemoSettings(WorldSource):
+class DemoSettings(WorldSource, Sensing):
     seed: int = Field(default=0, ge=0, description="Chooses the building, route and obstacles")
 
     def simulation(self, robot: Robot, mount: Mount) -> Simulation:
         scenario = self.scenario(Split.TUNING.rng(self.seed), robot, self.seed)
-        rig = Rig(robot, mount, _DEPTH_CAMERA, depth_period=TICK)
+        rig = self.fitted(Rig(robot, mount, _DEPTH_CAMERA, depth_period=TICK))
         return Simulation(scenario, rig, self.seed, self.people)
 
 

@@ -1,6 +1,7 @@
-"""Ray-cast colour, depth and LiDAR, with the faults that real sensors have."""
+"""Ray-cast colour, depth, stereo and LiDAR, with the faults that real sensors have."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.random import Generator
 from pydantic import Field
 
 from pathlift_core.arrays import Array
-from pathlift_core.geometry.cameras import Camera
+from pathlift_core.depth import from_points, from_stereo
+from pathlift_core.geometry.cameras import Camera, PinholeCamera
 from pathlift_core.geometry.mount import Mount, rotation_about
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.settings import Settings
@@ -53,6 +55,9 @@ class DepthFaults(Settings):
         default=0.0, ge=0, le=0.1, description="Share of pixels that read a wrong depth"
     )
 
+    def read(self, world: World, pose: Pose, camera: Camera, mount: Mount, rng: Generator) -> Array:
+        return self.apply(render_depth(world, pose, camera, mount), rng)
+
     def apply(self, depth: Array, rng: Generator) -> Array:
         """Perfect depth as this sensor reads it, with NaN for what it loses."""
         lost = (depth < self.min_range) | (depth > self.max_range)
@@ -70,6 +75,25 @@ class DepthFaults(Settings):
         return np.where(lost, np.nan, depth).astype(np.float32)
 
 
+class Stereo(Settings):
+    """Two colour cameras with no projector. Their faults are whatever the matcher makes."""
+
+    baseline: float = Field(default=0.12, gt=0, le=1, description="To the right camera, m")
+
+    def read(self, world: World, pose: Pose, camera: Camera, mount: Mount, rng: Generator) -> Array:
+        if not isinstance(camera, PinholeCamera):
+            raise ValueError("a simulated stereo pair needs a PinholeCamera")
+        return from_stereo(*self.pair(world, pose, camera, mount, rng), camera, self.baseline)
+
+    def pair(
+        self, world: World, pose: Pose, camera: Camera, mount: Mount, rng: Generator
+    ) -> tuple[Array, Array]:
+        place = mount.to_body(np.array([self.baseline, 0, 0])).tolist()
+        right = mount.model_copy(update=dict(zip("xyz", place, strict=True)))
+        left_view, right_view = (render_rgb(world, pose, camera, m, rng) for m in (mount, right))
+        return left_view, right_view
+
+
 class Lidar(Settings):
     """A spinning LiDAR."""
 
@@ -83,13 +107,12 @@ class Lidar(Settings):
     noise: float = Field(default=0.015, ge=0, le=0.2, description="Deviation in range, m")
     dropout: float = Field(default=0.02, ge=0, le=1, description="Share of returns lost")
 
+    def read(self, world: World, pose: Pose, camera: Camera, mount: Mount, rng: Generator) -> Array:
+        return from_points(self.scan(world, pose, mount, rng), np.eye(4), camera)
+
     def scan(self, world: World, pose: Pose, mount: Mount, rng: Generator) -> Array:
         """(N, 3) returns, in the optical axes of `mount`."""
-        elevation, azimuth = np.meshgrid(
-            (np.arange(self.beams) - (self.beams - 1) / 2)
-            * (self.vertical_fov / max(self.beams - 1, 1)),
-            np.linspace(-math.pi, math.pi, self.columns, endpoint=False),
-        )
+        elevation, azimuth = self._directions(rng)
         level = np.cos(elevation)
         rays = np.stack([level * np.sin(azimuth), -np.sin(elevation), level * np.cos(azimuth)], -1)
         rays = rays.reshape(-1, 3)
@@ -97,6 +120,32 @@ class Lidar(Settings):
         kept = (ranges >= self.min_range) & (ranges <= self.max_range)
         kept &= rng.random(len(rays)) >= self.dropout
         return rays[kept] * ranges[kept, None]
+
+    def _directions(self, rng: Generator) -> Sequence[Array]:
+        return np.meshgrid(
+            (np.arange(self.beams) - (self.beams - 1) / 2)
+            * (self.vertical_fov / max(self.beams - 1, 1)),
+            np.linspace(-math.pi, math.pi, self.columns, endpoint=False),
+        )
+
+
+class Livox(Lidar):
+    """After the Mid-360: 20,000 readings a cloud, from -7° to 52°, that never repeat."""
+
+    beams: int = 4
+    columns: int = 5000
+    vertical_fov: float = math.radians(59)
+    min_range: float = 0.1
+    noise: float = 0.02
+
+    def _directions(self, rng: Generator) -> Sequence[Array]:
+        turns = 18 * np.linspace(0, math.tau, self.columns)[:, None] + rng.uniform(0, math.tau)
+        nods = 0.618 * turns + np.arange(self.beams) * math.tau / self.beams  # out of step
+        sweep = np.abs((nods + rng.uniform(0, math.tau)) / math.pi % 2 - 1)
+        return np.broadcast_arrays(math.radians(-7) + self.vertical_fov * sweep, turns)
+
+
+DepthSensor = DepthFaults | Stereo | Lidar
 
 
 def _cast(world: World, pose: Pose, mount: Mount, optical_rays: Array) -> Hits:

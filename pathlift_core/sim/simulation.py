@@ -8,7 +8,7 @@ import numpy as np
 
 from pathlift_core.arrays import Array
 from pathlift_core.control.tracker import CONTROL_PERIOD
-from pathlift_core.depth import DepthFrame, from_points
+from pathlift_core.depth import DepthFrame
 from pathlift_core.geometry.cameras import Camera, PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
@@ -17,7 +17,7 @@ from pathlift_core.priors.teaching import NodeSpacing
 from pathlift_core.sim.base import Base
 from pathlift_core.sim.people import People
 from pathlift_core.sim.scenario import Scenario, pose_along
-from pathlift_core.sim.sensors import DepthFaults, Lidar, render_depth, render_rgb
+from pathlift_core.sim.sensors import DepthFaults, DepthSensor, render_rgb
 from pathlift_core.sim.world import World
 
 TICK = CONTROL_PERIOD  # s
@@ -45,7 +45,7 @@ class Rig:
     robot: Robot
     mount: Mount
     depth_camera: Camera
-    depth_sensor: DepthFaults | Lidar = field(default_factory=DepthFaults)
+    depth_sensor: DepthSensor = field(default_factory=DepthFaults)
     depth_period: float = PRIOR_PERIOD  # s
     colour_camera: Camera = field(
         default_factory=lambda: PinholeCamera.from_fov(320, 240, math.pi / 2)
@@ -61,7 +61,7 @@ class Simulation:
     def reset(self) -> None:
         """Back to the start, with the same noise to come."""
         streams = map(np.random.default_rng, np.random.SeedSequence(self.seed).spawn(4))
-        base_rng, self._colour_rng, self._depth_rng, people_rng = streams
+        base_rng, self._colour_rng, self.depth_rng, people_rng = streams
         self.people = People(self.scenario, self._head_count, self.rig.robot.outline, people_rng)
         self.base = Base(self.rig.robot, pose_along(self.scenario.route, 0), base_rng)
         self.ticks = 0
@@ -98,7 +98,7 @@ class Simulation:
         elif person := self.people.touched_by(pose):
             self.contact = Outcome.SEEN_PERSON if person.was_seen else Outcome.UNSEEN_PERSON
 
-    def _world(self) -> World:
+    def world(self) -> World:
         world = self.scenario.world
         return world.with_added(self.people.surface()) if self.people.everyone else world
 
@@ -106,18 +106,15 @@ class Simulation:
         """This tick's colour image."""
         if self._image is None:
             rig, pose = self.rig, self.base.true_pose
-            world, rng = self._world(), self._colour_rng
+            world, rng = self.world(), self._colour_rng
             self._image = render_rgb(world, pose, rig.colour_camera, rig.mount, rng)
         return self._image
 
     def depth(self) -> DepthFrame:
-        rig, world, pose = self.rig, self._world(), self.base.true_pose
-        if isinstance(rig.depth_sensor, Lidar):
-            points = rig.depth_sensor.scan(world, pose, rig.mount, self._depth_rng)
-            depth = from_points(points, np.eye(4), rig.depth_camera)
-        else:
-            perfect = render_depth(world, pose, rig.depth_camera, rig.mount)
-            depth = rig.depth_sensor.apply(perfect, self._depth_rng)
+        rig, pose = self.rig, self.base.true_pose
+        depth = rig.depth_sensor.read(
+            self.world(), pose, rig.depth_camera, rig.mount, self.depth_rng
+        )
         frame = DepthFrame(depth, rig.depth_camera, rig.mount, self.time)
         if self.people.everyone:
             self.people.note_seen(frame, pose)

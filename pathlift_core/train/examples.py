@@ -111,25 +111,29 @@ class Situations:
         pairs = []
         for _ in range(PRIORS_PER_FRAME):
             target = pose.to_body(points_at(route, progress + LOOKAHEAD * rng.uniform(0.75, 1.2)))
-            prior = rotate(self._shaped(target), rng.normal(0, HEADING_NOISE))
+            prior = rotate(_shaped(target, rng), rng.normal(0, HEADING_NOISE))
             pairs.append((canonicalise(prior), expert))
         return pairs
 
     def _stray(self) -> _Situation:
-        """Anywhere, heading anywhere, at walls too. The expert simply trusts the prior."""
-        rng = self._rng
-        x, y = rng.choice(self._stray_places)
-        pairs = []
-        for _ in range(PRIORS_PER_FRAME):
-            bearing = rng.uniform(-math.pi, math.pi) if rng.random() < 0.1 else rng.normal(0, 0.4)
-            prior = canonicalise(self._shaped(unit_vector(bearing)))
-            pairs.append((prior, EXPERT_REACH * prior))
-        return Pose(x, y, rng.uniform(-math.pi, math.pi)), pairs
+        """Anywhere, heading anywhere, at walls too."""
+        (x, y), pairs = self._rng.choice(self._stray_places), trusted_priors(self._rng)
+        return Pose(x, y, self._rng.uniform(-math.pi, math.pi)), pairs
 
-    def _shaped(self, target: Array) -> Array:
-        """A line, a curve or a wavering curve to the target, as different policies draw them."""
-        rng = self._rng
-        waypoints = bend_toward(target, lead=max(0.0, rng.uniform(-0.25, 0.55)))
-        if rng.random() < 0.2:
-            waypoints += rng.normal(0, 0.015 * np.linalg.norm(target), (8, 2)).cumsum(axis=0)
-        return waypoints
+
+def trusted_priors(rng: Generator) -> _Pairs:
+    """Priors that head any way, with an expert who simply follows them."""
+    pairs = []
+    for _ in range(PRIORS_PER_FRAME):
+        bearing = rng.uniform(-math.pi, math.pi) if rng.random() < 0.1 else rng.normal(0, 0.4)
+        prior = canonicalise(_shaped(unit_vector(bearing), rng))
+        pairs.append((prior, EXPERT_REACH * prior))
+    return pairs
+
+
+def _shaped(target: Array, rng: Generator) -> Array:
+    """A line, a curve or a wavering curve to the target, as different policies draw them."""
+    waypoints = bend_toward(target, lead=max(0.0, rng.uniform(-0.25, 0.55)))
+    if rng.random() < 0.2:
+        waypoints += rng.normal(0, 0.015 * np.linalg.norm(target), (8, 2)).cumsum(axis=0)
+    return waypoints

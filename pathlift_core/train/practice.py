@@ -1,6 +1,7 @@
 """Examples from the states that a lifter drives itself into (DAgger), judged with hindsight."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
@@ -18,14 +19,17 @@ from pathlift_core.sim.base import Base
 from pathlift_core.sim.scenario import make_scenario, pose_along
 from pathlift_core.train.cameras import observe
 from pathlift_core.train.examples import ROBOT, Situations, View
+from pathlift_core.train.open_ground import open_ground
 
 _RUN_UP = (1.5, 2.5)  # m before an obstacle
 _DRIVE_FRAMES = 34
 _OTHER_FRAMES = 25  # for each obstacle, drawn as in a first training, so that nothing is unlearned
+_OPEN_FRAMES = 25  # for each building
 
 
 def practise(lifter: Lifter, size: int, rng: Generator) -> Iterator[View]:
     while True:
+        yield from islice(open_ground(size, rng), _OPEN_FRAMES)
         situations = Situations(make_scenario(rng, ROBOT), rng)
         scenario = situations.scenario
         for obstacle in scenario.obstacles:

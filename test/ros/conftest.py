@@ -30,6 +30,10 @@ class Probe:
             assert time.monotonic() < deadline, "the graph never got there"
             self._executor.spin_once(timeout_sec=0.05)
 
+    def pause(self, seconds):
+        resume = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > resume)
+
     def close(self):
         self.node.destroy_node()
         rclpy.shutdown(context=self._context)

@@ -9,8 +9,10 @@ from scenes import CAMERA
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from pathlift_core import Mount
+from pathlift_core import DoubleSphereCamera, EquirectangularCamera, Mount
 from pathlift_core.control.plan import Mode, Plan
+from pathlift_core.depth.calibration import Calibration
+from pathlift_core.depth.decoding import depth_from
 from pathlift_core.priors.prior import Guidance
 from pathlift_core.sim.demo import DEMO_MOUNT
 from pathlift_ros import images, messages
@@ -53,23 +55,24 @@ def test_other_encodings_go_through_cv_bridge(require):
 def test_depth_comes_out_in_metres(order):
     metres = np.array([[0, 1.5], [0.25, np.inf]])
     millimetres = np.array([[0, 1500], [250, 65535]], order + "u2")
-    assert np.array_equal(images.depth_from(padded_image(millimetres, "16UC1")), metres)
-    assert np.array_equal(
-        images.depth_from(padded_image(metres.astype(order + "f4"), "32FC1")), metres
-    )
+    assert np.array_equal(depth_from(padded_image(millimetres, "16UC1")), metres)
+    assert np.array_equal(depth_from(padded_image(metres.astype(order + "f4"), "32FC1")), metres)
 
 
 def test_bad_images_and_calibrations_name_the_cause():
     with pytest.raises(ValueError, match="rgb8"):
-        images.depth_from(padded_image(np.zeros((2, 2, 3), np.uint8), "rgb8"))
+        depth_from(padded_image(np.zeros((2, 2, 3), np.uint8), "rgb8"))
     with pytest.raises(ValueError, match="bytes of data"):
-        images.depth_from(Image(height=2, width=2, step=8, encoding="32FC1"))
+        depth_from(Image(height=2, width=2, step=8, encoding="32FC1"))
     with pytest.raises(ValueError, match="not calibrated"):
-        images.camera_from(CameraInfo(width=640, height=480))
+        Calibration.from_info(CameraInfo(width=640, height=480))
 
 
 def test_cameras_priors_and_plans_survive_the_wire(rng):
-    assert images.camera_from(sent(images.camera_message(CAMERA, Header()))) == CAMERA
+    fisheye = DoubleSphereCamera.from_fov(64, 48, 3.0)
+    for camera in (CAMERA, fisheye, EquirectangularCamera(width=64, height=32)):
+        info = sent(images.camera_message(camera, Header()))
+        assert Calibration.from_info(info).camera(raw=False) == camera
 
     guidance = Guidance(rng.normal(size=(3, 8, 2)), goal_proximity=0.5)
     heard = messages.guidance_from(sent(messages.prior_message(guidance, Header())))

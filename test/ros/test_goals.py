@@ -9,13 +9,13 @@ import numpy as np
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry, Path
+from pathlift_ros.action import Navigate
 from PIL import Image
 from rclpy.action import ActionClient
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
 from pathlift_ros import msg, topics
-from pathlift_ros.action import Navigate
 from pathlift_ros.main import NODES
 from pathlift_ros.messages import path_message
 

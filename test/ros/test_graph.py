@@ -4,7 +4,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 from geometry_msgs.msg import Twist
@@ -64,8 +63,7 @@ def test_time_waits_for_a_slow_node_and_the_robot_stops_for_a_dead_one(sandbox, 
     assert any(len(path.poses) == 25 and path.header.frame_id == "odom" for path in paths)
 
     lifter.send_signal(signal.SIGSTOP)
-    resume = time.monotonic() + 2
-    probe.until(lambda: time.monotonic() > resume)
+    probe.pause(2)
     answered = seconds(paths[-1].header.stamp)
     assert seconds(odometry[-1].header.stamp) < answered + 0.11
     lifter.send_signal(signal.SIGCONT)

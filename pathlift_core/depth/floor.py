@@ -1,0 +1,94 @@
+"""A camera's height, pitch and roll, from the floor that it sees."""
+
+import math
+
+import numpy as np
+
+from pathlift_core.arrays import Array
+from pathlift_core.depth.frame import DepthFrame, readings
+from pathlift_core.geometry.cameras import Camera
+from pathlift_core.geometry.mount import Mount
+
+_POINTS, _GUESSES = 1500, 600
+_HEIGHTS = (0.03, 2.5)  # m
+_PITCHES = np.radians((-20, 60))
+_STEEPEST_ROLL = math.radians(35)
+_LEAST_SHARE = 0.06  # of the readings
+_LEAST_SPREAD = 0.08  # m across the plane; a line of points fits any plane
+_WRONG_ANGLE = math.radians(3.5)  # The guard corrects less by itself.
+_WRONG_HEIGHT = (0.04, 0.08)  # m, and share of the height
+_PERIOD, _REPEATS = 2.0, 3  # s between checks, and how many in a row must fail
+
+
+def estimate_mount(depth: Array, camera: Camera) -> Mount:
+    """The floor is the large, roughly level plane that has little beneath it."""
+    rng, depth = np.random.default_rng(0), readings(depth).ravel()
+    valid = np.flatnonzero(np.isfinite(depth))
+    if len(valid) < 100:
+        raise ValueError("no floor is in view: there are almost no depth readings")
+    chosen = rng.choice(valid, _POINTS)
+    optical = camera.depth_rays().reshape(-1, 3)[chosen] * depth[chosen, None]
+    points = optical @ Mount(z=1).rotation.T.astype(np.float32)  # x ahead, y left and z up
+    tolerance = 0.008 + 0.006 * np.linalg.norm(points, axis=1).clip(max=10)  # m
+
+    lower = points[np.argsort(points[:, 2] / np.linalg.norm(points, axis=1))]
+    corners = lower[
+        (rng.random((3, _GUESSES)) * rng.uniform(0.1, 1, _GUESSES) * _POINTS).astype(int)
+    ]
+    ups = np.cross(corners[1] - corners[0], corners[2] - corners[0])
+    ups *= np.sign(ups[:, 2:]) / np.maximum(np.linalg.norm(ups, axis=1, keepdims=True), 1e-9)
+    heights = -(ups * corners[0]).sum(axis=1)
+    possible = _is_possible(ups, heights)
+    above = (ups[possible] @ points.T + heights[possible, None]) / tolerance
+    scores = np.maximum(1 - above**2, 0).sum(axis=1) - 2 * (above < -3).sum(axis=1)
+    if scores.max(initial=0) < _LEAST_SHARE * _POINTS / 2:
+        raise ValueError("no floor is in view")
+
+    above = above[scores.argmax()]
+    for _ in range(3):
+        floor = points[np.abs(above) < 1]
+        variances, axes = np.linalg.eigh(np.cov(floor.T))
+        up = axes[:, 0] * np.sign(axes[2, 0])
+        height = -float(floor.mean(axis=0) @ up)
+        above = (points @ up + height) / tolerance
+    is_large = len(floor) >= _LEAST_SHARE * _POINTS and variances[1] >= _LEAST_SPREAD**2
+    if not (is_large and _is_possible(up, height)):
+        raise ValueError("no floor is in view")
+    return Mount(z=height, pitch=math.asin(-up[0]), roll=math.atan2(up[1], up[2]))
+
+
+def describe(mount: Mount) -> str:
+    pitch, roll = math.degrees(mount.pitch), math.degrees(mount.roll)
+    return f"{mount.z:.2f} m high, pitch {pitch:.1f}°, roll {roll:.1f}°"
+
+
+def disagreement(frame: DepthFrame) -> str:
+    """What the floor says against the frame's mount. Empty if it agrees, or is out of view."""
+    try:
+        seen, told = estimate_mount(frame.depth, frame.camera), frame.mount
+    except ValueError:
+        return ""
+    angle = max(abs(seen.pitch - told.pitch), abs(seen.roll - told.roll))
+    if angle < _WRONG_ANGLE and abs(seen.z - told.z) < np.dot(_WRONG_HEIGHT, (1, told.z)):
+        return ""
+    return f"the floor says that the camera is {describe(seen)}; its mount says {describe(told)}"
+
+
+class MountCheck:
+    """Looks now and then, and doubts the mount only after several looks: tables are flat too."""
+
+    def __init__(self) -> None:
+        self._last_look, self._doubts = -math.inf, 0
+        self.warning = ""
+
+    def update(self, frame: DepthFrame) -> None:
+        if abs(frame.stamp - self._last_look) >= _PERIOD:
+            self._last_look, doubt = frame.stamp, disagreement(frame)
+            self._doubts = self._doubts + 1 if doubt else 0
+            self.warning = doubt if self._doubts >= _REPEATS else ""
+
+
+def _is_possible(up: Array, height: Array | float) -> Array:
+    pitch, roll = np.arcsin(-up[..., 0].clip(-1, 1)), np.arctan2(up[..., 1], up[..., 2])
+    is_level = (pitch > _PITCHES[0]) & (pitch < _PITCHES[1]) & (np.abs(roll) < _STEEPEST_ROLL)
+    return is_level & (height > _HEIGHTS[0]) & (height < _HEIGHTS[1])

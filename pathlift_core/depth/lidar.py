@@ -1,0 +1,128 @@
+"""LiDAR clouds: the robot's motion and its own body taken out, and sparse ones accumulated."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from pathlift_core.arrays import Array, to_complex, to_points
+from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.depth.points import from_points
+from pathlift_core.geometry.cameras import (
+    Camera,
+    DoubleSphereCamera,
+    EquirectangularCamera,
+    PinholeCamera,
+)
+from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import Pose, wrap_angle
+from pathlift_core.settings import Settings
+
+MAX_POINTS = 2_000_000
+_LONGEST_SWEEP = 1.0  # s
+_EPOCH_NANOSECONDS = 1e12  # A larger time is not in seconds.
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    points: Array  # (N, 3) in the sensor's frame, without misses
+    times: Array  # (N,) s, when each was measured
+
+    @classmethod
+    def from_fields(cls, fields: Array, stamp: float) -> "Cloud":
+        """From a structured array, as Velodyne, Ouster and Livox drivers lay it out."""
+        names = fields.dtype.names or ()
+        if not {"x", "y", "z"} <= set(names):
+            raise ValueError(f"the cloud has the fields {', '.join(names)}, but needs x, y and z")
+        if fields.size > MAX_POINTS:
+            raise ValueError(f"the cloud has {fields.size} points, and the limit is {MAX_POINTS}")
+        points = np.array([fields[axis].ravel() for axis in "xyz"], float)
+        is_return = np.isfinite(points).all(axis=0) & points.any(axis=0)
+        name = next((name for name in ("time", "t", "timestamp") if name in names), None)
+        offsets = np.zeros(is_return.sum())
+        if name and len(offsets):
+            offsets = fields[name].ravel()[is_return].astype(float)
+            in_nanoseconds = fields[name].dtype.kind != "f" or offsets.max() > _EPOCH_NANOSECONDS
+            offsets -= offsets.min() if name == "timestamp" else 0  # That one is absolute.
+            offsets /= 1e9 if in_nanoseconds else 1
+            if not np.abs(offsets).max() <= _LONGEST_SWEEP:
+                raise ValueError(f"the cloud's field {name} lies more than 1 s from its stamp")
+        return cls(points[:, is_return].T, stamp + offsets)
+
+    @classmethod
+    def from_ranges(cls, ranges: Array, angles: Array, limits: Array, stamp: float) -> "Cloud":
+        """From a planar scan. No return shows that the way is free as far as it can see."""
+        ranges = np.select([ranges == np.inf, ranges == -np.inf], limits[::-1], ranges)
+        kept = (ranges >= limits[0]) & (ranges <= limits[1]) & (ranges > 0) & np.isfinite(ranges)
+        places = to_points(ranges[kept] * np.exp(1j * angles[kept]))
+        return cls(np.pad(places, ((0, 0), (0, 1))), np.full(len(places), stamp))
+
+    def at_its_end(
+        self, sensor_to_body: Array, body: Footprint, pose_at: Callable[[float], Pose]
+    ) -> tuple[Array, float, Pose]:
+        """The points in the body frame of the last one's time; that time; and that pose."""
+        if not len(self.points):
+            raise ValueError("the cloud holds no returns")
+        first, last = float(self.times.min()), float(self.times.max())
+        start, end = pose_at(first), pose_at(last)
+        points = self.points @ sensor_to_body[:3, :3].T + sensor_to_body[:3, 3]
+        is_outside = ~body.contains(points[:, :2])
+        points, times = points[is_outside], self.times[is_outside]
+        if last > first:
+            earliness = (last - times) / (last - first)
+            turns = np.exp(1j * earliness * wrap_angle(start.yaw - end.yaw))
+            shifts = earliness * to_complex(end.to_body(start.position))
+            points[:, :2] = to_points(to_complex(points[:, :2]) * turns + shifts)
+        return points, last, end
+
+
+class LidarSettings(Settings):
+    """The camera that clouds are projected into."""
+
+    projection: Literal["pinhole", "double_sphere", "equirectangular"] = Field(
+        default="pinhole", description="pinhole, double_sphere or equirectangular"
+    )
+    image_size: int = Field(default=112, ge=16, le=1024, description="Its width and height, px")
+    field_of_view: float = Field(
+        default=math.pi / 2, ge=0.5, le=math.tau, description="From side to side, rad"
+    )
+    scans: int = Field(default=1, ge=1, le=20, description="Clouds that each image is made from")
+
+    def camera(self) -> Camera:
+        size, angle = self.image_size, self.field_of_view
+        if self.projection == "pinhole":
+            return PinholeCamera.from_fov(size, size, angle)
+        if self.projection == "double_sphere":
+            return DoubleSphereCamera.from_fov(size, size, angle)
+        return EquirectangularCamera(
+            width=size, height=size, horizontal_fov=angle, vertical_fov=min(angle, math.pi / 2)
+        )
+
+
+def facing_ahead(sensor_to_body: Array) -> Mount:
+    """A level camera where the LiDAR is, however that is turned."""
+    x, y, z = sensor_to_body[:3, 3].tolist()
+    return Mount(x=x, y=y, z=z)
+
+
+class Projector:
+    def __init__(self, camera: Camera, scans: int = 1) -> None:
+        self._camera = camera
+        self._recent: deque[tuple[Array, float, Pose]] = deque(maxlen=scans)
+
+    def frame(self, points: Array, stamp: float, pose: Pose, mount: Mount) -> DepthFrame:
+        """From body-frame points and the last clouds' too, wherever those were seen from."""
+        if self._recent and not 0 < stamp - self._recent[-1][1] <= _LONGEST_SWEEP:
+            self._recent.clear()
+        self._recent.append((points, stamp, pose))
+        clouds = [
+            np.column_stack([pose.to_body(then.to_world(cloud[:, :2])), cloud[:, 2]])
+            for cloud, _, then in self._recent
+        ]
+        depth = from_points(np.concatenate(clouds), np.linalg.inv(mount.matrix), self._camera)
+        return DepthFrame(depth, self._camera, mount, stamp)

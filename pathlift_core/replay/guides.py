@@ -1,0 +1,40 @@
+"""Which way a recorded robot is asked to go."""
+
+from collections.abc import Callable
+
+from pathlift_core.arrays import Array
+from pathlift_core.depth.decoding import rgb_from
+from pathlift_core.geometry.poses import Pose, unit_vector
+from pathlift_core.priors.context import Context
+from pathlift_core.priors.navigator import Mission, Navigator
+from pathlift_core.priors.prior import Guidance
+from pathlift_core.replay.bag import Cursor
+from pathlift_core.replay.motion import Motion
+
+# From a frame's stamp and pose, to a prior and the pose that it was made at.
+Guide = Callable[[float, Pose], tuple[Guidance, Pose]]
+
+
+def heading(angle: float) -> Guide:
+    return lambda stamp, pose: (Guidance(unit_vector(angle)[None, None]), pose)
+
+
+def hindsight(motion: Motion) -> Guide:
+    def guide(stamp: float, pose: Pose) -> tuple[Guidance, Pose]:
+        way = pose.to_body(motion.way_on(stamp))
+        return Guidance(way[None]) if len(way) else Guidance(reason="the drive ends here"), pose
+
+    return guide
+
+
+def images(colour: Cursor, navigator: Navigator, mission: Mission) -> Guide:
+    context: Context[Array] = Context(navigator.settings.period, navigator.frame_count)
+    answer, seen_from = Guidance(), Pose()
+
+    def guide(stamp: float, pose: Pose) -> tuple[Guidance, Pose]:
+        nonlocal answer, seen_from
+        if context.add(stamp, rgb_from(colour.nearest(stamp))):
+            answer, seen_from = mission.guide(context.frames()), pose
+        return answer, seen_from
+
+    return guide

@@ -1,0 +1,80 @@
+"""A bag's depth images, stereo pairs or clouds, as depth frames."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from typing import Any, Protocol
+
+import numpy as np
+
+from pathlift_core.arrays import Array
+from pathlift_core.depth import floor
+from pathlift_core.depth.calibration import Calibration
+from pathlift_core.depth.decoding import cloud_from, depth_from, rgb_from
+from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.depth.lidar import LidarSettings, Projector, facing_ahead
+from pathlift_core.depth.stereo_rig import PAIRING_SLACK, StereoRig
+from pathlift_core.geometry.cameras import Camera
+from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.replay.bag import Bag, Cursor, stamp_of
+from pathlift_core.replay.motion import Motion
+
+DepthOf = Callable[[Any], tuple[Array, Camera]]
+_POINT_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))  # PointField's
+_LOOKS = 30  # frames in which the floor is looked for
+
+
+class Source(Protocol):
+    def __call__(self, message: Any) -> DepthFrame: ...
+
+
+def depth_images(lens: Calibration, raw: bool) -> DepthOf:
+    return lambda message: (lens.undistorted(depth_from(message), raw), lens.camera(raw))
+
+
+def stereo_pairs(rights: Cursor, rig: StereoRig, lenses: list[Calibration], raw: bool) -> DepthOf:
+    def depth_of(left: Any) -> tuple[Array, Camera]:
+        right = rights.nearest(stamp_of(left))
+        if abs(stamp_of(right) - stamp_of(left)) > PAIRING_SLACK:
+            raise ValueError("no right image has this frame's stamp")
+        return rig.depth((rgb_from(left), rgb_from(right)), (lenses[0], lenses[1]), raw)
+
+    return depth_of
+
+
+def mounted(depth_of: DepthOf, mount: Mount) -> Source:
+    return lambda message: DepthFrame(*depth_of(message), mount, stamp_of(message))
+
+
+def clouds(to_body: Array, settings: LidarSettings, body: Footprint, motion: Motion) -> Source:
+    project = partial(
+        Projector(settings.camera(), settings.scans).frame, mount=facing_ahead(to_body)
+    )
+
+    def frame_of(message: Any) -> DepthFrame:
+        cloud = cloud_from(message, point_layout(message), stamp_of(message))
+        return project(*cloud.at_its_end(to_body, body, motion.pose_at))
+
+    return frame_of
+
+
+def mount_from_floor(bag: Bag, topic: str, depth_of: DepthOf) -> Mount:
+    """The median of what the first frames show."""
+    seen, cause = [], ""
+    for message in islice(bag.messages(topic), _LOOKS):
+        try:
+            mount = floor.estimate_mount(*depth_of(message))
+            seen.append((mount.z, mount.pitch, mount.roll))
+        except ValueError as error:
+            cause = str(error)
+    if not seen:
+        raise ValueError(f"TF does not place the camera, and {cause}: give --mount-z")
+    z, pitch, roll = np.median(seen, axis=0)
+    return Mount(z=z, pitch=pitch, roll=roll)
+
+
+def point_layout(cloud: Any) -> np.dtype[Any]:
+    fields = [field for field in cloud.fields if field.datatype in _POINT_TYPES]
+    layout: Any = {field.name: (_POINT_TYPES[field.datatype], field.offset) for field in fields}
+    return np.dtype(layout)

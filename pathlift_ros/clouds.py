@@ -1,0 +1,95 @@
+"""Clouds and planar scans as body-frame points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import LaserScan, PointCloud2
+from std_msgs.msg import Header
+
+from pathlift_core.arrays import Array
+from pathlift_core.depth.decoding import cloud_from
+from pathlift_core.depth.lidar import Cloud
+from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.settings import explain
+from pathlift_ros import topics
+from pathlift_ros.frames import Frames
+from pathlift_ros.held import Held
+from pathlift_ros.messages import seconds, stamp_at
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    points: Array  # (N, 3) in the body frame at `stamp`
+    stamp: float  # s, of the last point
+    pose: Pose
+    sensor_to_body: Array  # 4x4
+
+
+def cloud_of(message: PointCloud2 | LaserScan) -> Cloud:
+    stamp = seconds(message.header.stamp)
+    if isinstance(message, LaserScan):
+        ranges, limits = np.array(message.ranges), np.array([message.range_min, message.range_max])
+        angles = message.angle_min + message.angle_increment * np.arange(len(ranges))
+        return Cloud.from_ranges(ranges, angles, limits, stamp)
+    from sensor_msgs_py.point_cloud2 import dtype_from_fields
+
+    try:  # Its read_points would ignore the padding of rows.
+        layout = dtype_from_fields(message.fields)
+    except (AssertionError, KeyError) as error:
+        raise ValueError(f"the cloud's fields are malformed: {error!r}") from error
+    return cloud_from(message, layout, stamp)
+
+
+def cloud_message(points: Array, header: Header) -> PointCloud2:
+    from sensor_msgs_py.point_cloud2 import create_cloud_xyz32
+
+    return create_cloud_xyz32(header, points.astype(np.float32))
+
+
+class SweepInput:
+    """One scanner's topic. `mount_prefix` names its parameters, for fixed frames."""
+
+    def __init__(
+        self,
+        node: Node,
+        kind: type,
+        topic: str,
+        frames: Frames,
+        mount_prefix: str,
+        body: Footprint,
+        use: Callable[[Sweep], None],
+    ) -> None:
+        self._frames, self._body, self._use = frames, body, use
+        self._to_body = frames.scanner(mount_prefix)
+        self._held: Held[tuple[Cloud, str]] = Held(node, self._on_cloud)
+        self._topic = node.resolve_topic_name(topic)
+        self._stamp, self._error = -np.inf, ""
+        node.create_subscription(kind, topic, self._on_message, topics.NEWEST_READING)
+
+    def fault(self, now: float, timeout: float) -> str:
+        """Why no recent sweep was used; empty if one was."""
+        if abs(now - self._stamp) <= timeout:
+            return ""
+        return f"{self._topic}: {self._error or self._held.lacking or 'missing or stale'}"
+
+    def _on_message(self, message: PointCloud2 | LaserScan) -> None:
+        try:
+            self._held.add((cloud_of(message), message.header.frame_id))
+        except ValueError as error:
+            self._error = explain(error)
+
+    def _on_cloud(self, reading: tuple[Cloud, str]) -> None:
+        cloud, frame = reading
+        try:
+            to_body = self._to_body(frame)
+            sweep = Sweep(*cloud.at_its_end(to_body, self._body, self._pose_at), to_body)
+            self._use(sweep)
+            self._stamp, self._error = sweep.stamp, ""
+        except ValueError as error:
+            self._error = explain(error)
+
+    def _pose_at(self, time: float) -> Pose:
+        return self._frames.pose_at(stamp_at(time))

@@ -1,0 +1,166 @@
+import csv
+import json
+import tracemalloc
+from pathlib import Path
+
+import cv2
+import messages
+import numpy as np
+import pytest
+from rosbags import rosbag2
+from scenes import CAMERA, MOUNT, frame_of, wall, world_of
+
+from pathlift_core import Mount, Status
+from pathlift_core.cli.main import main
+from pathlift_core.depth.decoding import depth_from
+from pathlift_core.geometry.mount import rigid
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.replay.bag import Bag
+from pathlift_core.sim.sensors import Lidar, Stereo
+
+WALL = wall(2.4)
+
+
+def depth_images(pose, stamp):
+    yield "/camera/depth/camera_info", messages.info(CAMERA)
+    yield "/camera/depth/image", messages.image(frame_of(WALL, pose=pose).depth, "32FC1", stamp)
+
+
+def pairs(pose, stamp):
+    views = Stereo().pair(world_of(WALL), pose, CAMERA, MOUNT, np.random.default_rng(0))
+    for side, view, baseline in zip(("left", "right"), views, (0, 0.12), strict=True):
+        yield f"/zed/{side}/camera_info", messages.info(CAMERA, baseline)
+        yield f"/zed/{side}/image_rect", messages.image(view, "rgb8", stamp)
+
+
+def clouds(pose, stamp):
+    seen = Lidar().scan(world_of(WALL), pose, Mount(z=0.4), np.random.default_rng(0))
+    backwards = seen[:, [2, 0, 1]] * (-1, 1, -1)
+    yield (
+        "/tf_static",
+        messages.transforms("base_footprint", "lidar", Mount(z=0.4, yaw=np.pi).scanner_matrix),
+    )
+    yield "/points", messages.cloud(backwards, "ouster", stamp)
+
+
+def record(sensor, path="bag", frames=8, storage="MCAP", has_tf=True):
+    """The robot is pushed 2 m toward the wall."""
+    plugin, connections = rosbag2.StoragePlugin[storage], {}
+    with rosbag2.Writer(Path(path), version=8, storage_plugin=plugin) as bag:
+        for index, x in enumerate(np.linspace(0, 2, frames)):
+            stamp, place = 1 + 0.25 * index, rigid(np.eye(3), (x, 0, 0))
+            tf = [
+                ("/tf", messages.transforms("odom", "base_footprint", place, stamp)),
+                ("/tf", messages.transforms("base_footprint", "camera", MOUNT.matrix, stamp)),
+            ]
+            for topic, message in [*(tf if has_tf else []), *sensor(Pose(x), stamp)]:
+                kind, types = message.__msgtype__, messages.TYPES
+                if topic not in connections:
+                    connections[topic] = bag.add_connection(topic, kind, typestore=types)
+                bag.write(connections[topic], int(stamp * 1e9), types.serialize_cdr(message, kind))
+
+
+@pytest.fixture
+def pathlift(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        status, output = main(line.split()), capsys.readouterr()
+        return status, output.out + output.err
+
+    return run
+
+
+def rows():
+    return list(csv.DictReader(Path("out/replay/frames.csv").read_text().splitlines()))
+
+
+@pytest.mark.parametrize(
+    ("sensor", "storage"), [(depth_images, "SQLITE3"), (pairs, "MCAP"), (clouds, "MCAP")]
+)
+def test_each_source_is_found_and_no_path_reaches_the_wall(pathlift, sensor, storage):
+    record(sensor, storage=storage)
+    assert pathlift("replay bag --heading 0")[0] == 0
+    assert cv2.VideoCapture("out/replay/replay.mp4").get(cv2.CAP_PROP_FRAME_COUNT) == 8
+    first, *_, last = rows()
+    assert 0.8 < float(first["path_length"]) < 2.2
+    assert (float(last["x"]), float(last["linear"])) == (2, 0)
+
+
+def test_the_prior_is_where_the_robot_went_next(pathlift):
+    record(depth_images)
+    assert "By TF, the camera is 0.40 m high" in pathlift("replay bag")[1]
+    assert [rows()[i]["status"] for i in (0, -1)] == [Status.DRIVING, "the drive ends here"]
+
+
+def test_the_floor_stands_in_for_tf(pathlift):
+    record(depth_images, has_tf=False)
+    assert "By the floor, the camera is 0.40 m high, pitch 5." in pathlift("replay bag")[1]
+
+
+def test_a_prior_runs_on_the_bags_images(pathlift, small_prior):
+    record(pairs)
+    cv2.imwrite("goal.png", np.random.default_rng(0).integers(0, 256, (120, 160), np.uint8))
+    assert pathlift(f"replay bag --goal goal.png --prior {small_prior('small-gnm')}")[0] == 0
+    assert pathlift("replay bag --goal goal.png")[0] == 0
+    assert rows()[0]["status"] == Status.TURNING  # It looks for the goal.
+
+
+def test_memory_does_not_grow_with_the_bag(pathlift):
+    peaks = []
+    for frames in (4, 10, 50):
+        record(depth_images, f"bag{frames}", frames, "SQLITE3")
+        tracemalloc.start()
+        pathlift(f"replay bag{frames}")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] - peaks[1] < 20 * 4 * CAMERA.width * CAMERA.height
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("replay lost.mcap", "lost.mcap"),
+        ("replay bag --depth-topic /nothing", "holds no /nothing, only /camera"),
+        ("replay bag --depth-topic /tf", "holds TFMessage"),
+        ("replay bag --prior features", "needs colour images"),
+    ],
+)
+def test_bad_input_names_the_cause(pathlift, line, cause):
+    record(depth_images, frames=2)
+    status, output = pathlift(line)
+    assert (status, cause in output, Path("out").exists()) == (2, True, False)
+
+
+def test_real_bags_give_a_result_or_name_what_they_lack(pathlift, data):
+    realsense, spot = data / "bags/realsense_depth_color.bag", data / "bags/spot_raw.bag"
+    assert "no floor is in view: give --mount-z" in pathlift(f"replay {realsense}")[1]
+    assert pathlift(f"replay {realsense} --mount-z 1")[0] == 0
+    assert [float(row["valid_depth"]) > 0.5 for row in rows()] == [True, True]
+    packed = data / "bags/spot_compressed_depth.bag"
+    for bag in (spot, packed):
+        assert "no camera_info for /spot/depth/frontleft" in pathlift(f"replay {bag}")[1]
+    raw = depth_from(Bag(spot).first(topic := "/spot/depth/frontleft/image"))
+    unpacked = depth_from(Bag(packed).first(f"{topic}/compressedDepth"))
+    assert np.array_equal(unpacked, np.where(raw > 10, 0, raw))
+
+
+def test_real_pairs_and_scans_show_their_floors(pathlift, data, manifest):
+    for item in (item for item in manifest if item["kind"] in ("stereo", "lidar")):
+        folder = data / item["kind"] / item["id"]
+        line = " ".join(f"--{name} {item[name]}" for name in ("fx", "fy", "cx", "cy"))
+        if item["kind"] == "lidar":
+            Path("T.txt").write_text(str(item["T_camera_lidar"]))
+            line += f" {folder}/points.bin --scan-to-camera T.txt"
+            line += f" --width {item['width']} --height {item['height']}"
+        elif "lab_floor" in item["id"]:
+            line = f"{folder}/left.jpg {folder}/right.jpg"
+            line += f" --calibration {folder}/left_calib.yaml {folder}/right_calib.yaml"
+        else:
+            line += f" {folder}/left.png {folder}/right.png --baseline {item['baseline_m']}"
+            line += f" --right-cx {item['cx'] + item['doffs_px']}"
+        _, output = pathlift(f"lift {line} --estimate-mount --json")
+        if "camera_height_m" in item:
+            mount = json.loads(output.splitlines()[0])["mount"]
+            assert mount["z"] == pytest.approx(item["camera_height_m"], rel=0.1), item["id"]
+            assert np.degrees(mount["pitch"]) == pytest.approx(item["pitch_deg"], abs=1.5)
