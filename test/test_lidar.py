@@ -9,16 +9,17 @@ from pathlift_core.depth.decoding import cloud_from
 from pathlift_core.depth.lidar import Cloud, LidarSettings, Projector
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.replay.sources import point_layout
+from pathlift_core.safety.memory import ObstacleMemory
 from pathlift_core.sim.sensors import Lidar, Livox
 
-LEVEL = Mount(z=0.4)
+LEVEL, SPINNING = Mount(z=0.4), Lidar()
 
 
 def decoded(message):
     return cloud_from(message, point_layout(message), 100.0)
 
 
-def scan(*things, sensor=Lidar(), mount=LEVEL, pose=ORIGIN, seed=0):  # noqa: B008
+def scan(*things, sensor=SPINNING, mount=LEVEL, pose=ORIGIN, seed=0):
     """In the body frame."""
     return mount.to_body(sensor.scan(world_of(*things), pose, mount, np.random.default_rng(seed)))
 
@@ -87,6 +88,15 @@ def test_sparse_scans_accumulate_where_they_were_seen():
         counts.append(len(points))
     assert counts[-1] > 2 * counts[0]
     assert pose.to_world(points[points[:, 2] > 0.1, :2])[:, 0] == pytest.approx(2, abs=0.12)
+
+
+def test_a_low_box_is_remembered_when_the_beams_pass_over_it():
+    memory, box = ObstacleMemory(ROBOT), block(2.2, 0, 0.4, 0.4, top=0.25)
+    projector = Projector(LidarSettings().camera())
+    for tick, x in enumerate(np.arange(0, 1.6, 0.05)):
+        points = scan(box, wall(4), sensor=Livox(), pose=Pose(x), seed=tick)
+        around = memory.update(projector.frame(points, tick / 8, Pose(x), LEVEL), Pose(x))
+    assert around.obstacles.at(np.array([[2.0, 0], [2.2, 0], [2.35, 0]])).max() < 0.06
 
 
 def test_a_planar_scan_blocks_what_the_camera_misses_until_it_sees_through(lifter):

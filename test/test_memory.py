@@ -32,6 +32,7 @@ def see(rng):
     [
         pytest.param(block(1.5, 0, 0.025, 0.025), True, id="thin leg"),
         pytest.param(block(1.6, 0, 0.2, top=0.09), True, id="low box"),
+        pytest.param(block(1.5, 0, 0.03, 0.03, top=0.09), False, id="fleck"),
         pytest.param(block(1.9, 0, 0.8, 0.8, 0.52, 0.55), True, id="table top"),
         pytest.param(block(1.9, 0, 0.8, 0.8, 0.7, 0.75), False, id="high table top"),
         pytest.param(block(1.6, 0, 0.8, 0.8, top=0.03), False, id="mat"),

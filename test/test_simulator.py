@@ -77,9 +77,13 @@ def test_scenarios_have_the_benchmarks_difficulty(seed):
     assert 10 <= scenario.length <= 20
     assert 2 <= len(scenario.obstacles) <= 4
     assert np.linalg.norm(route[:, None] - taught.doors, axis=-1).min() < 0.3
-    assert not any(map(FloorPlan(taught, ROBOT).touches, route))
-    assert any(map(scenario.plan.touches, route))
-    assert not any(map(scenario.plan.touches, way_round(scenario.plan, route, ROBOT.radius + 0.1)))
+
+    def touches(plan, way):
+        return any(plan.touches(Pose(*place)) for place in way)
+
+    assert not touches(FloorPlan(taught, ROBOT), route)
+    assert touches(scenario.plan, route)
+    assert not touches(scenario.plan, way_round(scenario.plan, route, ROBOT.radius + 0.1))
 
 
 def test_a_seed_gives_one_world_and_each_split_its_own():

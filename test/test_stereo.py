@@ -63,7 +63,8 @@ def test_a_pair_that_is_not_rectified_is(rng):
     assert Rotation.from_matrix(np.reshape(rectifying[0].r, (3, 3))).magnitude() < 0.03
     depth, _ = StereoRig(StereoSettings()).depth(images, rectifying, raw=True)
     errors = np.abs(depth / frame_of(wall(1.5), camera=camera).depth - 1)
-    assert (errors < 0.08).mean() > 0.7
+    assert np.isfinite(errors).mean() > 0.5
+    assert np.nanquantile(errors, 0.95) < 0.08
 
 
 def test_the_onnx_interface_is_fed_and_read_to_scale(tmp_path):

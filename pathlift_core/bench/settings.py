@@ -1,6 +1,7 @@
 """What a benchmark run drives in. Its fixed difficulty is here and in `sim`."""
 
 import math
+from dataclasses import replace
 from functools import cache
 
 from pydantic import Field
@@ -14,7 +15,7 @@ from pathlift_core.sim.barn_world import BARN_RADIUS
 from pathlift_core.sim.drive import Guide, image_guide, route_guide, wander_guide
 from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.sensing import Sensing
-from pathlift_core.sim.simulation import Rig, Simulation
+from pathlift_core.sim.simulation import POLICY_CAMERA, Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource, is_barn
 
 ROBOT = Robot(radius=0.3, height=1.1, max_speed=0.4, max_turn_rate=1.0)
@@ -45,6 +46,8 @@ class BenchSettings(WorldSource, Sensing, LifterSettings):
         scenario = self.scenario(rng, robot, trial)
         drawn = rng.uniform(*CAMERA_HEIGHTS)
         rig = self.fitted(Rig(robot, Mount(z=self.sensor_height or drawn), DEPTH_CAMERA))
+        if self.prior != ROUTE and not _navigator(self.prior).needs_calibration:
+            rig = replace(rig, colour_camera=POLICY_CAMERA)
         return Simulation(scenario, rig, int(rng.integers(2**63)), self.people)
 
     def guide(self, simulation: Simulation) -> Guide:

@@ -14,6 +14,8 @@ from pathlift_core.geometry.cameras import PinholeCamera
 Matcher = Callable[[Array, Array, range], Array]
 
 _BLOCK = 5  # px
+_LIKENESS = 0.7  # from 0 for noise to 1
+_SMALLEST_PATCH = 50  # px
 _NEAREST = 0.3  # m
 _WIDEST_SEARCH = 0.3  # share of the image's width
 
@@ -28,16 +30,36 @@ def match_semi_globally(left: Array, right: Array, expected: range) -> Array:
         P2=32 * _BLOCK**2,
         disp12MaxDiff=1,
         uniquenessRatio=10,
-        speckleWindowSize=max(left.shape[0] * left.shape[1] // 3000, 20),
-        speckleRange=2,
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )
     # OpenCV skips the columns that lack a full search. Padding keeps that side of the view.
     before, after = max(expected.start + count, 0), max(-expected.start, 0)
-    greys = (cv2.cvtColor(im, cv2.COLOR_RGB2GRAY) if im.ndim == 3 else im for im in (left, right))
+    greys = [cv2.cvtColor(im, cv2.COLOR_RGB2GRAY) if im.ndim == 3 else im for im in (left, right)]
     padded = [cv2.copyMakeBorder(im, 0, 0, before, after, cv2.BORDER_REPLICATE) for im in greys]
-    disparity = matcher.compute(*padded)[:, before : before + left.shape[1]] / np.float32(16)
-    return np.where(disparity >= expected.start, disparity, np.float32(np.nan))
+    sixteenths, none = matcher.compute(*padded), 16 * (expected.start - 1)
+    sixteenths = sixteenths[:, before : before + left.shape[1]].copy()
+    disparity = np.where(sixteenths > none, sixteenths / np.float32(16), np.float32(np.nan))
+    sixteenths[~_are_alike(greys, disparity) | _is_smeared(disparity - expected.start)] = none
+    cv2.filterSpeckles(sixteenths, none, _SMALLEST_PATCH, 16)
+    return np.where(sixteenths > none, sixteenths / np.float32(16), np.float32(np.nan))
+
+
+def _are_alike(greys: list[Array], disparity: Array) -> Array:
+    """Where the matched edges correlate. On a blank floor the matcher pairs noise with noise."""
+    left, right = (cv2.Sobel(grey, cv2.CV_32F, 1, 0) for grey in greys)
+    columns, rows = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in disparity.shape[::-1]))
+    right = cv2.remap(right, columns - np.nan_to_num(disparity), rows, cv2.INTER_LINEAR)
+    surplus = cv2.blur(2 * left * right - _LIKENESS * (left**2 + right**2), (_BLOCK + 2,) * 2)
+    return cv2.erode(surplus, np.ones((3, 1), np.uint8)) > 0
+
+
+def _is_smeared(parallax: Array) -> Array:
+    """The matcher runs a ramp from an object's side to the background, through free space."""
+    across = np.ones((1, _BLOCK), np.uint8)
+    most = cv2.dilate(np.fmax(parallax, 0), across)
+    return most - cv2.erode(np.fmin(parallax, parallax.shape[1]), across) > np.minimum(
+        0.12 * most, 1.8
+    )
 
 
 def from_stereo(

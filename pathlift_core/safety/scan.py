@@ -15,10 +15,13 @@ from pathlift_core.safety.levelling import Leveller
 SIGHT = 3.0  # m; farther readings are too noisy to steer by
 LONGEST_BLIND_RANGE = 2.5  # m
 _WORKING_WIDTH = 200  # px
-_SPARSE = 0.25  # share of pixels with a reading, below which the image is a projected LiDAR's
+_SPARSE = 0.7  # share of readings with another below them; a projected LiDAR has fewer
+_BEAM_GAP = 0.03  # share of the image's width
 _TOO_CLOSE = 0.02  # share of pixels
 _HEIGHT_SLACK = 0.008  # m for each metre of range, for what levelling leaves
 _SHALLOWEST_DROP = 0.06  # m beyond the step height
+_FLOOR_NOISE = 0.06  # m beyond it, within which a reading counts only as part of a patch
+_SMALLEST_PATCH = 0.001  # share of pixels
 _DEPTH_SLACK = 0.02  # m
 _DEAD_ZONE = 0.55  # m; some cameras return nothing from nearer than this
 _WINDOW = np.ones((3, 3), np.uint8)
@@ -34,7 +37,8 @@ class Scan:
         raw = frame.depth[thinned].astype(np.float32)
         depth = readings(raw)
         self.is_crowded = int(np.count_nonzero(raw == -np.inf)) > _TOO_CLOSE * raw.size
-        self._is_sparse = np.count_nonzero(depth > 0) < _SPARSE * raw.size
+        valid = depth > 0
+        self._is_sparse = np.count_nonzero(valid[1:] & valid[:-1]) < _SPARSE * valid[1:].sum()
         if self._is_sparse:
             block = np.ones((stride, stride), np.uint8)
             depth = _nearest_within(readings(frame.depth).astype(np.float32), block)[thinned]
@@ -51,8 +55,11 @@ class Scan:
         robot, points, eye = self._robot, self._points, self.eye
         ranges, heights = lengths(points.T), points[2]
         step = robot.step_height + _HEIGHT_SLACK * ranges
-        solid = points.compress(is_at_body_height(heights, ranges, robot) & (ranges < SIGHT), 1).T
-        sunken = points.compress(heights < -_SHALLOWEST_DROP - step - 0.02 * ranges, axis=1).T
+        is_solid = is_at_body_height(heights, ranges, robot)
+        is_solid &= (heights > step + _FLOOR_NOISE) | self._in_patches(is_solid)
+        solid = points.compress(is_solid & (ranges < SIGHT), axis=1).T
+        is_sunken = self._in_patches(heights < -_SHALLOWEST_DROP - step - 0.02 * ranges)
+        sunken = points.compress(is_sunken, axis=1).T
         drops = eye + (sunken - eye) * eye[2] / (eye[2] - sunken[:, 2:])
         found = np.concatenate([solid, drops[lengths(drops) < SIGHT] * (1, 1, 0)])
         return found.compress(~robot.outline.contains(found[:, :2]), axis=0)
@@ -67,7 +74,8 @@ class Scan:
         floor_is_back = (points[:, 2] == 0) & (self._depth.take(pixels) > 0.9 * depths)
         gone = in_view & ((nearest > depths + _DEPTH_SLACK) | floor_is_back)
         silent = in_view & np.isnan(nearest) & (depths > _DEAD_ZONE) & (points[:, 2] != 0)
-        silent &= not self._is_sparse
+        if self._is_sparse:  # A beam that passes over a low box says nothing of the box.
+            return in_view, gone & _between_readings(self._depth).take(pixels), silent & False
         if silent.any():
             silent &= _filled_downward(self._depth[::-1])[::-1].take(pixels) > depths
         return in_view, gone, silent
@@ -86,6 +94,16 @@ class Scan:
         covered = self._project(_at_height(edges, self._robot.step_height))[2]
         covered &= self._covers_top(edges)
         return float(_AHEAD[covered[::2] & covered[1::2]].min(initial=LONGEST_BLIND_RANGE))
+
+    def _in_patches(self, marked: Array) -> Array:
+        """Without the flecks that stereo matching leaves on a floor."""
+        if self._is_sparse or not marked.any():
+            return marked
+        labels = cv2.connectedComponents(marked.reshape(self._depth.shape).view(np.uint8))[1]
+        patches = labels.ravel()[marked].astype(np.intp)
+        kept = marked.copy()
+        kept[marked] = np.bincount(patches)[patches] >= _SMALLEST_PATCH * marked.size
+        return kept
 
     def _covers_top(self, places: Array) -> Array:
         """Nothing is asked of a camera that is tilted down too far to see the robot's top."""
@@ -145,6 +163,13 @@ def _denoised(depth: Array) -> Array:
         total[inner] += agrees * neighbour
     mean = count / np.where(count >= 3, total, np.float32(np.nan))
     return mean.reshape(padded.shape)[1:-1, 1:-1].copy()
+
+
+def _between_readings(depth: Array) -> Array:
+    """Which pixels have a reading a little above them, and another a little below."""
+    valid, rows = (depth > 0).view(np.uint8), round(_BEAM_GAP * depth.shape[1])
+    upper = np.pad(np.ones((rows, 3), np.uint8), ((0, rows + 1), (0, 0)))
+    return (cv2.dilate(valid, upper) > 0) & (cv2.dilate(valid, upper[::-1]) > 0)
 
 
 def _filled_downward(depth: Array) -> Array:

@@ -13,7 +13,7 @@ from pathlift_core.settings import Settings
 from pathlift_core.sim.sensors import Lidar, Livox, Stereo
 from pathlift_core.sim.simulation import Rig
 
-_STEREO_CAMERA = PinholeCamera.from_fov(224, 224, math.pi / 2)
+_STEREO_CAMERA = PinholeCamera.from_fov(320, 320, math.pi / 2)
 
 
 class Sensing(Settings):

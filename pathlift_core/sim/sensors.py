@@ -16,7 +16,7 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.settings import Settings
 from pathlift_core.sim.world import Hits, World
 
-_LIGHT = np.array([0.35, 0.55, 0.76])
+_LIGHT = np.array([0.35, 0.55, 0.76], np.float32)
 
 
 def render_depth(world: World, pose: Pose, camera: Camera, mount: Mount) -> Array:
@@ -28,11 +28,10 @@ def render_depth(world: World, pose: Pose, camera: Camera, mount: Mount) -> Arra
 def render_rgb(world: World, pose: Pose, camera: Camera, mount: Mount, rng: Generator) -> Array:
     """A uint8 image with lens blur, unsteady exposure and pixel noise."""
     hits = _cast(world, pose, mount, camera.depth_rays().reshape(-1, 3))
-    seen = hits.face >= 0
-    normals = hits.normal[seen]
-    lighting = 0.75 + 0.3 * np.abs(normals @ _LIGHT) / np.linalg.norm(normals, axis=1)
-    image = np.zeros((len(seen), 3), np.float32)
-    image[seen] = world.surface.colour_at(hits.face[seen], hits.weights[seen]) * lighting[:, None]
+    with np.errstate(all="ignore"):  # A miss has no normal.
+        facing = np.abs(hits.normal @ _LIGHT) / np.sqrt(np.einsum("ij,ij->i", *[hits.normal] * 2))
+    lighting = np.where(hits.face >= 0, 0.75 + 0.3 * facing, np.float32(0))
+    image = world.surface.colour_at(hits.face, hits.weights) * lighting[:, None]
     blurred = cv2.GaussianBlur(image.reshape(camera.height, camera.width, 3), (3, 3), 0.6)
     noise = 1.5 * rng.standard_normal((camera.height, camera.width, 1), np.float32)
     return (255 * rng.normal(1, 0.02) * blurred + noise).clip(0, 255).astype(np.uint8)

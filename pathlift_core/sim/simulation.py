@@ -24,6 +24,7 @@ TICK = CONTROL_PERIOD  # s
 GOAL_RADIUS = 1.0  # m
 TIME_ALLOWANCE = 3.0  # times the route's length at top speed
 NODE_SPACING = NodeSpacing()
+POLICY_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)  # Learned priors shrink it further.
 
 
 class Outcome(Enum):

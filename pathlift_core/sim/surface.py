@@ -66,12 +66,13 @@ class Surface:
         colours = (weights[:, None] @ self.colours.take(faces, axis=0))[:, 0]
         uv = (weights[:, None] @ self.uv.take(faces, axis=0))[:, 0]
         uv -= np.floor(uv)
-        indices = self.texture_index[faces]
-        for index in np.unique(indices):
+        indices = self.texture_index.take(faces)
+        for index in np.unique(indices) if self.textures else [PATTERN]:
             image = _pattern() if index == PATTERN else self.textures[index]
             height, width = image.shape[:2]
             chosen = indices == index if self.textures else slice(None)
-            columns, rows = (uv[chosen] * (width - 1, height - 1)).round().astype(np.intp).T
+            columns = np.rint(uv[chosen, 0] * (width - 1)).astype(np.intp)
+            rows = np.rint(uv[chosen, 1] * (height - 1)).astype(np.intp)
             colours[chosen] *= image.reshape(-1, 3).take(
                 rows * width + columns, axis=0
             ) / np.float32(255)

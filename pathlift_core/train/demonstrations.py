@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from pathlift_core.arrays import Array
 from pathlift_core.files import claim_folder
-from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import points_at, progress_along
 from pathlift_core.geometry.poses import Pose, bearing_of
@@ -19,11 +18,11 @@ from pathlift_core.parallel import map_jobs
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.scenario import MARGIN, Scenario, Split, make_scenario, pose_along, way_round
 from pathlift_core.sim.sensors import render_rgb
+from pathlift_core.sim.simulation import POLICY_CAMERA
 from pathlift_core.train.trajectory_folder import write_trajectory
 
 VERSION, MARKER = 1, "simulated.json"
 _ROBOT = Robot(height=1.1)
-_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)
 _HEIGHTS = (0.25, 1.0)  # m
 _SWERVE, _SWERVE_RATE = 0.7, 0.08  # rad of deviation; and the share of frames that draw another
 _LONGEST = 400  # frames
@@ -49,7 +48,7 @@ def _write(dataset: Path, seed: int, index: int) -> None:
         Mount(z=rng.uniform(*_HEIGHTS), pitch=rng.uniform(-0.05, 0.12)),
     )
     poses = _drive(scenario, rng)
-    images = (render_rgb(scenario.world, Pose(*pose), _CAMERA, mount, rng) for pose in poses)
+    images = (render_rgb(scenario.world, Pose(*pose), POLICY_CAMERA, mount, rng) for pose in poses)
     write_trajectory(_folder(dataset, index), poses, images)
 
 
