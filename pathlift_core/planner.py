@@ -1,6 +1,6 @@
 """A prior and a depth frame to a Plan: lift, then guard."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -65,6 +65,16 @@ class _FixedPrior:
         return _canonical(remains)
 
 
+@dataclass(eq=False)
+class Insight:
+    """What the last plan was made from, in odom, for display."""
+
+    pose: Pose = field(default_factory=Pose)
+    priors: list[Array] = field(default_factory=list)  # polylines, 1 m long
+    lifted: list[Array] = field(default_factory=list)
+    obstacles: Array = field(default_factory=lambda: np.empty((0, 2)))
+
+
 class Planner:
     def __init__(
         self,
@@ -79,6 +89,7 @@ class Planner:
 
     def reset(self) -> None:
         self._fixed: _FixedPrior | None = None
+        self.insight = Insight()
         self._memory = ObstacleMemory(self._robot)
         self._guard = Guard(self._robot, self._guard_settings)
 
@@ -99,6 +110,7 @@ class Planner:
         reason = guidance.reason_to_stop
         if not (pose.is_finite and prior_pose.is_finite):
             return Plan.stop(reason or Status.NO_POSE)
+        self.insight = Insight(pose)
         if not shows_enough(frame):
             return Plan.stop(reason or Status.NO_DEPTH)
         if not frame.is_in_metres:
@@ -107,6 +119,7 @@ class Planner:
         around = (
             self._memory.update(frame, pose, obstacles) if self._guard_settings.enabled else None
         )
+        self.insight.obstacles = self._memory.places
         if reason:
             return Plan.stop(reason)
 
@@ -117,6 +130,7 @@ class Planner:
         priors = fixed.ahead_of(pose)
         if not len(priors):
             return Plan.stop(Status.STALE_PRIOR)
+        self.insight.priors = list(pose.to_world(from_origin(priors)))
         if around is None:
             plan = self._unchecked(priors[:1], frame, pose)
         else:
@@ -140,7 +154,7 @@ class Planner:
         if abs(bearing := bearing_of(priors[0, -1])) > self.settings.turn_angle:
             return self._guard.turn(bearing, around)
         paths = around.pose.to_world(from_origin(self._lift(priors, frame)))
-        finite = [path for path in paths if np.isfinite(path).all()]
+        self.insight.lifted = finite = [path for path in paths if np.isfinite(path).all()]
         return self._guard.choose(finite, priors[0, -1], nearness, around)
 
     def _unchecked(self, priors: Array, frame: DepthFrame, pose: Pose) -> Plan:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 from rclpy.node import Node
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from pathlift_core.depth.calibration import Calibration, is_raw
@@ -24,7 +25,7 @@ class ImageSettings(Settings):
 
 def image_type(node: Node, topic: str) -> type:
     """By the name that the topic is remapped to, as image_transport names them."""
-    is_compressed = node.resolve_topic_name(topic).endswith(("/compressed", "/compressedDepth"))
+    is_compressed = node.resolve_topic_name(topic).rpartition("/")[2] in topics.COMPRESSED
     return CompressedImage if is_compressed else Image
 
 
@@ -55,5 +56,7 @@ class Lens:
         self._info = message
 
 
-def subscribe_to_images(node: Node, topic: str, on_image: Callable[[AnyImage], None]) -> None:
-    node.create_subscription(image_type(node, topic), topic, on_image, topics.NEWEST_READING)
+def subscribe_to_images(
+    node: Node, topic: str, on_image: Callable[[AnyImage], None]
+) -> Subscription:
+    return node.create_subscription(image_type(node, topic), topic, on_image, topics.NEWEST_READING)

@@ -5,6 +5,7 @@ from nav_msgs.msg import Path
 from pydantic import Field
 from rclpy.node import Node
 from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
 
 import pathlift_ros.msg as msg
 from pathlift_core import DepthFrame, Robot
@@ -21,11 +22,13 @@ from pathlift_ros.camera_input import ImageSettings, Lens, subscribe_to_images
 from pathlift_ros.frames import declare_frames
 from pathlift_ros.held import Held
 from pathlift_ros.images import AnyImage
+from pathlift_ros.markers import plan_markers
 from pathlift_ros.messages import seconds
 from pathlift_ros.obstacle_inputs import ObstacleInputs
 from pathlift_ros.parameters import declare
 
 _REPORT_PERIOD = 0.5  # s
+_VIEW_PERIOD = 0.1  # s
 _WARNING_PERIOD = 30.0  # s
 
 
@@ -49,6 +52,8 @@ class LifterNode(Node):
 
         self._plans = self.create_publisher(msg.Plan, topics.PLAN, topics.NEWEST)
         self._paths = self.create_publisher(Path, topics.PATH, topics.NEWEST)
+        self._markers = self.create_publisher(MarkerArray, topics.VIEW_MARKERS, topics.NEWEST)
+        self._body, self._last_shown = robot.outline, 0.0
         self.create_subscription(msg.Prior, topics.PRIOR, self._on_prior, topics.NEWEST)
         self.create_subscription(Path, topics.PRIOR_PATH, self._on_path, topics.NEWEST_READING)
         self._lens = Lens(self, topics.DEPTH_IMAGE, topics.DEPTH_INFO, declare(self, ImageSettings))
@@ -63,8 +68,8 @@ class LifterNode(Node):
         self._guidance, self._prior_stamp = messages.guidance_from(message), message.header.stamp
         if message.samples and message.header.frame_id != (base := self._frames.names.base_frame):
             self._guidance = Guidance(reason=f"the prior is not in the frame {base}")
-        if reason := self._guidance.reason_to_stop:
-            self._publish(Plan.stop(reason))
+        if self._guidance.reason_to_stop:
+            self._publish(Plan.stop(self._depth_fault() or self._guidance.reason_to_stop))
 
     def _on_depth(self, image: AnyImage) -> None:
         try:
@@ -73,6 +78,10 @@ class LifterNode(Node):
             plan = Plan.stop(explain(error))
         self._depth_stamp = image.header.stamp
         self._publish(plan)
+        stamp = seconds(image.header.stamp)
+        if self._markers.get_subscription_count() and abs(stamp - self._last_shown) >= _VIEW_PERIOD:
+            self._last_shown, header = stamp, Header(frame_id=self._frames.names.odom_frame)
+            self._markers.publish(plan_markers(plan, self._planner.insight, self._body, header))
 
     def _plan(self, image: AnyImage) -> Plan:
         stamp, is_raw = seconds(image.header.stamp), self._lens.is_raw
@@ -93,10 +102,16 @@ class LifterNode(Node):
 
     def _report_silence(self) -> None:
         """The last plan expires by itself; this says why no other has come."""
+        if fault := self._depth_fault():
+            self._publish(Plan.stop(fault))
+
+    def _depth_fault(self) -> str:
+        """With the prior's own reason, if it has one too."""
         silence = seconds(self.get_clock().now().to_msg()) - seconds(self._depth_stamp)
-        if silence > self._planner.settings.plan_lifetime:
-            stale = f"depth on {self._lens.image_topic} is missing or stale"
-            self._publish(Plan.stop(self._held.lacking or stale))
+        if silence <= self._planner.settings.plan_lifetime:
+            return ""
+        stale = f"depth on {self._lens.image_topic} is missing or stale"
+        return "; ".join(filter(None, (self._held.lacking or stale, self._guidance.reason_to_stop)))
 
     def _publish(self, plan: Plan) -> None:
         header = Header(stamp=self._depth_stamp, frame_id=self._frames.names.odom_frame)

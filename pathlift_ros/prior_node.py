@@ -1,5 +1,6 @@
 """Colour images and a goal in, a direction out."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -24,9 +25,11 @@ from pathlift_ros import topics
 from pathlift_ros.camera_input import ImageSettings, Lens, subscribe_to_images
 from pathlift_ros.frames import Waiting, declare_frames
 from pathlift_ros.goal_action import GoalAction
-from pathlift_ros.images import AnyImage, rgb_from
+from pathlift_ros.images import AnyImage, image_message, rgb_from
 from pathlift_ros.messages import prior_message, seconds
 from pathlift_ros.parameters import declare
+
+_SILENCE = 1.0  # s
 
 
 class PriorSettings(NavigatorSettings):
@@ -70,6 +73,9 @@ class PriorNode(Node):
         self._job_done = self.create_guard_condition(self._on_job_done)
 
         self._priors = self.create_publisher(msg.Prior, topics.PRIOR, topics.NEWEST)
+        self._goal_views = self.create_publisher(Image, topics.VIEW_GOAL, topics.LATCHED)
+        self._last_image = -math.inf
+        self.create_timer(_SILENCE, self._report_silence)
         self._action = GoalAction(self, self._on_goal, self._stop)
         self.create_subscription(Image, topics.GOAL_IMAGE, self._on_goal, topics.NEWEST)
         self.create_subscription(
@@ -83,8 +89,12 @@ class PriorNode(Node):
         super().destroy_node()
 
     def _on_goal(self, goal: AnyImage | None) -> None:
+        base_frame = self._frames.names.base_frame
+
         def take_up(lens: tuple[Camera, Mount] | None) -> Mission:
             pixels: Array | None = None if goal is None else rgb_from(goal)
+            if pixels is not None:
+                self._goal_views.publish(image_message(pixels, Header(frame_id=base_frame)))
             folder = self._settings.topomap if goal else ""
             topomap = read_topomap(Path(folder).expanduser()) if folder else ()
             return self._navigator.mission(pixels, topomap, lens)
@@ -98,8 +108,13 @@ class PriorNode(Node):
         self._publish(self._idle, Header())
 
     def _on_image(self, image: AnyImage) -> None:
+        self._last_image = seconds(self.get_clock().now().to_msg())
         if self._recent.add(seconds(image.header.stamp), image):
             self._answer()
+
+    def _report_silence(self) -> None:
+        if abs(seconds(self.get_clock().now().to_msg()) - self._last_image) > _SILENCE:
+            self._publish(Guidance(reason=f"waiting for {self._camera.image_topic}"), Header())
 
     def _answer(self) -> None:
         images, task = self._recent.frames(), self._task

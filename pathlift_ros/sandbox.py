@@ -42,9 +42,9 @@ class Sandbox:
         config = Path(get_package_share_directory("pathlift_ros"), "config", "sim.yaml")
         command = [sys.executable, "-m", "pathlift_ros.main", *nodes, "--ros-args"]
         command += ["-r", f"__ns:={self.namespace}", "--disable-rosout-logs"]
+        command += ["--params-file", str(config), *ros_args]
         for topic in ("clock", "tf", "tf_static", "parameter_events"):
             command += ["-r", f"/{topic}:={topic}"]
-        command += ["--params-file", str(config), *ros_args]
         self._processes.append(subprocess.Popen(command, env=self.environment, stdout=stdout))
         return self._processes[-1]
 

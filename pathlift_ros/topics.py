@@ -1,6 +1,6 @@
 """The graph's topic names, all relative, and their quality of service."""
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 RGB_IMAGE, RGB_INFO = "rgb/image", "rgb/camera_info"
 DEPTH_IMAGE, DEPTH_INFO = "depth/image", "depth/camera_info"
@@ -12,8 +12,17 @@ NAVIGATE, PRIOR_PATH = "pathlift/navigate", "pathlift/prior_path"
 ODOM = "odom"
 CMD_VEL = "cmd_vel"
 PRIOR, PLAN, PATH, STATUS = "pathlift/prior", "pathlift/plan", "pathlift/path", "pathlift/status"
+VIEW_MARKERS, VIEW_STATUS = "pathlift/view/markers", "pathlift/view/status"
+VIEW_IMAGE, VIEW_GOAL = "pathlift/view/image", "pathlift/view/goal"
+COMPRESSED = ("compressed", "compressedDepth")  # last words of image_transport's topics
 
 # A best-effort reader hears any writer, and a reliable writer serves any reader.
 NEWEST_READING = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 RECENT_READINGS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def info_beside(image_topic: str) -> str:
+    words = image_topic.split("/")
+    return "/".join([*words[: -2 if words[-1] in COMPRESSED else -1], "camera_info"])

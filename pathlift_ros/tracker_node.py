@@ -1,8 +1,8 @@
 """A plan in, cmd_vel out, on its own timer."""
 
 import math
+from functools import partial
 
-from geometry_msgs.msg import Twist
 from pydantic import Field
 from rclpy.node import Node
 
@@ -13,11 +13,11 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.settings import Settings
 from pathlift_ros import messages, topics
+from pathlift_ros.command_output import CommandOutput
 from pathlift_ros.frames import Waiting, declare_frames
 from pathlift_ros.messages import seconds
-from pathlift_ros.parameters import declare
+from pathlift_ros.parameters import declare, on_change
 
-_ZEROS_AFTER_STOP = 10  # commands; then it falls silent, so that a joystick can take over
 _CLOCK_SKEW = 0.25  # s by which a plan's stamp may lie ahead
 _STOP_LIFETIME = 2.0  # s after which a lifter that said "stop" is taken to be gone
 
@@ -31,19 +31,19 @@ class WatchdogSettings(Settings):
 class TrackerNode(Node):
     def __init__(self) -> None:
         super().__init__("tracker")
-        self._tracker = Tracker(declare(self, Robot, "robot."), declare(self, TrackerSettings))
+        robot = declare(self, Robot, "robot.", changeable=("max_speed", "max_turn_rate"))
+        self._tracker = Tracker(robot, declare(self, TrackerSettings))
+        on_change(self, robot, "robot.", partial(setattr, self._tracker, "robot"))
         self._odom_timeout = declare(self, WatchdogSettings).odom_timeout
         self._frames = declare_frames(self, has_camera=False)
         self._plan, self._plan_heard = Plan.stop(Status.NO_PLAN), -math.inf
-        self._zeros_owed, self._reason = 0, ""
-        self._commands = self.create_publisher(Twist, topics.CMD_VEL, topics.NEWEST)
+        self._commands, self._reason = CommandOutput(self, self._frames.names.base_frame), ""
         self._statuses = self.create_publisher(msg.Status, topics.STATUS, topics.NEWEST)
         self.create_subscription(msg.Plan, topics.PLAN, self._on_plan, topics.NEWEST)
         self.create_timer(CONTROL_PERIOD, self._on_tick)
 
     def destroy_node(self) -> None:
-        if self._zeros_owed:
-            self._commands.publish(Twist())
+        self._commands.stop()
         super().destroy_node()
 
     def _on_plan(self, message: msg.Plan) -> None:
@@ -58,12 +58,7 @@ class TrackerNode(Node):
     def _on_tick(self) -> None:
         stamp = self.get_clock().now().to_msg()
         command = self._command(seconds(stamp))
-        if command.mode != Mode.STOP:
-            self._zeros_owed = _ZEROS_AFTER_STOP
-            self._commands.publish(messages.twist_message(command.linear, command.angular))
-        elif self._zeros_owed:
-            self._zeros_owed -= 1
-            self._commands.publish(Twist())
+        self._commands.send(command)
         self._statuses.publish(messages.status_message(command, stamp))
         # Among obstacles, the kinds of driving take turns too often for a log.
         reason = str(Status.DRIVING if command.reason == Status.DETOURING else command.reason)

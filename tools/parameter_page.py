@@ -9,6 +9,7 @@ from pathlift_core.safety.guard import GuardSettings
 from pathlift_core.settings import Settings
 from pathlift_core.sim.demo import DemoSettings
 from pathlift_ros.camera_input import ImageSettings
+from pathlift_ros.command_output import CommandSettings
 from pathlift_ros.frames import FrameSettings
 from pathlift_ros.lidar_node import LidarNodeSettings
 from pathlift_ros.lifter_node import PriorAgeSettings
@@ -24,16 +25,17 @@ INTRODUCTION = """# Parameters
 <!-- In `make shell`: python tools/parameter_page.py > docs/parameters.md -->
 
 Each node reads its parameters once, at start. A value out of range ends it with status 2 and the
-parameter's name."""
+parameter's name. Only the tracker's `robot.max_speed` and `robot.max_turn_rate` can be
+set later."""
 SECTIONS: list[tuple[str, str, list[type[Settings]]]] = [
     ("Frames: every node but stereo", "", [FrameSettings]),
     ("The robot: lifter, tracker, lidar and simulator", "robot.", [Robot]),
     (
-        "The sensor's mount: simulator; and with `frames: fixed` prior, lifter and lidar",
+        "The sensor's mount: simulator; and with `frames: fixed` prior, lifter, lidar and viewer",
         "mount.",
         [Mount],
     ),
-    ("Images: prior, lifter and stereo", "", [ImageSettings]),
+    ("Images: prior, lifter, stereo and viewer", "", [ImageSettings]),
     ("Prior", "", [PriorSettings]),
     ("Recorder", "", [RecorderSettings]),
     ("Lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
@@ -41,7 +43,7 @@ SECTIONS: list[tuple[str, str, list[type[Settings]]]] = [
     ("Scanners beside the camera: lifter", "obstacles.", [ObstacleSettings]),
     ("Stereo", "", [StereoSettings]),
     ("Lidar", "", [LidarNodeSettings]),
-    ("Tracker", "", [TrackerSettings, WatchdogSettings]),
+    ("Tracker", "", [CommandSettings, TrackerSettings, WatchdogSettings]),
     ("Simulator", "", [DemoSettings, SimulatorSettings]),
 ]
 

@@ -36,7 +36,7 @@ class Command(NamedTuple):
 
 class Tracker:
     def __init__(self, robot: Robot, settings: TrackerSettings | None = None) -> None:
-        self._robot, self._settings = robot, settings or TrackerSettings()
+        self.robot, self._settings = robot, settings or TrackerSettings()
         self.reset()
 
     def reset(self) -> None:
@@ -53,7 +53,7 @@ class Tracker:
         if velocity is not None and all(map(math.isfinite, velocity)):
             self._velocity = velocity
         dt = min(now - self._time, _LONGEST_STEP) if now > self._time else CONTROL_PERIOD
-        robot = self._robot
+        robot = self.robot
         if plan.mode == Mode.TURN:
             wanted = (0.0, _TURN_GAIN * wrap_angle(plan.heading - pose.yaw))
         else:
@@ -68,7 +68,7 @@ class Tracker:
         self, wanted: tuple[float, float], lane: Lane, dt: float
     ) -> tuple[float, float]:
         """Speed and turn rate change at their own limits, which would bend the arc."""
-        robot, curvature = self._robot, wanted[1] / wanted[0]
+        robot, curvature = self.robot, wanted[1] / wanted[0]
         speed = robot.reachable(self._velocity, wanted, dt)[0]
         turn_rate = robot.reachable(self._velocity, (speed, speed * curvature), dt)[1]
         is_safe = speed <= 0 or lane.holds(turn_rate / speed, robot.stopping_distance(speed))
@@ -85,8 +85,8 @@ class Tracker:
             if abs(bearing) <= self._settings.pivot_angle and lane.holds(curvature, distance):
                 speed = min(
                     max_speed,
-                    self._robot.max_turn_rate / max(abs(curvature), 1e-6),
-                    self._robot.stopping_speed(lane.remaining),
+                    self.robot.max_turn_rate / max(abs(curvature), 1e-6),
+                    self.robot.stopping_speed(lane.remaining),
                 )
                 return speed, speed * curvature
             if not lane.is_checked:

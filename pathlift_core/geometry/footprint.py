@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pathlift_core.arrays import Array, lengths, to_complex
+from pathlift_core.arrays import Array, lengths, to_complex, to_points
 from pathlift_core.geometry.paths import nearest_on_segments, resample
 
 _OUTLINE_SPACING = 0.04  # m
@@ -13,8 +13,9 @@ class Footprint:
         self._corners = np.array(corners, np.float32)
         self.inner_radius = self.outer_radius = radius  # m, about the centre of rotation
         outline = np.empty((0, 2))
+        self.border = to_points(radius * np.exp(1j * np.linspace(0, 2 * np.pi, 33)))  # closed
         if corners:
-            closed = np.array([*corners, corners[0]])
+            self.border = closed = np.array([*corners, corners[0]])
             gaps = nearest_on_segments(closed[:-1], closed[1:], np.zeros(2))[1]
             self.inner_radius = float(gaps.min())
             self.outer_radius = float(np.linalg.norm(closed, axis=1).max())

@@ -34,6 +34,7 @@ class ObstacleMemory:
         self._centre = np.zeros(2)  # of that grid, in cells
         self._voxels = Voxels(robot.height)
         self.scanners: dict[str, AllRound] = defaultdict(lambda: AllRound(robot))  # by name
+        self.places = np.empty((0, 2))  # of all obstacles, at the last update
 
     def update(self, frame: DepthFrame, pose: Pose, extra: Array | None = None) -> Surroundings:
         """`extra` is (N, 2) body-frame obstacles, which hold for this frame only."""
@@ -43,7 +44,7 @@ class ObstacleMemory:
 
         layers = [self._points, *(scanner.points for scanner in self.scanners.values())]
         layers += [] if extra is None else [pose.to_world(extra)]
-        points = np.concatenate([layer[:, :2] for layer in layers])
+        self.places = points = np.concatenate([layer[:, :2] for layer in layers])
         corner, unseen = _CELL * (self._centre - _HALF), self._floor == _UNSEEN
         blind_range = scan.blind_range(0.0) + _CELL / 2
         return Surroundings(

@@ -1,0 +1,6 @@
+# Lets a joystick take over at any time. See docs/first-drive.md.
+twist_mux:
+  ros__parameters:
+    topics:
+      pathlift: {topic: pathlift/cmd_vel, timeout: 0.5, priority: 10}
+      joystick: {topic: joy_vel, timeout: 0.5, priority: 100}
