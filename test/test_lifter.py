@@ -21,9 +21,19 @@ CAMERAS = [
 ]
 
 
-def test_they_come_from_the_compact_preset():
+def test_they_are_the_compact_preset_after_practice():
     with safe_open(SHIPPED_WEIGHTS, framework="np") as file:
-        assert Recipe.model_validate_json(file.metadata()["recipe"]) == PRESETS["compact"]
+        recipe = Recipe.model_validate_json(file.metadata()["recipe"])
+    assert recipe.start == recipe.data.driver == "out/compact/lifter.safetensors"
+    paths = {"start": True, "data": {"driver"}}
+    assert recipe.model_dump(exclude=paths) == PRESETS["practice"].model_dump(exclude=paths)
+
+
+def test_open_ground_gives_a_straight_path(lifter):
+    """A car's LiDAR in its camera: the first reading lies 6 m ahead."""
+    frame = frame_of(wall(7.9), camera=PinholeCamera.from_fov(400, 120, 1.4), mount=Mount(z=1.65))
+    frame.depth[np.random.default_rng(0).random(frame.depth.shape) < 0.95] = np.nan
+    assert lifter.lift(STRAIGHT, frame)[-1] == pytest.approx((1.8, 0), abs=0.25)
 
 
 @pytest.mark.parametrize("camera", CAMERAS, ids=lambda c: f"{type(c).__name__}{c.width}")

@@ -48,16 +48,18 @@ class Method:
 
 
 # Each tuning did best on the tuning worlds: the most arrivals, and then the quickest.
+_DWA = Tuning(scale=3, horizon=6, repulsion=3, heading=0)
+_MPPI = Tuning(horizon=4, repulsion=0.5, caution=0.2)
 METHODS = {
     "fixed-scale": Method(FIXED),
     "learned-scale": Method("learned-scale"),
     "lift": Method(NETWORK),
     "guard": Method(FIXED, Tuning(scale=0.5), guard=True),  # Too short to pass: it always searches.
     "lift-guard": Method(NETWORK, guard=True),
-    "dwa": Method(FIXED, Tuning(scale=2.5, horizon=4.5), Dwa),
-    "mppi": Method(FIXED, Tuning(horizon=4), Mppi),
-    "lift-dwa": Method(NETWORK, Tuning(horizon=3), Dwa),
-    "lift-mppi": Method(NETWORK, Tuning(horizon=5), Mppi),
+    "dwa": Method(FIXED, _DWA, Dwa),
+    "mppi": Method(FIXED, _MPPI, Mppi),
+    "lift-dwa": Method(NETWORK, _DWA, Dwa),
+    "lift-mppi": Method(NETWORK, _MPPI, Mppi),
 }
 ABLATIONS = {name: Method(name) for name in variants.ABLATIONS}
 

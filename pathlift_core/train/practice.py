@@ -1,16 +1,14 @@
-"""Examples from the states that a lifter drives itself into (DAgger), judged with hindsight."""
+"""Examples from the states that a lifter drives itself into (DAgger)."""
 
 from collections.abc import Iterator
 from itertools import islice
 
-import numpy as np
 from numpy.random import Generator
 
 from pathlift_core.control.tracker import CONTROL_PERIOD
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import progress_along
-from pathlift_core.geometry.poses import Pose
-from pathlift_core.lift.free_space import PLACES, FreeSpace
+from pathlift_core.lift.free_space import FreeSpace
 from pathlift_core.lift.lifter import Lifter
 from pathlift_core.pilot import Pilot
 from pathlift_core.priors.prior import PRIOR_PERIOD
@@ -39,7 +37,7 @@ def practise(lifter: Lifter, size: int, rng: Generator) -> Iterator[View]:
             for _ in range(_OTHER_FRAMES):
                 pose, pairs = situations.draw()
                 perfect, reported = observe(scenario.world, pose, size, rng)
-                yield reported, _with_hindsight(perfect, situations, pose), pairs
+                yield reported, FreeSpace(perfect), pairs
 
 
 def _drive(
@@ -55,17 +53,9 @@ def _drive(
         if guidance.arrived or pairs is None:
             return
         perfect, reported = observe(scenario.world, pose, size, rng)
-        yield reported, _with_hindsight(perfect, situations, pose), pairs
+        yield reported, FreeSpace(perfect), pairs
         frame = DepthFrame(reported.depth, reported.camera, reported.mount, count * PRIOR_PERIOD)
         step = pilot.step(guidance, frame, pose)
         base.command(step.linear, step.angular)
         for _ in range(round(PRIOR_PERIOD / CONTROL_PERIOD)):
             base.advance(CONTROL_PERIOD)
-
-
-def _with_hindsight(frame: DepthFrame, situations: Situations, pose: Pose) -> FreeSpace:
-    """Clearance also from what lies out of view, where nearly all contacts happen."""
-    space = FreeSpace(frame)
-    truth = situations.scenario.plan.clearance_at(pose.to_world(PLACES))
-    space.clearance = np.minimum(space.clearance, truth)
-    return space

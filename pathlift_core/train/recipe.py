@@ -68,9 +68,9 @@ PRESETS = {
 # For weights that are trained already. They drive, and learn from where that gets them.
 PRESETS["practice"] = PRESETS["compact"].model_copy(
     update={
-        "steps": 7000,
-        "learning_rate": 6e-4,
+        "steps": 2500,
+        "learning_rate": 4e-4,
         "warmup_steps": 100,
-        "data": DataRecipe(seed=1, frames=32_000, image_size=112),
+        "data": DataRecipe(seed=1, frames=16_000, image_size=112),
     }
 )
