@@ -27,8 +27,8 @@ class PriorRecipe(Schedule):
 # The paper's rate and batch. Its 25 epochs are 25 × frames / 256 steps.
 FINE_TUNING = {"steps": 10_000, "batch_frames": 256, "learning_rate": 5e-5}
 FROM_NOTHING = {
-    "steps": 12_000,
-    "batch_frames": 64,
+    "steps": 16_000,
+    "batch_frames": 32,
     "learning_rate": 3e-3,
     "warmup_steps": 200,
     "weight_decay": 0.02,

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 _Shapes = dict[str, tuple[int, ...]]
-_WIDTHS = (16, 24, 32, 48, 64)  # of the encoders' stages; the first follows a stem of 24
+_WIDTHS = (16, 10, 24, 32, 48, 64)  # of the stem and the stages; the first two cost the most
 _FEATURES, _TOKEN = 192, 64
 
 
@@ -69,7 +69,7 @@ def _unet(narrow: int, wide: int) -> _Shapes:
 
 _NOMAD_VISION = {
     **_under("obs_encoder", _efficientnet(3, (4, 2, 4))),
-    **_under("goal_encoder", _efficientnet(6, (24, *_WIDTHS))),
+    **_under("goal_encoder", _efficientnet(6, _WIDTHS)),
     **{f"compress_{part}_enc.weight": (_TOKEN, _FEATURES) for part in ("obs", "goal")},
     "positional_encoding.pos_enc": (1, 2, _TOKEN),
     "sa_encoder.layers.0.linear1.weight": (2 * _TOKEN, _TOKEN),
@@ -77,7 +77,7 @@ _NOMAD_VISION = {
 SMALL_PRIORS: dict[str, _Shapes] = {
     "small-gnm": {
         **_under("obs_mobilenet", _mobilenet(3, (4, 2, 4))),
-        **_under("goal_mobilenet", _mobilenet(6, (24, *_WIDTHS))),
+        **_under("goal_mobilenet", _mobilenet(6, _WIDTHS)),
         **_linears("compress_observation", _FEATURES, 16),
         **_linears("compress_goal", _FEATURES, 128),
         **_linears("linear_layers", 144, 128, 64),
