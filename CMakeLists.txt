@@ -27,7 +27,7 @@ install(DIRECTORY pathlift_ros DESTINATION ${python_dir}
 )
 install(DIRECTORY pathlift_core DESTINATION ${python_dir} PATTERN "__pycache__" EXCLUDE)
 
-foreach(executable nodes simulator prior lifter tracker stereo lidar recorder viewer)
+foreach(executable nodes simulator prior lifter tracker stereo lidar recorder viewer habitat)
   install(PROGRAMS scripts/nodes DESTINATION lib/${PROJECT_NAME} RENAME ${executable})
 endforeach()
 install(PROGRAMS scripts/send_goal DESTINATION lib/${PROJECT_NAME})

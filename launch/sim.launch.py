@@ -30,6 +30,12 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument(
                 "params_file", default_value=str(config), description="Settings for all the nodes"
             ),
+            DeclareLaunchArgument(
+                "simulator",
+                default_value="simulator",
+                choices=["simulator", "habitat"],
+                description="The node that stands in for the robot",
+            ),
             *(
                 DeclareLaunchArgument(name, default_value="", description=field.description)
                 for group in SETTINGS
@@ -46,6 +52,7 @@ def _nodes(context: LaunchContext) -> list[Action]:
     given = {"topomap": str(Path(_scratch.name, "topomap"))}
     for group in SETTINGS:
         given |= {name: arguments[name] for name in group.model_fields if arguments[name]}
+    names = [arguments["simulator"] if name == "simulator" else name for name in NODES]
     return [
         Node(
             package="pathlift_ros",
@@ -55,5 +62,5 @@ def _nodes(context: LaunchContext) -> list[Action]:
             output="screen",
             on_exit=Shutdown(),
         )
-        for name in (*NODES, *DEPTH_NODES.get(arguments["depth"], ()))
+        for name in (*names, *DEPTH_NODES.get(arguments["depth"], ()))
     ]

@@ -17,7 +17,7 @@ from pathlift_core.settings import explain
 
 NODES = ("simulator", "prior", "lifter", "tracker")  # of the simulated drive
 DEPTH_NODES = {"rgbd": (), "stereo": ("stereo",), "lidar": ("lidar",), "livox": ("lidar",)}
-_ALL = (*NODES, "stereo", "lidar", "recorder", "viewer")
+_ALL = (*NODES, "stereo", "lidar", "recorder", "viewer", "habitat")
 
 
 def main() -> int:

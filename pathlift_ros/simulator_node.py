@@ -43,11 +43,11 @@ class SimulatorSettings(Settings):
 
 
 class SimulatorNode(Node):
-    def __init__(self) -> None:
-        super().__init__("simulator")
+    def __init__(self, name: str = "simulator", drive: type[DemoSettings] = DemoSettings) -> None:
+        super().__init__(name)
         self._settings = settings = declare(self, SimulatorSettings)
         robot, mount = declare(self, Robot, "robot."), declare(self, Mount, "mount.")
-        self._simulation = simulation = declare(self, DemoSettings).simulation(robot, mount)
+        self._simulation = simulation = declare(self, drive).simulation(robot, mount)
         self._motion = MotionOutput(self, declare(self, FrameSettings), mount)
         self._recording = (
             Recording(simulation, Path(settings.animation)) if settings.animation else None

@@ -34,7 +34,7 @@ def load_mesh(path: Path, up: Literal["y", "z"]) -> World:
         raise ValueError(f"{path} has vertices that are not finite")
     floor = (0, 0, _floor_height(np.concatenate(parts), path))
     surfaces = [_dress(mesh, part - floor) for mesh, part in zip(meshes, parts, strict=True)]
-    return World(Surface.join(surfaces))
+    return World(Surface.join(surfaces), floor_in_file=floor[2])
 
 
 def _floor_height(triangles: Array, path: Path) -> float:

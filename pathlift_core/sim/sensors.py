@@ -25,6 +25,12 @@ def render_depth(world: World, pose: Pose, camera: Camera, mount: Mount) -> Arra
     return hits.distance.reshape(camera.height, camera.width)
 
 
+def seen_faces(world: World, pose: Pose, camera: Camera, mount: Mount) -> Array:
+    """The triangle that each pixel shows, or -1."""
+    hits = _cast(world, pose, mount, camera.depth_rays().reshape(-1, 3))
+    return hits.face.reshape(camera.height, camera.width)
+
+
 def render_rgb(world: World, pose: Pose, camera: Camera, mount: Mount, rng: Generator) -> Array:
     """A uint8 image with lens blur, unsteady exposure and pixel noise."""
     hits = _cast(world, pose, mount, camera.depth_rays().reshape(-1, 3))

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 import numpy as np
+from numpy.random import Generator
 
 from pathlift_core.arrays import Array
 from pathlift_core.control.tracker import CONTROL_PERIOD
 from pathlift_core.depth import DepthFrame
 from pathlift_core.geometry.cameras import Camera, PinholeCamera
 from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.priors.teaching import NodeSpacing
@@ -106,24 +108,19 @@ class Simulation:
     def image(self) -> Array:
         """This tick's colour image."""
         if self._image is None:
-            rig, pose = self.rig, self.base.true_pose
-            world, rng = self.world(), self._colour_rng
-            self._image = render_rgb(world, pose, rig.colour_camera, rig.mount, rng)
+            self._image = self._colour(self.world(), self.base.true_pose, self._colour_rng)
         return self._image
 
     def depth(self) -> DepthFrame:
         rig, pose = self.rig, self.base.true_pose
-        depth = rig.depth_sensor.read(
-            self.world(), pose, rig.depth_camera, rig.mount, self.depth_rng
-        )
-        frame = DepthFrame(depth, rig.depth_camera, rig.mount, self.time)
+        frame = DepthFrame(self._depth(self.world(), pose), rig.depth_camera, rig.mount, self.time)
         if self.people.everyone:
             self.people.note_seen(frame, pose)
         return frame
 
     def teach(self) -> list[Array]:
         """Images along the route before the obstacles were placed. The last shows the goal."""
-        scenario, rig, rng = self.scenario, self.rig, np.random.default_rng(self.seed)
+        scenario, rng = self.scenario, np.random.default_rng(self.seed)
         *on_the_way, goal = (
             pose_along(scenario.route, distance)
             for distance in np.linspace(0, scenario.length, round(scenario.length / 0.05))
@@ -132,10 +129,7 @@ class Simulation:
         for pose in on_the_way:
             if NODE_SPACING.is_due(poses[-1], pose):
                 poses.append(pose)
-        return [
-            render_rgb(scenario.taught_world, pose, rig.colour_camera, rig.mount, rng)
-            for pose in (*poses, goal)
-        ]
+        return [self._colour(scenario.taught_world, pose, rng) for pose in (*poses, goal)]
 
     def verdict(self, declared_arrival: bool) -> Outcome | None:
         """How the drive has ended, or None while it goes on."""
@@ -146,3 +140,10 @@ class Simulation:
         if self.time > TIME_ALLOWANCE * self.scenario.length / self.rig.robot.max_speed:
             return Outcome.TIMED_OUT
         return None
+
+    def _colour(self, world: World, pose: Pose, rng: Generator) -> Array:
+        return render_rgb(world, pose, self.rig.colour_camera, self.rig.mount, rng)
+
+    def _depth(self, world: World, pose: Pose) -> Array:
+        rig = self.rig
+        return rig.depth_sensor.read(world, pose, rig.depth_camera, rig.mount, self.depth_rng)

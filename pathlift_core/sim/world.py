@@ -18,14 +18,17 @@ class Hits(NamedTuple):
 
 
 class World:
-    def __init__(self, surface: Surface, doors: Array | None = None) -> None:
+    def __init__(
+        self, surface: Surface, doors: Array | None = None, floor_in_file: float = 0.0
+    ) -> None:
         self.surface = surface
         self.doors = doors  # (N, 2) centres, where they are known
+        self.floor_in_file = floor_in_file  # the height there of what is z = 0 here, m
         self._scene = EmbreeScene(robust=True)
         TriangleMesh(self._scene, surface.triangles.astype(np.float32))
 
     def with_added(self, surface: Surface) -> "World":
-        return World(Surface.join([self.surface, surface]), self.doors)
+        return World(Surface.join([self.surface, surface]), self.doors, self.floor_in_file)
 
     def cast(self, origins: Array, directions: Array) -> Hits:
         """Cast (N, 3) rays; the two arguments broadcast. A NaN direction is a miss."""
