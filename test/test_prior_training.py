@@ -63,6 +63,7 @@ def test_examples_are_in_the_body_frame_and_in_mean_steps(tmp_path, small_prior,
         np.minimum(np.arange(1, 9), 39 - now[:, None])
     )
     assert examples.waypoints[..., 1] == pytest.approx(0)
+    assert examples.goal_poses == pytest.approx(np.outer(goal - now, (1, 0, 0)))
 
 
 @pytest.mark.parametrize("name", ["small-gnm", "small-nomad"])
@@ -82,6 +83,6 @@ def test_the_simulator_writes_the_authors_format(tmp_path, capsys):
     content = pickle.loads((drive / POSES).read_bytes())
     assert content["position"].shape == (len(list(drive.glob("*.jpg"))), 2)
     assert np.linalg.norm(np.diff(content["position"], axis=0), axis=1).sum() > 9
-    assert load_prior(tmp_path / "prior.safetensors").name == "GNM"
+    assert str(load_prior(tmp_path / "prior.safetensors")).startswith("GNM: 1 frames of 44x32")
     assert train("small-gnm", tmp_path / "other", "--dataset", tmp_path / "mistyped") == 2
     assert "holds no drive" in capsys.readouterr().err

@@ -24,6 +24,7 @@ class Examples(NamedTuple):
     distances: Array  # (B,) frames
     waypoints: Array  # (B, N, 2) in mean steps
     yaws: Array  # (B, N) rad
+    goal_poses: Array  # (B, 3) in mean steps and rad; meaningless for an unrelated goal
 
 
 class PriorDataset:
@@ -59,30 +60,34 @@ class PriorDataset:
         if self._images.shape != shape:
             raise ValueError(f"{dataset} has changed since this run began: choose another folder")
 
-    def draw(self, count: int, rng: Generator) -> Examples:
-        """Half of them are mirrored. A drive's last pose stands for what would follow it."""
+    def draw(self, count: int, rng: Generator, reach: int = FARTHEST) -> Examples:
+        """Goals lie less than `reach` frames ahead, or are unrelated. Half are mirrored.
+
+        A drive's last pose stands for what would follow it.
+        """
         now = rng.integers(len(self._poses), size=count)
         first, last = self._firsts[now, None], self._lasts[now, None]
         past = np.maximum(now[:, None] + np.arange(1 - self._network.frame_count, 1), first)
         future = np.minimum(now[:, None] + np.arange(1, self._network.waypoint_count + 1), last)
-        goal = np.minimum(now + rng.integers(FARTHEST, size=count), last[:, 0])
+        goal = np.minimum(now + rng.integers(reach, size=count), last[:, 0])
         goal = np.where(
             rng.random(count) < _UNRELATED_SHARE, rng.integers(len(self._poses), size=count), goal
         )
         distances = np.where(self._firsts[goal] == first[:, 0], np.abs(goal - now), FARTHEST)
 
-        moves = self._poses[future] - self._poses[now, None]
-        waypoints = rotate(moves[..., :2], -self._poses[now, 2:]) / self.mean_step
+        moves = self._poses[np.column_stack([future, goal])] - self._poses[now, None]
+        moves[..., :2] = rotate(moves[..., :2], -self._poses[now, 2:]) / self.mean_step
+        moves[..., 2] = np.angle(np.exp(1j * moves[..., 2]))
+        mirrored = slice(count // 2)
+        moves[mirrored] *= (1, -1, -1)
         examples = Examples(
             self._images[past],
             self._images[goal],
             distances.clip(max=FARTHEST),
-            waypoints,
-            moves[..., 2],
+            moves[:, :-1, :2],
+            moves[:, :-1, 2],
+            moves[:, -1],
         )
-        mirrored = slice(count // 2)
         for images in (examples.frames, examples.goals):
             images[mirrored] = images[mirrored, ..., ::-1, :]
-        examples.waypoints[mirrored] *= (1, -1)
-        examples.yaws[mirrored] *= -1
         return examples

@@ -5,61 +5,81 @@ from pathlib import Path
 import torch
 from numpy.random import Generator
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from pathlift_core.priors.learned.generative import Generative
-from pathlift_core.priors.learned.loading import build_network, load_network, save_network
-from pathlift_core.priors.learned.network import PolicyNetwork
+from pathlift_core.priors.learned.loading import (
+    build_network,
+    condition_of_blank,
+    load_network,
+    save_network,
+)
 from pathlift_core.priors.learned.policy import normalised
 from pathlift_core.priors.learned.shapes import Shapes
 from pathlift_core.train.loop import Loop
 from pathlift_core.train.prior_dataset import FARTHEST, PriorDataset
 from pathlift_core.train.recipe import Schedule
-from pathlift_core.train.small_priors import SMALL_PRIORS
+from pathlift_core.train.small_priors import SMALL_IMAGE, SMALL_PRIORS
 
 
 class PriorRecipe(Schedule):
     prior: str = Field(description=f"Fine-tune this file, or train {' or '.join(SMALL_PRIORS)}")
     drives: int = Field(default=600, ge=1, le=10**6, description="Drives to simulate for a prior")
     distance_weight: float = Field(default=0.01, ge=0, description="Of the distance head's loss")
+    # From nothing, the two losses above leave a small network blind to left and right.
+    pose_weight: float = Field(
+        default=0.0,
+        ge=0,
+        description="Of a loss on a near goal's pose, from a head that is dropped",
+    )
+    easing: float = Field(
+        default=0.0, ge=0, le=1, description="Share of the steps over which goals move farther off"
+    )
 
 
 # The paper's rate and batch. Its 25 epochs are 25 × frames / 256 steps.
 FINE_TUNING = {"steps": 10_000, "batch_frames": 256, "learning_rate": 5e-5}
 FROM_NOTHING = {
-    "steps": 16_000,
+    "steps": 24_000,
     "batch_frames": 32,
     "learning_rate": 3e-3,
     "warmup_steps": 200,
     "weight_decay": 0.02,
+    "pose_weight": 4.0,
+    "easing": 0.4,
 }
+_FIRST_REACH, _POSE_REACH = 3, 12  # frames
+_POSE_UNITS = (10.0, 5.0, 1.0)  # mean steps ahead and to the left, and rad
 
 
 class PriorTrainer(Loop):
     _recipe: PriorRecipe
-    _network: PolicyNetwork
 
     def __init__(self, recipe: PriorRecipe, folder: Path, device: str = "auto") -> None:
         torch.manual_seed(recipe.seed)
         shapes = SMALL_PRIORS.get(recipe.prior)
-        network = (
-            build_network(Shapes(shapes))
+        self._policy = policy = (
+            build_network(Shapes(shapes), SMALL_IMAGE)
             if shapes
             else load_network(Path(recipe.prior).expanduser())
         )
-        super().__init__(network, recipe, folder, device)
+        self._pose_head = nn.Linear(condition_of_blank(policy.eval()).shape[1], len(_POSE_UNITS))
+        super().__init__(nn.ModuleList([policy, self._pose_head]), recipe, folder, device)
         self.weights_path, self._cache = folder / "prior.safetensors", folder / "images.npy"
 
     def run(self, dataset: Path, until: int | None = None) -> None:
-        examples = PriorDataset(dataset, self._network, self._cache)
+        examples = PriorDataset(dataset, self._policy, self._cache)
         self._train(lambda rng: self._losses(examples, rng), until)
 
     def _losses(self, dataset: PriorDataset, rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
         torch.manual_seed(int(rng.integers(2**63)))
-        network, examples = self._network, dataset.draw(self._recipe.batch_frames, rng)
+        recipe, network = self._recipe, self._policy
+        eased = min((self.steps_done + 1) / (recipe.easing * recipe.steps + 1), 1)
+        reach = round(_FIRST_REACH + eased * (FARTHEST - _FIRST_REACH))
+        examples = dataset.draw(recipe.batch_frames, rng, reach)
         frames, goals, *labels = (torch.from_numpy(part).to(self.device) for part in examples)
         frames, goals = normalised(frames), normalised(goals)
-        distances, waypoints, yaws = (label.float() for label in labels)
+        distances, waypoints, yaws, goal_poses = (label.float() for label in labels)
         tokens = network.embed(frames.flatten(0, 1)).unflatten(0, frames.shape[:2])
         conditions = network.condition(frames, tokens, goals)
         distance_loss = (network.distances(conditions) - distances).square().mean()
@@ -68,8 +88,10 @@ class PriorTrainer(Loop):
         if isinstance(network, Generative):  # It also learns to explore, with the goal hidden.
             hidden = network.condition(frames, tokens, None)
             path_loss = (path_loss + network.action_loss(hidden, waypoints, yaws).mean()) / 2
-        loss = path_loss + self._recipe.distance_weight * distance_loss
+        pose_errors = self._pose_head(conditions) - goal_poses / goal_poses.new_tensor(_POSE_UNITS)
+        pose_loss = (pose_errors.abs().mean(dim=1) * (distances <= _POSE_REACH)).mean()
+        loss = path_loss + recipe.distance_weight * distance_loss + recipe.pose_weight * pose_loss
         return loss, {"path": path_loss, "frames to the goal": distance_loss}
 
     def _export(self) -> None:
-        save_network(self._network, self.weights_path, self._recipe.model_dump_json())
+        save_network(self._policy, self.weights_path, self._recipe.model_dump_json())

@@ -3,7 +3,9 @@
 from itertools import pairwise
 
 _Shapes = dict[str, tuple[int, ...]]
-_WIDTHS = (16, 10, 24, 32, 48, 64)  # of the stem and the stages; the first two cost the most
+# A turn shifts so small an image by few pixels, which a small network learns far sooner.
+SMALL_IMAGE = (44, 32)  # px
+_WIDTHS = (24, 16, 32, 48, 64, 80)  # of the stem and the stages
 _FEATURES, _TOKEN = 192, 64
 
 

@@ -27,40 +27,50 @@ _OTHER_MODELS = {
     "state": "an optimiser's state, which training saves beside the model",
 }
 _STORED_BUT_UNUSED = re.compile(r"\.(_fc|sa_layer)\.|\.mask_token$")
+_IMAGE_SIZE = re.compile(r"([1-9]\d\d?)x([1-9]\d\d?)")  # width and height, px
 
 
 def load_network(path: Path) -> PolicyNetwork:
     try:
         tensors, metadata = read_checkpoint(path)
-        if metadata.get("format") == FORMAT and (version := metadata.get("version")) != VERSION:
+        if metadata.get("format") != FORMAT:
+            return _fill(tensors)
+        if (version := metadata.get("version")) != VERSION:
             raise ValueError(f"its format version is {version}; this PathLift reads {VERSION}")
-        return _fill(tensors)
+        if not (size := _IMAGE_SIZE.fullmatch(metadata.get("image_size", ""))):
+            raise ValueError("its metadata lacks an image_size such as 85x64")
+        return _fill(tensors, (int(size[1]), int(size[2])))
     except ValueError as error:
         raise ValueError(f"cannot load {path} as a prior: {error}") from error
 
 
 def save_network(network: PolicyNetwork, path: Path, recipe: str) -> None:
     tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
+    size = "x".join(map(str, network.image_size))
+    metadata = {"format": FORMAT, "version": VERSION, "image_size": size, "recipe": recipe}
     with atomic_write(path) as scratch:
-        scratch.write_bytes(save(tensors, {"format": FORMAT, "version": VERSION, "recipe": recipe}))
+        scratch.write_bytes(save(tensors, metadata))
 
 
-def build_network(shapes: Shapes) -> PolicyNetwork:
+def build_network(shapes: Shapes, image_size: tuple[int, int] | None = None) -> PolicyNetwork:
+    """No tensor tells the image size, so it defaults to the published one."""
     for module, kind in _OTHER_MODELS.items():
         if module in shapes:
             raise ValueError(f"it holds {kind}")
     for module, model in _TELLTALES.items():
         if module in shapes:
-            return model(shapes)
+            network = model(shapes)
+            network.image_size = image_size or network.image_size
+            return network
     raise ValueError("its tensors are not those of GNM, ViNT, NoMaD or FlowNav")
 
 
-def _fill(tensors: dict[str, Tensor]) -> PolicyNetwork:
+def _fill(tensors: dict[str, Tensor], image_size: tuple[int, int] | None = None) -> PolicyNetwork:
     tensors = {name: t for name, t in tensors.items() if not _STORED_BUT_UNUSED.search(name)}
     found = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
     try:
         with torch.device("meta"):  # No memory is spent on a file that does not fit.
-            network = build_network(Shapes(found))
+            network = build_network(Shapes(found), image_size)
         wanted = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
         if odd := sorted(name for name in wanted | found if wanted.get(name) != found.get(name)):
             raise ValueError(
@@ -77,8 +87,13 @@ def _fill(tensors: dict[str, Tensor]) -> PolicyNetwork:
 
 
 @torch.no_grad()
-def _try_once(network: PolicyNetwork) -> None:
+def condition_of_blank(network: PolicyNetwork) -> Tensor:
     frames = torch.zeros(network.frame_count, 3, *network.image_size[::-1])
-    conditions = network.condition(frames[None], network.embed(frames)[None], frames[:1])
+    return network.condition(frames[None], network.embed(frames)[None], frames[:1])
+
+
+@torch.no_grad()
+def _try_once(network: PolicyNetwork) -> None:
+    conditions = condition_of_blank(network)
     network.distances(conditions)
     network.waypoints(conditions, 1, torch.zeros)
