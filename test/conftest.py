@@ -12,7 +12,7 @@ from pathlift_core import Lifter
 from pathlift_core.parallel import use_one_thread
 from pathlift_core.priors.learned.loading import build_network, save_network
 from pathlift_core.priors.learned.shapes import Shapes
-from pathlift_core.train.small_priors import SMALL_IMAGE, SMALL_PRIORS
+from pathlift_core.train.small_priors import SMALL_PRIORS
 
 use_one_thread()
 torch.set_num_threads(1)
@@ -40,7 +40,7 @@ def small_prior(tmp_path_factory):
     def small_prior(name):
         torch.manual_seed(0)
         path = tmp_path_factory.mktemp("prior") / f"{name}.safetensors"
-        save_network(build_network(Shapes(SMALL_PRIORS[name]), SMALL_IMAGE), path, "")
+        save_network(build_network(Shapes(SMALL_PRIORS[name])), path, "")
         return path
 
     return small_prior

@@ -72,9 +72,9 @@ def test_bad_input_exits_with_2_and_the_cause(pathlift, line, cause):
 
 
 def test_the_demo_arrives_and_records_the_drive(pathlift):
-    status, output = pathlift("demo")
+    status, output = pathlift("demo --min-route 4 --max-route 6")
     assert (status, "Outcome: arrived" in output) == (0, True)
-    assert Image.open("out/demo.gif").n_frames > 100  # 10 m take 25 s, at 4 frames a second.
+    assert Image.open("out/demo.gif").n_frames > 40  # 4 m take 10 s, at 4 frames a second.
 
 
 def test_a_robot_needs_neither_ros_nor_the_simulators_libraries():
