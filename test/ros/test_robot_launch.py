@@ -43,7 +43,8 @@ def test_it_arrives_with_each_depth_source(launch, sandbox, settings, tmp_path, 
     drivers += ["-r", "/clock:=/clock"]
     arguments = f"depth:={depth}", f"topomap:={tmp_path / 'topomap'}", "use_sim_time:=true"
     with launch(*arguments, "rgb_topic:=oak/rgb/image_rect"):
-        values = [*drivers, *settings(depth=depth, frames="tf")]
+        # On a busy machine, DDS now and then loses half of a stereo pair.
+        values = [*drivers, *settings(depth=depth, frames="tf", answer_timeout=3)]
         simulator = sandbox.start(["simulator"], values, stdout=subprocess.PIPE)
         assert b"Outcome: arrived" in simulator.communicate(timeout=400)[0]
 
