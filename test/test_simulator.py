@@ -11,6 +11,8 @@ from pathlift_core.sim.floor_plan import FloorPlan
 from pathlift_core.sim.scenario import Split, make_scenario, way_round
 from pathlift_core.sim.sensors import DepthFaults, Lidar, render_rgb
 from pathlift_core.sim.simulation import Outcome, Rig, Simulation
+from pathlift_core.sim.surface import Surface, box
+from pathlift_core.sim.world import World
 
 ROBOT = Robot(radius=0.3, height=0.6)
 WIDE_CAMERAS = [
@@ -102,3 +104,11 @@ def test_a_robot_that_stands_still_never_arrives():
         simulation.tick()
     assert outcome == Outcome.TIMED_OUT
     assert simulation.time == pytest.approx(3 * simulation.scenario.length / 0.4, abs=0.1)
+
+
+def test_far_from_the_route_only_real_things_are_touched():
+    floor, post = box(Pose(), 30, 30, -0.1, 0), box(Pose(10, 0, 0), 0.2, 0.2, 0, 1)
+    world = World(Surface.patterned(np.concatenate([floor, post]), (1, 1, 1)))
+    plan = FloorPlan(world, Robot(radius=0.3), around=np.array([[0.0, 0], [1, 0]]))
+    touched = [plan.touches(Pose(x, 0, 0)) for x in (4.9, 5.05, 8, 9.7, 12, 16)]
+    assert touched == [False, False, False, True, False, True]

@@ -1,5 +1,7 @@
 """Where a robot of a given height fits in a world, from the true geometry."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -17,11 +19,11 @@ _SURROUNDINGS = 4.0  # m
 class FloorPlan:
     """Grids are indexed [x, y], and `corner` is the centre of cell [0, 0].
 
-    With `around`, a polyline, the grids cover only its surroundings, and the floor ends there.
+    With `around`, a polyline, the grids cover only its surroundings. `touches` holds everywhere.
     """
 
     def __init__(self, world: World, robot: Robot, around: Array | None = None) -> None:
-        self._robot = robot
+        self._world, self._robot, self._is_cropped = world, robot, around is not None
         triangles = world.surface.triangles
         low, high = triangles[..., :2].min(axis=(0, 1)), triangles[..., :2].max(axis=(0, 1))
         if around is not None:
@@ -64,6 +66,8 @@ class FloorPlan:
     def touches(self, pose: Pose) -> bool:
         """Whether the robot's body meets a triangle here, or its centre has left the floor."""
         radius, clearance = self._robot.outline.outer_radius, self.clearance_at(pose.position)
+        if clearance == 0 and self._is_cropped:  # The grid may end where the floor does not.
+            return self._whole.touches(pose)
         if clearance == 0 or clearance > radius + 3 * CELL:
             return bool(clearance == 0)
         if not self._robot.footprint:
@@ -71,6 +75,10 @@ class FloorPlan:
         edges = pose.to_body(self._edges_near(pose.position, radius))
         points = np.concatenate([np.empty((0, 2)), *(resample(edge, 0.002) for edge in edges)])
         return bool(self._robot.outline.contains(points).any())
+
+    @cached_property
+    def _whole(self) -> "FloorPlan":
+        return FloorPlan(self._world, self._robot)
 
     def _edges_near(self, position: Array, reach: float) -> Array:
         near = (self._lows <= position + reach) & (self._highs >= position - reach)
