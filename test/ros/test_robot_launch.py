@@ -66,10 +66,12 @@ def test_a_mistyped_robot_file_ends_the_launch(launch, capfd):
 def test_without_drive_everything_shows_and_nothing_moves(sandbox, probe, settings):
     arrays = probe.listen(MarkerArray, topics.VIEW_MARKERS)
     texts, views = probe.listen(Marker, topics.VIEW_STATUS), probe.listen(Image, topics.VIEW_IMAGE)
-    goals, odometry = probe.listen(Image, topics.VIEW_GOAL), probe.listen(Odometry, topics.ODOM)
-    sandbox.start([*NODES, "viewer"], settings(drive=False))
+    goals, odometry = [], probe.listen(Odometry, topics.ODOM)
+    probe.node.create_subscription(Image, topics.VIEW_GOAL, goals.append, topics.LATCHED)
+    # In real time, so that the drive does not run out before discovery has found the probe.
+    sandbox.start([*NODES, "viewer"], settings(drive=False, real_time_factor=1))
     probe.until(lambda: goals and sum(text.text.startswith("driving") for text in texts) > 10)
-    probe.until(lambda: (rgb_from(views[-1]) == PATH).all(axis=-1).sum() > 100)
+    probe.until(lambda: views and (rgb_from(views[-1]) == PATH).all(axis=-1).sum() > 100)
     shown = {marker.ns for array in arrays for marker in array.markers if marker.points}
     assert shown >= {"prior", "lifted", "footprint", "obstacles"}
     assert shown & {"path", "correction"}
