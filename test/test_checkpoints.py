@@ -41,7 +41,7 @@ def predict(path):
     return load_prior(path, "cpu").predict(IMAGES[:1], IMAGES[1:])
 
 
-@pytest.mark.parametrize("name", ["small-gnm", "small-nomad"])
+@pytest.mark.parametrize("name", ["small-vint", "small-nomad"])
 def test_every_way_of_saving_gives_the_same_prior_and_runs_nothing(name, small_prior, tmp_path):
     network, expected = load_network(small_prior(name)), predict(small_prior(name))
     optimiser = torch.optim.AdamW(network.parameters())
@@ -94,13 +94,13 @@ def test_every_way_of_saving_gives_the_same_prior_and_runs_nothing(name, small_p
     ],
 )
 def test_a_wrong_file_is_named_for_what_it_is(make, cause, small_prior, tmp_path):
-    (tmp_path / "gnm.pth").write_bytes(make(load_file(small_prior("small-gnm"))))
+    (tmp_path / "gnm.pth").write_bytes(make(load_file(small_prior("small-vint"))))
     with pytest.raises(ValueError, match=f"gnm.pth as a prior: .*{cause}"):
         load_prior(tmp_path / "gnm.pth")
 
 
 def test_a_damaged_pickle_loads_or_is_refused_with_a_value_error(small_prior, tmp_path, rng):
-    original = zipfile.ZipFile(io.BytesIO(saved(load_file(small_prior("small-gnm")))))
+    original = zipfile.ZipFile(io.BytesIO(saved(load_file(small_prior("small-vint")))))
     refused = 0
     for _ in range(25):
         with zipfile.ZipFile(tmp_path / "damaged.pth", "w") as archive:
@@ -117,7 +117,7 @@ def test_a_damaged_pickle_loads_or_is_refused_with_a_value_error(small_prior, tm
 
 
 def test_predict_checks_its_arguments_and_crops_as_in_training(small_prior):
-    gnm, nomad = (load_prior(small_prior(name)) for name in ("small-gnm", "small-nomad"))
+    gnm, nomad = (load_prior(small_prior(name)) for name in ("small-vint", "small-nomad"))
     wide = np.pad(IMAGES[0], ((0, 0), (26, 26), (0, 0)))
     assert gnm.predict([wide], IMAGES).distances == pytest.approx(
         gnm.predict(IMAGES[:1], IMAGES).distances

@@ -52,7 +52,9 @@ def test_other_pickles_are_refused(tmp_path, content):
 
 def test_examples_are_in_the_body_frame_and_in_mean_steps(tmp_path, small_prior, rng):
     write_line(tmp_path / "north")
-    dataset = PriorDataset(tmp_path, load_network(small_prior("small-gnm")), tmp_path / "cache.npy")
+    dataset = PriorDataset(
+        tmp_path, load_network(small_prior("small-vint")), tmp_path / "cache.npy"
+    )
     examples = dataset.draw(50, rng)
     now, goal = (
         np.rint(images[:, 0, 0, 0] / 6) for images in (examples.frames[:, -1], examples.goals)
@@ -66,7 +68,7 @@ def test_examples_are_in_the_body_frame_and_in_mean_steps(tmp_path, small_prior,
     assert examples.goal_poses == pytest.approx(np.outer(goal - now, (1, 0, 0)))
 
 
-@pytest.mark.parametrize("name", ["small-gnm", "small-nomad"])
+@pytest.mark.parametrize("name", ["small-vint", "small-nomad"])
 def test_a_resumed_fine_tuning_is_the_same_run(name, small_prior, tmp_path):
     write_line(tmp_path / "data" / "north")
     start, data = small_prior(name), ("--dataset", tmp_path / "data")
@@ -78,11 +80,11 @@ def test_a_resumed_fine_tuning_is_the_same_run(name, small_prior, tmp_path):
 
 
 def test_the_simulator_writes_the_authors_format(tmp_path, capsys):
-    assert train("small-gnm", tmp_path, "--drives", 1) == 0
+    assert train("small-vint", tmp_path, "--drives", 1) == 0
     (drive,) = tmp_path.glob("data/drive_*")
     content = pickle.loads((drive / POSES).read_bytes())
     assert content["position"].shape == (len(list(drive.glob("*.jpg"))), 2)
     assert np.linalg.norm(np.diff(content["position"], axis=0), axis=1).sum() > 9
     assert str(load_prior(tmp_path / "prior.safetensors")).startswith("GNM: 1 frames of 44x32")
-    assert train("small-gnm", tmp_path / "other", "--dataset", tmp_path / "mistyped") == 2
+    assert train("small-vint", tmp_path / "other", "--dataset", tmp_path / "mistyped") == 2
     assert "holds no drive" in capsys.readouterr().err

@@ -101,7 +101,7 @@ def test_the_floor_stands_in_for_tf(pathlift):
 def test_a_prior_runs_on_the_bags_images(pathlift, small_prior):
     record(pairs)
     cv2.imwrite("goal.png", np.random.default_rng(0).integers(0, 256, (120, 160), np.uint8))
-    assert pathlift(f"replay bag --goal goal.png --prior {small_prior('small-gnm')}")[0] == 0
+    assert pathlift(f"replay bag --goal goal.png --prior {small_prior('small-vint')}")[0] == 0
     assert pathlift("replay bag --goal goal.png")[0] == 0
     assert rows()[0]["status"] == Status.TURNING  # It looks for the goal.
 

@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="A lifter's recipe (default: %(default)s)",
     )
     add_settings(parser, Recipe, only=("start",))
-    add_settings(parser, PriorRecipe, only=("prior", "drives"))
+    add_settings(parser, PriorRecipe, only=("prior", "drives", "goal_encoder", "bfloat16"))
     add_settings(parser, Schedule, only=("seed", "steps", "batch_frames", "learning_rate"))
     add_settings(parser, DataRecipe, "data_", only=("seed", "frames"))
     parser.add_argument("--out", type=Path, help="The run's folder (default: under out)")

@@ -19,19 +19,21 @@ from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.scenario import MARGIN, Scenario, Split, make_scenario, pose_along, way_round
 from pathlift_core.sim.sensors import render_rgb
 from pathlift_core.sim.simulation import POLICY_CAMERA
-from pathlift_core.train.trajectory_folder import write_trajectory
+from pathlift_core.sim.world import World
+from pathlift_core.train.trajectory_folder import TAUGHT, write_trajectory
 
 VERSION, MARKER = 1, "simulated.json"
 _ROBOT = Robot(height=1.1)
 _HEIGHTS = (0.25, 1.0)  # m
 _SWERVE, _SWERVE_RATE = 0.7, 0.08  # rad of deviation; and the share of frames that draw another
 _LONGEST = 400  # frames
+_TAUGHT_SPACING = 0.3  # m
 
 
 def simulate(dataset: Path, drives: int, seed: int, workers: int) -> None:
     """Write whichever drives the folder lacks."""
     claim_folder(dataset / MARKER, {"version": VERSION, "seed": seed})
-    missing = [index for index in range(drives) if not _folder(dataset, index).exists()]
+    missing = [index for index in range(drives) if not (_folder(dataset, index) / TAUGHT).exists()]
     written = map_jobs(partial(_write, dataset, seed), missing, workers if missing else 1)
     for _ in tqdm(written, "Simulating", total=drives, initial=drives - len(missing), unit="drive"):
         pass
@@ -47,9 +49,16 @@ def _write(dataset: Path, seed: int, index: int) -> None:
         make_scenario(rng, _ROBOT),
         Mount(z=rng.uniform(*_HEIGHTS), pitch=rng.uniform(-0.05, 0.12)),
     )
-    poses = _drive(scenario, rng)
-    images = (render_rgb(scenario.world, Pose(*pose), POLICY_CAMERA, mount, rng) for pose in poses)
-    write_trajectory(_folder(dataset, index), poses, images)
+    folder, along = _folder(dataset, index), np.arange(0, scenario.length, _TAUGHT_SPACING)
+
+    def film(target: Path, world: World, poses: Array, noise: Generator) -> None:
+        images = (render_rgb(world, Pose(*pose), POLICY_CAMERA, mount, noise) for pose in poses)
+        write_trajectory(target, poses, images)
+
+    if not folder.exists():
+        film(folder, scenario.world, _drive(scenario, rng), rng)
+    route = np.array([pose_along(scenario.route, distance) for distance in along])
+    film(folder / TAUGHT, scenario.taught_world, route, Split.TRAINING.rng(seed, index, VERSION, 1))
 
 
 def _drive(scenario: Scenario, rng: Generator) -> Array:

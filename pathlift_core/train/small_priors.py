@@ -1,12 +1,12 @@
-"""GNM and NoMaD, scaled down until two cores can train them: the shapes that set their sizes."""
+"""ViNT and NoMaD, scaled down until one core can train them: the shapes that set their sizes."""
 
 from itertools import pairwise
 
 _Shapes = dict[str, tuple[int, ...]]
 # A turn shifts so small an image by few pixels, which a small network learns far sooner.
-SMALL_IMAGE = (44, 32)  # px
-_WIDTHS = (24, 16, 32, 48, 64, 80)  # of the stem and the stages
-_FEATURES, _TOKEN = 192, 64
+SMALL_IMAGE = (32, 24)  # px
+_GOAL_WIDTHS = (32, 16, 64, 96, 96, 128)  # of the stem and the blocks
+_TOKEN = 64
 
 
 def _under(prefix: str, shapes: _Shapes) -> _Shapes:
@@ -18,35 +18,39 @@ def _linears(prefix: str, *widths: int) -> _Shapes:
     return {f"{prefix}.{2 * i}.weight": (after, before) for i, (before, after) in pairs}
 
 
-def _mobilenet(channels: int, widths: tuple[int, ...]) -> _Shapes:
-    shapes: _Shapes = {"0.0.weight": (widths[0], channels, 3, 3)}
-    for index, (before, after) in enumerate(pairwise(widths), 1):
-        inner = before if index == 1 else 3 * before
-        layers: list[_Shapes] = [{"0.weight": (inner, before, 1, 1)}] * (index > 1)
-        layers += [
-            {"0.weight": (inner, 1, 3, 3)},
-            {"weight": (after, inner, 1, 1)},
-            {"weight": (after,)},
-        ]
-        for number, layer in enumerate(layers):
-            shapes |= _under(f"{index}.conv.{number}", layer)
-    return shapes | {f"{len(widths)}.0.weight": (_FEATURES, widths[-1], 1, 1)}
+def _efficientnet(channels: int, stem: int, *widths: int) -> _Shapes:
+    """With full convolutions for the depthwise ones, which a CPU trains several times slower."""
 
-
-def _efficientnet(channels: int, widths: tuple[int, ...]) -> _Shapes:
     def norm(number: int, width: int) -> _Shapes:
         return {f"_bn{number}.{name}": (width,) for name in ("weight", "running_mean")}
 
-    shapes = {"_conv_stem.weight": (widths[0], channels, 3, 3), **norm(0, widths[0])}
-    for index, (before, after) in enumerate(pairwise(widths)):
-        inner, squeezed = 3 * before if index else before, max(before // 4, 1)
-        block = {"_expand_conv.weight": (inner, before, 1, 1), **norm(0, inner)} if index else {}
-        block |= {"_depthwise_conv.weight": (inner, 1, 3, 3), **norm(1, inner)}
-        block |= {"_se_reduce.weight": (squeezed, inner, 1, 1), "_se_reduce.bias": (squeezed,)}
-        block |= {"_se_expand.weight": (inner, squeezed, 1, 1), "_se_expand.bias": (inner,)}
-        block |= {"_project_conv.weight": (after, inner, 1, 1), **norm(2, after)}
+    shapes = {"_conv_stem.weight": (stem, channels, 3, 3), **norm(0, stem)}
+    for index, (before, after) in enumerate(pairwise((stem, *widths))):
+        kernel, squeezed = 3 if index else 1, max(before // 4, 1)
+        block = {"_depthwise_conv.weight": (after, before, kernel, kernel), **norm(1, after)}
+        block |= {"_se_reduce.weight": (squeezed, after, 1, 1), "_se_reduce.bias": (squeezed,)}
+        block |= {"_se_expand.weight": (after, squeezed, 1, 1), "_se_expand.bias": (after,)}
+        block |= {"_project_conv.weight": (after, after, 1, 1), **norm(2, after)}
         shapes |= _under(f"_blocks.{index}", block)
-    return shapes | {"_conv_head.weight": (_FEATURES, widths[-1], 1, 1), **norm(1, _FEATURES)}
+    features = 2 * widths[-1]
+    return shapes | {"_conv_head.weight": (features, widths[-1], 1, 1), **norm(1, features)}
+
+
+def _tokeniser(*scene_widths: int) -> _Shapes:
+    return {
+        **_under("obs_encoder", _efficientnet(3, *scene_widths)),
+        **_under("goal_encoder", _efficientnet(6, *_GOAL_WIDTHS)),
+        "compress_obs_enc.weight": (_TOKEN, 2 * scene_widths[-1]),
+        "compress_goal_enc.weight": (_TOKEN, 2 * _GOAL_WIDTHS[-1]),
+    }
+
+
+def _attention(name: str) -> _Shapes:
+    """Over the current frame and the goal."""
+    return {
+        "positional_encoding.pos_enc": (1, 2, _TOKEN),
+        f"{name}.layers.0.linear1.weight": (2 * _TOKEN, _TOKEN),
+    }
 
 
 def _unet(narrow: int, wide: int) -> _Shapes:
@@ -69,26 +73,17 @@ def _unet(narrow: int, wide: int) -> _Shapes:
     }
 
 
-_NOMAD_VISION = {
-    **_under("obs_encoder", _efficientnet(3, (4, 2, 4))),
-    **_under("goal_encoder", _efficientnet(6, _WIDTHS)),
-    **{f"compress_{part}_enc.weight": (_TOKEN, _FEATURES) for part in ("obs", "goal")},
-    "positional_encoding.pos_enc": (1, 2, _TOKEN),
-    "sa_encoder.layers.0.linear1.weight": (2 * _TOKEN, _TOKEN),
-}
 SMALL_PRIORS: dict[str, _Shapes] = {
-    "small-gnm": {
-        **_under("obs_mobilenet", _mobilenet(3, (4, 2, 4))),
-        **_under("goal_mobilenet", _mobilenet(6, _WIDTHS)),
-        **_linears("compress_observation", _FEATURES, 16),
-        **_linears("compress_goal", _FEATURES, 128),
-        **_linears("linear_layers", 144, 128, 64),
-        **_linears("dist_predictor", 64, 1),
-        **_linears("action_predictor", 64, 32),
+    "small-vint": {
+        **_tokeniser(4, 2),
+        **_under("decoder", _attention("sa_decoder")),
+        "decoder.output_layers.0.weight": (2 * _TOKEN, 2 * _TOKEN),
+        **_linears("dist_predictor", 2 * _TOKEN, 1),
+        **_linears("action_predictor", 2 * _TOKEN, 32),
     },
     "small-nomad": {
-        **_under("vision_encoder", _NOMAD_VISION),
+        **_under("vision_encoder", _tokeniser(8, 4, 16, 32, 48) | _attention("sa_encoder")),
         **_under("noise_pred_net", _unet(32, 48)),
-        **_linears("dist_pred_net.network", _TOKEN, 32, 1),
+        **_linears("dist_pred_net.network", _TOKEN, 64, 1),
     },
 }

@@ -14,6 +14,7 @@ from pathlift_core.files import check_size
 from pathlift_core.pickles import Record, read_pickle
 
 POSES = "traj_data.pkl"
+TAUGHT = "taught"  # Our optional subfolder: another drive of that route, in the same coordinates
 _MAX_BYTES = 20_000_000
 
 

@@ -15,7 +15,7 @@ def speed_up(network: nn.Module) -> None:
                 setattr(module, first, fuse_conv_bn_eval(conv, norm))
                 setattr(module, second, nn.Identity())
         for name, conv in list(module.named_children()):
-            if isinstance(conv, nn.Conv2d) and conv.kernel_size == (1, 1):
+            if isinstance(conv, nn.Conv2d) and conv.kernel_size == conv.stride == (1, 1):
                 setattr(module, name, _Pointwise(conv))
             elif isinstance(conv, nn.Conv1d):
                 setattr(module, name, _Unfolded(conv))
@@ -28,7 +28,7 @@ class _MatrixProduct(nn.Module):
     def __init__(self, conv: nn.Conv1d | nn.Conv2d) -> None:
         super().__init__()
         self.weight, self.bias = nn.Parameter(conv.weight.flatten(1)), conv.bias
-        self._kernel, self._stride = conv.kernel_size[0], conv.stride[0]
+        self._kernel, self.stride = conv.kernel_size[0], conv.stride
 
 
 class _Pointwise(_MatrixProduct):
@@ -39,6 +39,6 @@ class _Pointwise(_MatrixProduct):
 class _Unfolded(_MatrixProduct):
     def forward(self, hidden: Tensor) -> Tensor:
         windows = functional.pad(hidden, (self._kernel // 2,) * 2).unfold(
-            2, self._kernel, self._stride
+            2, self._kernel, self.stride[0]
         )
         return functional.linear(windows.transpose(1, 2).flatten(2), self.weight, self.bias).mT
