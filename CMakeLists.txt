@@ -12,8 +12,10 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/Navigate.action
+  msg/Input.msg
   msg/Plan.msg
   msg/Prior.msg
+  msg/Stage.msg
   msg/Status.msg
   DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs sensor_msgs std_msgs
 )
@@ -27,11 +29,16 @@ install(DIRECTORY pathlift_ros DESTINATION ${python_dir}
 )
 install(DIRECTORY pathlift_core DESTINATION ${python_dir} PATTERN "__pycache__" EXCLUDE)
 
-foreach(executable nodes simulator prior lifter tracker stereo lidar recorder viewer habitat)
+foreach(executable nodes simulator prior lifter tracker stereo lidar recorder viewer habitat bridge)
   install(PROGRAMS scripts/nodes DESTINATION lib/${PROJECT_NAME} RENAME ${executable})
 endforeach()
-install(PROGRAMS scripts/send_goal DESTINATION lib/${PROJECT_NAME})
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
+install(PROGRAMS scripts/doctor scripts/send_goal DESTINATION lib/${PROJECT_NAME})
+install(DIRECTORY config launch urdf worlds DESTINATION share/${PROJECT_NAME})
+
+find_package(nav2_core QUIET)
+if(nav2_core_FOUND)
+  include(nav2_plugin/plugins.cmake)
+endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

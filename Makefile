@@ -49,7 +49,8 @@ $(INSTALLED): pyproject.toml tools/requirements.txt tools/ros-wheels.txt
 	touch $@
 
 # CMake refuses headers that lie inside the package, as .venv's would, so it builds a copy.
-PACKAGE := CMakeLists.txt package.xml action config launch msg pathlift_core pathlift_ros scripts
+PACKAGE := CMakeLists.txt package.xml action config launch msg nav2_plugin pathlift_core \
+	pathlift_ros scripts urdf worlds
 $(BUILT): $(INSTALLED) $(shell find $(PACKAGE) -name __pycache__ -prune -o -type f -print)
 	@rm -rf $(@D)/src && mkdir -p $(@D)/src && cp -pR $(PACKAGE) $(@D)/src
 	$(ENTER) && cd $(@D) && python -m colcon --log-level error build \

@@ -23,3 +23,13 @@ float64 heading
 builtin_interfaces/Time expiry
 
 string reason
+
+# STOP: whether an input has failed, and the stamp at which it was last good.
+bool fault
+builtin_interfaces/Time fault_since
+
+# As in the Prior.
+builtin_interfaces/Time goal_stamp
+
+# Changes whenever the guard's memory is lost.
+uint32 memory_id

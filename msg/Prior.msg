@@ -13,3 +13,9 @@ bool arrived
 
 # Why there are no samples, or what the policy is doing.
 string reason
+
+# Whether that reason is a failed input, and not the mission's own.
+bool fault
+
+# When the current goal was given. A new one releases the tracker's hold.
+builtin_interfaces/Time goal_stamp

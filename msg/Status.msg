@@ -8,3 +8,6 @@ uint8 ARRIVED=3
 builtin_interfaces/Time stamp
 uint8 state
 string reason
+
+# As each running node last reported, up to a second ago.
+Stage[] stages

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,12 +42,23 @@ def read_text(path: Path) -> str:
         raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from error
 
 
+class _Loader(yaml.SafeLoader):
+    """PyYAML would keep the last of two equal keys in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = Counter(key.value.lower() for key, _ in node.value if isinstance(key.value, str))
+        for key, count in keys.most_common(1):
+            if count > 1:
+                raise yaml.YAMLError(f"it gives {key} twice")
+        return super().construct_mapping(node, deep)
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """The first document's mapping, with its keys in lower case."""
     text = re.sub(r"^%YAML:.*|!!opencv-matrix", "", read_text(path))  # OpenCV's own dialect
     try:
-        content = next(yaml.safe_load_all(text), None)
-    except (yaml.YAMLError, RecursionError) as error:
+        content = next(yaml.load_all(text, _Loader), None)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise ValueError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict):
         raise ValueError(f"{path} must hold YAML 'key: value' lines")
@@ -59,7 +71,7 @@ def read_image(path: Path | io.BytesIO) -> Image.Image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
                 raise ValueError(f"it has more than {MAX_IMAGE_PIXELS / 1e6:g} megapixels")
             return image.copy()
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         name = path if isinstance(path, Path) else "in a message"
         raise ValueError(f"cannot read the image {name}: {error}") from error
 

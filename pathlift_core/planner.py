@@ -39,7 +39,7 @@ class PathLifter(Protocol):
 
 class PlannerSettings(Settings):
     plan_lifetime: float = Field(
-        default=0.5, ge=0.05, le=2, description="How long after its depth frame a plan holds, s"
+        default=0.45, ge=0.05, le=2, description="How long after its depth frame a plan holds, s"
     )
     turn_angle: float = Field(
         default=1.4, ge=0.3, le=1.6, description="Turn to face a prior beyond this bearing, rad"
@@ -70,6 +70,7 @@ class Insight:
     """What the last plan was made from, in odom, for display."""
 
     pose: Pose = field(default_factory=Pose)
+    fault: str = ""  # why the frame or the pose could not be used
     priors: list[Array] = field(default_factory=list)  # polylines, 1 m long
     lifted: list[Array] = field(default_factory=list)
     obstacles: Array = field(default_factory=lambda: np.empty((0, 2)))
@@ -108,13 +109,10 @@ class Planner:
     ) -> Plan:
         """`pose` is the robot's at the frame's stamp, and `prior_pose` at the prior's, in odom."""
         reason = guidance.reason_to_stop
-        if not (pose.is_finite and prior_pose.is_finite):
-            return Plan.stop(reason or Status.NO_POSE)
-        self.insight = Insight(pose)
-        if not shows_enough(frame):
-            return Plan.stop(reason or Status.NO_DEPTH)
-        if not frame.is_in_metres:
-            return Plan.stop(reason or Status.WRONG_UNIT)
+        fault = _fault_in(frame, pose, prior_pose)
+        self.insight = Insight(pose if pose.is_finite else self.insight.pose, fault)
+        if fault:
+            return Plan.stop(reason or fault)
         # The memory keeps up while there is nowhere to go.
         around = (
             self._memory.update(frame, pose, obstacles) if self._guard_settings.enabled else None
@@ -166,6 +164,14 @@ class Planner:
         if not np.linalg.norm(polyline[-1]) >= _SHORTEST_PATH:
             return turn if abs(bearing) > _FACING else Plan.stop(Status.BLOCKED)
         return Plan(Mode.DRIVE, Status.DRIVING, pose.to_world(polyline))
+
+
+def _fault_in(frame: DepthFrame, *poses: Pose) -> str:
+    if not all(pose.is_finite for pose in poses):
+        return Status.NO_POSE
+    if not shows_enough(frame):
+        return Status.NO_DEPTH
+    return "" if frame.is_in_metres else Status.WRONG_UNIT
 
 
 def _canonical(samples: list[Array]) -> Array:

@@ -14,10 +14,11 @@ from pathlift_core.depth.lidar import Cloud
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.settings import explain
-from pathlift_ros import topics
 from pathlift_ros.frames import Frames
+from pathlift_ros.health import Input
 from pathlift_ros.held import Held
 from pathlift_ros.messages import seconds, stamp_at
+from pathlift_ros.readings import Readings
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,30 +57,22 @@ class SweepInput:
         self,
         node: Node,
         kind: type,
-        topic: str,
+        source: Input,
         frames: Frames,
         mount_prefix: str,
         body: Footprint,
         use: Callable[[Sweep], None],
     ) -> None:
-        self._frames, self._body, self._use = frames, body, use
+        self._source, self._frames, self._body, self._use = source, frames, body, use
         self._to_body = frames.scanner(mount_prefix)
-        self._held: Held[tuple[Cloud, str]] = Held(node, self._on_cloud)
-        self._topic = node.resolve_topic_name(topic)
-        self._stamp, self._error = -np.inf, ""
-        node.create_subscription(kind, topic, self._on_message, topics.NEWEST_READING)
-
-    def fault(self, now: float, timeout: float) -> str:
-        """Why no recent sweep was used; empty if one was."""
-        if abs(now - self._stamp) <= timeout:
-            return ""
-        return f"{self._topic}: {self._error or self._held.lacking or 'missing or stale'}"
+        self._held: Held[tuple[Cloud, str]] = Held(node, self._on_cloud, source)
+        Readings(node, kind, source, self._on_message, frames)
 
     def _on_message(self, message: PointCloud2 | LaserScan) -> None:
         try:
             self._held.add((cloud_of(message), message.header.frame_id))
         except ValueError as error:
-            self._error = explain(error)
+            self._source.skip(f"{self._source.topic}: {explain(error)}")
 
     def _on_cloud(self, reading: tuple[Cloud, str]) -> None:
         cloud, frame = reading
@@ -87,9 +80,9 @@ class SweepInput:
             to_body = self._to_body(frame)
             sweep = Sweep(*cloud.at_its_end(to_body, self._body, self._pose_at), to_body)
             self._use(sweep)
-            self._stamp, self._error = sweep.stamp, ""
+            self._source.accept(sweep.stamp)
         except ValueError as error:
-            self._error = explain(error)
+            self._source.skip(f"{self._source.topic}: {explain(error)}")
 
     def _pose_at(self, time: float) -> Pose:
         return self._frames.pose_at(stamp_at(time))

@@ -4,6 +4,7 @@ from typing import Literal
 
 from geometry_msgs.msg import Twist, TwistStamped
 from pydantic import Field
+from rclpy.duration import Duration
 from rclpy.node import Node
 from std_msgs.msg import Header
 
@@ -16,6 +17,7 @@ from pathlift_ros.parameters import declare
 
 _ZEROS_AFTER_STOP = 10  # commands; then it falls silent, so that a joystick can take over
 _CHECK_PERIOD = 5.0  # s
+_LAST_WORD = 0.5  # s
 
 
 class CommandSettings(Settings):
@@ -30,7 +32,7 @@ class CommandOutput:
         self._node, self._frame, self._zeros_owed = node, base_frame, 0
         settings = declare(node, CommandSettings)
         self._kind = Twist if settings.cmd_vel_type == "Twist" else TwistStamped
-        self._publisher = None
+        self._publisher, self.is_driving = None, settings.drive
         if settings.drive:
             self._publisher = node.create_publisher(self._kind, topics.CMD_VEL, topics.NEWEST)
             node.create_timer(_CHECK_PERIOD, self._check_type)
@@ -39,12 +41,18 @@ class CommandOutput:
 
     def send(self, command: Command) -> None:
         if command.mode == Mode.STOP:
-            self.stop()
+            self._stop()
         else:
             self._zeros_owed = _ZEROS_AFTER_STOP
             self._publish(twist_message(command.linear, command.angular))
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        """A last zero, which must have left before the process ends."""
+        self._stop()
+        if self._publisher:
+            self._publisher.wait_for_all_acked(Duration(seconds=_LAST_WORD))
+
+    def _stop(self) -> None:
         if self._zeros_owed:
             self._zeros_owed -= 1
             self._publish(Twist())

@@ -16,8 +16,11 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.pose_history import PoseHistory
 from pathlift_core.geometry.poses import Pose
 from pathlift_ros import topics
+from pathlift_ros.clock import now, on_another_clock
 from pathlift_ros.messages import seconds
 from pathlift_ros.parameters import declare
+
+_FUTURE = 1.0  # s
 
 
 class FrameSettings(FrameNames):
@@ -30,7 +33,16 @@ class Waiting(Exception):
     """An input has not come yet. The message says which."""
 
 
+def _check_clock(node: Node, name: str, stamp: float, forget: Callable[[], None]) -> None:
+    """A pose from the future, as after time has jumped back, would hide all that follow it."""
+    if (lag := now(node) - stamp) < -_FUTURE:
+        forget()
+        raise Waiting(on_another_clock(name, lag))
+
+
 class FixedFrames:
+    topic = topics.ODOM
+
     def __init__(self, node: Node, names: FrameSettings, has_camera: bool) -> None:
         self.names, self._node = names, node
         if has_camera:
@@ -49,6 +61,7 @@ class FixedFrames:
         return lambda frame: matrix
 
     def pose_at(self, stamp: Time) -> Pose:
+        self.latest_pose()
         if (pose := self._history.at(seconds(stamp))) is None:
             raise Waiting(f"waiting for {self._odom.topic_name} to cover the sensors' stamps")
         return pose
@@ -56,6 +69,7 @@ class FixedFrames:
     def latest_pose(self) -> tuple[float, Pose]:
         if (latest := self._history.latest()) is None:
             raise Waiting(f"waiting for {self._odom.topic_name}")
+        _check_clock(self._node, self._odom.topic_name, latest[0], self._history.clear)
         return latest
 
     def _on_odometry(self, message: Odometry) -> None:
@@ -64,8 +78,10 @@ class FixedFrames:
 
 
 class TfFrames:
+    topic = "/tf"
+
     def __init__(self, node: Node, names: FrameSettings) -> None:
-        self.names = names
+        self.names, self._node = names, node
         self._tf2 = import_tf2()
         self._buffer = self._tf2.Buffer()
         self._listener = self._tf2.TransformListener(self._buffer, node)
@@ -77,10 +93,13 @@ class TfFrames:
         return self._to_body
 
     def pose_at(self, stamp: Time) -> Pose:
+        self.latest_pose()
         return self._stamped_pose(stamp)[1]
 
     def latest_pose(self) -> tuple[float, Pose]:
-        return self._stamped_pose(Time())
+        latest = self._stamped_pose(Time())
+        _check_clock(self._node, "odometry", latest[0], self._buffer.clear)
+        return latest
 
     def _to_body(self, frame: str) -> Array:
         return matrix_from(self._look_up(self.names.base_frame, frame, Time()).transform)

@@ -4,10 +4,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
+from pathlift_ros.clock import STEADY
 from pathlift_ros.frames import Waiting
+from pathlift_ros.health import Input
 
 Reading = TypeVar("Reading")
 _RETRY_PERIOD = 0.01  # s
@@ -17,28 +18,26 @@ _MOST_HELD = 8
 class Held(Generic[Reading]):
     """Hands `use` the newest reading for which it does not raise Waiting, and drops the older."""
 
-    def __init__(self, node: Node, use: Callable[[Reading], None]) -> None:
-        self._use = use
+    def __init__(self, node: Node, use: Callable[[Reading], None], source: Input) -> None:
+        self._use, self._source = use, source
         self._readings: deque[Reading] = deque(maxlen=_MOST_HELD)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._retry = node.create_timer(_RETRY_PERIOD, self._use_newest, clock=steady)
-        self.lacking = ""  # what the held readings wait for
+        self._retry = node.create_timer(_RETRY_PERIOD, self._use_newest, clock=STEADY)
 
     def add(self, reading: Reading) -> None:
         self._readings.append(reading)
         self._use_newest()
 
     def _use_newest(self) -> None:
-        for reading in reversed(self._readings):
+        """They are taken out first, so that one which raises anything else is not tried again."""
+        untried = list(self._readings)
+        self._readings.clear()
+        while untried:
             try:
-                self._use(reading)
+                self._use(reading := untried.pop())
+                break
             except Waiting as error:
-                self.lacking = str(error)
-                continue
-            self.lacking = ""
-            while self._readings.popleft() is not reading:
-                pass
-            break
+                self._source.skip(str(error))
+                self._readings.appendleft(reading)
         if self._readings:
             self._retry.reset()
         else:

@@ -10,11 +10,12 @@ from pathlift_core.depth.lidar import LidarSettings, Projector, facing_ahead
 from pathlift_ros import topics
 from pathlift_ros.clouds import Sweep, SweepInput
 from pathlift_ros.frames import declare_frames, import_tf2
+from pathlift_ros.health import Health
 from pathlift_ros.images import CameraOutput
-from pathlift_ros.messages import seconds, stamp_at, transform_message
+from pathlift_ros.messages import stamp_at, transform_message
 from pathlift_ros.parameters import declare
 
-_REPORT_PERIOD = 2.0  # s
+_TIMEOUT = 1.0  # s; the lifter stops the robot sooner, for want of depth
 
 
 class LidarNodeSettings(LidarSettings):
@@ -37,10 +38,9 @@ class LidarNode(Node):
             self._tf = import_tf2().StaticTransformBroadcaster(self)
         self._depth = CameraOutput(self, topics.DEPTH_IMAGE, topics.DEPTH_INFO)
         body = declare(self, Robot, "robot.").outline
-        self._input = SweepInput(
-            self, PointCloud2, topics.POINTS, frames, "mount.", body, self._on_sweep
-        )
-        self.create_timer(_REPORT_PERIOD, self._report)
+        self._health = Health(self)
+        clouds = self._health.watch(topics.POINTS, _TIMEOUT)
+        SweepInput(self, PointCloud2, clouds, frames, "mount.", body, self._on_sweep)
 
     def _on_sweep(self, sweep: Sweep) -> None:
         if self._tf and not self._own_mount:
@@ -50,10 +50,7 @@ class LidarNode(Node):
             )
             self._tf.sendTransform(transform_message(self._own_mount.matrix, base, self._frame))
         mount = self._own_mount or self._frames.mount(self._frame)
-        frame = self._projector.frame(sweep.points, sweep.stamp, sweep.pose, mount)
+        with self._health.timed():
+            frame = self._projector.frame(sweep.points, sweep.stamp, sweep.pose, mount)
         header = Header(stamp=stamp_at(frame.stamp), frame_id=self._frame)
         self._depth.publish(frame.depth, frame.camera, header)
-
-    def _report(self) -> None:
-        if fault := self._input.fault(seconds(self.get_clock().now().to_msg()), _REPORT_PERIOD):
-            self.get_logger().warning(fault)

@@ -6,10 +6,12 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Sequence
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
@@ -17,22 +19,24 @@ from pathlift_core.settings import explain
 
 NODES = ("simulator", "prior", "lifter", "tracker")  # of the simulated drive
 DEPTH_NODES = {"rgbd": (), "stereo": ("stereo",), "lidar": ("lidar",), "livox": ("lidar",)}
-_ALL = (*NODES, "stereo", "lidar", "recorder", "viewer", "habitat")
+ALL_NODES = (*NODES, "stereo", "lidar", "recorder", "viewer", "habitat", "bridge")
+BAD_SETTINGS = 2  # exit status
+_SIMULATORS = {"simulator", "habitat"}
 
 
 def main() -> int:
     """Under a node's name, run that node; under any other, run those on the command line."""
     names = [os.path.basename(sys.argv[0])]
-    if names[0] not in _ALL:
+    if names[0] not in ALL_NODES:
         parser = argparse.ArgumentParser(description=__doc__, epilog="Add --ros-args as usual.")
-        parser.add_argument("nodes", nargs="+", choices=_ALL)
+        parser.add_argument("nodes", nargs="+", choices=ALL_NODES)
         names = list(dict.fromkeys(parser.parse_args(remove_ros_args()[1:]).nodes))
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # PyTorch would take every core of the robot.
     try:
         _spin(names)
     except (ValueError, OSError, ModuleNotFoundError) as error:
         print(f"error: {explain(error)}", file=sys.stderr)
-        return 2
+        return BAD_SETTINGS
     return 0
 
 
@@ -40,7 +44,7 @@ def _spin(names: Sequence[str]) -> None:
     # rclpy's own handlers would close the context before the tracker could send its last zeros.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
     executor = SingleThreadedExecutor()
     try:
@@ -48,9 +52,15 @@ def _spin(names: Sequence[str]) -> None:
             module = importlib.import_module(f"pathlift_ros.{name}_node")
             executor.add_node(getattr(module, f"{name.title()}Node")())
         while not stop.is_set():
-            executor.spin_once(timeout_sec=0.1)
+            try:
+                executor.spin_once(timeout_sec=0.1)
+            except Exception:
+                if _SIMULATORS & set(names):
+                    raise
+                # No message may end a node. What it failed to publish expires, and the robot stops.
+                get_logger("pathlift").error(traceback.format_exc(), throttle_duration_sec=5.0)
     finally:
-        for node in executor.get_nodes():
+        for node in sorted(executor.get_nodes(), key=lambda node: node.get_name() != "tracker"):
             node.destroy_node()
         rclpy.shutdown()
 

@@ -3,7 +3,6 @@
 from functools import partial
 
 from pydantic import Field
-from rclpy.node import Node
 from sensor_msgs.msg import LaserScan, PointCloud2
 
 from pathlift_core.geometry.robot import Robot
@@ -12,6 +11,7 @@ from pathlift_core.settings import Settings
 from pathlift_ros import topics
 from pathlift_ros.clouds import Sweep, SweepInput
 from pathlift_ros.frames import Frames
+from pathlift_ros.health import Health
 from pathlift_ros.parameters import declare
 
 
@@ -23,24 +23,15 @@ class ObstacleSettings(Settings):
     )
 
 
-class ObstacleInputs:
-    def __init__(self, node: Node, frames: Frames, robot: Robot, planner: Planner) -> None:
-        self._planner, self._settings = planner, declare(node, ObstacleSettings, "obstacles.")
-        self._inputs = [
-            SweepInput(
-                node, kind, topic, frames, f"{name}_mount.", robot.outline, partial(self._add, name)
-            )
-            for name, kind, topic in (
-                ("points", PointCloud2, topics.OBSTACLE_POINTS),
-                ("scan", LaserScan, topics.OBSTACLE_SCAN),
-            )
-            if getattr(self._settings, name)
-        ]
+def subscribe_to_scanners(health: Health, frames: Frames, robot: Robot, planner: Planner) -> None:
+    def add(name: str, sweep: Sweep) -> None:
+        planner.remember(name, sweep.points, sweep.sensor_to_body[:3, 3], sweep.pose)
 
-    def fault(self, now: float) -> str:
-        return "; ".join(
-            filter(None, (one.fault(now, self._settings.timeout) for one in self._inputs))
-        )
-
-    def _add(self, name: str, sweep: Sweep) -> None:
-        self._planner.remember(name, sweep.points, sweep.sensor_to_body[:3, 3], sweep.pose)
+    node, settings = health.node, declare(health.node, ObstacleSettings, "obstacles.")
+    for name, kind, topic in (
+        ("points", PointCloud2, topics.OBSTACLE_POINTS),
+        ("scan", LaserScan, topics.OBSTACLE_SCAN),
+    ):
+        if getattr(settings, name):
+            source, use = health.watch(topic, settings.timeout), partial(add, name)
+            SweepInput(node, kind, source, frames, f"{name}_mount.", robot.outline, use)

@@ -43,7 +43,7 @@ class Sandbox:
         command = [sys.executable, "-m", "pathlift_ros.main", *nodes, "--ros-args"]
         command += ["-r", f"__ns:={self.namespace}", "--disable-rosout-logs"]
         command += ["--params-file", str(config), *ros_args]
-        for topic in ("clock", "tf", "tf_static", "parameter_events"):
+        for topic in ("clock", "tf", "tf_static", "parameter_events", "diagnostics"):
             command += ["-r", f"/{topic}:={topic}"]
         self._processes.append(subprocess.Popen(command, env=self.environment, stdout=stdout))
         return self._processes[-1]

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from geometry_msgs.msg import Twist
 from pydantic import Field
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
@@ -19,6 +18,7 @@ from pathlift_core.sim.demo import DemoSettings, conclude
 from pathlift_core.sim.recording import Recording
 from pathlift_core.sim.simulation import TICK
 from pathlift_ros import messages, topics
+from pathlift_ros.clock import STEADY
 from pathlift_ros.frames import FrameSettings
 from pathlift_ros.images import image_message
 from pathlift_ros.lockstep import Answers
@@ -70,7 +70,7 @@ class SimulatorNode(Node):
             )
         )
         self._script = self._run()
-        self.create_timer(_POLL_PERIOD, self._resume, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.create_timer(_POLL_PERIOD, self._resume, clock=STEADY)
 
     @property
     def _now(self) -> float:

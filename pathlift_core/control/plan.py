@@ -30,7 +30,7 @@ class Status(str, Enum):
     BAD_PLAN = "the plan is malformed"
     STALE_PLAN = "the plan has expired"
     STALE_PRIOR = "the prior is missing or stale"
-    STALE_POSE = "odometry is missing or stale"
+    STALLED = "odometry does not change while the robot is told to move"
 
     def __str__(self) -> str:
         return self.value

@@ -44,10 +44,18 @@ class Tracker:
         self._time = math.inf
 
     def command(
-        self, plan: Plan, pose: Pose, now: float, velocity: tuple[float, float] | None = None
+        self,
+        plan: Plan,
+        pose: Pose,
+        now: float,
+        velocity: tuple[float, float] | None = None,
+        steered: tuple[float, float] | None = None,
     ) -> Command:
-        """Ramp from the measured `velocity`, or else the last command. A stop is not ramped."""
-        if reason := _reason_to_stop(plan, pose, now):
+        """Ramp from the measured `velocity`, or else the last command. A stop is not ramped.
+
+        `steered` is another controller's command, which then takes the place of pure pursuit.
+        """
+        if reason := reason_to_stop(plan, pose, now):
             self.reset()
             return Command(0.0, 0.0, Mode.STOP, reason)
         if velocity is not None and all(map(math.isfinite, velocity)):
@@ -58,8 +66,11 @@ class Tracker:
             wanted = (0.0, _TURN_GAIN * wrap_angle(plan.heading - pose.yaw))
         else:
             lane = Lane(pose.to_body(plan.path), plan.leeway, robot.outline.swing)
-            wanted = self._pursue(lane, min(plan.max_speed, robot.max_speed))
-            if wanted[0] > 0:
+            max_speed = min(plan.max_speed, robot.max_speed, robot.stopping_speed(lane.remaining))
+            wanted = (
+                self._obey(steered, lane, max_speed) if steered else self._pursue(lane, max_speed)
+            )
+            if wanted[0] > 0 and not steered:
                 wanted = self._on_the_same_arc(wanted, lane, dt)
         self._velocity, self._time = robot.reachable(self._velocity, wanted, dt), now
         return Command(*self._velocity, plan.mode, plan.reason)
@@ -74,6 +85,17 @@ class Tracker:
         is_safe = speed <= 0 or lane.holds(turn_rate / speed, robot.stopping_distance(speed))
         return speed if is_safe else 0.0, turn_rate
 
+    def _obey(
+        self, steered: tuple[float, float], lane: Lane, max_speed: float
+    ) -> tuple[float, float]:
+        """On the same arc, but never faster, and never backward: nothing looks behind."""
+        bearing = bearing_of(lane.point_ahead(self._settings.lookahead))
+        if abs(bearing) > self._settings.pivot_angle:
+            return 0.0, _TURN_GAIN * bearing
+        speed, turn_rate = max(steered[0], 0.0), steered[1]
+        share = max_speed / speed if speed > max_speed else 1.0
+        return share * speed, share * turn_rate
+
     def _pursue(self, lane: Lane, max_speed: float) -> tuple[float, float]:
         """Steer at the farthest point whose arc stays in the lane, or else turn on the spot."""
         if lane.remaining < 0.01:
@@ -83,18 +105,14 @@ class Tracker:
             bearing, distance = bearing_of(target), max(float(np.linalg.norm(target)), 0.05)
             curvature = 2 * math.sin(bearing) / distance
             if abs(bearing) <= self._settings.pivot_angle and lane.holds(curvature, distance):
-                speed = min(
-                    max_speed,
-                    self.robot.max_turn_rate / max(abs(curvature), 1e-6),
-                    self.robot.stopping_speed(lane.remaining),
-                )
+                speed = min(max_speed, self.robot.max_turn_rate / max(abs(curvature), 1e-6))
                 return speed, speed * curvature
             if not lane.is_checked:
                 break
         return 0.0, _TURN_GAIN * bearing
 
 
-def _reason_to_stop(plan: Plan, pose: Pose, now: float) -> str | None:
+def reason_to_stop(plan: Plan, pose: Pose, now: float) -> str | None:
     if plan.mode == Mode.STOP:
         return plan.reason or Status.BAD_PLAN
     if not now <= plan.expiry:

@@ -22,6 +22,9 @@ class PoseHistory:
         while self._poses[0][0] < time - _KEPT:
             self._poses.popleft()
 
+    def clear(self) -> None:
+        self._poses.clear()
+
     def latest(self) -> tuple[float, Pose] | None:
         return self._poses[-1] if self._poses else None
 

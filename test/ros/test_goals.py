@@ -92,7 +92,9 @@ def test_a_plain_path_drives_the_robot_while_the_recorder_teaches(
 
     def steer(message):
         header = Header(stamp=message.header.stamp, frame_id="base_footprint")
-        if message.pose.pose.position.x < 1.2:
+        if not any(status.reason == "the prior has no direction" for status in statuses):
+            paths.publish(Path(header=header))  # The path after this one counts as a new goal.
+        elif message.pose.pose.position.x < 1.2:
             paths.publish(path_message(np.array([[300.0, 0]]), header))
 
     probe.node.create_subscription(Odometry, topics.ODOM, steer, 1)
@@ -100,7 +102,7 @@ def test_a_plain_path_drives_the_robot_while_the_recorder_teaches(
     recorder = sandbox.start(["recorder"], taught)
     sandbox.start(["simulator", "lifter", "tracker"], settings(send_goal=False))
     probe.until(lambda: odometry and odometry[-1].pose.pose.position.x > 1.2)
-    probe.until(lambda: statuses[-1].reason == "the prior is missing or stale")
+    probe.until(lambda: statuses[-1].reason.endswith("prior is missing or stale"))
     recorder.send_signal(signal.SIGINT)
     assert recorder.wait(TIMEOUT) == 0
     images = sorted((tmp_path / "taught").iterdir())

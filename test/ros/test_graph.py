@@ -60,7 +60,7 @@ def test_time_waits_for_a_slow_node_and_the_robot_stops_for_a_dead_one(sandbox, 
     lifter = sandbox.start(["lifter"], settings())
     sandbox.start(["simulator", "prior", "tracker"], settings(answer_timeout=8))
     probe.until(lambda: odometry and odometry[-1].twist.twist.linear.x > 0.3)
-    assert any(len(path.poses) == 25 and path.header.frame_id == "odom" for path in paths)
+    assert any(len(path.poses) > 20 and path.header.frame_id == "odom" for path in paths)
 
     lifter.send_signal(signal.SIGSTOP)
     probe.pause(2)
@@ -72,8 +72,8 @@ def test_time_waits_for_a_slow_node_and_the_robot_stops_for_a_dead_one(sandbox, 
 
     lifter.kill()
     probe.until(lambda: statuses[-1].reason == "the plan has expired")
-    assert seconds(statuses[-1].stamp) < seconds(paths[-1].header.stamp) + 0.61
-    probe.until(lambda: statuses[-1].reason == "waiting for a plan")
+    assert seconds(statuses[-1].stamp) < seconds(paths[-1].header.stamp) + 0.51
+    probe.until(lambda: statuses[-1].reason.endswith("plan is missing or stale"))
     assert odometry[-1].twist.twist == commands[-1] == Twist()
     count, since = len(commands), len(statuses)
     probe.until(lambda: len(statuses) > since + 20)

@@ -1,4 +1,4 @@
-"""robot.launch.py, fed by the simulator over real TF."""
+"""robot.launch.py and its settings. Its whole drives are in test/system."""
 
 import signal
 import subprocess
@@ -35,18 +35,6 @@ def launch(require, sandbox):
                 process.send_signal(signal.SIGINT)
 
     return launch
-
-
-@pytest.mark.parametrize("depth", ["rgbd", "stereo", "lidar"])
-def test_it_arrives_with_each_depth_source(launch, sandbox, settings, tmp_path, depth):
-    drivers = ["-r", "rgb/image:=oak/rgb/image_rect", "-r", "rgb/camera_info:=oak/rgb/camera_info"]
-    drivers += ["-r", "/clock:=/clock"]
-    arguments = f"depth:={depth}", f"topomap:={tmp_path / 'topomap'}", "use_sim_time:=true"
-    with launch(*arguments, "rgb_topic:=oak/rgb/image_rect"):
-        # On a busy machine, DDS now and then loses half of a stereo pair.
-        values = [*drivers, *settings(depth=depth, frames="tf", answer_timeout=3)]
-        simulator = sandbox.start(["simulator"], values, stdout=subprocess.PIPE)
-        assert b"Outcome: arrived" in simulator.communicate(timeout=400)[0]
 
 
 def test_it_stays_up_and_names_what_it_waits_for(launch, probe):

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
+from rosgraph_msgs.msg import Clock
 from scenes import CAMERA, MOUNT, ORIGIN, STRAIGHT, frame_of, wall, world_of
 from sensor_msgs.msg import CompressedImage, Image, LaserScan
 from std_msgs.msg import Header
@@ -29,6 +30,7 @@ class Drivers:
 
     def __init__(self, probe):
         self._probe, self._publishers, self.time = probe, {}, 1.0
+        self._clock = probe.node.create_publisher(Clock, "clock", 1)
 
     def header(self, frame=""):
         return Header(stamp=stamp_at(self.time), frame_id=frame)
@@ -36,6 +38,7 @@ class Drivers:
     def feed(self, make, until):
         def step():
             self.time += 0.25
+            self._clock.publish(Clock(clock=stamp_at(self.time)))
             for topic, message in {topics.ODOM: Odometry(header=self.header()), **make()}.items():
                 if topic not in self._publishers:
                     create = self._probe.node.create_publisher
@@ -129,8 +132,9 @@ def test_the_lifter_heeds_a_scanner_and_stops_without_it(sandbox, probe, drivers
     sandbox.start(["lifter"], ["-p", "obstacles.scan:=true", "-p", "scan_mount.z:=0.2"])
     drivers.feed(lambda: scanning(0.45), lambda: plans and plans[-1].reason == Status.BLOCKED)
     drivers.feed(lambda: scanning(6.0), lambda: plans[-1].reason == Status.DRIVING)
-    drivers.feed(lambda: lifter_inputs(drivers, frame), lambda: plans[-1].mode == msg.Plan.STOP)
-    assert plans[-1].reason.endswith("obstacles/scan: missing or stale")
+    silent = "obstacles/scan is missing or stale"
+    drivers.feed(lambda: lifter_inputs(drivers, frame), lambda: plans[-1].reason.endswith(silent))
+    assert (plans[-1].mode, plans[-1].fault) == (msg.Plan.STOP, True)
 
 
 def test_a_clouds_padded_rows_are_read(require, rng):

@@ -1,0 +1,45 @@
+"""Every parameter of the nodes that run on a robot: a title, a prefix, and groups of settings."""
+
+from pathlift_core import Mount, Robot
+from pathlift_core.control.interlock import InterlockSettings
+from pathlift_core.control.tracker import TrackerSettings
+from pathlift_core.depth.stereo_rig import StereoSettings
+from pathlift_core.lift.lifter import LifterSettings
+from pathlift_core.planner import PlannerSettings
+from pathlift_core.safety.guard import GuardSettings
+from pathlift_core.settings import Settings
+from pathlift_ros.camera_input import ImageSettings
+from pathlift_ros.command_output import CommandSettings
+from pathlift_ros.frames import FrameSettings
+from pathlift_ros.lidar_node import LidarNodeSettings
+from pathlift_ros.lifter_node import PriorAgeSettings
+from pathlift_ros.nav2_commands import BridgeSettings, ControllerSettings
+from pathlift_ros.obstacle_inputs import ObstacleSettings
+from pathlift_ros.prior_node import PriorSettings
+from pathlift_ros.recorder_node import RecorderSettings
+from pathlift_ros.tracker_node import WatchdogSettings
+
+Section = tuple[str, str, list[type[Settings]]]
+SECTIONS: list[Section] = [
+    ("Frames: every node but stereo and bridge", "", [FrameSettings]),
+    ("The robot: lifter, tracker, lidar and simulator", "robot.", [Robot]),
+    (
+        "The sensor's mount: simulator; and with `frames: fixed` prior, lifter, lidar and viewer",
+        "mount.",
+        [Mount],
+    ),
+    ("Images: prior, lifter, stereo and viewer", "", [ImageSettings]),
+    ("Prior", "", [PriorSettings]),
+    ("Recorder", "", [RecorderSettings]),
+    ("Lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
+    ("The guard: lifter", "guard.", [GuardSettings]),
+    ("Scanners beside the camera: lifter", "obstacles.", [ObstacleSettings]),
+    ("Stereo", "", [StereoSettings]),
+    ("Lidar", "", [LidarNodeSettings]),
+    ("Tracker", "", [CommandSettings, ControllerSettings, TrackerSettings]),
+    ("Stopping: tracker", "", [WatchdogSettings, InterlockSettings]),
+    ("Bridge", "", [BridgeSettings]),
+]
+GROUPS = [(prefix, group) for _, prefix, groups in SECTIONS for group in groups]
+GROUPS += [("points_mount.", Mount), ("scan_mount.", Mount)]
+NAMES = {prefix + name for prefix, group in GROUPS for name in group.model_fields}

@@ -1,0 +1,57 @@
+"""An hour of driving, and a hundred starts and stops: `make test ARGS="-m soak -n 0 -s"`."""
+
+import signal
+import subprocess
+
+import psutil
+import pytest
+from fault_rig import Rig
+
+from pathlift_core.sim.simulation import POLICY_CAMERA
+from pathlift_ros import msg, topics
+
+pytestmark = pytest.mark.soak
+HOUR, WARM_UP = 3600.0, 300.0  # s of simulated time
+NAMES = ("prior", "lifter", "tracker")
+
+
+def test_memory_holds_for_an_hour(sandbox, probe, settings, tmp_path):
+    """The route is driven again and again, as after a simulator's reset."""
+    nodes = [sandbox.start([name], settings(prior="small-vint")) for name in NAMES]
+    rig = Rig(probe, tmp_path / "topomap", depth_period=0.25, colour_camera=POLICY_CAMERA)
+    rig.start()
+    began, warm, driven = rig.time, None, 0.0
+    while rig.time < began + HOUR:
+        end = rig.time + 60
+        rig.until(lambda end=end: rig.status.state == msg.Status.ARRIVED or rig.time > end, 61)
+        driven += rig.simulation.base.distance_driven
+        rig.simulation.reset()
+        rig.run(1)
+        rig.send_goal()
+        rig.until_it_drives()
+        sizes = [psutil.Process(node.pid).memory_info().rss / 1e6 for node in nodes]
+        warm = warm or (sizes if rig.time > began + WARM_UP else None)
+    for name, before, after in zip(NAMES, warm, sizes, strict=True):
+        print(f"{name}: {before:.1f} MB after warm-up, and {after:.1f} MB after {driven:.0f} m")
+        assert after < 1.05 * before
+    assert driven > 500
+
+
+def test_a_hundred_launches_leave_no_process(require, sandbox, probe):
+    require("ros2launch")
+    statuses = probe.listen(msg.Status, topics.STATUS)
+    command = ["ros2", "launch", "pathlift_ros", "robot.launch.py"]
+    for cycle in range(100):
+        launch = subprocess.Popen(
+            [*command, f"namespace:={sandbox.namespace}"],
+            env=sandbox.environment,
+            stdout=subprocess.DEVNULL,
+        )
+        probe.until(lambda launch=launch: len(psutil.Process(launch.pid).children()) == 4)
+        children = psutil.Process(launch.pid).children()
+        statuses.clear()
+        if cycle % 2:  # The others are stopped while they are still starting.
+            probe.until(lambda: len(statuses) > 5)
+        launch.send_signal(signal.SIGINT)
+        launch.wait(60)
+        assert [child for child in children if child.is_running()] == []

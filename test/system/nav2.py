@@ -1,0 +1,76 @@
+"""Nav2 steers round the placed obstacles. Give it nav2:=bridge or plugin, and nav2_params:=."""
+
+from action_msgs.msg import GoalStatus, GoalStatusArray
+from geometry_msgs.msg import PoseStamped, Twist
+from lifecycle_msgs.msg import State
+from lifecycle_msgs.srv import GetState
+from nav2_msgs.action import ComputePathToPose
+from nav_msgs.msg import Path
+from rclpy.action import ActionClient
+from scenes import STRAIGHT
+from std_msgs.msg import Header
+from system.harness import DRIVE_PATIENCE, NAMESPACE, DriveTest, description, simulated_robot
+
+from pathlift_ros import topics
+from pathlift_ros.messages import path_message
+
+
+def generate_test_description():
+    # In real time: Nav2's controller runs on the wall clock.
+    return description(*simulated_robot(NAMESPACE, {"real_time_factor": 1}, controller="nav2"))
+
+
+def wait_until_active(user, server):
+    client = user.node.create_client(GetState, f"{server}/get_state")
+
+    def is_active():
+        answer = client.call_async(GetState.Request())
+        user.pause(0.5)
+        return answer.done() and answer.result().current_state.id == State.PRIMARY_STATE_ACTIVE
+
+    user.until(is_active)
+
+
+class TestNav2(DriveTest):
+    def test_nav2_drives_to_the_goal(self, test_args, proc_output):
+        user, is_plugin = self.user(), test_args["nav2"] == "plugin"
+        theirs, ours = (user.listen(Twist, name) for name in (topics.NAV2_CMD_VEL, topics.CMD_VEL))
+        ends = user.listen(PoseStamped, topics.LOCAL_GOAL)
+        missions = user.listen(GoalStatusArray, f"{topics.NAVIGATE_TO_POSE}/_action/status")
+        wait_until_active(user, "bt_navigator" if is_plugin else "controller_server")
+        user.wait_until_idle()
+        user.send_goal()
+        user.until(user.has_arrived, DRIVE_PATIENCE)
+        user.assert_at_the_goal()
+
+        rates = {command.angular.z for command in theirs}
+        forward = [command for command in ours if command.linear.x > 0.05]
+        assert sum(command.angular.z in rates for command in forward) > 50  # Nav2's, to the bit
+        assert min(command.linear.x for command in theirs) > -0.01
+        assert ends[-1].header.frame_id == "odom"
+        writers = user.node.get_publishers_info_by_topic(f"/{NAMESPACE}/{topics.CMD_VEL}")
+        assert [writer.node_name for writer in writers] == ["tracker"]
+        user.pause(2)
+        count = len(theirs)
+        user.pause(1)
+        assert len(theirs) == count  # Its goal was cancelled.
+        if is_plugin:
+            assert [goal.status for goal in missions[-1].status_list] == [
+                GoalStatus.STATUS_SUCCEEDED
+            ]
+            self.check_that_a_stale_path_is_refused(user)
+            proc_output.assertWaitFor("path is stale")
+
+    def check_that_a_stale_path_is_refused(self, user):
+        paths = user.node.create_publisher(Path, topics.PATH, 1)
+        planner = ActionClient(user.node, ComputePathToPose, "compute_path_to_pose")
+        path = path_message(STRAIGHT, Header(frame_id="odom"))
+        user.node.create_timer(0.005, lambda: paths.publish(path))
+        user.until(planner.server_is_ready)
+        user.pause(1)
+        for _ in range(5):  # The lifter's empty paths come in between.
+            user.until(
+                (goal := planner.send_goal_async(ComputePathToPose.Goal(goal=path.poses[0]))).done
+            )
+            user.until((ending := goal.result().get_result_async()).done)
+            assert ending.result().status == GoalStatus.STATUS_ABORTED
