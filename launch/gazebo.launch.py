@@ -23,6 +23,7 @@ def generate_launch_description() -> LaunchDescription:
         [
             argument("obstacles", "true", "false leaves them out, to teach", "true", "false"),
             argument("headless", "false", "Run without Gazebo's window", "true", "false"),
+            argument("real_time_factor", "1", "Lower it if the nodes cannot keep up"),
             argument("namespace", "sim", "Keeps the simulated cmd_vel apart from a real robot's"),
             argument("use_sim_time", "true", "Gazebo publishes the clock", "true"),
             IncludeLaunchDescription(str(SHARE / "launch" / "robot.launch.py")),
@@ -34,7 +35,8 @@ def generate_launch_description() -> LaunchDescription:
 def _gazebo(context: LaunchContext) -> list[Action]:
     arguments, folder = context.launch_configurations, Path(_scratch.name)
     robot = xacro.process(str(SHARE / "urdf" / "robot.urdf.xacro"))
-    choices = {"folder": str(folder), "obstacles": arguments["obstacles"]}
+    choices = {name: arguments[name] for name in ("obstacles", "real_time_factor")}
+    choices["folder"] = str(folder)
     world = xacro.process(str(SHARE / "worlds" / "two_rooms.sdf.xacro"), mappings=choices)
     (folder / "robot.urdf").write_text(robot, encoding="utf-8")
     (folder / "world.sdf").write_text(world, encoding="utf-8")

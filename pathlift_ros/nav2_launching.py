@@ -42,6 +42,7 @@ def nav2_nodes(
             parameters=[config / "common.yaml", verbatim(fitted), chosen],
             remappings=remappings,
             output="screen",
+            ros_arguments=["--log-level", "warn"],  # Each new path would be logged.
             respawn=True,
         )
         for name in servers

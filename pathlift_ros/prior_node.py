@@ -23,6 +23,7 @@ from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.settings import explain
 from pathlift_ros import topics
 from pathlift_ros.camera_input import ImageSettings, Lens, image_type
+from pathlift_ros.clock import now
 from pathlift_ros.frames import Waiting, declare_frames
 from pathlift_ros.goal_action import GoalAction
 from pathlift_ros.health import Health
@@ -47,6 +48,8 @@ class _Task:
 
     take_up: Callable[[tuple[Camera, Mount] | None], Mission]
     mission: Mission | None = None
+    has_started: bool = False  # The first answer searches the whole route, which may take long.
+    is_under_way: bool = False
 
     def guide(
         self, images: list[AnyImage], lens: tuple[Camera, Mount] | None, health: Health
@@ -124,7 +127,7 @@ class PriorNode(Node):
 
     def _report(self) -> None:
         """While no image is being answered, the lifter must still hear that this node lives."""
-        if self._images.fault or (self._task and not self._task.mission):
+        if self._images.fault or (self._task and not self._task.is_under_way):
             self._publish(self._idle, Header())
 
     def _answer(self) -> None:
@@ -151,6 +154,8 @@ class PriorNode(Node):
         (task, seen, answer), self._job = self._job, None
         if task is self._task:
             try:
+                is_fresh = now(self) - seconds(seen.stamp) < _IMAGE_TIMEOUT
+                task.is_under_way, task.has_started = task.has_started or is_fresh, True
                 self._pass_on(answer.result(), seen)
             except Exception as error:  # Whatever it was, the user must not wait for this goal.
                 self._stop(f"the goal was refused: {explain(error)}")

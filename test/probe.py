@@ -11,7 +11,7 @@ class Probe:
 
     def __init__(self, namespace, domain=None):
         self._context = rclpy.Context()
-        rclpy.init(context=self._context, domain_id=domain)
+        rclpy.init(args=[], context=self._context, domain_id=domain)
         self.node = rclpy.create_node("probe", namespace=namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)

@@ -61,7 +61,7 @@
   <!-- Gazebo looks along the link's x axis; images are stamped with the optical frame. -->
   <xacro:macro name="camera" params="name y">
     <link name="${name}_link"/>
-    <xacro:fix child="${name}_link" parent="base_link" xyz="0.05 ${y} 0.32" rpy="0 0.1 0"/>
+    <xacro:fix child="${name}_link" parent="base_link" xyz="0.18 ${y} 0.32" rpy="0 0.1 0"/>
     <link name="${name}_optical_frame"/>
     <xacro:fix child="${name}_optical_frame" parent="${name}_link" rpy="${-pi/2} 0 ${-pi/2}"/>
   </xacro:macro>

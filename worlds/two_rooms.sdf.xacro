@@ -3,6 +3,7 @@
 <sdf version="1.9" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:arg name="folder" default="."/>
   <xacro:arg name="obstacles" default="true"/>
+  <xacro:arg name="real_time_factor" default="1"/>
 
   <xacro:macro name="block" params="name x y size_x size_y height z:=0 picture:='' colour:='1 1 1'">
     <model name="${name}">
@@ -35,7 +36,10 @@
   </xacro:macro>
 
   <world name="two_rooms">
-    <physics name="physics" type="dart"><max_step_size>0.01</max_step_size></physics>
+    <physics name="physics" type="dart">
+      <max_step_size>0.01</max_step_size>
+      <real_time_factor>$(arg real_time_factor)</real_time_factor>
+    </physics>
     <plugin filename="gz-sim-physics-system" name="gz::sim::systems::Physics"/>
     <plugin filename="gz-sim-user-commands-system" name="gz::sim::systems::UserCommands"/>
     <plugin filename="gz-sim-scene-broadcaster-system" name="gz::sim::systems::SceneBroadcaster"/>

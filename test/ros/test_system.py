@@ -46,5 +46,7 @@ def test_nav2_drives(launch_test, require, link, controller):
 def test_a_route_is_taught_and_repeated_in_gazebo(launch_test, require, tmp_path):
     require("ros_gz_bridge")
     require("xacro")
-    for obstacles in ("false", "true"):
-        assert launch_test("gazebo.py", obstacles=obstacles, topomap=tmp_path / "route") == 0
+    route = tmp_path / "route"
+    assert launch_test("gazebo.py", obstacles="false", topomap=route) == 0
+    # Gazebo waits for no one, and renders in software here.
+    assert launch_test("gazebo.py", obstacles="true", topomap=route, real_time_factor=0.25) == 0
