@@ -43,9 +43,12 @@ class TestNav2(DriveTest):
         user.until(user.has_arrived, DRIVE_PATIENCE)
         user.assert_at_the_goal()
 
-        rates = {command.angular.z for command in theirs}
-        forward = [command for command in ours if command.linear.x > 0.05]
-        assert sum(command.angular.z in rates for command in forward) > 50  # Nav2's, to the bit
+        arcs = {round(c.angular.z / c.linear.x, 9) for c in theirs if c.linear.x > 0}
+        forward = [command for command in ours if command.linear.x > 0]
+        same = sum(round(c.angular.z / c.linear.x, 9) in arcs for c in forward)
+        speed = sum(command.linear.x for command in forward) / len(forward)
+        print(f"{same} of {len(forward)} commands are on Nav2's arcs, at {speed:.2f} m/s.")
+        assert same > 50  # The others were bent by the limits on acceleration.
         assert min(command.linear.x for command in theirs) > -0.01
         assert ends[-1].header.frame_id == "odom"
         writers = user.node.get_publishers_info_by_topic(f"/{NAMESPACE}/{topics.CMD_VEL}")
