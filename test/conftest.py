@@ -14,6 +14,7 @@ from pathlift_core.priors.learned.loading import build_network, save_network
 from pathlift_core.priors.learned.shapes import Shapes
 from pathlift_core.train.small_priors import SMALL_PRIORS
 
+pytest.register_assert_rewrite("fault_rig")
 use_one_thread()
 torch.set_num_threads(1)
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"

@@ -45,7 +45,7 @@ class Wire:
     """Stands in for a publisher."""
 
     def __init__(self, publisher):
-        self._publisher = publisher
+        self._publisher, self._last = publisher, None
         self.set(None)
 
     def set(self, fault):
@@ -54,6 +54,7 @@ class Wire:
     def publish(self, message):
         for one in self._fault(self, copy.deepcopy(message)) if self._fault else [message]:
             self._publisher.publish(one)
+            self._last = one
 
     def dropped(self, message):
         return []
@@ -64,9 +65,8 @@ class Wire:
         return [self._kept.popleft()] if newest - oldest >= DELAY else []
 
     def frozen(self, message):
-        self._kept = self._kept or deque([message])
-        header_of(self._kept[0]).stamp = header_of(message).stamp
-        return self._kept
+        header_of(self._last).stamp = header_of(message).stamp
+        return [self._last]
 
     def reordered(self, message):
         self._kept.append(message)
@@ -121,7 +121,8 @@ class Rig:
     def tick(self):
         simulation, stamp, began = self.simulation, stamp_at(self.time), time.monotonic()
         self._motion.publish(simulation.base, stamp)
-        self._wait_for(lambda: self.status.stamp == stamp, 1.0 if self.is_whole else 0.2)
+        is_alive = abs(seconds(self.status.stamp) - self.time) < 3 * TICK
+        self._wait_for(lambda: self.status.stamp == stamp, 1.0 if is_alive else 0.1)
         if simulation.image_due:
             self._sensors.publish_colour(stamp)
             self._wait_for(lambda: self.prior.header.stamp == stamp)

@@ -21,11 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="A lifter's recipe (default: %(default)s)",
     )
     add_settings(parser, Recipe, only=("start",))
-    add_settings(
-        parser,
-        PriorRecipe,
-        only=("prior", "drives", "kicks", "waypoint_spacing", "goal_encoder", "bfloat16"),
-    )
+    add_settings(parser, PriorRecipe, only=("prior", "drives", "goal_encoder", "bfloat16"))
     add_settings(parser, Schedule, only=("seed", "steps", "batch_frames", "learning_rate"))
     add_settings(parser, DataRecipe, "data_", only=("seed", "frames"))
     parser.add_argument("--out", type=Path, help="The run's folder (default: under out)")
@@ -70,6 +66,6 @@ def _train_prior(args: Namespace) -> PriorTrainer:
         or (args.drives and not dataset.exists())
         or (dataset / demonstrations.MARKER).exists()
     ):
-        demonstrations.simulate(dataset, recipe.drives, recipe.seed, args.workers, recipe.kicks)
+        demonstrations.simulate(dataset, recipe.drives, recipe.seed, args.workers)
     trainer.run(dataset, args.until)
     return trainer

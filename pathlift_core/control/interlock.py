@@ -37,7 +37,7 @@ class Interlock:
     def restart(self, now: float, cause: str) -> None:
         """Time begins again at `now`: nothing that was agreed to before it holds."""
         self.started = self._consent = now
-        self._faulty_since = math.inf
+        self._faulty_since, self._held_after = math.inf, ""
         self.interrupt(cause)
 
     def interrupt(self, cause: str) -> None:

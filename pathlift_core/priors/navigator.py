@@ -14,12 +14,14 @@ from pathlift_core.priors.features import FeaturePrior
 from pathlift_core.priors.localiser import LocaliserSettings
 from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance
 
-FEATURES = "features"
+FEATURES, SMALL_VINT = "features", "small-vint"
+_SHIPPED = {SMALL_VINT: Path(__file__).parent / "weights" / f"{SMALL_VINT}.safetensors"}
 
 
 class NavigatorSettings(LocaliserSettings):
     prior: str = Field(
-        default=FEATURES, description="features, or a GNM, ViNT, NoMaD or FlowNav checkpoint file"
+        default=FEATURES,
+        description=f"features, {SMALL_VINT}, or a GNM, ViNT, NoMaD or FlowNav file",
     )
     prior_device: Literal["auto", "cpu", "cuda"] = Field(
         default="auto", description="Where that runs"
@@ -39,9 +41,10 @@ class Navigator:
     def __init__(self, settings: NavigatorSettings) -> None:
         self.settings, self._policy = settings, None
         if settings.prior.lower() != FEATURES:
-            if not Path(settings.prior).expanduser().is_file():
+            path = _SHIPPED.get(settings.prior.lower(), Path(settings.prior).expanduser())
+            if not path.is_file():
                 raise ValueError(f"the prior {settings.prior} is neither {FEATURES} nor a file")
-            self._policy = load_prior(settings.prior, settings.prior_device)
+            self._policy = load_prior(path, settings.prior_device)
         self.frame_count = self._policy.frame_count if self._policy else 1
 
     def __str__(self) -> str:

@@ -26,16 +26,15 @@ VERSION, MARKER = 1, "simulated.json"
 _ROBOT = Robot(height=1.1)
 _HEIGHTS = (0.25, 1.0)  # m
 _SWERVE, _SWERVE_RATE = 0.7, 0.08  # rad of deviation; and the share of frames that draw another
-_KICK_SHIFT, _KICK_TURN, _KICK_RATE = 0.55, 0.8, 0.12  # m, too few to cross a wall; rad; share
 _LONGEST = 400  # frames
 _TAUGHT_SPACING = 0.3  # m
 
 
-def simulate(dataset: Path, drives: int, seed: int, workers: int, kicks: bool = False) -> None:
+def simulate(dataset: Path, drives: int, seed: int, workers: int) -> None:
     """Write whichever drives the folder lacks."""
-    claim_folder(dataset / MARKER, {"version": VERSION, "seed": seed, "kicks": kicks})
+    claim_folder(dataset / MARKER, {"version": VERSION, "seed": seed})
     missing = [index for index in range(drives) if not (_folder(dataset, index) / TAUGHT).exists()]
-    written = map_jobs(partial(_write, dataset, seed, kicks), missing, workers if missing else 1)
+    written = map_jobs(partial(_write, dataset, seed), missing, workers if missing else 1)
     for _ in tqdm(written, "Simulating", total=drives, initial=drives - len(missing), unit="drive"):
         pass
 
@@ -44,7 +43,7 @@ def _folder(dataset: Path, index: int) -> Path:
     return dataset / f"drive_{index:06d}"
 
 
-def _write(dataset: Path, seed: int, kicks: bool, index: int) -> None:
+def _write(dataset: Path, seed: int, index: int) -> None:
     rng = Split.TRAINING.rng(seed, index, VERSION)
     scenario, mount = (
         make_scenario(rng, _ROBOT),
@@ -57,28 +56,20 @@ def _write(dataset: Path, seed: int, kicks: bool, index: int) -> None:
         write_trajectory(target, poses, images)
 
     if not folder.exists():
-        film(folder, scenario.world, _drive(scenario, rng, kicks), rng)
+        film(folder, scenario.world, _drive(scenario, rng), rng)
     route = np.array([pose_along(scenario.route, distance) for distance in along])
     film(folder / TAUGHT, scenario.taught_world, route, Split.TRAINING.rng(seed, index, VERSION, 1))
 
 
-def _drive(scenario: Scenario, rng: Generator, kicks: bool) -> Array:
-    """An unsteady driver, so that a prior also learns to get back to its route.
-
-    A swerve lasts, so it also teaches carrying on astray. After a kick, only the way back follows.
-    """
+def _drive(scenario: Scenario, rng: Generator) -> Array:
+    """An unsteady driver, so that a prior also learns to get back to its route."""
     way = way_round(scenario.plan, scenario.route, _ROBOT.radius + MARGIN)
     assert way is not None  # Every scenario has one.
     poses, swerve = [pose_along(way, 0)], 0.0
     most_turn, most_step = PRIOR_PERIOD * _ROBOT.max_turn_rate, PRIOR_PERIOD * _ROBOT.max_speed
     while len(poses) < _LONGEST and math.dist(poses[-1].position, way[-1]) > 0.2:
         pose = poses[-1]
-        if not kicks:
-            swerve = rng.normal(0, _SWERVE) if rng.random() < _SWERVE_RATE else 0.85 * swerve
-        elif rng.random() < _KICK_RATE:
-            place = pose.to_world(np.array([0, rng.uniform(-_KICK_SHIFT, _KICK_SHIFT)]))
-            kicked = Pose(place[0], place[1], pose.yaw + rng.normal(0, _KICK_TURN))
-            pose = pose if scenario.plan.touches(kicked) else kicked
+        swerve = rng.normal(0, _SWERVE) if rng.random() < _SWERVE_RATE else 0.85 * swerve
         target = points_at(way, progress_along(way, pose.position) + 0.6)
         bearing = bearing_of(pose.to_body(target)) + swerve
         turn = min(max(0.6 * bearing, -most_turn), most_turn)

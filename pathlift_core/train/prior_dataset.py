@@ -26,7 +26,7 @@ class Examples(NamedTuple):
     frames: Array  # (B, T, H, W, 3)
     goals: Array  # (B, H, W, 3)
     distances: Array  # (B,) frames
-    waypoints: Array  # (B, N, 2) in mean steps, times the spacing
+    waypoints: Array  # (B, N, 2) in mean steps
     yaws: Array  # (B, N) rad
     goal_poses: Array  # (B, 3) in mean steps and rad; meaningless for an unrelated goal
     leads_there: Array  # (B,) whether the waypoints are the way to the goal
@@ -62,7 +62,7 @@ class PriorDataset:
         if len(self._images) != len(paths):
             raise ValueError(f"{dataset} has changed since this run began: choose another folder")
 
-    def draw(self, count: int, rng: Generator, reach: int = FARTHEST, spacing: int = 1) -> Examples:
+    def draw(self, count: int, rng: Generator, reach: int = FARTHEST) -> Examples:
         """Goals lie less than `reach` frames ahead, or are unrelated. Half are mirrored.
 
         A taught goal may also lie behind, as a topomap's nodes do. A drive's last pose stands for
@@ -71,8 +71,7 @@ class PriorDataset:
         now, anywhere = rng.integers(len(self._firsts), size=(2, count))
         first, last = self._firsts[now], self._lasts[now]
         past = np.maximum(now + np.arange(1 - self._network.frame_count, 1)[:, None], first).T
-        ahead = spacing * np.arange(1, self._network.waypoint_count + 1)
-        future = np.minimum(now + ahead[:, None], last).T
+        future = np.minimum(now + np.arange(1, self._network.waypoint_count + 1)[:, None], last).T
         is_taught = (self._taught[now] != now) & (rng.random(count) < _TAUGHT_SHARE)
         frame = (now + rng.integers(np.where(is_taught, -reach // 2, 0), reach)).clip(first, last)
         frame = np.where(rng.random(count) < _UNRELATED_SHARE, anywhere, frame)
@@ -90,7 +89,7 @@ class PriorDataset:
             self._images[past],
             self._images[goal],
             distances,
-            moves[:, :-1, :2] / spacing,
+            moves[:, :-1, :2],
             moves[:, :-1, 2],
             moves[:, -1],
             (frame > now - _JUST_PASSED * is_taught) & (distances < FARTHEST),

@@ -25,8 +25,6 @@ from pathlift_core.train.small_priors import SMALL_IMAGE, SMALL_PRIORS
 class PriorRecipe(Schedule):
     prior: str = Field(description=f"Fine-tune this file, or train {' or '.join(SMALL_PRIORS)}")
     drives: int = Field(default=600, ge=1, le=10**6, description="Drives to simulate for a prior")
-    kicks: bool = Field(default=False, description="Knock those drives off course, for swerves")
-    waypoint_spacing: int = Field(default=1, ge=1, le=4, description="Frames between waypoints")
     goal_encoder: str = Field(default="", description="Start that part from this prior file's")
     bfloat16: bool = Field(
         default=False, description="Compute in bfloat16: faster only where the hardware has it"
@@ -88,7 +86,7 @@ class PriorTrainer(Loop):
         recipe, network = self._recipe, self._policy
         eased = min((self.steps_done + 1) / (recipe.easing * recipe.steps + 1), 1)
         reach = round(_FIRST_REACH + eased * (FARTHEST - _FIRST_REACH))
-        examples = dataset.draw(recipe.batch_frames, rng, reach, recipe.waypoint_spacing)
+        examples = dataset.draw(recipe.batch_frames, rng, reach)
         frames, goals, *labels = (torch.from_numpy(part).to(self.device) for part in examples)
         frames, goals = normalised(frames), normalised(goals)
         distances, waypoints, yaws, goal_poses, leads_there = (label.float() for label in labels)

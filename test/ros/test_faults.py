@@ -27,7 +27,6 @@ REASONS = {
 }
 POSE_REASONS = {
     **REASONS,
-    Wire.delayed: "is missing or stale",  # What comes late is older than what came before.
     Wire.frozen: "odometry does not change",
     Wire.corrupted: "the pose is not finite",
 }
