@@ -27,7 +27,7 @@ demo: $(BUILT)
 	@$(RUN) python -m pathlift_ros.demo $(ARGS)
 
 test: lint
-	@$(RUN) python -m pytest $(ARGS)
+	@$(RUN) python -m pytest -n 2 --dist worksteal $(ARGS)
 
 lint: $(BUILT)
 	@$(RUN) ruff check . && ruff format --check . && mypy

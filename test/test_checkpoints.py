@@ -117,10 +117,10 @@ def test_a_damaged_pickle_loads_or_is_refused_with_a_value_error(small_prior, tm
 
 
 def test_predict_checks_its_arguments_and_crops_as_in_training(small_prior):
-    gnm, nomad = (load_prior(small_prior(name)) for name in ("small-vint", "small-nomad"))
+    vint, nomad = (load_prior(small_prior(name)) for name in ("small-vint", "small-nomad"))
     wide = np.pad(IMAGES[0], ((0, 0), (26, 26), (0, 0)))
-    assert gnm.predict([wide], IMAGES).distances == pytest.approx(
-        gnm.predict(IMAGES[:1], IMAGES).distances
+    assert vint.predict([wide], IMAGES).distances == pytest.approx(
+        vint.predict(IMAGES[:1], IMAGES).distances
     )
     assert nomad.predict(IMAGES, [], samples=5).waypoints.shape == (1, 5, 8, 2)
     for arguments, cause in (
@@ -130,4 +130,4 @@ def test_predict_checks_its_arguments_and_crops_as_in_training(small_prior):
         ((IMAGES, IMAGES, 0), "samples"),
     ):
         with pytest.raises(ValueError, match=cause):
-            gnm.predict(*arguments)
+            vint.predict(*arguments)

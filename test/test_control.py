@@ -142,3 +142,19 @@ def test_an_older_prior_stays_where_it_was_on_the_floor():
 def test_malformed_arguments_raise(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         Pilot(ROBOT, FixedScale(1.0)).step(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("end", "steered", "expected"),
+    [
+        ((3, 0), (0.1, 0.3), (0.1, 0.3)),
+        ((3, 0), (0.4, 0.6), (0.2, 0.3)),  # the same arc, at the plan's cap
+        ((3, 0), (-0.3, 0.2), (0, 0.2)),
+        ((0, 3), (0.2, -0.5), (0, 1)),
+    ],
+)
+def test_another_controller_steers_within_the_plans_bounds(end, steered, expected):
+    tracker, plan = Tracker(Robot()), Plan(Mode.DRIVE, "", np.array([(0, 0), end]), max_speed=0.2)
+    for now in np.arange(0, 1, 0.05):
+        command = tracker.command(plan, Pose(), now, steered=steered)
+    assert command[:2] == pytest.approx(expected)

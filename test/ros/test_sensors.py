@@ -137,6 +137,19 @@ def test_the_lifter_heeds_a_scanner_and_stops_without_it(sandbox, probe, drivers
     assert (plans[-1].mode, plans[-1].fault) == (msg.Plan.STOP, True)
 
 
+def test_images_are_read_reliably_while_every_writer_allows_it(sandbox, probe):
+    def is_read_with(qos):
+        topic = f"{sandbox.namespace}/{topics.DEPTH_IMAGE}"
+        readers = probe.node.get_subscriptions_info_by_topic(topic)
+        return [reader.qos_profile.reliability for reader in readers] == [qos.reliability]
+
+    sandbox.start(["lifter"])
+    for qos in (topics.NEWEST, topics.NEWEST_READING):
+        writer = probe.node.create_publisher(Image, topics.DEPTH_IMAGE, qos)
+        probe.until(lambda qos=qos: is_read_with(qos))
+        probe.until(writer.get_subscription_count)
+
+
 def test_a_clouds_padded_rows_are_read(require, rng):
     require("sensor_msgs_py")
     points = rng.normal(size=(6, 3))
