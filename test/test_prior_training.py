@@ -70,7 +70,7 @@ def test_examples_are_in_the_body_frame_and_in_mean_steps(tmp_path, small_prior,
 
 def test_taught_goals_lie_ahead_and_behind(tmp_path, small_prior, rng):
     write_line(tmp_path / "north")
-    beside = LINE + (0.6, 0, 0)  # To the right, and in red.
+    beside = np.add(LINE, (0.6, 0, 0))  # To the right, and in red.
     reds = (np.full((120, 160, 3), (6 * n, 0, 0), np.uint8) for n in range(40))
     write_trajectory(tmp_path / "north" / TAUGHT, beside, reds)
     dataset = PriorDataset(tmp_path, load_network(small_prior("small-vint")), tmp_path / "c.npy")

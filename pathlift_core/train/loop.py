@@ -86,6 +86,9 @@ class Loop:
         self._network.load_state_dict(groups.pop("network"))
         state = {int(index): tensors for index, tensors in groups.items()}
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": state})
+        for weight, moments in self._optimiser.state.items():
+            for name in ("exp_avg", "exp_avg_sq"):  # The fused step assumes the weight's layout.
+                moments[name] = torch.empty_like(weight).copy_(moments[name])
         self.steps_done = max(int(tensors["step"]) for tensors in state.values())
 
 
