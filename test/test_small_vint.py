@@ -19,7 +19,10 @@ def test_it_steers_back_toward_its_goal(rng):
         return render_rgb(scenario.taught_world, pose, POLICY_CAMERA, DEMO_MOUNT, rng)
 
     for along in np.linspace(0, scenario.length - 1, 12):
-        goal, pose = view(pose_along(scenario.route, along + 0.5)), pose_along(scenario.route, along)
+        goal, pose = (
+            view(pose_along(scenario.route, along + 0.5)),
+            pose_along(scenario.route, along),
+        )
         answers = [
             navigator.mission(goal, (), None).guide([view(pose.advanced(0, turn))])
             for turn in (-0.3, 0.3)
