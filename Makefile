@@ -44,7 +44,7 @@ $(INSTALLED): pyproject.toml tools/requirements.txt tools/ros-wheels.txt
 		echo ".venv was made for another ROS than $(ROS): run 'make clean' first" >&2; exit 1; fi
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
 	touch .venv/COLCON_IGNORE
-	.venv/bin/python -m pip install --quiet -r tools/requirements.txt $(ROS_PACKAGES) -e '.[sim]'
+	.venv/bin/python -m pip install --quiet -r tools/requirements.txt $(ROS_PACKAGES) -e '.[sim,ray]'
 	$(if $(ROS_DISTRO),,.venv/bin/python tools/relocate_ros_wheels.py)
 	touch $@
 

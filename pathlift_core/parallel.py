@@ -1,9 +1,14 @@
-"""Independent jobs spread over processes."""
+"""Independent jobs spread over processes, or over a Ray cluster."""
 
+import logging
 import multiprocessing
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
+
+from pydantic import Field
+
+from pathlift_core.settings import Settings
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -15,13 +20,37 @@ def use_one_thread() -> None:
         os.environ.setdefault(name, "1")
 
 
-def map_jobs(work: Callable[[Job], Result], jobs: Iterable[Job], workers: int) -> Iterator[Result]:
-    """The results, in the order of the jobs."""
-    if workers < 1:
-        raise ValueError(f"workers must be at least 1, not {workers}")
-    if workers == 1:
-        yield from map(work, jobs)
-        return
-    use_one_thread()
-    with multiprocessing.get_context("spawn").Pool(workers) as pool:
-        yield from pool.imap(work, jobs)
+class Workers(Settings):
+    workers: int = Field(default=os.cpu_count() or 1, ge=1, le=1024, description="Processes")
+    ray: str = Field(
+        default="", description="Use this running Ray cluster instead: auto, or HOST:PORT"
+    )
+
+    def map(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+        """The results, in the order of the jobs."""
+        if self.ray and jobs:
+            yield from _on_ray(self.ray, work, jobs)
+        elif (count := min(self.workers, len(jobs))) > 1:
+            use_one_thread()
+            with multiprocessing.get_context("spawn").Pool(count) as pool:
+                yield from pool.imap(work, jobs)
+        else:
+            yield from map(work, jobs)
+
+
+def _on_ray(address: str, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    """Jobs read and write files, so every machine must see this folder under the same path."""
+    import ray
+
+    folder = os.getcwd()
+
+    @ray.remote
+    def task(job: Job) -> Result:
+        os.chdir(folder)
+        return work(job)
+
+    with ray.init(address, logging_level=logging.WARNING):
+        try:
+            yield from map(ray.get, [task.remote(job) for job in jobs])
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from error

@@ -109,7 +109,7 @@ class Planner:
     ) -> Plan:
         """`pose` is the robot's at the frame's stamp, and `prior_pose` at the prior's, in odom."""
         reason = guidance.reason_to_stop
-        fault = _fault_in(frame, pose, prior_pose)
+        fault = fault_in(frame, pose, prior_pose)
         self.insight = Insight(pose if pose.is_finite else self.insight.pose, fault)
         if fault:
             return Plan.stop(reason or fault)
@@ -166,7 +166,7 @@ class Planner:
         return Plan(Mode.DRIVE, Status.DRIVING, pose.to_world(polyline))
 
 
-def _fault_in(frame: DepthFrame, *poses: Pose) -> str:
+def fault_in(frame: DepthFrame, *poses: Pose) -> str:
     if not all(pose.is_finite for pose in poses):
         return Status.NO_POSE
     if not shows_enough(frame):

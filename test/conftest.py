@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from pathlift_core import Lifter
+from pathlift_core.cli.main import main
 from pathlift_core.parallel import use_one_thread
 from pathlift_core.priors.learned.loading import build_network, save_network
 from pathlift_core.priors.learned.shapes import Shapes
@@ -69,3 +70,15 @@ def require():
         return pytest.importorskip(library, reason=f"needs {library}")
 
     return require
+
+
+@pytest.fixture
+def pathlift(tmp_path, monkeypatch, capsys):
+    """Runs a command line in an empty folder, for its status and its output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        status, output = main(line.split()), capsys.readouterr()
+        return status, output.out + output.err
+
+    return run

@@ -14,6 +14,7 @@ from pathlift_core.bench.trial import nodes_reached, run_trial
 from pathlift_core.cli.main import main
 from pathlift_core.geometry.paths import canonicalise
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.parallel import Workers
 from pathlift_core.sim.simulation import Outcome, Simulation
 
 POST = """<model name='post'><pose>{} 7 0 0 0 0</pose><link><collision><geometry><cylinder>
@@ -148,7 +149,7 @@ def test_each_variant_trains_and_has_its_own_limits(tmp_path):
     budget = variants.Budget(variant_steps=2, variant_frames=4)
     prior, near, far = canonicalise(STRAIGHT)[None], frame_of(wall(1.2)), frame_of(wall(5))
     for name in ("learned-scale", *variants.ABLATIONS):
-        variants.prepare(name, budget, tmp_path, workers=1)
+        variants.prepare(name, budget, tmp_path, Workers(workers=1))
         lifter = variants.VariantLifter(name, tmp_path)
         path = lifter.lift(prior, near)[0]
         assert np.array_equal(path, lifter.lift(prior, far)[0]) == (name == "no-depth")

@@ -7,13 +7,16 @@ import numpy as np
 from pathlift_core.lift.candidates import Admissibility, admissible, family
 from pathlift_core.sim.scenario import Split
 from pathlift_core.train.examples import generate_views
+from pathlift_core.train.recipe import DataRecipe
 
 FRAMES = 3000
 
 
 def main() -> None:
     names, passes, chosen = family().names, [], []
-    for _, space, pairs in islice(generate_views(112, Split.TUNING.rng(0)), FRAMES):
+    for _, space, pairs in islice(
+        generate_views(DataRecipe(image_size=112), Split.TUNING.rng(0)), FRAMES
+    ):
         prior, expert = pairs[0]
         candidates = family().lift(prior)
         passes.append(passed := admissible(candidates, prior, space, Admissibility()))

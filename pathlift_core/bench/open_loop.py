@@ -12,6 +12,7 @@ from pathlift_core.lift.candidates import Admissibility, select_target
 from pathlift_core.lift.lifter import Lifter
 from pathlift_core.sim.scenario import Split
 from pathlift_core.train.examples import generate_views
+from pathlift_core.train.recipe import DataRecipe
 
 _INVALID_SHARES = (0, 0.5, 0.8, 0.95, 0.99, 1)
 _TUBES = (0.15, 0.2, 0.3, 0.4, 0.5)  # m
@@ -20,7 +21,7 @@ _TUBES = (0.15, 0.2, 0.3, 0.4, 0.5)  # m
 def sweeps(lifter: Lifter, frames: int = 1000) -> dict[str, Rows]:
     """ADE is the mean distance between two paths' waypoints."""
     rng, errors, changed, offsets = Split.BENCHMARK.rng(0), [], [], []
-    for frame, space, ((prior, expert), *_) in islice(generate_views(224, rng), frames):
+    for frame, space, ((prior, expert), *_) in islice(generate_views(DataRecipe(), rng), frames):
         target, luck = (
             select_target(prior, expert, space, Admissibility()),
             rng.random(frame.depth.shape),

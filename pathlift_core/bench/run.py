@@ -14,7 +14,7 @@ from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.bench.trial import Result, run_trial
 from pathlift_core.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
-from pathlift_core.parallel import map_jobs
+from pathlift_core.parallel import Workers
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.simulation import Outcome
 
@@ -27,7 +27,7 @@ class Run:
     methods: tuple[str, ...]
     folder: Path
 
-    def prepare(self, budget: variants.Budget, workers: int) -> None:
+    def prepare(self, budget: variants.Budget, workers: Workers) -> None:
         """Check the request against the folder, and train the variants that its methods need."""
         lifters = [parse_method(method).lifter for method in self.methods]
         self.settings.guide(self.settings.simulation(0))  # Bad input must not claim the folder.
@@ -38,11 +38,11 @@ class Run:
             if name not in (FIXED, NETWORK):
                 variants.prepare(name, budget, self.folder / "variants", workers)
 
-    def results(self, trials: int, workers: int) -> list[Result]:
+    def results(self, trials: int, workers: Workers) -> list[Result]:
         """Drive whatever is missing."""
         due = [trial for trial in range(trials) if self._missing(trial)]
         due.sort(key=lambda trial: str(self.settings.file(trial)))  # A world is slow to load.
-        done = map_jobs(self._drive, due, workers if due else 1)
+        done = workers.map(self._drive, due)
         for _ in tqdm(done, "Driving", total=trials, initial=trials - len(due), unit="trial"):
             pass
         paths = (self._record(method, trial) for method in self.methods for trial in range(trials))

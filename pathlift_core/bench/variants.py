@@ -21,6 +21,7 @@ from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
 from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.lift.onnx_runtime import OnnxRuntime
+from pathlift_core.parallel import Workers
 from pathlift_core.settings import Settings
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.examples import EXAMPLE, example_of, generate_views
@@ -117,7 +118,7 @@ class VariantData(Dataset):
 
     @staticmethod
     def generate(recipe: DataRecipe, rng: Generator) -> Iterator[tuple[Array, ...]]:
-        for frame, space, pairs in generate_views(recipe.image_size, rng):
+        for frame, space, pairs in generate_views(recipe, rng):
             radial = [select_target(*pair, space, recipe.admissibility, _RADIAL) for pair in pairs]
             experts = [expert for _, expert in pairs]
             example = example_of(frame, space, pairs, recipe.admissibility)
@@ -135,7 +136,7 @@ class VariantData(Dataset):
         return images.reshape(-1, *_IMAGE_TOKENS)
 
 
-def prepare(name: str, budget: Budget, folder: Path, workers: int) -> None:
+def prepare(name: str, budget: Budget, folder: Path, workers: Workers) -> None:
     """Train a variant, or finish doing so."""
     name = _SHARES_WEIGHTS.get(name, name)
     variant, data = (

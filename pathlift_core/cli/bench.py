@@ -9,9 +9,10 @@ from pathlift_core.bench import open_loop, report, variants
 from pathlift_core.bench.methods import ABLATIONS, METHODS
 from pathlift_core.bench.run import Run
 from pathlift_core.bench.settings import BenchSettings
-from pathlift_core.cli.options import add_settings, add_workers, settings_from
+from pathlift_core.cli.options import add_settings, settings_from
 from pathlift_core.files import atomic_write, write_json
 from pathlift_core.lift.lifter import Lifter
+from pathlift_core.parallel import Workers
 from pathlift_core.settings import Settings
 
 _GROUPS = {"all": list(METHODS), "ablations": list(ABLATIONS)}
@@ -33,9 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"Any of {', '.join([*METHODS, *ABLATIONS, *_GROUPS])}."
         " Each is compared with the first. NAME:key=value retunes it (default: %(default)s)",
     )
-    for group in (Extent, BenchSettings, variants.Budget):
+    for group in (Extent, BenchSettings, variants.Budget, Workers):
         add_settings(parser, group)
-    add_workers(parser)
     parser.add_argument(
         "--out",
         type=Path,
@@ -47,9 +47,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     settings, extent = settings_from(args, BenchSettings), settings_from(args, Extent)
     names = (name for word in map(str.lower, args.methods) for name in _GROUPS.get(word, [word]))
-    run = Run(settings, tuple(dict.fromkeys(names)), args.out)
-    run.prepare(settings_from(args, variants.Budget), args.workers)
-    summary = report.summary_of(run, run.results(extent.trials, args.workers))
+    run, workers = (
+        Run(settings, tuple(dict.fromkeys(names)), args.out),
+        settings_from(args, Workers),
+    )
+    run.prepare(settings_from(args, variants.Budget), workers)
+    summary = report.summary_of(run, run.results(extent.trials, workers))
     if extent.open_loop:
         summary["open_loop"] = open_loop.sweeps(Lifter.load(settings.weights, settings.device))
     write_json(args.out / "results.json", summary)

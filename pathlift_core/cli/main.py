@@ -12,9 +12,11 @@ COMMANDS = {
     "lift": "Lift a heading or waypoints to a path in metres, on one image, pair or scan",
     "replay": "Show what the robot would have done on a recorded bag, as a video and a table",
     "bench": "Compare the lift and the guard with baselines, in closed loop",
+    "collect": "Turn a recorded bag into examples to train a lifter on",
     "train": "Generate data and train a lifter or a prior; run it again to resume",
 }
-_SIM_EXTRA = ("embreex", "onnx", "pytorch_mppi", "rosbags", "tqdm", "trimesh")
+_EXTRAS = dict.fromkeys(("embreex", "onnx", "pytorch_mppi", "rosbags", "tqdm", "trimesh"), "sim")
+_EXTRAS["ray"] = "ray"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -32,9 +34,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = parser.parse_args(arguments)
         return int(args.run(args))
     except ModuleNotFoundError as error:
-        if (library := str(error.name).partition(".")[0]) not in _SIM_EXTRA:
+        if (library := str(error.name).partition(".")[0]) not in _EXTRAS:
             raise
-        cause = f"this command needs {library}: install pathlift with its [sim] extra"
+        cause = (
+            f"this command needs {library}: install pathlift with its [{_EXTRAS[library]}] extra"
+        )
     except (ValueError, OSError) as error:
         cause = explain(error)
     except KeyboardInterrupt:

@@ -1,7 +1,6 @@
 """Flags from Settings classes, so that defaults, ranges and descriptions stand once."""
 
 import math
-import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Collection
 from typing import Any, TypeVar
@@ -48,12 +47,6 @@ def settings_from(args: Namespace, group: type[Group], prefix: str = "", **defau
         return group(**{**defaults, **given(args, group, prefix)})
     except ValidationError as error:
         raise ValueError(explain(error, lambda name: _flag(prefix + name))) from error
-
-
-def add_workers(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--workers", type=int, default=os.cpu_count(), help="Processes (default: one for each core)"
-    )
 
 
 def degrees(text: str) -> float:

@@ -1,16 +1,32 @@
 """`pathlift train`."""
 
+import math
+import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pathlift_core.cli.options import add_settings, add_workers, settings_from
+from pydantic import Field
+
+from pathlift_core.cli.options import add_settings, settings_from
+from pathlift_core.lift.torch_runtime import resolve_device
 from pathlift_core.lift.weights_file import Weights
-from pathlift_core.train import demonstrations
+from pathlift_core.parallel import Workers
+from pathlift_core.settings import Settings
+from pathlift_core.train import demonstrations, team
 from pathlift_core.train.dataset import Dataset
+from pathlift_core.train.loop import Pause
 from pathlift_core.train.prior_trainer import FINE_TUNING, FROM_NOTHING, PriorRecipe, PriorTrainer
-from pathlift_core.train.recipe import PRESETS, DataRecipe, Recipe, Schedule
+from pathlift_core.train.recipe import PRACTISING, PRESETS, DataRecipe, Recipe, Schedule
+from pathlift_core.train.recorded import open_recordings
 from pathlift_core.train.small_priors import SMALL_PRIORS
 from pathlift_core.train.trainer import Trainer
+
+
+class Piece(Settings):
+    until: float = Field(default=math.inf, ge=0, description="Pause after this step")
+    minutes: float = Field(
+        default=math.inf, gt=0, description="Pause after this long, once the shards begun are done"
+    )
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,42 +36,57 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="compact",
         help="A lifter's recipe (default: %(default)s)",
     )
-    add_settings(parser, Recipe, only=("start",))
+    add_settings(parser, Recipe, only=("start", "recorded_share"))
+    parser.add_argument(
+        "--recordings",
+        nargs="+",
+        metavar="FOLDER",
+        help=Recipe.model_fields["recordings"].description,
+    )
     add_settings(parser, PriorRecipe, only=("prior", "drives", "goal_encoder", "bfloat16"))
     add_settings(parser, Schedule, only=("seed", "steps", "batch_frames", "learning_rate"))
-    add_settings(parser, DataRecipe, "data_", only=("seed", "frames"))
+    add_settings(parser, DataRecipe, "data_", only=("seed", "frames", "shard_frames", "prior"))
     parser.add_argument("--out", type=Path, help="The run's folder (default: under out)")
     parser.add_argument(
         "--dataset",
         type=Path,
         help="The data's folder (default: OUT/data). A prior's may be your own",
     )
-    parser.add_argument("--until", type=int, metavar="STEP", help="Pause after this step")
+    add_settings(parser, Piece, only=Piece.model_fields)
     parser.add_argument("--device", default="auto", help="auto, cpu or cuda (default: auto)")
-    add_workers(parser)
+    add_settings(parser, Workers)
 
 
 def run(args: Namespace) -> int:
-    trainer = _train_prior(args) if args.prior else _train_lifter(args)
-    if trainer.steps_done:
-        print(f"Weights after step {trainer.steps_done}: {trainer.weights_path}")
+    piece, workers = settings_from(args, Piece), settings_from(args, Workers)
+    pause = Pause(piece.until, time.time() + 60 * piece.minutes)
+    with team.joined(resolve_device(args.device)):
+        trainer = (_train_prior if args.prior else _train_lifter)(args, workers, pause)
+        if team.is_leader():
+            print(trainer.report())
     return 0
 
 
-def _train_lifter(args: Namespace) -> Trainer:
+def _train_lifter(args: Namespace, workers: Workers, pause: Pause) -> Trainer:
     preset, folder = PRESETS[args.preset], args.out or Path("out", args.preset)
-    if args.preset == "practice" and not args.start:
-        raise ValueError("--preset practice needs --start, the weights that are to practise")
-    driver = args.start if args.preset == "practice" else ""
+    driver = args.start if args.preset in PRACTISING else ""
+    if driver is None:
+        raise ValueError(f"--preset {args.preset} needs --start, the weights that are to practise")
     data = settings_from(args, DataRecipe, "data_", **{**dict(preset.data), "driver": driver})
     network = Weights.read(Path(args.start)).config if args.start else preset.network
     recipe = settings_from(args, Recipe, **{**dict(preset), "data": data, "network": network})
+    recorded = open_recordings(Path(name).expanduser() for name in recipe.recordings)
     trainer = Trainer(recipe, folder, args.device)
-    trainer.run(Dataset(args.dataset or folder / "data", data, args.workers), args.until)
+    dataset = Dataset(args.dataset or folder / "data", data, workers, pause.deadline)
+    if dataset.is_whole:
+        dataset.mix_in(recorded, recipe.recorded_share)
+        trainer.run(dataset, pause)
     return trainer
 
 
-def _train_prior(args: Namespace) -> PriorTrainer:
+def _train_prior(args: Namespace, workers: Workers, pause: Pause) -> PriorTrainer:
+    if team.size() > 1 or args.recordings:
+        raise ValueError("torchrun and --recordings are for lifters, not for --prior")
     defaults = FROM_NOTHING if args.prior in SMALL_PRIORS else FINE_TUNING
     recipe = settings_from(args, PriorRecipe, "", **defaults)
     folder = args.out or Path("out", Path(args.prior).stem)
@@ -66,6 +97,6 @@ def _train_prior(args: Namespace) -> PriorTrainer:
         or (args.drives and not dataset.exists())
         or (dataset / demonstrations.MARKER).exists()
     ):
-        demonstrations.simulate(dataset, recipe.drives, recipe.seed, args.workers)
-    trainer.run(dataset, args.until)
+        demonstrations.simulate(dataset, recipe.drives, recipe.seed, workers)
+    trainer.run(dataset, pause)
     return trainer

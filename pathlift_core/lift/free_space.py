@@ -17,8 +17,9 @@ _SECTORS = 90
 
 
 class FreeSpace:
-    def __init__(self, frame: DepthFrame) -> None:
-        points = frame.points()
+    def __init__(self, frame: DepthFrame, points: Array | None = None) -> None:
+        """`points` (N, 3) stand in for the frame's own."""
+        points = frame.points() if points is None else points
         points = points[points[:, 2] < OBSTACLE_HEIGHTS[1]]
         is_obstacle = points[:, 2] > OBSTACLE_HEIGHTS[0]
 

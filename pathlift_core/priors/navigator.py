@@ -32,6 +32,14 @@ class NavigatorSettings(LocaliserSettings):
     )
 
 
+def prior_file(name: str) -> Path:
+    """A shipped prior's, or the user's own."""
+    path = _SHIPPED.get(name.lower(), Path(name).expanduser())
+    if not path.is_file():
+        raise ValueError(f"the prior {name} is neither {FEATURES}, {SMALL_VINT} nor a file")
+    return path
+
+
 class Mission(Protocol):
     def guide(self, frames: list[Array]) -> Guidance:
         """Call once a period, with uint8 RGB frames, oldest first."""
@@ -41,10 +49,7 @@ class Navigator:
     def __init__(self, settings: NavigatorSettings) -> None:
         self.settings, self._policy = settings, None
         if settings.prior.lower() != FEATURES:
-            path = _SHIPPED.get(settings.prior.lower(), Path(settings.prior).expanduser())
-            if not path.is_file():
-                raise ValueError(f"the prior {settings.prior} is neither {FEATURES} nor a file")
-            self._policy = load_prior(path, settings.prior_device)
+            self._policy = load_prior(prior_file(settings.prior), settings.prior_device)
         self.frame_count = self._policy.frame_count if self._policy else 1
 
     def __str__(self) -> str:

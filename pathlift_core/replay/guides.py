@@ -1,6 +1,6 @@
 """Which way a recorded robot is asked to go."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from pathlift_core.arrays import Array
 from pathlift_core.depth.decoding import rgb_from
@@ -8,7 +8,8 @@ from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.priors.context import Context
 from pathlift_core.priors.navigator import Mission, Navigator
 from pathlift_core.priors.prior import Guidance
-from pathlift_core.replay.bag import Cursor
+from pathlift_core.priors.teaching import NodeSpacing
+from pathlift_core.replay.bag import Bag, Cursor, stamp_of
 from pathlift_core.replay.motion import Motion
 
 # From a frame's stamp and pose, to a prior and the pose that it was made at.
@@ -38,3 +39,16 @@ def images(colour: Cursor, navigator: Navigator, mission: Mission) -> Guide:
         return answer, seen_from
 
     return guide
+
+
+def taught_by(bag: Bag, topic: str, new_motion: Callable[[], Motion]) -> Iterator[Array]:
+    """The topomap that the recorder would have made of this drive."""
+    motion, spacing, last = new_motion(), NodeSpacing(), None
+    for message in bag.messages(topic):
+        try:
+            pose = motion.pose_at(stamp_of(message))
+        except ValueError:  # Odometry seldom covers a bag's first and last images.
+            continue
+        if spacing.is_due(last, pose):
+            last = pose
+            yield rgb_from(message)

@@ -50,6 +50,10 @@ class Scan:
         rotation, self.eye = self._mount.rotation.astype("f4"), self._mount.position.astype("f4")
         self._points = rotation @ optical.reshape(3, -1) + self.eye[:, None]  # NaN for no reading
 
+    def points(self) -> Array:
+        """(N, 3) readings, thinned, cleaned and levelled."""
+        return self._points.compress(np.isfinite(self._points[2]), axis=1).T
+
     def obstacles(self) -> Array:
         """(N, 3) points that the body would meet. Those at z = 0 mark a drop."""
         robot, points, eye = self._robot, self._points, self.eye

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from pathlift_core.geometry.poses import rotate
 from pathlift_core.lift import tokens
+from pathlift_core.train import team
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.recipe import HORIZONS, PRIORS_PER_FRAME, Recipe
 
@@ -25,18 +26,18 @@ class Batch(NamedTuple):
 
 def make_batch(dataset: Dataset, recipe: Recipe, rng: Generator, device: torch.device) -> Batch:
     """Mirror half of the frames left to right, and cut all paths to one random horizon."""
-    examples = dataset.draw(recipe.batch_frames, rng)
+    examples, own = dataset.draw(recipe.batch_frames, rng), team.own_share()
     chosen = rng.permutation(PRIORS_PER_FRAME)[: recipe.batch_priors]
     priors, targets = examples["priors"][:, chosen], examples["targets"][:, chosen]
     clearance = examples["clearance"] / 100
 
-    mirrored = rng.random(len(examples)) < 0.5
+    mirrored = rng.random(recipe.batch_frames)[own] < 0.5
     patches = dataset.scenes(examples, mirrored)
     priors[mirrored] *= (1, -1)
     targets[mirrored] *= (1, -1)
     clearance[mirrored] = clearance[mirrored, :, ::-1]
 
-    turns = rng.normal(0, _TURN_DEVIATION, len(examples))
+    turns = rng.normal(0, _TURN_DEVIATION, recipe.batch_frames)[own]
     priors = np.concatenate([priors, rotate(priors[:, :1], turns[:, None, None])], axis=1)
     horizon = rng.choice(HORIZONS)
     prior_tokens = tokens.prior_tokens(priors)[:, :, :horizon]

@@ -1,5 +1,7 @@
-"""A dataset on disk: shards of examples, each from its own seed, beside the recipe."""
+"""A lifter's data: simulated shards, each from its own seed, and any that came from bags."""
 
+import math
+import time
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -10,17 +12,17 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from pathlift_core.arrays import Array
-from pathlift_core.files import atomic_write, claim_folder
+from pathlift_core.files import claim_folder
 from pathlift_core.lift import tokens
-from pathlift_core.lift.lifter import Lifter
-from pathlift_core.parallel import map_jobs
+from pathlift_core.parallel import Workers
 from pathlift_core.sim.scenario import Split
+from pathlift_core.train import team
 from pathlift_core.train.examples import EXAMPLE, example_of, generate_views
 from pathlift_core.train.practice import practise
 from pathlift_core.train.recipe import DataRecipe
+from pathlift_core.train.shards import Shards, shard_path, write_shard
 
 VERSION = 1
-_SHARD_FRAMES = 2000
 _MIRROR = np.ones(tokens.PATCH_TOKEN_SIZE, np.float32)
 _MIRROR[tokens.RAY] = _MIRROR[tokens.ANCHOR] = (1, -1, 1)
 _MIRROR[tokens.MOMENT] = (-1, 1, -1)
@@ -29,21 +31,35 @@ _MIRROR[tokens.MOMENT] = (-1, 1, -1)
 class Dataset:
     layout = EXAMPLE
 
-    def __init__(self, folder: Path, recipe: DataRecipe, workers: int) -> None:
-        """Open the folder, first generating whatever shards it lacks."""
+    def __init__(
+        self, folder: Path, recipe: DataRecipe, workers: Workers, deadline: float = math.inf
+    ) -> None:
+        """Open the folder, first generating the shards that it lacks.
+
+        None is begun after `deadline`, a Unix time: see `is_whole`.
+        """
         claim_folder(folder / "dataset.json", {"version": VERSION, **recipe.model_dump()})
-        indices = range(-(-recipe.frames // _SHARD_FRAMES))
-        missing = [index for index in indices if not _shard_path(folder, index).exists()]
-        written = map_jobs(partial(self._write_shard, folder, recipe), missing, workers)
-        present = len(indices) - len(missing)
-        for _ in tqdm(written, "Generating", total=len(indices), initial=present, unit="shard"):
-            pass
-        self._shards = [np.load(_shard_path(folder, index), mmap_mode="r") for index in indices]
-        self._frames = recipe.frames
+        indices = range(math.ceil(recipe.frames / recipe.shard_frames))
+        own = indices[team.own_share()]
+        missing = [index for index in own if not shard_path(folder, index).exists()]
+        written = workers.map(partial(self._write_shard, folder, recipe, deadline), missing)
+        present, is_quiet = len(own) - len(missing), not team.is_leader()
+        bar = tqdm(written, "Generating", len(own), initial=present, unit="shard", disable=is_quiet)
+        self.is_whole = team.all_agree(sum(bar) == len(missing))
+        paths = [shard_path(folder, index) for index in indices if self.is_whole]
+        self._simulated = Shards(paths, self.layout)
+        self._recorded, self._recorded_share = Shards([], self.layout), 0.0
+
+    def mix_in(self, recorded: Shards, share: float) -> None:
+        self._recorded, self._recorded_share = recorded, share
 
     def draw(self, count: int, rng: Generator) -> Array:
-        places = (divmod(index, _SHARD_FRAMES) for index in rng.integers(self._frames, size=count))
-        return np.array([self._shards[shard][row] for shard, row in places], self.layout)
+        """This process's share of them."""
+        places = [(self._simulated, i) for i in rng.integers(len(self._simulated), size=count)]
+        if len(self._recorded):
+            for slot in np.flatnonzero(rng.random(count) < self._recorded_share):
+                places[slot] = self._recorded, rng.integers(len(self._recorded))
+        return np.array([shards[index] for shards, index in places[team.own_share()]], self.layout)
 
     def scenes(self, examples: Array, mirrored: Array) -> Array:
         """What the network is shown of each example."""
@@ -51,17 +67,14 @@ class Dataset:
 
     @staticmethod
     def generate(recipe: DataRecipe, rng: Generator) -> Iterator[tuple[Array, ...]]:
-        views = partial(practise, Lifter.load(recipe.driver)) if recipe.driver else generate_views
-        for view in views(recipe.image_size, rng):
+        for view in (practise if recipe.driver else generate_views)(recipe, rng):
             yield example_of(*view, recipe.admissibility)
 
     @classmethod
-    def _write_shard(cls, folder: Path, recipe: DataRecipe, index: int) -> None:
-        count = min(_SHARD_FRAMES, recipe.frames - index * _SHARD_FRAMES)
+    def _write_shard(cls, folder: Path, recipe: DataRecipe, deadline: float, index: int) -> bool:
+        if time.time() > deadline:
+            return False
+        count = min(recipe.shard_frames, recipe.frames - index * recipe.shard_frames)
         examples = cls.generate(recipe, Split.TRAINING.rng(recipe.seed, index))
-        with atomic_write(_shard_path(folder, index)) as scratch:
-            np.save(scratch, np.array(list(islice(examples, count)), cls.layout))
-
-
-def _shard_path(folder: Path, index: int) -> Path:
-    return folder / f"{index:05d}.npy"
+        write_shard(shard_path(folder, index), islice(examples, count), cls.layout)
+        return True

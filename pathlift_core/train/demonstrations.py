@@ -14,7 +14,7 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import points_at, progress_along
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.parallel import map_jobs
+from pathlift_core.parallel import Workers
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.scenario import MARGIN, Scenario, Split, make_scenario, pose_along, way_round
 from pathlift_core.sim.sensors import render_rgb
@@ -23,20 +23,24 @@ from pathlift_core.sim.world import World
 from pathlift_core.train.trajectory_folder import TAUGHT, write_trajectory
 
 VERSION, MARKER = 1, "simulated.json"
-_ROBOT = Robot(height=1.1)
+ROBOT = Robot(height=1.1)
 _HEIGHTS = (0.25, 1.0)  # m
 _SWERVE, _SWERVE_RATE = 0.7, 0.08  # rad of deviation; and the share of frames that draw another
 _LONGEST = 400  # frames
 _TAUGHT_SPACING = 0.3  # m
 
 
-def simulate(dataset: Path, drives: int, seed: int, workers: int) -> None:
+def simulate(dataset: Path, drives: int, seed: int, workers: Workers) -> None:
     """Write whichever drives the folder lacks."""
     claim_folder(dataset / MARKER, {"version": VERSION, "seed": seed})
     missing = [index for index in range(drives) if not (_folder(dataset, index) / TAUGHT).exists()]
-    written = map_jobs(partial(_write, dataset, seed), missing, workers if missing else 1)
+    written = workers.map(partial(_write, dataset, seed), missing)
     for _ in tqdm(written, "Simulating", total=drives, initial=drives - len(missing), unit="drive"):
         pass
+
+
+def random_mount(rng: Generator) -> Mount:
+    return Mount(z=rng.uniform(*_HEIGHTS), pitch=rng.uniform(-0.05, 0.12))
 
 
 def _folder(dataset: Path, index: int) -> Path:
@@ -45,10 +49,7 @@ def _folder(dataset: Path, index: int) -> Path:
 
 def _write(dataset: Path, seed: int, index: int) -> None:
     rng = Split.TRAINING.rng(seed, index, VERSION)
-    scenario, mount = (
-        make_scenario(rng, _ROBOT),
-        Mount(z=rng.uniform(*_HEIGHTS), pitch=rng.uniform(-0.05, 0.12)),
-    )
+    scenario, mount = make_scenario(rng, ROBOT), random_mount(rng)
     folder, along = _folder(dataset, index), np.arange(0, scenario.length, _TAUGHT_SPACING)
 
     def film(target: Path, world: World, poses: Array, noise: Generator) -> None:
@@ -63,10 +64,10 @@ def _write(dataset: Path, seed: int, index: int) -> None:
 
 def _drive(scenario: Scenario, rng: Generator) -> Array:
     """An unsteady driver, so that a prior also learns to get back to its route."""
-    way = way_round(scenario.plan, scenario.route, _ROBOT.radius + MARGIN)
+    way = way_round(scenario.plan, scenario.route, ROBOT.radius + MARGIN)
     assert way is not None  # Every scenario has one.
     poses, swerve = [pose_along(way, 0)], 0.0
-    most_turn, most_step = PRIOR_PERIOD * _ROBOT.max_turn_rate, PRIOR_PERIOD * _ROBOT.max_speed
+    most_turn, most_step = PRIOR_PERIOD * ROBOT.max_turn_rate, PRIOR_PERIOD * ROBOT.max_speed
     while len(poses) < _LONGEST and math.dist(poses[-1].position, way[-1]) > 0.2:
         pose = poses[-1]
         swerve = rng.normal(0, _SWERVE) if rng.random() < _SWERVE_RATE else 0.85 * swerve

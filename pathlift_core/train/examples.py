@@ -20,13 +20,16 @@ from pathlift_core.geometry.poses import Pose, rotate, unit_vector
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift import free_space, tokens
 from pathlift_core.lift.candidates import Admissibility, select_target
+from pathlift_core.priors import load_prior
+from pathlift_core.priors.navigator import prior_file
 from pathlift_core.priors.prior import bend_toward
 from pathlift_core.priors.route import HEADING_NOISE, LOOKAHEAD
 from pathlift_core.sim.floor_plan import CELL
 from pathlift_core.sim.scenario import DETOUR_REACH, Scenario, make_scenario, pose_along
 from pathlift_core.sim.ways import Ways
 from pathlift_core.train.cameras import observe
-from pathlift_core.train.recipe import PRIORS_PER_FRAME
+from pathlift_core.train.learned_priors import LearnedPriors
+from pathlift_core.train.recipe import PRIORS_PER_FRAME, DataRecipe
 
 EXAMPLE = np.dtype(
     [
@@ -59,26 +62,37 @@ def example_of(
     )
 
 
-def generate_views(size: int, rng: Generator) -> Iterator[View]:
+def generate_views(recipe: DataRecipe, rng: Generator) -> Iterator[View]:
     """What a faulty sensor reports, what a perfect one would show, and (prior, expert) pairs."""
-    while True:
-        situations = Situations(make_scenario(rng, ROBOT), rng)
+    for situations in scenarios(recipe, rng):
         for _ in range(_FRAMES_PER_SCENARIO):
-            pose, pairs = situations.draw()
-            perfect, reported = observe(situations.scenario.world, pose, size, rng)
-            yield reported, free_space.FreeSpace(perfect), pairs
+            yield situations.view(*situations.draw())
+
+
+def scenarios(recipe: DataRecipe, rng: Generator) -> Iterator["Situations"]:
+    policy = load_prior(prior_file(recipe.prior), "cpu") if recipe.prior else None
+    while True:
+        scenario = make_scenario(rng, ROBOT)
+        learned = LearnedPriors(policy, scenario, rng) if policy else None
+        yield Situations(scenario, recipe, learned, rng)
 
 
 class Situations:
     """Where a robot may find itself, what its prior says there, and what an expert would do."""
 
-    def __init__(self, scenario: Scenario, rng: Generator) -> None:
-        self.scenario, self._rng = scenario, rng
+    def __init__(
+        self, scenario: Scenario, recipe: DataRecipe, learned: LearnedPriors | None, rng: Generator
+    ) -> None:
+        self.scenario, self._recipe, self._learned, self._rng = scenario, recipe, learned, rng
         route, plan = scenario.route, scenario.plan
         self._expert = Ways(plan, ROBOT.radius + 0.03, route, DETOUR_REACH + 0.3).to(route[-1])
         detour = self._expert.start_at(route[0])
         self._detour = route if detour is None else detour
         self._stray_places = plan.corner + np.argwhere(plan.clearance > 0.33) * CELL
+
+    def view(self, pose: Pose, pairs: _Pairs) -> View:
+        perfect, reported = observe(self.scenario.world, pose, self._recipe.image_size, self._rng)
+        return reported, free_space.FreeSpace(perfect), pairs
 
     def draw(self) -> _Situation:
         if self._rng.random() < _STRAY_SHARE:
@@ -108,17 +122,21 @@ class Situations:
             return None
         expert = pose.to_body(points_at(way, EXPERT_REACH * progress_fractions()))
         progress = progress_along(route, pose.position)
-        pairs = []
-        for _ in range(PRIORS_PER_FRAME):
-            target = pose.to_body(points_at(route, progress + LOOKAHEAD * rng.uniform(0.75, 1.2)))
-            prior = rotate(_shaped(target, rng), rng.normal(0, HEADING_NOISE))
-            pairs.append((canonicalise(prior), expert))
-        return pairs
+        if self._learned and rng.random() < self._recipe.prior_share:
+            return [(prior, expert) for prior in self._learned.at(pose, progress)]
+        return [(prior, expert) for prior in noisy_priors(pose.to_body(route), progress, rng)]
 
     def _stray(self) -> _Situation:
         """Anywhere, heading anywhere, at walls too."""
         (x, y), pairs = self._rng.choice(self._stray_places), trusted_priors(self._rng)
         return Pose(x, y, self._rng.uniform(-math.pi, math.pi)), pairs
+
+
+def noisy_priors(way: Array, progress: float, rng: Generator) -> Iterator[Array]:
+    """Canonical priors that bend toward a body-frame polyline, ahead of `progress` metres."""
+    for _ in range(PRIORS_PER_FRAME):
+        target = points_at(way, progress + LOOKAHEAD * rng.uniform(0.75, 1.2))
+        yield canonicalise(rotate(_shaped(target, rng), rng.normal(0, HEADING_NOISE)))
 
 
 def trusted_priors(rng: Generator) -> _Pairs:

@@ -1,9 +1,11 @@
 """The training loop. Each batch comes from its own seed, so a resumed run is the same run."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +16,7 @@ from tqdm import tqdm
 
 from pathlift_core.files import atomic_write, claim_folder
 from pathlift_core.lift.torch_runtime import resolve_device
+from pathlift_core.train import team
 from pathlift_core.train.recipe import Schedule
 
 VERSION = 1
@@ -22,12 +25,22 @@ _CHECKPOINT_STEPS = 500
 Losses = Callable[[Generator], tuple[Tensor, dict[str, Tensor]]]  # with named mean squares to show
 
 
+class Pause(NamedTuple):
+    step: float = math.inf  # after this one
+    deadline: float = math.inf  # Unix time
+
+
+NO_PAUSE = Pause()
+
+
 class Loop:
     """One run, kept in `folder`, and taken up from its checkpoint if there is one."""
 
+    weights_path: Path
+
     def __init__(self, network: nn.Module, recipe: Schedule, folder: Path, device: str) -> None:
         self._recipe, self.device = recipe, resolve_device(device)
-        claim_folder(folder / "run.json", {"version": VERSION, **recipe.model_dump()})
+        claim_folder(folder / "run.json", {"version": VERSION, **recipe.model_dump(mode="json")})
         self._checkpoint_path = folder / "checkpoint.safetensors"
         self._network = network.to(self.device).train()
         self._optimiser = torch.optim.AdamW(
@@ -37,12 +50,19 @@ class Loop:
         if self._checkpoint_path.exists():
             self._restore()
 
-    def _train(self, losses: Losses, until: int | None) -> None:
-        """To the end of the recipe, or pause after step `until`."""
+    def report(self) -> str:
+        done, steps = self.steps_done, self._recipe.steps
+        state = "Done" if done == steps else f"Paused at step {done} of {steps}; run it again"
+        return f"{state}. Weights: {self.weights_path}" if done else state
+
+    def _train(self, losses: Losses, pause: Pause) -> None:
+        """To the end of the recipe, or to the pause."""
         recipe, done, means = self._recipe, self.steps_done, dict[str, float]()
-        last = recipe.steps if until is None else min(until, recipe.steps)
-        with _no_denormals(), tqdm(desc="Training", total=recipe.steps, initial=done) as bar:
-            while self.steps_done < last:
+        bar = tqdm(desc="Training", total=recipe.steps, initial=done, disable=not team.is_leader())
+        with _no_denormals(), bar:
+            while self.steps_done < min(pause.step, recipe.steps) and team.all_agree(
+                time.time() < pause.deadline
+            ):
                 loss, shown = losses(np.random.default_rng([recipe.seed, self.steps_done]))
                 self._descend(loss)
                 for name, square in shown.items():
@@ -71,6 +91,8 @@ class Loop:
         self.steps_done += 1
 
     def _save(self) -> None:
+        if not team.is_leader():
+            return
         self._export()  # First, so that a finished checkpoint always has its weights.
         tensors = {f"network/{name}": value for name, value in self._network.state_dict().items()}
         for index, state in self._optimiser.state_dict()["state"].items():

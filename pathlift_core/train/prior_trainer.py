@@ -16,7 +16,7 @@ from pathlift_core.priors.learned.loading import (
 )
 from pathlift_core.priors.learned.policy import normalised
 from pathlift_core.priors.learned.shapes import Shapes
-from pathlift_core.train.loop import Loop
+from pathlift_core.train.loop import NO_PAUSE, Loop, Pause
 from pathlift_core.train.prior_dataset import FARTHEST, PriorDataset
 from pathlift_core.train.recipe import Schedule
 from pathlift_core.train.small_priors import SMALL_IMAGE, SMALL_PRIORS
@@ -77,9 +77,9 @@ class PriorTrainer(Loop):
         super().__init__(nn.ModuleList([policy, self._pose_head]), recipe, folder, device)
         self.weights_path, self._cache = folder / "prior.safetensors", folder / "images.npy"
 
-    def run(self, dataset: Path, until: int | None = None) -> None:
+    def run(self, dataset: Path, pause: Pause = NO_PAUSE) -> None:
         examples = PriorDataset(dataset, self._policy, self._cache)
-        self._train(lambda rng: self._losses(examples, rng), until)
+        self._train(lambda rng: self._losses(examples, rng), pause)
 
     def _losses(self, dataset: PriorDataset, rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
         torch.manual_seed(int(rng.integers(2**63)))

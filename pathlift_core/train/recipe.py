@@ -4,6 +4,7 @@ from pydantic import Field
 
 from pathlift_core.lift.candidates import Admissibility
 from pathlift_core.lift.config import NetworkConfig
+from pathlift_core.priors.navigator import SMALL_VINT
 from pathlift_core.settings import Settings
 
 HORIZONS = (5, 8, 12, 16, 24)
@@ -14,7 +15,15 @@ class DataRecipe(Settings):
     seed: int = Field(default=0, ge=0, description="Seed of the worlds, poses and sensors")
     frames: int = Field(default=1_000_000, ge=1, le=10**8, description="Depth frames to generate")
     image_size: int = Field(default=224, ge=32, le=448, description="Width of those frames, px")
+    shard_frames: int = Field(default=2000, ge=1, le=100_000, description="Frames in each file")
     driver: str = Field(default="", description="Weights whose own drives give most of the frames")
+    drawn_frames: int = Field(
+        default=25, ge=1, le=1000, description="With a driver: others, for each obstacle"
+    )
+    prior: str = Field(default="", description="A learned prior whose answers are mixed in")
+    prior_share: float = Field(
+        default=0.25, ge=0, le=1, description="Of the frames on a route, those that it answers"
+    )
     admissibility: Admissibility = Admissibility()
 
 
@@ -45,6 +54,10 @@ class Recipe(Schedule):
     batch_priors: int = Field(
         default=1, ge=1, le=PRIORS_PER_FRAME, description="Priors lifted in each frame"
     )
+    recordings: tuple[str, ...] = Field(
+        default=(), description="Folders from `pathlift collect`, to mix with the simulated data"
+    )
+    recorded_share: float = Field(default=0.5, gt=0, le=1, description="Their share of each batch")
     network: NetworkConfig = NetworkConfig()
     losses: LossWeights = LossWeights()
     data: DataRecipe = DataRecipe()
@@ -74,3 +87,14 @@ PRESETS["practice"] = PRESETS["compact"].model_copy(
         "data": DataRecipe(seed=1, frames=16_000, image_size=112),
     }
 )
+PRESETS["mixed"] = PRESETS["practice"].model_copy(
+    update={
+        "steps": 40_000,
+        "learning_rate": 1e-3,
+        "warmup_steps": 300,
+        "data": DataRecipe(
+            seed=2, frames=100_000, image_size=112, drawn_frames=75, prior=SMALL_VINT
+        ),
+    }
+)
+PRACTISING = ("practice", "mixed")

@@ -8,9 +8,10 @@ from torch import Tensor
 
 from pathlift_core.lift.export import load_network, save_network
 from pathlift_core.lift.network import LiftNetwork
+from pathlift_core.train import team
 from pathlift_core.train.batch import make_batch
 from pathlift_core.train.dataset import Dataset
-from pathlift_core.train.loop import Loop
+from pathlift_core.train.loop import NO_PAUSE, Loop, Pause
 from pathlift_core.train.losses import loss_terms, total_loss
 from pathlift_core.train.recipe import Recipe
 
@@ -26,21 +27,22 @@ class Trainer(Loop):
         device: str = "auto",
         kind: type[LiftNetwork] = LiftNetwork,
     ) -> None:
+        if recipe.batch_frames % team.size():
+            raise ValueError(f"{team.size()} processes cannot share {recipe.batch_frames} frames")
         torch.manual_seed(recipe.seed)
         network = load_network(Path(recipe.start), kind) if recipe.start else kind(recipe.network)
         super().__init__(network, recipe, folder, device)
         self.weights_path = folder / "lifter.safetensors"
 
-    def run(self, dataset: Dataset, until: int | None = None) -> None:
-        def losses(rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
-            batch, weights = (
-                make_batch(dataset, self._recipe, rng, self.device),
-                self._recipe.losses,
-            )
-            terms = loss_terms(self._network(batch.patches, batch.priors), batch, weights.margin)
-            return total_loss(terms, weights), {"metres to c*": terms["lift"]}
+    def run(self, dataset: Dataset, pause: Pause = NO_PAUSE) -> None:
+        recipe, network = self._recipe, team.sharing_gradients(self._network)
 
-        self._train(losses, until)
+        def losses(rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
+            batch = make_batch(dataset, recipe, rng, self.device)
+            terms = loss_terms(network(batch.patches, batch.priors), batch, recipe.losses.margin)
+            return total_loss(terms, recipe.losses), {"metres to c*": terms["lift"]}
+
+        self._train(losses, pause)
 
     def _export(self) -> None:
         save_network(self._network, self.weights_path, self._recipe.model_dump_json())

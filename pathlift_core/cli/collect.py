@@ -1,0 +1,33 @@
+"""`pathlift collect`: training examples from a recorded bag."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from pathlib import Path
+
+from tqdm import tqdm
+
+from pathlift_core.cli.bag_options import OpenBag, add_bag
+from pathlift_core.replay.guides import taught_by
+from pathlift_core.train.recorded import Collector
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_bag(parser)
+    parser.add_argument(
+        "--out", type=Path, required=True, help="A new folder, for `pathlift train --recordings`"
+    )
+
+
+def run(args: Namespace) -> int:
+    opened = OpenBag(args)
+    bag, topics = opened.bag, opened.topics
+    if not opened.motion.is_known:
+        raise ValueError("the bag holds no odometry, which is the expert's path")
+    guide = None
+    if opened.has_prior:
+        guide = opened.guide(partial(taught_by, bag, topics.rgb_topic, opened.new_motion))
+    collector = Collector(opened.source(), opened.motion, guide, opened.robot)
+    messages = tqdm(bag.messages(topics.depth_topic), total=bag.count(topics.depth_topic))
+    collector.write(messages, args.out, {"bag": bag.path.name, "prior": args.prior or ""})
+    print("\n".join(f"{count:6} {reason}" for reason, count in collector.tally.most_common()))
+    return 0

@@ -1,0 +1,45 @@
+"""Examples in numbered files, which are mapped into memory and never read whole."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pathlift_core.arrays import Array
+from pathlift_core.files import atomic_write
+
+_MOST_OPEN = 500  # Each map holds a file open, and Linux allows 1024 by default.
+
+
+def shard_path(folder: Path, index: int) -> Path:
+    return folder / f"{index:05d}.npy"
+
+
+def write_shard(path: Path, examples: Iterable[tuple[Array, ...]], layout: np.dtype[Any]) -> None:
+    with atomic_write(path) as scratch:
+        np.save(scratch, np.fromiter(examples, layout))
+
+
+class Shards:
+    def __init__(self, paths: Sequence[Path], layout: np.dtype[Any]) -> None:
+        self._paths, self._mapped = paths, lru_cache(_MOST_OPEN)(partial(_map, layout=layout))
+        self._starts = np.cumsum([0, *(len(self._mapped(path)) for path in paths)])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def __getitem__(self, index: int) -> Any:
+        shard = int(self._starts.searchsorted(index, "right")) - 1
+        return self._mapped(self._paths[shard])[index - self._starts[shard]]
+
+
+def _map(path: Path, layout: np.dtype[Any]) -> Array:
+    try:
+        shard = np.lib.format.open_memmap(path, "r")
+        if shard.dtype != layout or shard.ndim != 1:
+            raise ValueError("it holds something else")
+    except ValueError as error:
+        raise ValueError(f"cannot read {path} as training examples: {error}") from error
+    return np.asarray(shard)
