@@ -9,15 +9,10 @@ from typing import TypeVar
 from pydantic import Field
 
 from pathlift_core.settings import Settings
+from pathlift_core.threads import limit_threads
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-
-def use_one_thread() -> None:
-    """Ask the numeric libraries of every process started from now on to keep to one core."""
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(name, "1")
 
 
 class Workers(Settings):
@@ -31,8 +26,7 @@ class Workers(Settings):
         if self.ray and jobs:
             yield from _on_ray(self.ray, work, jobs)
         elif (count := min(self.workers, len(jobs))) > 1:
-            use_one_thread()
-            with multiprocessing.get_context("spawn").Pool(count) as pool:
+            with multiprocessing.get_context("spawn").Pool(count, limit_threads) as pool:
                 yield from pool.imap(work, jobs)
         else:
             yield from map(work, jobs)

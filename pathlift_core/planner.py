@@ -151,9 +151,13 @@ class Planner:
             return Plan.stop(Status.TOO_CLOSE)
         if abs(bearing := bearing_of(priors[0, -1])) > self.settings.turn_angle:
             return self._guard.turn(bearing, around)
-        paths = around.pose.to_world(from_origin(self._lift(priors, frame)))
-        self.insight.lifted = finite = [path for path in paths if np.isfinite(path).all()]
-        return self._guard.choose(finite, priors[0, -1], nearness, around)
+
+        def lift() -> list[Array]:
+            paths = around.pose.to_world(from_origin(self._lift(priors, frame)))
+            self.insight.lifted = [path for path in paths if np.isfinite(path).all()]
+            return self.insight.lifted
+
+        return self._guard.choose(lift, priors[0, -1], nearness, around)
 
     def _unchecked(self, priors: Array, frame: DepthFrame, pose: Pose) -> Plan:
         bearing = bearing_of(priors[0, -1])

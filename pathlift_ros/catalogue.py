@@ -8,6 +8,7 @@ from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import PlannerSettings
 from pathlift_core.safety.guard import GuardSettings
 from pathlift_core.settings import Settings
+from pathlift_core.threads import ThreadSettings
 from pathlift_ros.camera_input import ImageSettings
 from pathlift_ros.command_output import CommandSettings
 from pathlift_ros.frames import FrameSettings
@@ -34,7 +35,7 @@ SECTIONS: list[Section] = [
     ("Lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
     ("The guard: lifter", "guard.", [GuardSettings]),
     ("Scanners beside the camera: lifter", "obstacles.", [ObstacleSettings]),
-    ("Stereo", "", [StereoSettings]),
+    ("Stereo", "", [StereoSettings, ThreadSettings]),
     ("Lidar", "", [LidarNodeSettings]),
     ("Tracker", "", [CommandSettings, ControllerSettings, TrackerSettings]),
     ("Stopping: tracker", "", [WatchdogSettings, InterlockSettings]),

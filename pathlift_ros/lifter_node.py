@@ -81,15 +81,18 @@ class LifterNode(Node):
     def _on_depth(self, image: AnyImage) -> None:
         try:
             with self._health.timed():
-                plan = self._plan(image)
+                frame, plan = self._plan(image)
         except ValueError as error:
-            plan = Plan.stop(f"{self._depth.topic}: {explain(error)}")
+            frame, plan = None, Plan.stop(f"{self._depth.topic}: {explain(error)}")
             self._depth.reject(plan.reason)
         self._depth_stamp = image.header.stamp
         self._publish(plan)
+        if frame:  # It takes longer than the plan, so it comes after.
+            self._mount_check.update(frame)
+            self._health.warning = self._mount_check.warning
         self._views.publish_insight(plan, self._planner.insight, seconds(image.header.stamp))
 
-    def _plan(self, image: AnyImage) -> Plan:
+    def _plan(self, image: AnyImage) -> tuple[DepthFrame, Plan]:
         stamp, is_raw = seconds(image.header.stamp), self._lens.is_raw
         lens, mount = self._lens.calibration(), self._frames.mount(image.header.frame_id)
         pose, prior = self._frames.pose_at(image.header.stamp), self._prior
@@ -99,14 +102,12 @@ class LifterNode(Node):
             self._forget()
         depth = lens.undistorted(depth_from(image), is_raw)
         frame = DepthFrame(depth, lens.camera(is_raw), mount, stamp)
-        self._mount_check.update(frame)
-        self._health.warning = self._mount_check.warning or ""
         plan = self._planner.plan(guidance, frame, pose, prior_pose)
         if fault := self._planner.insight.fault:
             self._depth.reject(str(fault))
         else:
             self._depth.accept(stamp)
-        return plan
+        return frame, plan
 
     def _publish(self, plan: Plan) -> None:
         """Any failed input turns it into a stop."""

@@ -16,6 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
 from pathlift_core.settings import explain
+from pathlift_core.threads import limit_threads
 
 NODES = ("simulator", "prior", "lifter", "tracker")  # of the simulated drive
 DEPTH_NODES = {"rgbd": (), "stereo": ("stereo",), "lidar": ("lidar",), "livox": ("lidar",)}
@@ -31,7 +32,7 @@ def main() -> int:
         parser = argparse.ArgumentParser(description=__doc__, epilog="Add --ros-args as usual.")
         parser.add_argument("nodes", nargs="+", choices=ALL_NODES)
         names = list(dict.fromkeys(parser.parse_args(remove_ros_args()[1:]).nodes))
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # PyTorch would take every core of the robot.
+    limit_threads()
     try:
         _spin(names)
     except (ValueError, OSError, ModuleNotFoundError) as error:

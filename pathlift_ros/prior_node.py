@@ -21,6 +21,7 @@ from pathlift_core.priors.navigator import Mission, Navigator, NavigatorSettings
 from pathlift_core.priors.prior import Guidance
 from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.settings import explain
+from pathlift_core.threads import ThreadSettings, limit_threads
 from pathlift_ros import topics
 from pathlift_ros.camera_input import ImageSettings, Lens, image_type
 from pathlift_ros.clock import now
@@ -36,7 +37,7 @@ _IMAGE_TIMEOUT = 0.75  # s; shorter than a prior holds, so that a stop names the
 _REPORT_PERIOD = 0.2  # s
 
 
-class PriorSettings(NavigatorSettings):
+class PriorSettings(NavigatorSettings, ThreadSettings):
     topomap: str = Field(
         default="", description="Folder of 0.png, 1.png, ..., read at each goal; empty for none"
     )
@@ -69,6 +70,7 @@ class PriorNode(Node):
     def __init__(self) -> None:
         super().__init__("prior")
         self._settings = declare(self, PriorSettings)
+        limit_threads(self._settings.threads)
         self._navigator = Navigator(self._settings)
         self.get_logger().info(f"the prior is {self._navigator}")
         self._frames = declare_frames(self, has_camera=self._navigator.needs_calibration)

@@ -40,9 +40,15 @@ class Sandbox:
     ) -> "subprocess.Popen[bytes]":
         """One process that runs `nodes` with the simulator's settings."""
         config = Path(get_package_share_directory("pathlift_ros"), "config", "sim.yaml")
-        command = [sys.executable, "-m", "pathlift_ros.main", *nodes, "--ros-args"]
-        command += ["-r", f"__ns:={self.namespace}", "--disable-rosout-logs"]
-        command += ["--params-file", str(config), *ros_args]
+        arguments = ["--params-file", str(config), *ros_args]
+        return self.run(["-m", "pathlift_ros.main", *nodes], arguments, stdout)
+
+    def run(
+        self, program: Sequence[str], ros_args: Sequence[str] = (), stdout: int | None = None
+    ) -> "subprocess.Popen[bytes]":
+        """Any Python program that takes ROS arguments."""
+        command = [sys.executable, *program, "--ros-args", "-r", f"__ns:={self.namespace}"]
+        command += ["--disable-rosout-logs", *ros_args]
         for topic in ("clock", "tf", "tf_static", "parameter_events", "diagnostics"):
             command += ["-r", f"/{topic}:={topic}"]
         self._processes.append(subprocess.Popen(command, env=self.environment, stdout=stdout))

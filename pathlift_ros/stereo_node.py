@@ -7,6 +7,7 @@ from rclpy.node import Node
 
 from pathlift_core.depth.stereo_rig import PAIRING_SLACK, StereoRig, StereoSettings
 from pathlift_core.settings import explain
+from pathlift_core.threads import ThreadSettings, limit_threads
 from pathlift_ros import topics
 from pathlift_ros.camera_input import ImageSettings, Lens, image_type
 from pathlift_ros.frames import Waiting
@@ -26,7 +27,8 @@ class StereoNode(Node):
 
     def __init__(self) -> None:
         super().__init__("stereo")
-        self._rig = StereoRig(declare(self, StereoSettings))
+        limit_threads(threads := declare(self, ThreadSettings).threads)
+        self._rig = StereoRig(declare(self, StereoSettings), threads)
         self.get_logger().info(self._rig.description)
         if self._rig.warning:
             self.get_logger().warning(self._rig.warning)

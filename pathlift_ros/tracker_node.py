@@ -1,4 +1,4 @@
-"""A plan in, cmd_vel out, on its own timer. It owns the stop latch."""
+"""A plan in, cmd_vel out, at once and on its own timer. It owns the stop latch."""
 
 import math
 from functools import partial
@@ -56,7 +56,7 @@ class TrackerNode(Node):
         self._stall, self._pose, self._pose_stamp = StallCheck(robot, odom_timeout), Pose(), -1.0
         self._plan, self._message = Plan.stop(Status.NO_PLAN), msg.Plan()
         self._fault, self._sound_until = "", -math.inf
-        self._last = Command(0.0, 0.0, Mode.STOP, "")
+        self._last, self._last_time = Command(0.0, 0.0, Mode.STOP, ""), math.inf
 
         self._interlock = Interlock(declare(self, InterlockSettings))
         subscribe_to_switches(self, self._interlock, self._on_tick)
@@ -66,7 +66,7 @@ class TrackerNode(Node):
         self._commands = CommandOutput(self, self._frames.names.base_frame)
         self._statuses = StatusOutput(self)
         self.create_subscription(msg.Plan, topics.PLAN, self._on_plan, topics.NEWEST)
-        self.create_timer(CONTROL_PERIOD, self._on_tick)
+        self._timer = self.create_timer(CONTROL_PERIOD, self._on_tick)
 
     def destroy_node(self) -> None:
         self._commands.close()
@@ -85,6 +85,9 @@ class TrackerNode(Node):
         if self._interlock.note_goal(seconds(message.goal_stamp), time):
             self._stall.reset()
         self._interlock.note_memory(message.memory_id)
+        if self._last.mode != Mode.STOP and time > self._last_time:
+            self._timer.reset()
+            self._on_tick()
 
     def _on_resume(self, _: Trigger.Request, answer: Trigger.Response) -> Trigger.Response:
         """Refused while an input is out, or the robot would set off whenever that came back."""
@@ -104,7 +107,7 @@ class TrackerNode(Node):
             with self._health.timed():
                 command = self._command(time)
         finally:
-            self._last = command
+            self._last, self._last_time = command, time
             self._commands.send(command)
             self._statuses.publish(command)
             self._health.warning = f"stopped: {command.reason}" if self._is_held(time) else ""
@@ -161,7 +164,8 @@ class TrackerNode(Node):
             return message.reason, seconds(message.fault_since)
         if (reason := reason_to_stop(self._plan, self._pose, time)) in _PLAN_FAULTS:
             return str(reason), seconds(message.header.stamp)
-        if self._stall.is_stalled(self._pose, command, CONTROL_PERIOD):
+        held_for = min(max(time - self._last_time, 0), CONTROL_PERIOD)
+        if self._stall.is_stalled(self._pose, command, held_for):
             return Status.STALLED.value, self._sound_until
         if self._nav2 and lacks_nav2 and self._plan.mode == Mode.DRIVE:
             return self._nav2.silence, self._sound_until

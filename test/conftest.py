@@ -10,14 +10,13 @@ import torch
 
 from pathlift_core import Lifter
 from pathlift_core.cli.main import main
-from pathlift_core.parallel import use_one_thread
 from pathlift_core.priors.learned.loading import build_network, save_network
 from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.threads import limit_threads
 from pathlift_core.train.small_priors import SMALL_PRIORS
 
 pytest.register_assert_rewrite("fault_rig")
-use_one_thread()
-torch.set_num_threads(1)
+limit_threads(1)
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
 # Other people's recordings and maps. They are not part of the project, and only ever validate it.

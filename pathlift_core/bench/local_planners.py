@@ -30,7 +30,7 @@ _SAMPLES = 1000  # as in Nav2
 
 class Tuning(Settings):
     scale: float = Field(default=1.8, gt=0, le=5, description="Length of an unlifted prior, m")
-    horizon: float = Field(default=3.0, ge=0.5, le=8, description="Length of a rollout, s")
+    horizon: float = Field(default=3.0, ge=0.5, le=14, description="Length of a rollout, s")
     margin: float = Field(default=0.05, ge=0, le=0.25, description="Least gap, m")
     repulsion: float = Field(default=1.5, ge=0, description="Cost of passing near obstacles")
     caution: float = Field(default=1.0, ge=0, description="Cost of entering unseen space")

@@ -37,7 +37,7 @@ def summary_of(run: Run, results: list[Result]) -> dict[str, Any]:
 
 
 def as_text(summary: dict[str, Any]) -> str:
-    return "\n\n".join([_title(summary), *map(_markdown, _tables(summary))])
+    return "\n\n".join([_title(summary), *map(as_markdown, _tables(summary))])
 
 
 def as_page(run: Run, summary: dict[str, Any]) -> str:
@@ -105,7 +105,7 @@ def cell(estimate: dict[str, float], factor: float, decimals: int) -> str:
     return f"{mean} [{low}, {high}]"
 
 
-def _markdown(rows: Rows) -> str:
+def as_markdown(rows: Rows) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

@@ -4,8 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pydantic import Field
+from tqdm import tqdm
 
-from pathlift_core.bench import open_loop, report, variants
+from pathlift_core.bench import open_loop, report, speed, variants
 from pathlift_core.bench.methods import ABLATIONS, METHODS
 from pathlift_core.bench.run import Run
 from pathlift_core.bench.settings import BenchSettings
@@ -14,12 +15,18 @@ from pathlift_core.files import atomic_write, write_json
 from pathlift_core.lift.lifter import Lifter
 from pathlift_core.parallel import Workers
 from pathlift_core.settings import Settings
+from pathlift_core.threads import limit_threads
 
+_SPEED_TRIALS = 5
 _GROUPS = {"all": list(METHODS), "ablations": list(ABLATIONS)}
 
 
 class Extent(Settings):
     trials: int = Field(default=200, ge=1, le=100_000, description="Trials of each method")
+    speed: bool = Field(
+        default=False,
+        description=f"Instead, time each stage and its baseline; {_SPEED_TRIALS} trials by default",
+    )
     open_loop: bool = Field(
         default=False, description="Also sweep the share of invalid pixels, and the tube threshold"
     )
@@ -46,6 +53,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     settings, extent = settings_from(args, BenchSettings), settings_from(args, Extent)
+    if extent.speed:
+        return _time_stages(settings, extent.trials if args.trials else _SPEED_TRIALS, args.out)
     names = (name for word in map(str.lower, args.methods) for name in _GROUPS.get(word, [word]))
     run, workers = (
         Run(settings, tuple(dict.fromkeys(names)), args.out),
@@ -59,4 +68,18 @@ def run(args: Namespace) -> int:
     with atomic_write(args.out / "report.html") as scratch:
         scratch.write_text(report.as_page(run, summary), encoding="utf-8")
     print(f"{report.as_text(summary)}\n\nEach failure is drawn in {args.out / 'report.html'}")
+    return 0
+
+
+def _time_stages(settings: BenchSettings, trials: int, folder: Path) -> int:
+    if settings.depth != "rgbd":
+        raise ValueError("--speed times 640x480 depth images: leave out --depth")
+    limit_threads(1)
+    stages = speed.Speed(settings)
+    for trial in tqdm(range(trials), "Timing", unit="drive"):
+        stages.measure(settings.simulation(trial))
+    summary = {"version": speed.VERSION, "settings": settings.model_dump(), "ms": stages.times}
+    write_json(folder / "speed.json", summary)
+    print(f"{len(stages.times[speed.STEP])} frames of 640x480, on one core.\n")
+    print(report.as_markdown(stages.table()))
     return 0

@@ -16,13 +16,18 @@ _LIKELY_DEPTHS = (0.05, 100.0)  # m
 
 def readings(depth: Array) -> Array:
     """Depth with NaN wherever nothing was measured. -Inf is a reading: the nearest there is."""
-    depth = np.where(depth == -np.inf, np.float32(TOO_CLOSE_DEPTH), depth)
-    return np.where((depth > 0) & (depth < np.inf), depth, np.float32(np.nan))
+    with np.errstate(invalid="ignore"):  # Several times as quick as np.where.
+        found = np.maximum(depth, 0)
+        found *= found / found  # 0/0 and Inf/Inf are NaN.
+    found[depth == -np.inf] = TOO_CLOSE_DEPTH
+    return found
 
 
 def from_millimetres(image: Array) -> Array:
     """A 16-bit depth image in metres. Drivers write 65535 for a range that does not fit."""
-    return np.where(image == 65535, np.float32(np.inf), image.astype(np.float32) / 1000)
+    depth = np.divide(image, 1000, dtype=np.float32)
+    depth[image == 65535] = np.inf
+    return depth
 
 
 @dataclass(frozen=True, eq=False)

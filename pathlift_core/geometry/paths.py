@@ -29,9 +29,10 @@ def points_at(polyline: Array, distances: float | Array) -> Array:
 
 def resample(polyline: Array, spacing: float) -> Array:
     """The same polyline, with evenly spread points at most `spacing` apart."""
-    length = arc_lengths(polyline)[-1]
-    steps = int(length / spacing) + 1
-    return points_at(polyline, np.arange(steps + 1) * (length / steps))
+    along = arc_lengths(polyline)
+    steps = int(along[-1] / spacing) + 1
+    wanted = np.arange(steps + 1) * (along[-1] / steps)
+    return to_points(np.interp(wanted, along, to_complex(polyline)))
 
 
 def nearest_on_segments(starts: Array, ends: Array, point: Array) -> tuple[Array, Array]:
@@ -62,8 +63,9 @@ def canonicalise(prior: Array) -> Array:
     reach = lengths(polyline)
     if reach[-1] < reach.max() / 2:  # It doubles back: scaling by its end would blow it up.
         polyline = polyline[: reach.argmax() + 1]
-    waypoints = points_at(polyline, arc_lengths(polyline)[-1] * progress_fractions())
-    return waypoints / lengths(waypoints[-1])
+    along = arc_lengths(polyline)
+    waypoints = np.interp(along[-1] * progress_fractions(), along, to_complex(polyline))
+    return to_points(waypoints / abs(waypoints[-1]))
 
 
 def progress_fractions() -> Array:

@@ -13,17 +13,16 @@ from pathlift_core.arrays import Array, as_floats
 from pathlift_core.depth.frame import DepthFrame, check_frame
 from pathlift_core.geometry.paths import HORIZON, canonicalise
 from pathlift_core.lift.tokens import patch_tokens, prior_tokens
-from pathlift_core.settings import Settings
+from pathlift_core.threads import ThreadSettings
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "compact.safetensors"
 
 
-class LifterSettings(Settings):
+class LifterSettings(ThreadSettings):
     weights: str = Field(default="", description="A weights file; empty for the shipped one")
     device: Literal["cpu", "cuda"] = Field(
         default="cpu", description="cpu runs in ONNX Runtime, and cuda in PyTorch"
     )
-    threads: int = Field(default=1, ge=1, le=64, description="For the network on a CPU")
 
 
 class Lifter:

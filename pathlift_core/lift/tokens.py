@@ -7,7 +7,8 @@ import numpy as np
 from pathlift_core.arrays import Array
 from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.geometry.cameras import Camera
-from pathlift_core.geometry.paths import normals, progress_fractions, tangents
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.paths import progress_fractions, tangents
 
 GRID = 16  # patches along each side of the image
 PATCH = 14  # samples along each side of a patch, as in a 224x224 image
@@ -21,48 +22,63 @@ MEDIAN, NEAR, FAR = 0, 1, 4
 VARIANCE, VALID_SHARE = 5, 6
 RAY, MOMENT, ANCHOR = slice(7, 10), slice(10, 13), slice(13, 16)  # body frame
 _QUANTILE_LEVELS = np.array([0.5, 0.1, 0.25, 0.75, 0.9])
+_PATCHES = np.arange(GRID**2)[:, None]
 
 PRIOR_TOKEN_SIZE = 12
 POSITION, NORMAL = slice(0, 2), slice(10, 12)
+_PROGRESS, _DIRECTION, _MOMENT_Z = 3, slice(4, 6), 9  # The rest is 0, as a prior lies on the floor.
 
 
 def patch_tokens(frame: DepthFrame) -> Array:
     """(256, 16) float32: range statistics, Plücker ray and anchor of each patch."""
-    ordered = np.sort(patch_ranges(frame), axis=1)  # NaN sorts last.
-    valid = np.isfinite(ordered)
-    count = valid.sum(axis=1, keepdims=True)
-    ranks = np.rint(_QUANTILE_LEVELS * np.maximum(count - 1, 0)).astype(np.intp)
-    quantiles = np.where(count > 0, np.take_along_axis(ordered, ranks, axis=1), INVALID)
-    filled, divisor = np.where(valid, ordered, 0), np.maximum(count, 1)
-    mean = filled.sum(axis=1, keepdims=True) / divisor
-    variance = np.maximum((filled**2).sum(axis=1, keepdims=True) / divisor - mean**2, 0)
-
-    origin = frame.mount.position
-    rays = _sampling(frame.camera)[2] @ frame.mount.rotation.T
-    anchors = origin + rays * np.maximum(quantiles[:, [MEDIAN]], 0)
-    parts = [quantiles, variance, count / ordered.shape[1], rays, np.cross(origin, rays), anchors]
-    return np.concatenate(parts, axis=1, dtype=np.float32)
-
-
-def patch_ranges(frame: DepthFrame) -> Array:
-    """(256, samples) ranges along the rays, in metres, with NaN where there is no reading."""
     pixels, range_per_depth, _ = _sampling(frame.camera)
-    return np.minimum(readings(frame.depth.take(pixels)), MAX_DEPTH) * range_per_depth
+    ranges = readings(frame.depth.take(pixels))
+    np.minimum(ranges, MAX_DEPTH, out=ranges)
+    ranges *= range_per_depth
+    ranges.sort(axis=1)  # NaN sorts last.
+    count = np.isfinite(ranges).sum(axis=1, dtype=np.uint8)
+    ranks = np.rint(_QUANTILE_LEVELS * (np.maximum(count, 1) - 1)[:, None]).astype(np.intp)
+    np.fmax(ranges, 0, out=ranges)
+    weight = 1 / np.maximum(count, 1)
+    mean, mean_square = weight * ranges.sum(axis=1), weight * np.einsum("ij,ij->i", ranges, ranges)
+
+    patches = _rays(frame.camera, frame.mount).copy()
+    patches[:, QUANTILES] = ranges[_PATCHES, ranks]
+    patches[:, ANCHOR] += patches[:, RAY] * patches[:, MEDIAN, None]
+    patches[count == 0, QUANTILES] = INVALID
+    patches[:, VARIANCE] = np.maximum(mean_square - mean**2, 0)
+    patches[:, VALID_SHARE] = count / ranges.shape[1]
+    return patches
 
 
 def shows_enough(frame: DepthFrame) -> bool:
     """Whether the frame has readings to go by. To the network, an empty one looks wide open."""
-    return bool(np.isfinite(patch_ranges(frame)).any(axis=1).mean() >= _MIN_SEEN_PATCHES)
+    pixels, range_per_depth, _ = _sampling(frame.camera)
+    for samples in (slice(1), slice(None)):  # One of each patch's usually settles it.
+        ranges = readings(frame.depth.take(pixels[:, samples])) * range_per_depth[:, samples]
+        if np.count_nonzero((ranges > 0).any(axis=1)) >= _MIN_SEEN_PATCHES * len(pixels):
+            return True
+    return False
 
 
 def prior_tokens(canonical: Array) -> Array:
     """(..., 24, 2) canonical priors to (..., 24, 12): position, progress, Plücker line, normal."""
-    zero = np.zeros((*canonical.shape[:-1], 1))
-    positions = np.concatenate([canonical, zero], axis=-1)
-    directions = np.concatenate([tangents(canonical), zero], axis=-1)
-    progress = zero + progress_fractions()[:, None]
-    parts = [positions, progress, directions, np.cross(positions, directions), normals(canonical)]
-    return np.concatenate(parts, axis=-1, dtype=np.float32)
+    prior = np.zeros((*canonical.shape[:-1], PRIOR_TOKEN_SIZE), np.float32)
+    direction = tangents(canonical)
+    normal = direction[..., ::-1] * (-1, 1)
+    prior[..., POSITION], prior[..., _PROGRESS] = canonical, progress_fractions()
+    prior[..., _DIRECTION], prior[..., NORMAL] = direction, normal
+    prior[..., _MOMENT_Z] = -(canonical * normal).sum(axis=-1)
+    return prior
+
+
+@lru_cache(maxsize=4)
+def _rays(camera: Camera, mount: Mount) -> Array:
+    """Patch tokens that lack only the readings."""
+    patches = np.zeros((GRID**2, PATCH_TOKEN_SIZE), np.float32)
+    patches[:, RAY] = rays = _sampling(camera)[2] @ mount.rotation.T
+    patches[:, MOMENT], patches[:, ANCHOR] = np.cross(mount.position, rays), mount.position
+    return patches
 
 
 @lru_cache(maxsize=4)

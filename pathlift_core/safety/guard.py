@@ -1,5 +1,7 @@
 """Lets a clear path pass; or else finds one; or else looks; or else stops. All in odom."""
 
+from collections.abc import Callable
+
 import numpy as np
 from pydantic import Field
 
@@ -38,24 +40,29 @@ class Guard:
         self._target: Array | None = None  # of the detour under way
 
     def choose(
-        self, paths: list[Array], direction: Array, nearness: float, around: Surroundings
+        self,
+        lift: Callable[[], list[Array]],
+        direction: Array,
+        nearness: float,
+        around: Surroundings,
     ) -> Plan:
-        """`paths` are lifted polylines. `direction` is the prior's, in the body frame.
+        """`lift` gives the lifted polylines, and is not called while the robot looks round.
 
-        `nearness` rises from 0 to 1 toward the final goal.
+        `direction` is the prior's, in the body frame. `nearness` rises from 0 to 1 toward the goal.
         """
         moves = Moves(self._robot, self._settings.margin, around)
         if plan := self._lookout.go_on(moves):
             return plan
-        target = self._aim(direction, nearness, around)
-        lifted = self._best_lifted([moves.sweep(path) for path in paths])
-        if lifted is None:
-            return self._take(self._detour(target, moves), target, moves)
-        # Leaving a detour for a path that leads back to where it began would never end.
-        if self._target is not None and np.linalg.norm(lifted.polyline[-1] - target) > _ON_TARGET:
-            detour = self._detour(target, moves)
-            if detour.length > USEFUL_LENGTH and _offset(lifted, detour.polyline) > _AGREEMENT:
-                return self._take(detour, target, moves)
+        lifted = self._best_lifted([moves.sweep(path) for path in lift()])
+        if lifted is None or self._target is not None:
+            target = self._aim(direction, nearness, around)
+            if lifted is None:
+                return self._take(self._detour(target, moves), target, moves)
+            # Leaving a detour for a path that leads back to where it began would never end.
+            if np.linalg.norm(lifted.polyline[-1] - target) > _ON_TARGET:
+                detour = self._detour(target, moves)
+                if detour.length > USEFUL_LENGTH and _offset(lifted, detour.polyline) > _AGREEMENT:
+                    return self._take(detour, target, moves)
         self._last, self._target = lifted.polyline, None
         return moves.drive(lifted, Status.DRIVING)
 
@@ -78,8 +85,9 @@ class Guard:
     def _best_lifted(self, sweeps: list[Sweep]) -> Sweep | None:
         """Of the clear ones, the first; once under way, the one most like the last."""
         clear = [s for s in sweeps if s.clear_length == s.length and s.safe_length >= USEFUL_LENGTH]
-        last = self._last
-        return min(clear, key=lambda s: 0 if last is None else _offset(s, last), default=None)
+        if len(clear) > 1 and (last := self._last) is not None:
+            return min(clear, key=lambda swept: _offset(swept, last))
+        return next(iter(clear), None)
 
     def _detour(self, target: Array, moves: Moves) -> Sweep:
         shunned = self._lookout.invisible(moves.around)

@@ -15,28 +15,32 @@ _INERTIA = 10.0  # m²; with little floor in view, the last estimate stands
 
 class Leveller:
     def __init__(self) -> None:
-        self._slopes: Array = np.zeros(2)  # of the floor along x and y, as the stated mount sees it
+        self._slopes = [0.0, 0.0]  # of the floor along x and y, as the stated mount sees it
 
     def level(self, mount: Mount, optical_points: Array) -> Mount:
         """From an image (3, rows, columns) of points, with NaN for no reading."""
         sampled = optical_points[:, ::2, ::4]
-        offsets = (mount.rotation @ sampled.reshape(3, -1)).T
+        offsets = mount.rotation.astype(np.float32) @ sampled.reshape(3, -1)
         row = sampled.shape[2]
-        steps, offsets = offsets[row:] - offsets[:-row], offsets[row:]
-        places, heights, ranges = offsets[:, :2], offsets[:, 2] + mount.z, lengths(offsets)
-        is_flat = np.abs(steps[:, 2]) < 0.4 * lengths(steps)
-        is_floor = is_flat & (ranges < _RANGE) & (np.abs(heights) < 0.03 + _MAX_TILT * ranges)
-        if is_floor.sum() >= _FEWEST_POINTS:
-            self._fit(places[is_floor], heights[is_floor])
+        steps, offsets = offsets[:, row:] - offsets[:, :-row], offsets[:, row:]
+        offsets[2] += mount.z
+        ranges = lengths(offsets.T)
+        is_flat = np.abs(steps[2]) < 0.4 * lengths(steps.T)
+        is_floor = is_flat & (ranges < _RANGE) & (np.abs(offsets[2]) < 0.03 + _MAX_TILT * ranges)
+        if np.count_nonzero(is_floor) >= _FEWEST_POINTS:
+            self._fit(offsets.compress(is_floor, axis=1).astype(float))
         correction = rotation_about(1, self._slopes[0]) @ rotation_about(0, -self._slopes[1])
         return Mount.from_optical_pose(correction @ mount.rotation, (mount.x, mount.y, mount.z))
 
-    def _fit(self, places: Array, heights: Array) -> None:
-        slopes, inertia = self._slopes, _INERTIA * np.eye(2)
+    def _fit(self, points: Array) -> None:
+        """To (3, N) points. The 2x2 equations are solved by hand, which is many times quicker."""
+        ahead, left = self._slopes
         for tolerance in (0.08, 0.04, 0.02, 0.01):  # m; mats and low boxes drop out of the fit
-            weighted = places.T / (1 + ((heights - places @ slopes) / tolerance) ** 2) ** 2
-            slopes = np.linalg.solve(
-                weighted @ places + inertia,
-                weighted @ heights + _INERTIA * self._slopes,
-            )
-        self._slopes = slopes.clip(-_MAX_TILT, _MAX_TILT)
+            misses = np.array([-ahead, -left, 1]) / tolerance @ points
+            scaled = points / (1 + misses * misses)
+            (xx, xy, xz), (_, yy, yz) = (scaled[:2] @ scaled.T).tolist()
+            xx, xz = xx + _INERTIA, xz + _INERTIA * self._slopes[0]
+            yy, yz = yy + _INERTIA, yz + _INERTIA * self._slopes[1]
+            determinant = xx * yy - xy * xy
+            ahead, left = (xz * yy - yz * xy) / determinant, (yz * xx - xz * xy) / determinant
+        self._slopes = np.clip([ahead, left], -_MAX_TILT, _MAX_TILT).tolist()

@@ -13,7 +13,7 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.safety.all_round import AllRound
 from pathlift_core.safety.levelling import Leveller
 from pathlift_core.safety.scan import SIGHT, Scan
-from pathlift_core.safety.surroundings import DistanceField, Surroundings
+from pathlift_core.safety.surroundings import DistanceField, Surroundings, flat_cells
 from pathlift_core.safety.voxels import KEPT_RANGE, Voxels
 
 _SILENCE = 0.7  # s for which a point must seem gone
@@ -60,20 +60,22 @@ class ObstacleMemory:
 
     def _update_points(self, scan: Scan, pose: Pose, now: float) -> None:
         old = self._points
-        places = pose.to_body(old[:, :2])
-        in_view, gone, seems_gone = scan.absence(np.column_stack([places, old[:, 2]]))
-        old[~seems_gone, 3] = now
-        kept = ~gone & (np.abs(now - old[:, 3]) < _SILENCE) & (lengths(places) < KEPT_RANGE)
-        new = scan.obstacles()
-        new = np.concatenate([new, self._far_sides(new, scan, pose)])
-        new = np.column_stack([pose.to_world(new[:, :2]), new[:, 2], np.full(len(new), now)])
+        seen_from_here = old[:, :3].copy(order="F")
+        seen_from_here[:, :2] = pose.to_body(old[:, :2])
+        in_view, gone, seems_gone = scan.absence(seen_from_here)
+        np.copyto(old[:, 3], now, where=~seems_gone)
+        kept = ~gone & (np.abs(now - old[:, 3]) < _SILENCE) & (lengths(seen_from_here) < KEPT_RANGE)
+        found = scan.obstacles()
+        if len(behind := self._far_sides(found, scan, pose)):
+            found = np.concatenate([found, behind])
+        new = np.empty((len(found), 4))
+        new[:, :2], new[:, 2], new[:, 3] = pose.to_world(found[:, :2]), found[:, 2], now
         # When someone walks off, their feet may be out of view. Those become unseen floor, which
         # the robot does not enter either, but goes to look at.
         cells = self._cells(old)
-        stayed = np.concatenate([self._cells(new), cells[in_view & kept]])
-        vacated = self._near(cells[in_view & ~kept], 1) & ~self._near(stayed, 3)
-        remnants = ~in_view & vacated.take(cells)
-        self._floor.flat[cells[remnants]] = _UNSEEN
+        stayed = self._near(3, self._cells(new), cells[in_view & kept])
+        remnants = ~in_view & (self._near(1, cells[in_view & ~kept]) > stayed).take(cells)
+        self._floor.put(cells[remnants], _UNSEEN)
         points = np.concatenate([old.compress(kept & ~remnants, axis=0), new])
         self._points = self._voxels.newest(points, pose)
 
@@ -81,29 +83,31 @@ class ObstacleMemory:
         """Whoever stands on floor that was seen clear has moved in, and hides more of it."""
         eye = scan.eye
         level = points.compress(np.abs(points[:, 2] - min(eye[2], self._robot.height)) < 0.1, 0)
-        cells, firsts = np.unique(self._cells(pose.to_world(level[:, :2])), return_index=True)
+        cells = self._cells(pose.to_world(level[:, :2]))
         was_clear = cv2.erode(self._floor, np.ones((5, 5), np.uint8)).take(cells) == _SEEN
-        rays = level[firsts[was_clear]] - eye
+        if not was_clear.any():
+            return level[:0]
+        rays = level[was_clear][np.unique(cells[was_clear], return_index=True)[1]] - eye
         rays = (1 + _BODY_DEPTHS[:, None] / lengths(rays))[..., None] * rays
         behind = eye + rays.reshape(-1, 3)
-        return behind[~scan.absence(behind)[1]] if len(behind) else behind
+        return behind[~scan.absence(behind)[1]]
 
     def _cells(self, points: Array) -> Array:
         """Flat indices into the floor's grid."""
-        cells = [np.rint(points[:, axis] / _CELL) - self._centre[axis] + _HALF for axis in (0, 1)]
-        return np.asarray(np.ravel_multi_index(np.array(cells, np.intp), self._floor.shape, "clip"))
+        return flat_cells(points, _CELL * (self._centre - _HALF), _CELL, len(self._floor))
 
-    def _near(self, cells: Array, reach: int) -> Array:
+    def _near(self, reach: int, *groups: Array) -> Array:
         marked = np.zeros_like(self._floor)
-        marked.flat[cells] = 1
-        return cv2.dilate(marked, np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
+        for cells in groups:
+            marked.ravel()[cells] = 1
+        return cv2.dilate(marked, np.ones((2 * reach + 1,) * 2, np.uint8))
 
     def _update_floor(self, scan: Scan, pose: Pose) -> None:
         centre = np.rint(pose.position / _CELL)
-        shift = (self._centre - centre).clip(-3 * _HALF, 3 * _HALF)
-        move = np.column_stack([np.eye(2), shift[::-1]])
-        floor = cv2.warpAffine(self._floor, move, self._floor.shape, flags=cv2.INTER_NEAREST)
-        self._floor, self._centre = floor, centre
+        if (shift := (self._centre - centre).clip(-3 * _HALF, 3 * _HALF)).any():
+            move, size = np.array([[1, 0, shift[1]], [0, 1, shift[0]]]), self._floor.shape
+            self._floor = cv2.warpAffine(self._floor, move, size, flags=cv2.INTER_NEAREST)
+        floor, self._centre = self._floor, centre
         if floor[_HALF, _HALF] == _UNSEEN:  # The robot has just started, or was moved by hand.
             radius = self._robot.outline.outer_radius
             ring = math.hypot(scan.blind_range(radius + 2 * _CELL), radius) + 3 * _CELL

@@ -25,20 +25,21 @@ _SMALLEST_PATCH = 0.001  # share of pixels
 _DEPTH_SLACK = 0.02  # m
 _DEAD_ZONE = 0.55  # m; some cameras return nothing from nearer than this
 _WINDOW = np.ones((3, 3), np.uint8)
-_AHEAD = np.arange(0.1, LONGEST_BLIND_RANGE, 0.025)  # m
-_LANE = np.array([(x, side) for x in _AHEAD for side in (1, -1)])
+_AHEAD = np.linspace(0.1, LONGEST_BLIND_RANGE, 97)  # m
 
 
 class Scan:
     def __init__(self, frame: DepthFrame, robot: Robot, leveller: Leveller) -> None:
-        self._camera, self._robot = frame.camera, robot
+        self._camera, self._robot, self._lanes = frame.camera, robot, dict[float, Array]()
         self._stride = stride = math.ceil(frame.camera.width / _WORKING_WIDTH)
         thinned = (slice(stride // 2, None, stride),) * 2
         raw = frame.depth[thinned].astype(np.float32)
         depth = readings(raw)
         self.is_crowded = int(np.count_nonzero(raw == -np.inf)) > _TOO_CLOSE * raw.size
         valid = depth > 0
-        self._is_sparse = np.count_nonzero(valid[1:] & valid[:-1]) < _SPARSE * valid[1:].sum()
+        self._is_sparse = np.count_nonzero(valid[1:] & valid[:-1]) < _SPARSE * np.count_nonzero(
+            valid[1:]
+        )
         if self._is_sparse:
             block = np.ones((stride, stride), np.uint8)
             depth = _nearest_within(readings(frame.depth).astype(np.float32), block)[thinned]
@@ -48,7 +49,8 @@ class Scan:
         optical = _thinned_rays(frame.camera, stride) * depth
         self._mount = leveller.level(frame.mount, optical)
         rotation, self.eye = self._mount.rotation.astype("f4"), self._mount.position.astype("f4")
-        self._points = rotation @ optical.reshape(3, -1) + self.eye[:, None]  # NaN for no reading
+        self._points = rotation @ optical.reshape(3, -1)  # NaN for no reading
+        self._points += self.eye[:, None]
 
     def points(self) -> Array:
         """(N, 3) readings, thinned, cleaned and levelled."""
@@ -61,12 +63,14 @@ class Scan:
         step = robot.step_height + _HEIGHT_SLACK * ranges
         is_solid = is_at_body_height(heights, ranges, robot)
         is_solid &= (heights > step + _FLOOR_NOISE) | self._in_patches(is_solid)
-        solid = points.compress(is_solid & (ranges < SIGHT), axis=1).T
+        found = points.compress(is_solid & (ranges < SIGHT), axis=1).T
         is_sunken = self._in_patches(heights < -_SHALLOWEST_DROP - step - 0.02 * ranges)
-        sunken = points.compress(is_sunken, axis=1).T
-        drops = eye + (sunken - eye) * eye[2] / (eye[2] - sunken[:, 2:])
-        found = np.concatenate([solid, drops[lengths(drops) < SIGHT] * (1, 1, 0)])
-        return found.compress(~robot.outline.contains(found[:, :2]), axis=0)
+        if is_sunken.any():
+            sunken = points.compress(is_sunken, axis=1).T
+            drops = eye + (sunken - eye) * eye[2] / (eye[2] - sunken[:, 2:])
+            found = np.concatenate([found, drops[lengths(drops) < SIGHT] * (1, 1, 0)])
+        is_own = robot.outline.contains(found[:, :2])
+        return found[~is_own] if is_own.any() else found
 
     def absence(self, points: Array) -> tuple[Array, Array, Array]:
         """Which remembered points are in view, which are seen to have gone, and which seem to.
@@ -89,15 +93,24 @@ class Scan:
         pixels, depths, shown = self._project(_at_height(places, self._robot.step_height))
         depth = _filled_downward(self._nearest if self._is_sparse else self._depth)
         shown &= depth.take(pixels) > depths - _DEPTH_SLACK
-        shown[shown] = self._covers_top(places[shown])
+        if shown.any() and self._lane_in_view(0.0)[1, -1]:
+            shown[shown] = self._project(_at_height(places[shown], self._robot.height))[2]
         return shown
 
     def blind_range(self, half_width: float) -> float:
         """How far ahead the view first covers a lane of this half width and the body's height."""
-        edges = _LANE * (1, half_width)
-        covered = self._project(_at_height(edges, self._robot.step_height))[2]
-        covered &= self._covers_top(edges)
-        return float(_AHEAD[covered[::2] & covered[1::2]].min(initial=LONGEST_BLIND_RANGE))
+        low, top = self._lane_in_view(half_width)
+        # Nothing is asked of a camera that is tilted down too far to see the robot's top.
+        covered = low & top if self._lane_in_view(0.0)[1, -1] else low
+        return float(_AHEAD[covered].min(initial=LONGEST_BLIND_RANGE))
+
+    def _lane_in_view(self, half_width: float) -> Array:
+        """At the step's height and at the robot's, for each distance ahead."""
+        if half_width not in self._lanes:
+            edges = _lane(half_width, self._robot.step_height, self._robot.height)
+            left, right = self._project(edges)[2].reshape(2, 2, -1)
+            self._lanes[half_width] = left & right
+        return self._lanes[half_width]
 
     def _in_patches(self, marked: Array) -> Array:
         """Without the flecks that stereo matching leaves on a floor."""
@@ -109,22 +122,14 @@ class Scan:
         kept[marked] = np.bincount(patches)[patches] >= _SMALLEST_PATCH * marked.size
         return kept
 
-    def _covers_top(self, places: Array) -> Array:
-        """Nothing is asked of a camera that is tilted down too far to see the robot's top."""
-        far_ahead = [(LONGEST_BLIND_RANGE, 0)]
-        in_view = self._project(_at_height(np.vstack([places, far_ahead]), self._robot.height))[2]
-        return in_view[:-1] | ~in_view[-1]
-
     def _project(self, points: Array, border: int = 0) -> tuple[Array, Array, Array]:
         """Flat indices into the working image, the points' depths, and which are in view."""
         optical = self._mount.to_optical(points)
-        columns, rows = np.rint(
-            (self._camera.project(optical) - self._stride // 2) / self._stride
-        ).T
-        height, width = self._depth.shape
+        places = np.rint((self._camera.project(optical).T - self._stride // 2) / self._stride)
+        (height, width), (columns, rows) = self._depth.shape, places
         in_view = (columns >= border) & (columns < width - border)
         in_view &= (rows >= border) & (rows < height - border)
-        pixels = np.where(in_view, rows * width + columns, 0).astype(np.intp)
+        pixels = np.fmin(np.fmax(rows * width + columns, 0), self._depth.size - 1).astype(np.intp)
         return pixels, self._camera.depth_of(optical), in_view
 
 
@@ -134,7 +139,16 @@ def is_at_body_height(heights: Array, ranges: Array, robot: Robot) -> Array:
 
 
 def _at_height(places: Array, height: float) -> Array:
-    return np.array([places[:, 0], places[:, 1], np.full(len(places), height)]).T
+    points = np.empty((3, len(places)))
+    points[:2], points[2] = places.T, height
+    return points.T
+
+
+@lru_cache(maxsize=4)
+def _lane(half_width: float, *heights: float) -> Array:
+    """Points along both its edges, at each height."""
+    sides = (half_width, -half_width)
+    return np.array([(x, y, z) for y in sides for z in heights for x in _AHEAD], order="F")
 
 
 @lru_cache(maxsize=4)
@@ -146,7 +160,8 @@ def _thinned_rays(camera: Camera, stride: int) -> Array:
 
 def _nearest_within(depth: Array, window: Array) -> Array:
     nearest = cv2.erode(np.fmin(depth, np.float32(1e6)), window)
-    return np.where(nearest < 1e6, nearest, np.float32(np.nan))
+    nearest[nearest == 1e6] = np.nan
+    return nearest
 
 
 def _denoised(depth: Array) -> Array:
@@ -154,19 +169,21 @@ def _denoised(depth: Array) -> Array:
 
     A leg one pixel wide has two. The mean is of inverse depth, which is linear on a plane.
     """
-    padded: Array = np.full(np.add(depth.shape, 2), np.nan, np.float32)
-    padded[1:-1, 1:-1] = 1 / depth
-    width, flat = padded.shape[1], np.fmax(padded, -1).ravel()  # Flat slices are quicker.
-    inner = slice(width + 1, len(flat) - width - 1)
-    nearness, count, total = flat[inner], np.ones(len(flat), np.uint8), flat.copy()
-    tolerance = nearness * (0.06 + 0.02 * nearness)
-    for shift in (-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1):
-        neighbour = flat[inner.start + shift : inner.stop + shift]
-        agrees = np.abs(neighbour - nearness) < tolerance
-        count[inner] += agrees.view(np.uint8)
-        total[inner] += agrees * neighbour
-    mean = count / np.where(count >= 3, total, np.float32(np.nan))
-    return mean.reshape(padded.shape)[1:-1, 1:-1].copy()
+    padded = cv2.copyMakeBorder(
+        np.fmax(1 / depth, -1), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(-1,)
+    )
+    width, flat = padded.shape[1], padded.ravel()  # Flat slices are quicker.
+    count, total, tolerance = np.ones(len(flat), np.uint8), flat.copy(), 0.06 + 0.02 * flat
+    tolerance *= flat
+    for shift in (1, width - 1, width, width + 1):
+        before, after = slice(-shift), slice(shift, None)
+        difference = np.abs(flat[before] - flat[after])
+        for own, other in ((before, after), (after, before)):
+            agrees = (difference < tolerance[own]).view(np.uint8)
+            count[own] += agrees
+            cv2.accumulate(flat[None, other], total[None, own], agrees[None])
+    total[count < 3] = np.nan
+    return (count / total).reshape(padded.shape)[1:-1, 1:-1].copy()
 
 
 def _between_readings(depth: Array) -> Array:
@@ -177,5 +194,7 @@ def _between_readings(depth: Array) -> Array:
 
 
 def _filled_downward(depth: Array) -> Array:
-    pixels = np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
-    return depth.take(np.maximum.accumulate(np.where(depth > 0, pixels, pixels[0]), axis=0))
+    """Each hole takes the reading above it."""
+    rows = np.arange(len(depth), dtype=np.int16)[:, None] * (depth > 0)
+    np.maximum.accumulate(rows, axis=0, out=rows)
+    return depth.take(rows * np.intp(depth.shape[1]) + np.arange(depth.shape[1]))

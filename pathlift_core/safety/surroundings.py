@@ -5,7 +5,6 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from pathlift_core.arrays import Array
 from pathlift_core.geometry.footprint import Footprint
@@ -14,6 +13,15 @@ from pathlift_core.geometry.poses import Pose, rotate
 _FAR = 2.0  # m; any greater distance reads as this
 _FINE_CELL = 0.025  # m
 _FINE_HALF = 120  # cells
+
+
+def flat_cells(points: Array, corner: Array, cell: float, side: int) -> Array:
+    """Indices into a square grid, for rows that begin with x and y. The border takes the rest."""
+    cells = np.empty((2, len(points)))
+    np.subtract(points[:, :2].T, corner[:, None], out=cells)
+    cells /= cell
+    x, y = np.minimum(np.maximum(np.rint(cells, out=cells), 0), side - 1)
+    return (x * side + y).astype(np.intp)
 
 
 class DistanceField:
@@ -25,37 +33,42 @@ class DistanceField:
     @cached_property
     def _in_cells(self) -> Array:
         if not self._marked.any():
-            return np.full((1, 1), _FAR / self._cell)
+            return np.full((1, 1), _FAR / self._cell, np.float32)
         unmarked = (~self._marked).view(np.uint8)
         return cv2.distanceTransform(unmarked, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
 
     @cached_property
     def places(self) -> Array:
         """(N, 2) centres of the marked cells."""
-        return self._corner + self._cell * np.argwhere(self._marked)
+        return (
+            self._corner
+            + self._cell * np.array(divmod(np.flatnonzero(self._marked), len(self._marked))).T
+        )
 
     @classmethod
     def from_points(cls, points: Array, centre: Array) -> "DistanceField":
         corner = _FINE_CELL * (np.rint(centre / _FINE_CELL) - _FINE_HALF)
         marked = np.zeros((2 * _FINE_HALF,) * 2, bool)
-        x, y = (np.rint((points[:, axis] - corner[axis]) / _FINE_CELL) for axis in (0, 1))
+        marked.ravel()[flat_cells(points, corner, _FINE_CELL, len(marked))] = True
         last = len(marked) - 1
-        marked[x.clip(0, last).astype(np.intp), y.clip(0, last).astype(np.intp)] = True
-        marked[[0, -1]] = marked[:, [0, -1]] = True  # Nothing beyond the grid passes a check.
+        marked[::last] = marked[:, ::last] = True  # Nothing beyond the grid passes a check.
         return cls(marked, corner, _FINE_CELL)
 
     def at(self, points: Array) -> Array:
         """For (..., 2) points, in metres."""
-        cells = [(points[..., axis] - self._corner[axis]) / self._cell for axis in (0, 1)]
-        found = ndimage.map_coordinates(self._in_cells, cells, float, order=1, mode="nearest")
-        return np.minimum(self._cell * found, _FAR)
+        if not points.size:
+            return np.empty(points.shape[:-1])
+        cells = np.empty((*points.shape[:-1], 2), np.float32)  # OpenCV's columns are our y.
+        for axis in (0, 1):
+            cells[..., 1 - axis] = (points[..., axis] - self._corner[axis]) / self._cell
+        cells = cells.reshape(len(points) if points.ndim > 2 else 1, -1, 2)
+        found = cv2.remap(self._in_cells, cells, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        return np.minimum(self._cell * found.astype(float), _FAR).reshape(points.shape[:-1])
 
     def is_near(self, points: Array) -> bool:
         """Whether any of (N, 2) points lies in a marked cell. It needs no distances."""
-        cells = np.rint((points - self._corner) / self._cell).astype(np.intp)
-        return bool(
-            self._marked.take(np.ravel_multi_index(cells.T, self._marked.shape, "clip")).any()
-        )
+        cells = flat_cells(points, self._corner, self._cell, len(self._marked))
+        return bool(self._marked.take(cells).any())
 
     def gaps(self, footprint: Footprint, poses: Array) -> Array:
         """From the body's outline at (..., 3) poses; negative where they overlap."""

@@ -1,11 +1,12 @@
 """Moves the body along a path, and finds how far it gets."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
-from scipy.ndimage import minimum_filter1d
 
-from pathlift_core.arrays import Array
+from pathlift_core.arrays import Array, lengths, to_complex
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.paths import arc_lengths, points_at, resample
 from pathlift_core.safety.surroundings import Surroundings
@@ -26,11 +27,11 @@ class Sweep:
     def length(self) -> float:
         return float(self.along[-1])
 
-    @property
+    @cached_property
     def clear_length(self) -> float:
         return self._until(self.spare < 0)
 
-    @property
+    @cached_property
     def safe_length(self) -> float:
         """Both clear and seen."""
         return self._until((self.spare < 0) | (self.spare_seen < 0))
@@ -40,7 +41,7 @@ class Sweep:
         if self.safe_length >= self.clear_length:
             return None
         places, stopped_at = around.unseen.places, self.poses[(self.spare_seen < 0).argmax(), :2]
-        return places[np.square(places - stopped_at).sum(axis=1).argmin()]
+        return places[lengths(places - stopped_at).argmin()]
 
     def safe_part(self) -> tuple[Array, Array]:
         """That much of the polyline, and the least spare gap near each of its points."""
@@ -49,8 +50,8 @@ class Sweep:
         if length < self.length:
             vertices = np.append(vertices[vertices < length], length)
             polyline = points_at(polyline, vertices)
-        window = 2 * int(np.diff(vertices).max() / STEP) + 1
-        spare = minimum_filter1d(np.minimum(self.spare, self.spare_seen), window)
+        window = np.ones((1, 2 * int((vertices[1:] - vertices[:-1]).max() / STEP) + 1), np.uint8)
+        spare = cv2.erode(np.minimum(self.spare, self.spare_seen)[None], window)[0]
         return polyline, np.interp(vertices, self.along, spare).clip(min=0)
 
     def _until(self, fails: Array) -> float:
@@ -59,22 +60,22 @@ class Sweep:
 
 def sweep(polyline: Array, around: Surroundings, footprint: Footprint, margin: float) -> Sweep:
     """The robot first turns on the spot to face along the polyline, and turns at its corners."""
-    points = resample(polyline, STEP)
-    steps = np.diff(points, axis=0)
-    yaws = np.unwrap(np.append(around.pose.yaw, np.arctan2(steps[:, 1], steps[:, 0])))
-    along = np.linspace(0, arc_lengths(polyline)[-1], len(points))
-    # Each point twice: on arrival, and on departure.
-    states = np.column_stack([points, yaws, along]).repeat(2, axis=0)[:-1]
-    states[1::2, 2] = yaws[1:]
-    moved = states[:, 3] + footprint.swing * np.abs(np.diff(states[:, 2], prepend=yaws[0])).cumsum()
+    places, length = to_complex(resample(polyline, STEP)), arc_lengths(polyline)[-1]
+    along = np.arange(len(places)) * (length / (len(places) - 1))
+    yaws = np.empty(len(places))  # with which the robot arrives at each
+    yaws[0], yaws[1:] = around.pose.yaw, np.angle(places[1:] - places[:-1])
+    if footprint.swing:
+        places, yaws, along = _with_turns(places, np.unwrap(yaws), along, footprint.swing)
+    poses = np.array([places.real, places.imag, yaws]).T
+    return Sweep(polyline, poses, along, *spare_gaps(poses, along, around, footprint, margin))
+
+
+def _with_turns(places: Array, yaws: Array, along: Array, swing: float) -> list[Array]:
+    """With checks during each turn too, as a polygon's corners then move."""
+    places, yaws, along = places.repeat(2)[:-1], yaws.repeat(2)[1:], along.repeat(2)[:-1]
+    moved = along + swing * np.abs(np.diff(yaws, prepend=yaws[0])).cumsum()
     checks = np.linspace(0, moved[-1], int(moved[-1] / STEP) + 2)
-    states = np.column_stack([np.interp(checks, moved, column) for column in states.T])
-    return Sweep(
-        polyline,
-        states[:, :3],
-        states[:, 3],
-        *spare_gaps(states[:, :3], states[:, 3], around, footprint, margin),
-    )
+    return [np.interp(checks, moved, values) for values in (places, yaws, along)]
 
 
 def spare_gaps(

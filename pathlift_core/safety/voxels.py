@@ -16,11 +16,10 @@ class Voxels:
 
     def newest(self, points: Array, pose: Pose) -> Array:
         """The last row of those in each box. Rows begin with x, y and z in odom."""
-        axes = zip(points.T, (pose.x, pose.y, 0), _SIZE, strict=False)
-        indices = [np.rint((values - own) / size).astype(np.intp) for values, own, size in axes]
-        boxes, order = (
-            np.ravel_multi_index(indices, self._last.shape, "wrap"),
-            np.arange(len(points)),
-        )
-        self._last.put(boxes, order)
-        return points.compress(self._last.take(boxes) == order, axis=0)
+        centre, (_, side, layers) = np.array([[pose.x], [pose.y], [0]]), self._last.shape
+        cells = np.subtract(points[:, :3].T, centre, order="C") / _SIZE[:, None]
+        boxes = (np.array([side * layers, layers, 1.0]) @ np.rint(cells)).astype(np.intp)
+        boxes += self._last.size // 2
+        order = np.arange(len(points), dtype=np.int32)
+        self._last.put(boxes, order, "wrap")
+        return points.compress(self._last.take(boxes, mode="wrap") == order, axis=0)

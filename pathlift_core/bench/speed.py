@@ -1,0 +1,186 @@
+"""Times each stage and its baseline in turns, on one core, on the frames of whole drives."""
+
+import math
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from pathlift_core.arrays import Array
+from pathlift_core.bench.local_planners import LocalPilot, Mppi, Tuning
+from pathlift_core.bench.methods import FixedScale
+from pathlift_core.bench.report import Rows
+from pathlift_core.bench.settings import BenchSettings
+from pathlift_core.control.plan import Status
+from pathlift_core.control.tracker import Tracker
+from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.geometry.cameras import PinholeCamera
+from pathlift_core.geometry.paths import canonicalise, from_origin
+from pathlift_core.geometry.poses import Pose, rotate
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.lift import tokens
+from pathlift_core.lift.config import NetworkConfig
+from pathlift_core.lift.export import save_network
+from pathlift_core.lift.lifter import SHIPPED_WEIGHTS, Lifter
+from pathlift_core.lift.network import LiftNetwork
+from pathlift_core.lift.onnx_runtime import OnnxRuntime
+from pathlift_core.lift.torch_runtime import TorchRuntime
+from pathlift_core.pilot import Pilot, Step
+from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance
+from pathlift_core.safety.guard import Guard, GuardSettings
+from pathlift_core.safety.memory import ObstacleMemory
+from pathlift_core.sim.drive import Driver, drive
+from pathlift_core.sim.simulation import Simulation
+
+VERSION = 1
+CAMERA = PinholeCamera.from_fov(640, 480, math.pi / 2)
+_TENFOLD = CAMERA.resized(2024)
+_NAV2_SIZE = Tuning(horizon=56 * PRIOR_PERIOD)  # Only the number of steps matters here.
+_SPREAD = np.linspace(-0.3, 0.3, 8)[:, None]  # rad between eight samples of a prior
+_WARM_UP = 2  # frames of each drive, which fill the caches
+
+STEP, SEARCHING, PAPER = "Pilot.step", "Its steps on a detour", "Paper-size network, eager"
+_MPPI, _EIGHT, _LARGE = "MPPI step, 1000 x 56", "Pilot.step, 8 samples", "Pilot.step, 2024x1518"
+_TOKENS, _QUANTILES = "Tokens", "np.nanquantile"
+_NETWORK, _EAGER = "Network", "The same, eager"
+_AT_ONCE, _APART = "Lift of 8 samples", "8 lifts"
+_MEMORY, _GUARD, _TRACKER = "Memory", "Guard", "Tracker"
+_PAPER_ONNX, _GRAPHED, _CUDA = (
+    f"Paper-size network, {how}" for how in ("ONNX Runtime", "CUDA graph", "eager CUDA")
+)
+_BASELINES = [
+    *((STEP, PAPER), (SEARCHING, PAPER), (STEP, _MPPI), (_EIGHT, STEP), (_LARGE, STEP)),
+    *((_TOKENS, _QUANTILES), (_NETWORK, _EAGER), (_AT_ONCE, _APART)),
+    *((_MEMORY, STEP), (_GUARD, STEP), (_TRACKER, STEP), (_PAPER_ONNX, PAPER), (_GRAPHED, _CUDA)),
+]
+
+
+class _Moment(NamedTuple):
+    guidance: Guidance
+    frame: DepthFrame
+    pose: Pose
+    status: str
+
+    @property
+    def samples(self) -> Array:
+        return rotate(self.guidance.samples[0], _SPREAD)
+
+    @property
+    def inputs(self) -> tuple[Array, Array]:
+        prior = canonicalise(self.guidance.samples[0])
+        return tokens.patch_tokens(self.frame), tokens.prior_tokens(prior[None])
+
+
+class _Recorder:
+    def __init__(self, pilot: Pilot) -> None:
+        self._pilot, self.moments = pilot, list[_Moment]()
+
+    def step(self, prior: Guidance, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
+        step = self._pilot.step(prior, frame, pose, prior_pose=prior_pose)
+        if not prior.reason_to_stop:
+            self.moments.append(_Moment(prior, frame, pose, step.status))
+        return step
+
+
+class Speed:
+    def __init__(self, settings: BenchSettings) -> None:
+        self._settings, self._lifter = settings, Lifter.load(settings.weights)
+        self.times: dict[str, list[float]] = defaultdict(list)  # ms, by stage
+        weights = Path(settings.weights or SHIPPED_WEIGHTS).expanduser()
+        with TemporaryDirectory() as scratch:
+            save_network(LiftNetwork(NetworkConfig()), paper := Path(scratch, "paper"))
+            self._runtimes: dict[str, Callable[[Array, Array], Array]] = {
+                PAPER: TorchRuntime(paper, "cpu"),
+                _PAPER_ONNX: OnnxRuntime(paper),
+                _NETWORK: OnnxRuntime(weights),
+                _EAGER: TorchRuntime(weights, "cpu"),
+            }
+            if settings.device == "cuda":
+                self._runtimes[_GRAPHED] = TorchRuntime(paper, "cuda")
+                self._runtimes[_CUDA] = TorchRuntime(paper, "cuda", eager=True)
+
+    def measure(self, simulation: Simulation) -> None:
+        simulation.rig = replace(simulation.rig, depth_camera=CAMERA)
+        robot, lifter = simulation.rig.robot, self._lifter
+        recorder = _Recorder(Pilot(robot, lifter))
+        drive(simulation, self._settings.guide(simulation), recorder)
+        moments = recorder.moments
+
+        self._steps(STEP, Pilot(robot, lifter), moments)
+        steps = zip(moments[: _WARM_UP - 1 : -1], reversed(self.times[STEP]), strict=False)
+        self.times[SEARCHING] += [ms for moment, ms in steps if moment.status == Status.DETOURING]
+        for name, runtime in self._runtimes.items():
+            self._time(name, (partial(runtime, *moment.inputs) for moment in moments))
+        eightfold = (m._replace(guidance=replace(m.guidance, samples=m.samples)) for m in moments)
+        self._steps(_EIGHT, Pilot(robot, lifter), eightfold)
+        self._steps(_LARGE, Pilot(robot, lifter), map(_enlarged, moments))
+        self._steps(_MPPI, LocalPilot(robot, FixedScale(1.8), Mppi, _NAV2_SIZE), moments)
+        self._time(_TOKENS, (partial(tokens.patch_tokens, m.frame) for m in moments))
+        self._time(_QUANTILES, (partial(_plain_quantiles, m.frame.depth) for m in moments))
+        self._time(_AT_ONCE, (partial(lifter.lift, m.samples, m.frame) for m in moments))
+        self._time(_APART, (partial(self._lift_apart, m.samples, m.frame) for m in moments))
+        self._after_the_lift(robot, moments)
+
+    def table(self) -> Rows:
+        def cells(name: str) -> list[str]:
+            return [name, *(f"{ms:.2f}" for ms in np.quantile(self.times[name], (0.5, 0.99)))]
+
+        rows = [["Stage", "Median, ms", "p99, ms", "Beside", "Median, ms", "p99, ms", "Ratio"]]
+        for name, baseline in _BASELINES:
+            if self.times[name]:
+                ratio = np.median(self.times[name]) / np.median(self.times[baseline])
+                rows.append([*cells(name), *cells(baseline), f"{ratio:.2f}"])
+        return rows
+
+    def _time(self, name: str, calls: Iterable[Callable[[], Any]]) -> None:
+        for index, call in enumerate(calls):
+            self._call(name, index, call)
+
+    def _call(self, name: str, index: int, call: Callable[[], Any]) -> Any:
+        began, result = time.perf_counter(), call()
+        if index >= _WARM_UP:
+            self.times[name].append(1000 * (time.perf_counter() - began))
+        return result
+
+    def _steps(self, name: str, driver: Driver, moments: Iterable[_Moment]) -> None:
+        self._time(name, (partial(driver.step, *m[:3], prior_pose=m.pose) for m in moments))
+
+    def _lift_apart(self, samples: Array, frame: DepthFrame) -> list[Array]:
+        return [self._lifter.lift(sample, frame) for sample in samples]
+
+    def _after_the_lift(self, robot: Robot, moments: list[_Moment]) -> None:
+        memory, guard, tracker = (
+            ObstacleMemory(robot),
+            Guard(robot, GuardSettings()),
+            Tracker(robot),
+        )
+        for index, (guidance, frame, pose, _) in enumerate(moments):
+            lifted = pose.to_world(from_origin(self._lifter.lift(guidance.samples, frame)))
+            aim = canonicalise(guidance.samples[0])[-1], guidance.goal_proximity
+            around = self._call(_MEMORY, index, partial(memory.update, frame, pose))
+            choose = partial(guard.choose, partial(list, lifted), *aim, around)
+            plan = self._call(_GUARD, index, choose)
+            self._call(_TRACKER, index, partial(tracker.command, plan, pose, frame.stamp))
+
+
+def _enlarged(moment: _Moment) -> _Moment:
+    size = _TENFOLD.width, _TENFOLD.height
+    depth = cv2.resize(moment.frame.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return moment._replace(frame=replace(moment.frame, depth=depth, camera=_TENFOLD))
+
+
+def _plain_quantiles(depth: Array) -> Array:
+    side = tokens.GRID * tokens.PATCH
+    image = cv2.resize(depth, (side, side), interpolation=cv2.INTER_NEAREST)
+    patches = image.reshape((tokens.GRID, tokens.PATCH) * 2)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of patches with no reading
+        return np.nanquantile(patches, (0.1, 0.25, 0.5, 0.75, 0.9), axis=(1, 3))
