@@ -53,7 +53,7 @@ def _nodes(context: LaunchContext) -> list[Action]:
     arguments = context.launch_configurations
     namespace, remappings = arguments["namespace"], _remappings(arguments)
     files = [
-        ParameterFile(Path(arguments[name]).expanduser(), catalogue.NAMES, ALL_NODES)
+        ParameterFile(Path(arguments[name]).expanduser(), catalogue.FIELDS, ALL_NODES)
         for name in ("robot", "params_file")
         if arguments[name]
     ]
@@ -64,7 +64,7 @@ def _nodes(context: LaunchContext) -> list[Action]:
     def values_for(node: str) -> dict[str, Any]:
         return dict(ChainMap(given, *(file.values_for(namespace, node) for file in files[::-1])))
 
-    is_steered = values_for("tracker").get("controller") == "nav2"
+    is_steered = values_for("tracker").get("controller", "").lower() == "nav2"
     names = ["lifter", "tracker", "viewer", *DEPTH_NODES[arguments["depth"]]]
     names += ["prior"] * (arguments["prior"] != NONE) + ["bridge"] * is_steered
     shared = {"namespace": namespace, "remappings": remappings}

@@ -2,14 +2,24 @@
 
 import reprlib
 from collections.abc import Callable
+from typing import Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 
 class Settings(BaseModel):
     """Immutable and checked on construction; a bad or misspelt field raises `ValueError`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choice_in_any_case(cls, value: object, info: ValidationInfo) -> object:
+        if not isinstance(value, str):
+            return value
+        kind = cls.model_fields[str(info.field_name)].annotation
+        choices = get_args(kind) if get_origin(kind) is Literal else ()
+        return {str(word).lower(): word for word in choices}.get(value.lower(), value)
 
 
 def explain(error: Exception, spell: Callable[[str], str] = str) -> str:

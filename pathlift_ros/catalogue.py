@@ -43,4 +43,4 @@ SECTIONS: list[Section] = [
 ]
 GROUPS = [(prefix, group) for _, prefix, groups in SECTIONS for group in groups]
 GROUPS += [("points_mount.", Mount), ("scan_mount.", Mount)]
-NAMES = {prefix + name for prefix, group in GROUPS for name in group.model_fields}
+FIELDS = {prefix + name: (group, name) for prefix, group in GROUPS for name in group.model_fields}

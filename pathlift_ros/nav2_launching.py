@@ -27,7 +27,7 @@ def nav2_nodes(
     is_shipped = choice in ("mppi", "dwb")
     chosen = config / f"{choice}.yaml" if is_shipped else Path(choice).expanduser()
     read_yaml(chosen)  # launch would skip a mistyped path.
-    servers = list(_PACKAGES) if ours.get("nav2") == "plugin" else ["controller_server"]
+    servers = list(_PACKAGES) if ours.get("nav2", "").lower() == "plugin" else ["controller_server"]
     clock = {"use_sim_time": ours["use_sim_time"]}
     fitted = _fitted_to_the_robot(ours) | clock
     fitted["remembered.map_topic"] = f"/{namespace}/{topics.OBSTACLE_GRID}".replace("//", "/")

@@ -1,13 +1,17 @@
 """A ROS parameter file as users save it. ROS itself would pass over a misspelt key in silence."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from pathlift_core.files import read_yaml
+from pydantic import ValidationError
 
+from pathlift_core.files import read_yaml
+from pathlift_core.settings import Settings
+
+_Field = tuple[type[Settings], str]
 _PARAMETERS, _EVERY_NODE = "ros__parameters", "/**"
 _MOST_KEYS, _DEEPEST = 1000, 8  # YAML's aliases can make a short file endless.
 _ROS_OWN = ("use_sim_time", "qos_overrides.*", "start_type_description_service")
@@ -16,7 +20,7 @@ _ROS_OWN = ("use_sim_time", "qos_overrides.*", "start_type_description_service")
 class ParameterFile:
     """It may leave out the two heading lines. Sections for other nodes than `ours` are ignored."""
 
-    def __init__(self, path: Path, known: Collection[str], ours: Collection[str]) -> None:
+    def __init__(self, path: Path, known: Mapping[str, _Field], ours: Collection[str]) -> None:
         self._sections: dict[str, dict[str, Any]] = {}
         for count, (keys, value) in enumerate(_leaves(read_yaml(path), ())):
             if count >= _MOST_KEYS or len(keys) >= _DEEPEST:
@@ -34,7 +38,10 @@ class ParameterFile:
                 raise ValueError(f"{path}: there is no parameter {name}; {hint}")
             if value is None:
                 raise ValueError(f"{path}: {name} has no value")
-            self._sections.setdefault(nodes, {})[name] = _as_parameter(value, path, name)
+            value = _as_parameter(value, path, name)
+            if name in known and (fault := _fault_in(value, *known[name])):
+                raise ValueError(f"{path}: {name}: {fault} (got {value!r})")
+            self._sections.setdefault(nodes, {})[name] = value
 
     def values_for(self, namespace: str, node: str) -> dict[str, Any]:
         full_name = "/".join(["", *filter(None, namespace.split("/")), node]).lower()
@@ -52,6 +59,15 @@ def _leaves(tree: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...],
         return
     for key, branch in tree.items():
         yield from _leaves(branch, (*keys, str(key).strip().lower()))
+
+
+def _fault_in(value: object, group: type[Settings], field: str) -> str:
+    """Of this field alone: the rest of its group may stand in another file."""
+    try:
+        group.model_validate({field: value})
+    except ValidationError as error:
+        return "; ".join(fault["msg"] for fault in error.errors() if fault["loc"][:1] == (field,))
+    return ""
 
 
 def _as_parameter(value: Any, path: Path, name: str) -> bool | int | float | str:

@@ -39,21 +39,22 @@ class SensorOutput:
         header = Header(stamp=stamp, frame_id=_OPTICAL_FRAME)
         self._rgb.publish(self._simulation.image(), self._simulation.rig.colour_camera, header)
 
-    def publish_depth(self, stamp: Time) -> DepthFrame:
-        """As the sensor's driver would. Returns a frame of the same moment, to draw."""
+    def publish_depth(self, stamp: Time) -> DepthFrame | None:
+        """As the sensor's driver would. Returns the frame, if that is what it published."""
         simulation, header = self._simulation, Header(stamp=stamp, frame_id=_OPTICAL_FRAME)
-        frame, sensor = simulation.depth(), simulation.rig.depth_sensor
-        pose, rng = simulation.base.true_pose, simulation.depth_rng
+        rig, pose, rng = simulation.rig, simulation.base.true_pose, simulation.depth_rng
+        sensor, camera = rig.depth_sensor, rig.depth_camera
         if isinstance(sensor, Stereo):
-            left, right = sensor.pair(simulation.world(), pose, frame.camera, frame.mount, rng)
-            self._left.publish(left, frame.camera, header)
-            self._right.publish(right, frame.camera, header, sensor.baseline)
-        elif isinstance(sensor, Lidar):
-            right, down, ahead = sensor.scan(simulation.world(), pose, frame.mount, rng).T
+            left, right = sensor.pair(simulation.world(), pose, camera, rig.mount, rng)
+            self._left.publish(left, camera, header)
+            self._right.publish(right, camera, header, sensor.baseline)
+            return None
+        if isinstance(sensor, Lidar):
+            right, down, ahead = sensor.scan(simulation.world(), pose, rig.mount, rng).T
             points = np.column_stack([ahead, -right, -down])
             self._clouds.publish(cloud_message(points, Header(stamp=stamp, frame_id=_LIDAR_FRAME)))
-        else:
-            self._depth.publish(frame.depth, frame.camera, header)
+            return None
+        self._depth.publish((frame := simulation.depth()).depth, camera, header)
         return frame
 
 

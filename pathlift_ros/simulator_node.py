@@ -126,7 +126,7 @@ class SimulatorNode(Node):
                 plan = messages.plan_from(self._plans.latest)
                 path = simulation.base.odometry.to_body(plan.path[1:])
                 guidance = messages.guidance_from(self._priors.latest)
-                self._recording.add(frame, guidance, path, plan.reason)
+                self._recording.add(frame or simulation.depth(), guidance, path, plan.reason)
         while time.monotonic() < earliest_end:
             yield
         simulation.tick()

@@ -26,6 +26,8 @@ class StatusOutput:
         self._stages = {name: kept for name, kept in self._stages.items() if kept[0] > oldest}
         status = status_message(command, self._node.get_clock().now().to_msg())
         status.stages = [stage for _, stage in self._stages.values()]
+        if f"{topics.DEPTH_IMAGE} is missing" in status.reason:
+            status.reason = "; ".join([status.reason, *_why_no_depth(status.stages)])
         self._statuses.publish(status)
         # Among obstacles, the kinds of driving take turns too often for a log.
         reason = str(Status.DRIVING if command.reason == Status.DETOURING else command.reason)
@@ -35,3 +37,9 @@ class StatusOutput:
 
     def _on_stage(self, stage: msg.Stage) -> None:
         self._stages[stage.name] = time.monotonic(), stage
+
+
+def _why_no_depth(stages: list[msg.Stage]) -> list[str]:
+    """The lifter knows only that none comes. The node that makes it knows the cause."""
+    inputs = (one for stage in stages if stage.name in ("stereo", "lidar") for one in stage.inputs)
+    return list(dict.fromkeys(one.fault for one in inputs if one.fault))

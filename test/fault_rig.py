@@ -7,7 +7,7 @@ from collections import deque
 from dataclasses import replace
 
 from geometry_msgs.msg import Twist
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
@@ -30,7 +30,7 @@ def header_of(message):
 
 
 def corrupt(message):
-    if isinstance(message, Image):
+    if isinstance(message, Image | PointCloud2):
         message.data = message.data[:1000]
     elif isinstance(message, CameraInfo):
         message.k[:], message.p[:] = 0, 0
@@ -81,9 +81,9 @@ class Wire:
 
 
 class Rig:
-    def __init__(self, probe, topomap, frames="fixed", route=(8, 10), seed=0, **changes):
+    def __init__(self, probe, topomap, frames="fixed", depth="rgbd", **changes):
         self.probe, self.wires, self.time = probe, {}, 100.0
-        drive = DemoSettings(seed=seed, min_route=route[0], max_route=route[1])
+        drive = DemoSettings(depth=depth, min_route=8, max_route=10)
         self.simulation = simulation = drive.simulation(Robot(), DEMO_MOUNT)
         simulation.rig = replace(simulation.rig, **{"depth_period": 0.1, **changes})
         taught = simulation.teach()

@@ -1,12 +1,16 @@
 import json
 import math
+import subprocess
+import sys
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scenes import ROBOT, STRAIGHT, block, frame_of, simulation_of, wall
 
 from pathlift_core import Pilot
-from pathlift_core.bench import open_loop, variants
+from pathlift_core.bench import open_loop, speed, variants
 from pathlift_core.bench.methods import FixedScale, parse_method
 from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.bench.statistics import rate, summarise
@@ -34,6 +38,28 @@ def barn(tmp_path):
 
 def drive(simulation, driver, explore=False):
     return run_trial(0, "", simulation, driver, BenchSettings(explore=explore).guide(simulation))[0]
+
+
+def test_a_killed_run_keeps_its_trials(pathlift):
+    line = "bench --tuning --methods fixed-scale --workers 1 --trials"
+    command = [Path(sys.executable).with_name("pathlift"), *line.split(), "1000"]
+    with subprocess.Popen(command) as run:
+        while not (kept := {p: p.stat().st_mtime_ns for p in Path().glob("out/*/*/*/[01].json")}):
+            assert run.poll() is None
+            time.sleep(0.1)
+        run.kill()
+    assert "2 paired trials" in pathlift(f"{line} 2")[1]
+    assert kept == {path: path.stat().st_mtime_ns for path in kept}
+
+
+def test_the_speed_mode_times_every_stage_on_the_same_frames():
+    stages = speed.Speed(BenchSettings())
+    stages.measure(simulation_of(block(2.0, 0), length=1.2))
+    frames = {name: len(times) for name, times in stages.times.items()}
+    assert frames.pop(speed.SEARCHING) <= frames[speed.STEP]
+    assert len(set(frames.values())) == 1
+    assert len(rows := stages.table()) >= 12
+    assert all(0 < float(row[1]) <= float(row[2]) for row in rows[1:])
 
 
 def test_the_lift_beats_a_fixed_scale_and_the_guard_removes_the_contacts(tmp_path, capsys):

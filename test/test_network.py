@@ -66,6 +66,14 @@ def test_onnx_runtime_agrees_with_pytorch(lifter, rng, count, horizon):
     assert lifter.lift(priors, frame, horizon) == pytest.approx(eager, abs=1e-4)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_a_cuda_graph_agrees_and_follows_its_inputs(lifter, rng):
+    graphed = Lifter.load(device="cuda")
+    for count, distance in [(1, 1.5), (1, 4), (3, 4), (1, 1.5)]:
+        priors, frame = rng.uniform(0.1, 1, (count, 6, 2)).cumsum(axis=1), frame_of(wall(distance))
+        assert graphed.lift(priors, frame) == pytest.approx(lifter.lift(priors, frame), abs=1e-3)
+
+
 def test_wrong_weights_files_say_what_is_wrong(tmp_path):
     path = tmp_path / "w.safetensors"
     save_network(LiftNetwork(TINY), path)

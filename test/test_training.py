@@ -1,6 +1,7 @@
 import resource
+import signal
 import tracemalloc
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import pytest
@@ -69,6 +70,21 @@ def test_training_lowers_the_loss_and_a_resumed_run_is_the_same_run(tmp_path, da
     resumed, unbroken = train(tmp_path / "paused", dataset), train(tmp_path / "whole", dataset)
     assert loss(resumed) < 0.85 * at_first
     torch.testing.assert_close(load_file(resumed), load_file(unbroken), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_loses_no_step(tmp_path, dataset, monkeypatch, number):
+    draws, draw = count(1), dataset.draw
+
+    def interrupted_draw(*arguments):
+        if next(draws) == 3:
+            signal.raise_signal(number)
+        return draw(*arguments)
+
+    monkeypatch.setattr(dataset, "draw", interrupted_draw)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, dataset)
+    assert Trainer(RECIPE, tmp_path, "cpu").steps_done == 3
 
 
 def test_a_run_is_not_resumed_with_other_settings(tmp_path):

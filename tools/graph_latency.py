@@ -6,7 +6,6 @@ Run it in `make shell`.
 
 import argparse
 import os
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -35,7 +34,14 @@ from pathlift_ros.sandbox import Sandbox
 
 RATE, COLOUR_EVERY = 30, 7  # Hz; frames
 CAMERA = PinholeCamera.from_fov(640, 480, np.pi / 2)
-START_UP = 10.0  # s
+START_UP = 8.0  # s
+NODES = ("lifter", "tracker", "prior")
+PROFILE = Path(__file__).parents[1] / "config" / "fastdds.xml"
+TRANSPORTS = {
+    name + profile: qos
+    for name, qos in (("reliable", topics.NEWEST), ("best-effort", topics.NEWEST_READING))
+    for profile in ("", "+profile")
+}
 Tick = dict[str, Any]  # messages by topic
 
 
@@ -66,9 +72,11 @@ def record(duration: float, topomap: Path) -> tuple[list[Tick], Image]:
     return ticks, image_message(taught[-1], Header())
 
 
-def play(sandbox: Sandbox, ticks: list[Tick], goal: Image, qos: Any) -> str:
+def play(sandbox: Sandbox, ticks: list[Tick], goal: Image, transport: str) -> str:
     os.environ.clear()
     os.environ.update(sandbox.environment)  # It confines this process too.
+    if transport.endswith("profile"):  # Only a writer needs it.
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(PROFILE)
     rclpy.init(args=[], domain_id=sandbox.domain)
     node = rclpy.create_node("player", namespace=sandbox.namespace)
     plans, commands = list[tuple[float, float]](), list[float]()  # s
@@ -80,6 +88,7 @@ def play(sandbox: Sandbox, ticks: list[Tick], goal: Image, qos: Any) -> str:
     node.create_subscription(
         TwistStamped, topics.CMD_VEL, lambda c: commands.append(seconds(c.header.stamp)), 100
     )
+    qos = TRANSPORTS[transport]
     writers = {topic: node.create_publisher(type(m), topic, qos) for topic, m in ticks[0].items()}
     goals = node.create_publisher(Image, topics.GOAL_IMAGE, 1)
 
@@ -96,8 +105,10 @@ def play(sandbox: Sandbox, ticks: list[Tick], goal: Image, qos: Any) -> str:
 
     send(ticks[:1] * round(START_UP * RATE))
     goals.publish(goal)
-    send(ticks[:1] * (RATE // 2))
+    while not commands:
+        send(ticks[:1] * COLOUR_EVERY)
     stamps = send(ticks)[RATE:-RATE]
+    node.destroy_node()
     rclpy.shutdown()
 
     published = dict(reversed(plans))  # The first plan of each frame.
@@ -130,34 +141,34 @@ def forward(stage: str, qos: Any) -> None:
         rclpy.spin(node)
 
 
+def compare(ticks: list[Tick], goal: Image, topomap: Path, transport: str) -> None:
+    values = {"use_sim_time": "false", "cmd_vel_type": "TwistStamped", "topomap": topomap}
+    settings = [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
+    for graph in ("forwarding", "PathLift"):
+        with Sandbox() as sandbox:
+            if graph == "forwarding":
+                nodes = [sandbox.run([__file__, transport, f"--forward={n}"]) for n in NODES[:2]]
+            else:
+                nodes = [sandbox.start([name], settings) for name in NODES]
+            figures = play(sandbox, ticks, goal, transport)
+            size = psutil.Process(nodes[0].pid).memory_info().rss / 1e6
+            print(f"{transport} | {graph} | {figures} | {size:.0f}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=30)
-    parser.add_argument("--best-effort", action="store_true", help="As some drivers publish")
+    parser.add_argument("transports", nargs="+", choices=TRANSPORTS)
+    parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--forward", help=argparse.SUPPRESS)
     args = parser.parse_known_args()[0]
-    qos = topics.NEWEST_READING if args.best_effort else topics.NEWEST
     if args.forward:
-        forward(args.forward, qos)
+        forward(args.forward, TRANSPORTS[args.transports[0]])
         return
-
-    print("Graph | Frames answered | Median, ms | p99, ms | Lifter, MB")
     with TemporaryDirectory() as scratch:
         ticks, goal = record(args.seconds, topomap := Path(scratch, "topomap"))
-        values = {"use_sim_time": "false", "cmd_vel_type": "TwistStamped", "topomap": topomap}
-        settings = [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
-        with Sandbox() as sandbox:
-            for stage in ("lifter", "tracker"):
-                sandbox.run([__file__, *sys.argv[1:], f"--forward={stage}"])
-            print(f"Forwarding | {play(sandbox, ticks, goal, qos)} |")
-        with Sandbox() as sandbox:
-            lifter, *_ = (
-                sandbox.start([name], settings) for name in ("lifter", "tracker", "prior")
-            )
-            figures = play(sandbox, ticks, goal, qos)
-            print(
-                f"PathLift | {figures} | {psutil.Process(lifter.pid).memory_info().rss / 1e6:.0f}"
-            )
+        print("Transport | Graph | Frames answered | Median, ms | p99, ms | Lifter, MB")
+        for transport in args.transports:
+            compare(ticks, goal, topomap, transport)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Inputs that keep coming, with fresh stamps, but cannot be true."""
 
 import math
-import zlib
 from typing import Any
 
 from pathlift_core.geometry.poses import Pose, wrap_angle
@@ -21,11 +20,12 @@ class FreezeCheck:
     """A sensor that repeats one reading while the robot moves."""
 
     def __init__(self) -> None:
-        self._digest, self._taken_at, self._is_frozen = -1, Pose(), False
+        self._last, self._taken_at, self._is_frozen = memoryview(b""), Pose(), False
 
     def is_frozen(self, content: Any, pose: Pose) -> bool:
-        if (digest := zlib.crc32(content)) != self._digest:
-            self._digest, self._taken_at, self._is_frozen = digest, pose, False
+        """`content` is kept, not copied. A live sensor's differs within its first few bytes."""
+        if (reading := memoryview(content).cast("B")) != self._last:
+            self._last, self._taken_at, self._is_frozen = reading, pose, False
         self._is_frozen |= _is_farther(self._taken_at, pose, *_VISIBLE_MOVE)
         return self._is_frozen
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pydantic import ConfigDict, Field, ValidationError, field_validator
+from pydantic import ConfigDict, Field, ValidationError
 
 from pathlift_core.arrays import Array
 from pathlift_core.files import read_image, read_yaml
@@ -27,11 +27,6 @@ class _MapFile(Settings):
     free_thresh: float = Field(ge=0, le=1)
     negate: bool = False
     mode: Literal["trinary", "scale", "raw"] = "trinary"
-
-    @field_validator("mode", mode="before")
-    @classmethod
-    def _any_case(cls, mode: object) -> str:
-        return str(mode).lower()
 
 
 def load_map(path: Path) -> World:

@@ -1,6 +1,7 @@
 """The training loop. Each batch comes from its own seed, so a resumed run is the same run."""
 
 import math
+import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -59,10 +60,10 @@ class Loop:
         """To the end of the recipe, or to the pause."""
         recipe, done, means = self._recipe, self.steps_done, dict[str, float]()
         bar = tqdm(desc="Training", total=recipe.steps, initial=done, disable=not team.is_leader())
-        with _no_denormals(), bar:
-            while self.steps_done < min(pause.step, recipe.steps) and team.all_agree(
-                time.time() < pause.deadline
-            ):
+        with _no_denormals(), _held_signals() as signals, bar:
+            while self.steps_done < min(pause.step, recipe.steps):
+                if not team.all_agree(not signals and time.time() < pause.deadline):
+                    break
                 loss, shown = losses(np.random.default_rng([recipe.seed, self.steps_done]))
                 self._descend(loss)
                 for name, square in shown.items():
@@ -72,8 +73,8 @@ class Loop:
                 bar.update()
                 if self.steps_done % _CHECKPOINT_STEPS == 0:
                     self._save()
-        if self.steps_done:
-            self._save()
+            if self.steps_done:
+                self._save()
 
     def _export(self) -> None:
         """Write the weights that users load."""
@@ -112,6 +113,23 @@ class Loop:
             for name in ("exp_avg", "exp_avg_sq"):  # The fused step assumes the weight's layout.
                 moments[name] = torch.empty_like(weight).copy_(moments[name])
         self.steps_done = max(int(tensors["step"]) for tensors in state.values())
+
+
+@contextmanager
+def _held_signals() -> Iterator[list[int]]:
+    """Ctrl-C, or a scheduler's SIGTERM, waits until the step is done and saved."""
+    heard: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: heard.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield heard
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if heard:
+        raise KeyboardInterrupt
 
 
 @contextmanager

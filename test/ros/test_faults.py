@@ -14,7 +14,10 @@ from nav_msgs.msg import Path
 from std_msgs.msg import Bool, Header
 
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.sim.simulation import TICK
 from pathlift_ros import msg, topics
+from pathlift_ros.health import REPORT_PERIOD
+from pathlift_ros.main import DEPTH_NODES
 from pathlift_ros.messages import stamp_at
 
 DEADLINES = {topics.RGB_IMAGE: 1.5}  # s; 0.5 for all others
@@ -33,11 +36,12 @@ POSE_REASONS = {
 
 
 class Processes:
-    """The three nodes, each on its own. Respawning is the test's job."""
+    """Each node on its own. Respawning is the test's job."""
 
-    def __init__(self, sandbox, arguments):
+    def __init__(self, sandbox, arguments, depth):
         self._start = lambda name: sandbox.start([name], arguments)
-        self.of = {name: self._start(name) for name in ("prior", "lifter", "tracker")}
+        names = ("prior", "lifter", "tracker", *DEPTH_NODES[depth])
+        self.of = {name: self._start(name) for name in names}
 
     def respawn(self, name):
         self.of[name].wait()
@@ -46,9 +50,9 @@ class Processes:
 
 @pytest.fixture
 def start(sandbox, probe, settings, tmp_path):
-    def start(frames="fixed", **more):
-        nodes = Processes(sandbox, settings(frames=frames, **more))
-        rig = Rig(probe, tmp_path / "topomap", frames)
+    def start(frames="fixed", depth="rgbd", **more):
+        nodes = Processes(sandbox, settings(frames=frames, **more), depth)
+        rig = Rig(probe, tmp_path / "topomap", frames, depth)
         rig.start()
         return rig, nodes
 
@@ -61,7 +65,10 @@ def survive(rig, topic, fault, reason, duration=1.9):
     began, rig.is_whole = rig.time, False
     rig.wires[topic].set(fault)
     assert rig.until_it_stops() <= DEADLINES.get(topic, 0.5) + 1e-6
-    rig.run(began + duration - rig.time)
+    rig.run(began + duration - TICK - rig.time)
+    if reason not in rig.status.reason:  # A cause upstream of the lifter is reported in real time.
+        rig.probe.pause(2 * REPORT_PERIOD)
+    rig.tick()
     assert reason in rig.status.reason
     assert not rig.resume().success or fault is Wire.frozen
     rig.wires[topic].set(None)
@@ -76,6 +83,16 @@ def survive(rig, topic, fault, reason, duration=1.9):
     rig.until_it_drives()
 
 
+def drives_on_while_reordered(rig, topic):
+    rig.wires[topic].set(Wire.reordered)
+    rig.is_whole, driven = False, rig.simulation.base.distance_driven
+    rig.run(3)
+    assert rig.simulation.base.distance_driven > driven + 0.2
+    rig.wires[topic].set(None)
+    rig.run(0.3)
+    rig.is_whole = True
+
+
 def survive_a_kill(rig, process, respawn, name):
     rig.until_it_drives()
     rig.is_whole = False
@@ -84,7 +101,10 @@ def survive_a_kill(rig, process, respawn, name):
         assert rig.until(lambda: rig.simulation.base.velocity == (0, 0)) < 1.1
     else:
         assert rig.until_it_stops() <= (1.5 if name == "prior" else 0.5) + 1e-6
-        rig.until_it_says(f"{'prior' if name == 'prior' else 'plan'} is missing or stale", 2)
+        output = {"prior": topics.PRIOR, "lifter": topics.PLAN}.get(name, topics.DEPTH_IMAGE)
+        rig.until_it_says(f"{output} is missing or stale", 2)
+    if name in ("stereo", "lidar"):  # They own no state, so only a long gap needs a resume.
+        rig.run(2.5)
     respawn(name)
     if name == "prior":  # The goal died with its owner.
         rig.start()
@@ -126,15 +146,45 @@ def test_each_fault_of_an_input(start, require, topic):
     for fault, reason in reasons.items():
         survive(rig, topic, fault, reason)
     survive(rig, topic, Wire.dropped, "is missing or stale", duration=3)
-    rig.wires[topic].set(Wire.reordered)
-    rig.is_whole, driven = False, rig.simulation.base.distance_driven
-    rig.run(3)
-    assert rig.simulation.base.distance_driven > driven + 0.2
-    rig.wires[topic].set(None)
-    rig.run(0.3)
-    rig.is_whole = True
+    drives_on_while_reordered(rig, topic)
     rig.arrives()
     assert all(process.poll() is None for process in nodes.of.values())
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("depth", "topic"), [("stereo", "right/image"), ("lidar", "points")])
+def test_each_fault_of_a_pair_or_a_cloud(start, require, depth, topic):
+    require("message_filters" if depth == "stereo" else "sensor_msgs_py")
+    rig, nodes = start(depth=depth, match_width=160)
+    for fault, reason in REASONS.items():
+        survive(
+            rig, topic, fault, "bytes of data" if fault is Wire.corrupted else f"{topic} {reason}"
+        )
+    survive_a_kill(rig, nodes.of[depth], nodes.respawn, depth)
+    drives_on_while_reordered(rig, topic)
+    rig.arrives()
+    assert all(process.poll() is None for process in nodes.of.values())
+
+
+@pytest.mark.long
+def test_a_pause_and_the_deadman(start, probe):
+    pause, deadman = (
+        probe.node.create_publisher(Bool, t, 1) for t in (topics.PAUSE, topics.DEADMAN)
+    )
+    heartbeat = probe.node.create_timer(0.01, lambda: deadman.publish(Bool(data=True)))
+    rig, _ = start(deadman_timeout=0.3)
+    heartbeat.cancel()
+    assert rig.until_it_stops() <= 0.4
+    assert rig.status.reason == "the deadman is not held"
+    heartbeat.reset()
+    rig.until_it_drives()
+
+    pause.publish(Bool(data=True))
+    probe.until(lambda: rig.command == Twist())  # No time has passed.
+    rig.run(3)
+    assert (rig.status.reason, rig.simulation.base.velocity) == ("paused", (0, 0))
+    pause.publish(Bool(data=False))
+    rig.arrives()
 
 
 @pytest.mark.long

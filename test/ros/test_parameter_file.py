@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from pathlift_core import Robot
-from pathlift_ros.catalogue import NAMES
+from pathlift_ros.catalogue import FIELDS
+from pathlift_ros.command_output import CommandSettings
 from pathlift_ros.main import ALL_NODES
 from pathlift_ros.parameter_file import ParameterFile
 
@@ -14,7 +15,7 @@ CLEAN = "/**:\n  ros__parameters:\n    robot:\n      radius: 0.2\n"
 def read(tmp_path):
     def read(text, namespace="", node="tracker"):
         (path := tmp_path / "robot.yaml").write_bytes(text.encode())
-        return ParameterFile(path, NAMES, ALL_NODES).values_for(namespace, node)
+        return ParameterFile(path, FIELDS, ALL_NODES).values_for(namespace, node)
 
     return read
 
@@ -47,6 +48,8 @@ def test_it_is_read_as_people_save_it(read, text):
         (CLEAN.replace("/**", "trakcer"), "no node trakcer; is it tracker"),
         (CLEAN.replace("0.2", ""), "robot.radius has no value"),
         (CLEAN.replace("0.2", "[a]"), "robot.radius must be"),
+        (CLEAN.replace("0.2", "20"), "robot.radius: Input should be less than or equal to 2"),
+        ("cmd_vel_type: Twisted", "cmd_vel_type: Input should be 'Twist' or"),
         (CLEAN + "      radius: 0.4\n", "radius twice"),
         (CLEAN.replace("  ", "\t"), "not valid YAML"),
         ("a: &a {b: *a}", "levels"),
@@ -55,6 +58,10 @@ def test_it_is_read_as_people_save_it(read, text):
 def test_a_fault_is_named_with_its_file_and_key(read, text, cause):
     with pytest.raises(ValueError, match=f"robot.yaml.*{cause}"):
         read(text)
+
+
+def test_a_choice_may_be_in_any_case(read):
+    assert CommandSettings(**read("cmd_vel_type: twiststamped")).cmd_vel_type == "TwistStamped"
 
 
 def test_a_footprint_may_be_a_list(read):
@@ -70,7 +77,7 @@ def test_a_mangled_file_is_read_or_refused(read, rng):
         for place in rng.integers(len(letters), size=3):
             letters[place] = rng.choice(list(":-[]{}&*!,\n 0a"))
         try:
-            assert set(read("".join(letters))) <= NAMES
+            assert set(read("".join(letters))) <= set(FIELDS)
         except ValueError as error:
             refused += "robot.yaml" in str(error) or pytest.fail(str(error))
     assert 20 < refused < 200

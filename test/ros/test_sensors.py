@@ -6,6 +6,7 @@ import subprocess
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock
@@ -28,6 +29,8 @@ LIBRARIES = {"stereo": "message_filters", "lidar": "sensor_msgs_py", "livox": "s
 class Drivers:
     """Best-effort publishers, as most sensors' are (image_pipeline#770)."""
 
+    qos = topics.NEWEST_READING
+
     def __init__(self, probe):
         self._probe, self._publishers, self.time = probe, {}, 1.0
         self._clock = probe.node.create_publisher(Clock, "clock", 1)
@@ -42,7 +45,7 @@ class Drivers:
             for topic, message in {topics.ODOM: Odometry(header=self.header()), **make()}.items():
                 if topic not in self._publishers:
                     create = self._probe.node.create_publisher
-                    self._publishers[topic] = create(type(message), topic, topics.NEWEST_READING)
+                    self._publishers[topic] = create(type(message), topic, self.qos)
                 self._publishers[topic].publish(message)
             self._probe.pause(0.05)
             return until()
@@ -159,3 +162,13 @@ def test_a_clouds_padded_rows_are_read(require, rng):
     cloud.fields[1].name = "x"
     with pytest.raises(ValueError, match="Duplicate"):
         cloud_of(cloud)
+
+
+def test_the_lifter_does_without_pytorch_in_under_300_mb(sandbox, probe, drivers):
+    plans = probe.listen(msg.Plan, topics.PLAN)
+    frame = frame_of(wall(4), camera=CAMERA.resized(640))
+    lifter = psutil.Process(sandbox.start(["lifter"]).pid)
+    drivers.qos = topics.NEWEST
+    drivers.feed(lambda: lifter_inputs(drivers, frame), lambda: plans and plans[-1].path)
+    assert not any("torch" in mapped.path for mapped in lifter.memory_maps())
+    assert lifter.memory_info().rss < 300e6
