@@ -4,14 +4,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scenes import CAMERA, FAULTS, MOUNT, ROBOT, block, frame_of, wall, world_of
+from scipy.ndimage import distance_transform_edt
 
 from pathlift_core import DepthFrame, Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.safety.memory import ObstacleMemory
+from pathlift_core.safety.surroundings import DistanceField
 from pathlift_core.sim.sensors import DepthFaults, render_depth
 
 SPOT = np.array([[1.5, 0.0]])
 WAY = np.linspace((0.6, 0), (2.4, 0), 19)
+
+
+def nearest(around, spot):
+    """Unlike `at`, with no upper limit."""
+    return np.linalg.norm(around.obstacles.places - spot, axis=1).min()
 
 
 @pytest.fixture
@@ -39,7 +46,7 @@ def see(rng):
     ],
 )
 def test_what_lies_between_the_step_height_and_the_top_is_an_obstacle(see, thing, is_obstacle):
-    distance = see(thing).obstacles.at(SPOT)[0]
+    distance = nearest(see(thing), SPOT)
     assert distance < 0.04 if is_obstacle else distance > 1
 
 
@@ -51,7 +58,7 @@ def test_what_is_near_and_out_of_view_never_fades(see):
 
 def test_what_is_seen_to_have_left_is_forgotten(see):
     see(block(1.5, 0))
-    assert see(stamp=0.25).obstacles.at(SPOT)[0] > 1
+    assert nearest(see(stamp=0.25), SPOT) > 1
 
 
 def test_feet_that_left_out_of_view_are_unseen_floor_until_they_are_looked_at(see):
@@ -59,7 +66,7 @@ def test_feet_that_left_out_of_view_are_unseen_floor_until_they_are_looked_at(se
     see(person, mount=high)
     see(person, mount=high, pose=near)
     around = see(mount=high, pose=near)
-    assert around.obstacles.at(SPOT)[0] > 1
+    assert nearest(around, SPOT) > 1
     assert around.unseen.at(np.array([[1.35, 0]]))[0] < 0.05
     assert see(mount=high).unseen.at(SPOT)[0] > 0.5
 
@@ -68,7 +75,7 @@ def test_someone_who_steps_onto_seen_floor_has_a_far_side(see):
     far_side = np.array([[1.72, 0.0]])
     see()
     assert see(block(1.5, 0, 0.44, 0.44, top=1.7)).obstacles.at(far_side)[0] < 0.05
-    assert see().obstacles.at(far_side)[0] > 1
+    assert nearest(see(), far_side) > 1
 
 
 def test_speckle_and_a_glossy_floor_are_no_obstacles(see):
@@ -97,3 +104,17 @@ def test_a_drop_is_an_obstacle_from_its_edge_on():
 def test_the_floor_behind_an_obstacle_is_unseen(see):
     unseen = see(block(1.5, 0)).unseen.at(np.array([[2.2, 0], [-1.5, 0], [2.0, 1.0]]))
     assert unseen[:2].max() < 0.05 < 0.4 < unseen[2]
+
+
+def test_distances_do_not_depend_on_what_was_asked_before(rng):
+    for _ in range(100):
+        marked, corner = (
+            rng.random((80, 80)) < rng.choice([0.0002, 0.003, 0.03]),
+            rng.normal(size=2),
+        )
+        marked[0, 0] = True
+        field, whole = DistanceField(marked, corner, 0.05, 0.6), distance_transform_edt(~marked)
+        for _ in range(3):
+            cells = rng.integers(-20, 100, 2) + rng.integers(-6, 6, (20, 2))
+            expected = np.minimum(0.05 * whole[tuple(cells.clip(0, 79).T)], 0.6)
+            assert field.at(corner + 0.05 * cells) == pytest.approx(expected, abs=1e-4)

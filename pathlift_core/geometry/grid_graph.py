@@ -13,15 +13,16 @@ _PADDING = np.arange(1, 11)
 
 def grid_graph(cells: Array, cost: Array, spacing: float) -> csr_matrix:
     """An undirected graph in 16 directions over (N, 2) cells, each with its cost for a metre."""
-    node_at = np.full(cells.max(axis=0, initial=0) + 5, -1, np.int32)
-    places = (cells + 2) @ (node_at.shape[1], 1)
-    node_at.flat[places] = nodes = np.arange(len(cells), dtype=np.int32)
-    neighbours = node_at.take(places[:, None] + _MOVES @ (node_at.shape[1], 1))
+    width = int(cells[:, 1].max(initial=0)) + 5
+    places = (cells[:, 0] + 2) * width + cells[:, 1] + 2
+    node_at = np.full(places.max(initial=0) + 3 * width, -1, np.int32)
+    node_at[places] = nodes = np.arange(len(cells), dtype=np.int32)
+    neighbours = node_at.take(places + (_MOVES @ (width, 1))[:, None])
     # A move to no cell leads back to its start, so that every row is as long.
-    neighbours = np.where(neighbours < 0, nodes[:, None], neighbours)
-    weights = (cost[:, None] + cost.take(neighbours)) * (spacing / 2 * lengths(_MOVES))
+    np.copyto(neighbours, nodes, where=neighbours < 0)
+    weights = (cost + cost.take(neighbours)) * (spacing / 2 * lengths(_MOVES))[:, None]
     rows = np.arange(0, weights.size + 1, len(_MOVES), dtype=np.int32)
-    return csr_matrix((weights.ravel(), neighbours.ravel(), rows), shape=(len(cells), len(cells)))
+    return csr_matrix((weights.T.ravel(), neighbours.T.ravel(), rows), (len(cells), len(cells)))
 
 
 def nodes_after(node: int, next_node: Array) -> list[int]:

@@ -13,6 +13,7 @@ from pathlift_core.safety.sweep import required_gap
 SPACING = 0.05  # m
 _HALF = 46  # cells
 _CELLS = np.argwhere(np.hypot(*(np.indices((2 * _HALF + 1,) * 2) - _HALF)) <= _HALF)
+_OFFSETS = np.asfortranarray(SPACING * (_CELLS - _HALF))  # By column is quicker.
 _SHIFTS = np.linspace(-0.05, 0.05, 9)  # m
 _ROOM = 0.06  # m of spare gap that a way is shifted to keep
 _COMFORT = 0.3  # m of gap
@@ -30,22 +31,24 @@ class Search:
     def __init__(self, around: Surroundings, radius: float, margin: float) -> None:
         self._around, self._here = around, around.pose.position
         self._radius, self._margin = radius, margin
-        places = SPACING * (np.rint(self._here / SPACING) + _CELLS - _HALF)
-        gaps, is_clear = self._gaps(around.obstacles, places, margin)
-        self._places, self._cells = (part.compress(is_clear, axis=0) for part in (places, _CELLS))
-        cramped = np.maximum(_COMFORT - gaps[is_clear], 0) / (_COMFORT - margin)
-        self._cost = 1 + _CRAMPED * cramped**2
-        self._is_seen = self._gaps(around.unseen, self._places, 0.0)[1]
+        places = _OFFSETS + SPACING * np.rint(self._here / SPACING)
+        self._places, self._distances = places, lengths(places - self._here)
+        gaps, is_clear = self._gaps(around.obstacles, margin)
+        self._places, self._cells, self._distances, gaps = (
+            part.compress(is_clear, axis=0) for part in (places, _CELLS, self._distances, gaps)
+        )
+        self._cost = 1 + _CRAMPED * (np.maximum(_COMFORT - gaps, 0) / (_COMFORT - margin)) ** 2
+        self._is_seen = self._gaps(around.unseen, 0.0)[1]
 
     def toward(self, target: Array, last: Array | None, shunned: Array) -> Array:
         """The best way to somewhere near `target`. It may cross unseen floor, or go nowhere."""
-        beyond = lengths(self._places - self._here) - self._around.blind_range
+        beyond = self._distances - self._around.blind_range
         cost = self._cost + np.interp(beyond, (0.2, 0.8), _UNSEEN) * ~self._is_seen
         cost += _BEHIND * (self._around.pose.to_body(self._places)[:, 0] < -SPACING)
         if last is not None:
             away = np.sqrt(cdist(resample(last, 0.15), self._places, "sqeuclidean").min(axis=0))
             cost += _FICKLE * np.interp(away, (0.1, 0.3), (0, 1))
-        gaps, is_seeable = self._gaps(self._around.unseeable, self._places, 0.0)
+        gaps, is_seeable = self._gaps(self._around.unseeable, 0.0)
         cost += np.maximum(1 - gaps / 0.1, 0).clip(max=1)
         shortfall = _SHORTFALL * lengths(self._places - target)
         allowed = self._is_seen | (cdist(shunned, self._places) > self._radius + SPACING).all(0)
@@ -80,19 +83,16 @@ class Search:
             way[1:] += ramp * (options[np.arange(len(best)), best] - way[1:])
         return smoothed(way, SPACING, 0.8)
 
-    def _gaps(self, field: DistanceField, places: Array, margin: float) -> tuple[Array, Array]:
+    def _gaps(self, field: DistanceField, margin: float) -> tuple[Array, Array]:
         """The gap at each place, and whether the robot may go there."""
-        distances, gaps = lengths(places - self._here), field.at(places) - self._radius
+        distances, gaps = self._distances, field.at(self._places) - self._radius
         present = field.at(self._here[None])[0] - self._radius
         allowed = gaps >= required_gap(present, distances, margin)
         return gaps, allowed | (distances < 0.75 * SPACING)
 
     def _best(self, allowed: Array, cost: Array, end_cost: Array) -> tuple[Array, float]:
-        places, cells = (part.compress(allowed, axis=0) for part in (self._places, self._cells))
-        graph, start = (
-            grid_graph(cells, cost[allowed], SPACING),
-            lengths(places - self._here).argmin(),
-        )
+        graph = grid_graph(self._cells.compress(allowed, axis=0), cost[allowed], SPACING)
+        start, places = self._distances[allowed].argmin(), self._places.compress(allowed, axis=0)
         spent, previous = dijkstra(graph, False, start, return_predecessors=True)
         end = int((totals := spent + end_cost[allowed]).argmin())
         nodes = [end, *nodes_after(end, previous)][-2::-1]

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from functools import partial
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from pathlift_core.safety.voxels import KEPT_RANGE, Voxels
 
 _SILENCE = 0.7  # s for which a point must seem gone
 _BODY_DEPTHS = np.array([0.15, 0.3, 0.45])  # m from the near side of a person to the far side
+_WIDEST_GAP = 0.5  # m; nothing is decided by a wider one
 _CELL = 0.05  # m
 _HALF = round(KEPT_RANGE / _CELL)
 _OFFSETS = _CELL * (np.moveaxis(np.indices((2 * _HALF + 1,) * 2), 0, -1) - _HALF).copy()
@@ -47,15 +49,17 @@ class ObstacleMemory:
         self.places = points = np.concatenate([layer[:, :2] for layer in layers])
         corner, unseen = _CELL * (self._centre - _HALF), self._floor == _UNSEEN
         blind_range = scan.blind_range(0.0) + _CELL / 2
+        far = self._robot.outline.outer_radius + _WIDEST_GAP
+        field = partial(DistanceField, corner=corner, cell=_CELL, far=far)
         return Surroundings(
             pose,
             frame.stamp,
             scan.is_crowded,
             blind_range,
-            obstacles=DistanceField.from_points(points, pose.position),
-            unseen=DistanceField(unseen, corner, _CELL),
-            unseeable=DistanceField(unseen & (blind_range > _RANGES), corner, _CELL),
-            assumed=DistanceField(self._floor == _ASSUMED, corner, _CELL),
+            obstacles=DistanceField.from_points(points, pose.position, far),
+            unseen=field(unseen),
+            unseeable=field(unseen & (blind_range > _RANGES)),
+            assumed=field(self._floor == _ASSUMED),
         )
 
     def _update_points(self, scan: Scan, pose: Pose, now: float) -> None:

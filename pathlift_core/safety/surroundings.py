@@ -10,7 +10,6 @@ from pathlift_core.arrays import Array
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose, rotate
 
-_FAR = 2.0  # m; any greater distance reads as this
 _FINE_CELL = 0.025  # m
 _FINE_HALF = 120  # cells
 
@@ -25,17 +24,12 @@ def flat_cells(points: Array, corner: Array, cell: float, side: int) -> Array:
 
 
 class DistanceField:
-    """Distance to the marked cells of a grid, which is indexed [x, y]."""
+    """Distance to the marked cells of a grid, which is indexed [x, y], up to `far` metres."""
 
-    def __init__(self, marked: Array, corner: Array, cell: float) -> None:
-        self._marked, self._corner, self._cell = marked, corner, cell
-
-    @cached_property
-    def _in_cells(self) -> Array:
-        if not self._marked.any():
-            return np.full((1, 1), _FAR / self._cell, np.float32)
-        unmarked = (~self._marked).view(np.uint8)
-        return cv2.distanceTransform(unmarked, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    def __init__(self, marked: Array, corner: Array, cell: float, far: float) -> None:
+        self._marked, self._corner, self._cell, self._far = marked, corner, cell, far
+        self._in_cells: Array = np.empty((0, 0), np.float32)
+        self._known = [0, 0, 0, 0]  # the window that those cover: from x, from y, to x, to y
 
     @cached_property
     def places(self) -> Array:
@@ -46,24 +40,44 @@ class DistanceField:
         )
 
     @classmethod
-    def from_points(cls, points: Array, centre: Array) -> "DistanceField":
+    def from_points(cls, points: Array, centre: Array, far: float) -> "DistanceField":
         corner = _FINE_CELL * (np.rint(centre / _FINE_CELL) - _FINE_HALF)
         marked = np.zeros((2 * _FINE_HALF,) * 2, bool)
         marked.ravel()[flat_cells(points, corner, _FINE_CELL, len(marked))] = True
         last = len(marked) - 1
         marked[::last] = marked[:, ::last] = True  # Nothing beyond the grid passes a check.
-        return cls(marked, corner, _FINE_CELL)
+        return cls(marked, corner, _FINE_CELL, far)
 
     def at(self, points: Array) -> Array:
         """For (..., 2) points, in metres."""
         if not points.size:
             return np.empty(points.shape[:-1])
-        cells = np.empty((*points.shape[:-1], 2), np.float32)  # OpenCV's columns are our y.
-        for axis in (0, 1):
-            cells[..., 1 - axis] = (points[..., axis] - self._corner[axis]) / self._cell
-        cells = cells.reshape(len(points) if points.ndim > 2 else 1, -1, 2)
-        found = cv2.remap(self._in_cells, cells, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        return np.minimum(self._cell * found.astype(float), _FAR).reshape(points.shape[:-1])
+        x, y = ((points[..., axis] - self._corner[axis]) / self._cell for axis in (0, 1))
+        if self._in_cells.size < self._marked.size:
+            self._cover(x, y)
+        rows = len(points) if points.ndim > 2 else 1  # OpenCV takes up to 32,766 along each side.
+        x, y = (
+            np.subtract(values, start).astype(np.float32).reshape(rows, -1)
+            for values, start in zip((x, y), self._known, strict=False)
+        )
+        found = cv2.remap(self._in_cells, y, x, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        return np.minimum(self._cell * found.astype(float), self._far).reshape(points.shape[:-1])
+
+    def _cover(self, x: Array, y: Array) -> None:
+        """Most frames ask along one path, which needs a fifth of the grid. Any more takes all."""
+        reach, side = self._far / self._cell + 3, len(self._marked)
+        window = [int(max(min(values.min(), side) - reach, 0)) for values in (x, y)]
+        window += [int(min(max(values.max(), 0) + reach, side)) for values in (x, y)]
+        if self._in_cells.size:
+            if (np.subtract(window, self._known) * (1, 1, -1, -1) >= 0).all():
+                return
+            window = [0, 0, side, side]
+        self._known, part = window, self._marked[window[0] : window[2], window[1] : window[3]]
+        if part.any():
+            unmarked = (~part).view(np.uint8)
+            self._in_cells = cv2.distanceTransform(unmarked, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        else:
+            self._in_cells = np.full(part.shape, reach, np.float32)
 
     def is_near(self, points: Array) -> bool:
         """Whether any of (N, 2) points lies in a marked cell. It needs no distances."""
