@@ -27,6 +27,13 @@ def test_patch_tokens_hold_ranges_rays_and_anchors():
     )
 
 
+@pytest.mark.parametrize("kind", ["f2", ">f4", "f8"])
+def test_any_kind_of_float_gives_the_same_tokens(kind):
+    frame = frame_of(wall(7.5), camera=CAMERA.resized(320))
+    other = DepthFrame(frame.depth.astype(kind), frame.camera, MOUNT)
+    assert tokens.patch_tokens(other) == pytest.approx(tokens.patch_tokens(frame), abs=0.01)
+
+
 @pytest.mark.parametrize("value", [0, np.nan, np.inf])
 def test_patches_without_readings_are_marked_and_finite(value):
     patches = tokens.patch_tokens(DepthFrame(np.full((120, 160), value, "f4"), CAMERA, MOUNT))

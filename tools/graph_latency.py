@@ -8,6 +8,7 @@ import argparse
 import os
 import time
 from contextlib import suppress
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -72,7 +73,7 @@ def record(duration: float, topomap: Path) -> tuple[list[Tick], Image]:
     return ticks, image_message(taught[-1], Header())
 
 
-def play(sandbox: Sandbox, ticks: list[Tick], goal: Image, transport: str) -> str:
+def play(sandbox: Sandbox, ticks: list[Tick], goal: Image, transport: str) -> None:
     os.environ.clear()
     os.environ.update(sandbox.environment)  # It confines this process too.
     if transport.endswith("profile"):  # Only a writer needs it.
@@ -116,7 +117,7 @@ def play(sandbox: Sandbox, ticks: list[Tick], goal: Image, transport: str) -> st
     following = np.searchsorted(commands, [published[stamp] for stamp in answered])
     delays = 1000 * (np.append(commands, np.inf)[following] - answered)
     median, worst = np.quantile(delays, (0.5, 0.99), method="higher")
-    return f"{len(answered)} of {len(stamps)} | {median:.1f} | {worst:.1f}"
+    print(f"{len(answered)} of {len(stamps)} | {median:.1f} | {worst:.1f}", end="", flush=True)
 
 
 def forward(stage: str, qos: Any) -> None:
@@ -144,15 +145,21 @@ def forward(stage: str, qos: Any) -> None:
 def compare(ticks: list[Tick], goal: Image, topomap: Path, transport: str) -> None:
     values = {"use_sim_time": "false", "cmd_vel_type": "TwistStamped", "topomap": topomap}
     settings = [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
+    settings += ["--log-level", "error"]
     for graph in ("forwarding", "PathLift"):
         with Sandbox() as sandbox:
             if graph == "forwarding":
                 nodes = [sandbox.run([__file__, transport, f"--forward={n}"]) for n in NODES[:2]]
             else:
                 nodes = [sandbox.start([name], settings) for name in NODES]
-            figures = play(sandbox, ticks, goal, transport)
-            size = psutil.Process(nodes[0].pid).memory_info().rss / 1e6
-            print(f"{transport} | {graph} | {figures} | {size:.0f}", flush=True)
+            print(f"{transport} | {graph} | ", end="", flush=True)
+            # Fast DDS reads its profile once in a process's life.
+            player = get_context("fork").Process(
+                target=play, args=(sandbox, ticks, goal, transport)
+            )
+            player.start()
+            player.join()
+            print(f" | {psutil.Process(nodes[0].pid).memory_info().rss / 1e6:.0f}", flush=True)
 
 
 def main() -> None:

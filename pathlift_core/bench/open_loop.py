@@ -18,10 +18,11 @@ _INVALID_SHARES = (0, 0.5, 0.8, 0.95, 0.99, 1)
 _TUBES = (0.15, 0.2, 0.3, 0.4, 0.5)  # m
 
 
-def sweeps(lifter: Lifter, frames: int = 1000) -> dict[str, Rows]:
-    """ADE is the mean distance between two paths' waypoints."""
+def sweeps(lifter: Lifter, frames: int = 1000, learned: str = "") -> dict[str, Rows]:
+    """ADE is the mean distance between two paths' waypoints. `learned` answers on the routes."""
+    recipe = DataRecipe(prior=learned, prior_share=1)
     rng, errors, changed, offsets = Split.BENCHMARK.rng(0), [], [], []
-    for frame, space, ((prior, expert), *_) in islice(generate_views(DataRecipe(), rng), frames):
+    for frame, space, ((prior, expert), *_) in islice(generate_views(recipe, rng), frames):
         target, luck = (
             select_target(prior, expert, space, Admissibility()),
             rng.random(frame.depth.shape),

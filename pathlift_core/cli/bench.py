@@ -9,11 +9,12 @@ from tqdm import tqdm
 from pathlift_core.bench import open_loop, report, speed, variants
 from pathlift_core.bench.methods import ABLATIONS, METHODS
 from pathlift_core.bench.run import Run
-from pathlift_core.bench.settings import BenchSettings
+from pathlift_core.bench.settings import ROUTE, BenchSettings
 from pathlift_core.cli.options import add_settings, settings_from
 from pathlift_core.files import atomic_write, write_json
 from pathlift_core.lift.lifter import Lifter
 from pathlift_core.parallel import Workers
+from pathlift_core.priors.navigator import FEATURES
 from pathlift_core.settings import Settings
 from pathlift_core.threads import limit_threads
 
@@ -63,7 +64,9 @@ def run(args: Namespace) -> int:
     run.prepare(settings_from(args, variants.Budget), workers)
     summary = report.summary_of(run, run.results(extent.trials, workers))
     if extent.open_loop:
-        summary["open_loop"] = open_loop.sweeps(Lifter.load(settings.weights, settings.device))
+        lifter = Lifter.load(settings.weights, settings.device)
+        learned = "" if settings.prior.lower() in (ROUTE, FEATURES) else settings.prior
+        summary["open_loop"] = open_loop.sweeps(lifter, learned=learned)
     write_json(args.out / "results.json", summary)
     with atomic_write(args.out / "report.html") as scratch:
         scratch.write_text(report.as_page(run, summary), encoding="utf-8")

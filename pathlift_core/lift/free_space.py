@@ -10,7 +10,6 @@ OBSTACLE_HEIGHTS = (0.08, 1.7)  # m; the lifter does not know the robot's own he
 CELL = 0.04  # m
 CORNER = np.array([-1.2, -3.2])  # m, body frame; the grid is indexed [x, y]
 SHAPE = (120, 160)
-PLACES = CORNER + CELL * (np.moveaxis(np.indices(SHAPE), 0, -1) + 0.5)  # the cells' centres
 MAX_CLEARANCE = 1.0  # m
 _BLIND_RADIUS = 0.5  # m; no camera sees the floor this near, so it counts as observed
 _SECTORS = 90

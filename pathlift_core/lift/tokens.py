@@ -32,8 +32,7 @@ _PROGRESS, _DIRECTION, _MOMENT_Z = 3, slice(4, 6), 9  # The rest is 0, as a prio
 def patch_tokens(frame: DepthFrame) -> Array:
     """(256, 16) float32: range statistics, Plücker ray and anchor of each patch."""
     pixels, range_per_depth, _ = _sampling(frame.camera)
-    ranges = readings(frame.depth.take(pixels))
-    np.minimum(ranges, MAX_DEPTH, out=ranges)
+    ranges = np.minimum(readings(frame.depth.take(pixels)), MAX_DEPTH, dtype=np.float32)
     ranges *= range_per_depth
     ranges.sort(axis=1)  # NaN sorts last.
     count = np.isfinite(ranges).sum(axis=1, dtype=np.uint8)

@@ -34,10 +34,8 @@ class DistanceField:
     @cached_property
     def places(self) -> Array:
         """(N, 2) centres of the marked cells."""
-        return (
-            self._corner
-            + self._cell * np.array(divmod(np.flatnonzero(self._marked), len(self._marked))).T
-        )
+        cells = divmod(np.flatnonzero(self._marked), len(self._marked))
+        return self._corner + self._cell * np.transpose(cells)
 
     @classmethod
     def from_points(cls, points: Array, centre: Array, far: float) -> "DistanceField":
