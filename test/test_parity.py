@@ -6,14 +6,17 @@ import runpy
 import numpy as np
 import pytest
 import torch
-from conftest import DATA
 
 from pathlift_core.priors import load_prior
 from pathlift_core.priors.learned.loading import load_network
 from pathlift_core.priors.learned.policy import normalised, shrunk
 
-PARITY = DATA.parent / "parity"
-pytestmark = pytest.mark.skipif(not PARITY.is_dir(), reason="no reference outputs")
+
+@pytest.fixture
+def parity(data):
+    if not (folder := data.parent / "parity").is_dir():
+        pytest.skip("no reference outputs")
+    return folder
 
 
 def close_to(expected):
@@ -22,11 +25,11 @@ def close_to(expected):
 
 @pytest.mark.parametrize("model", ["gnm", "vint", "nomad", "flownav"])
 @torch.no_grad()
-def test_parity(model, tmp_path, monkeypatch):
-    formula = runpy.run_path(PARITY / "formula.py")
-    reference = json.loads((PARITY / f"{model}.json").read_text())
+def test_parity(model, parity, tmp_path, monkeypatch):
+    formula = runpy.run_path(parity / "formula.py")
+    reference = json.loads((parity / f"{model}.json").read_text())
     seed, path = reference["seed"], tmp_path / "model.pth"
-    weights = formula["weights"](PARITY / "keys" / f"{model}.tsv", seed)
+    weights = formula["weights"](parity / "keys" / f"{model}.tsv", seed)
     torch.save({name: torch.from_numpy(array) for name, array in weights.items()}, path)
     frames, goals = (
         [formula["frame"](index, seed) for index in reference[name]]
