@@ -12,7 +12,7 @@ from launch_ros.actions import Node
 
 from pathlift_core.files import read_yaml
 from pathlift_ros import catalogue, topics
-from pathlift_ros.launching import OWN_TF, argument, end_on_bad_settings, verbatim
+from pathlift_ros.launching import OWN_TF, argument, end_on_bad_settings, orderly_ctrl_c, verbatim
 from pathlift_ros.main import ALL_NODES, DEPTH_NODES
 from pathlift_ros.nav2_launching import nav2_nodes
 from pathlift_ros.parameter_file import ParameterFile
@@ -44,6 +44,7 @@ def generate_launch_description() -> LaunchDescription:
             *(argument(f"{name}_topic", "", f"In place of {name}/image") for name in IMAGES),
             *(argument(f"{name}_topic", name, f"In place of {name}") for name in OTHER_TOPICS),
             argument("clock_topic", "/clock", "For a simulator that has a clock of its own"),
+            orderly_ctrl_c(),
             OpaqueFunction(function=_nodes),
         ]
     )

@@ -11,6 +11,7 @@ from launch_ros.actions import Node
 from pathlift_core.priors.navigator import NavigatorSettings
 from pathlift_core.sim.demo import DemoSettings
 from pathlift_ros.frames import FrameSettings
+from pathlift_ros.launching import orderly_ctrl_c
 from pathlift_ros.main import DEPTH_NODES, NODES
 from pathlift_ros.simulator_node import SimulatorSettings
 
@@ -41,6 +42,7 @@ def generate_launch_description() -> LaunchDescription:
                 for group in SETTINGS
                 for name, field in group.model_fields.items()
             ),
+            orderly_ctrl_c(),
             OpaqueFunction(function=_nodes),
         ]
     )

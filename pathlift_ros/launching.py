@@ -1,9 +1,10 @@
 """What the launch files share."""
 
+import signal
 from typing import Any
 
 from launch import Action, LaunchContext
-from launch.actions import DeclareLaunchArgument, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -29,3 +30,16 @@ def verbatim(values: dict[str, Any]) -> dict[str, Any]:
 def end_on_bad_settings(event: ProcessExited, _: LaunchContext) -> list[Action]:
     """A respawn would only fail again."""
     return [Shutdown(reason="bad settings")] if event.returncode == BAD_SETTINGS else []
+
+
+def orderly_ctrl_c() -> Action:
+    """A KeyboardInterrupt while launch forks a node orphans it, and launch then waits for ever.
+
+    launch hears of the signal through a wake-up socket, so it needs no such exception.
+    """
+
+    def raise_nothing(_: LaunchContext) -> None:
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, lambda *_: None)
+
+    return OpaqueFunction(function=raise_nothing)

@@ -2,9 +2,11 @@
 
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager
 
 import numpy as np
+import psutil
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
@@ -49,6 +51,35 @@ def test_a_mistyped_robot_file_ends_the_launch(launch, capfd):
     with launch("robot:=lost.yaml") as process:
         assert process.wait(60) != 0
     assert "lost.yaml" in capfd.readouterr().out
+
+
+CTRL_C_AT_THE_FORK = """
+import os, signal, subprocess, sys
+from ros2cli.cli import main
+
+def start_and_interrupt(self, command, *arguments, start=subprocess.Popen.__init__, **options):
+    start(self, command, *arguments, **options)
+    if command[0].endswith("/tracker"):
+        print("forked", self.pid, file=sys.stderr, flush=True)
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+subprocess.Popen.__init__ = start_and_interrupt
+main()
+"""
+
+
+@pytest.mark.parametrize("file", ["robot.launch.py", "sim.launch.py"])
+def test_ctrl_c_while_a_node_is_forked_leaves_no_orphan(launch, sandbox, capfd, file):
+    command = [sys.executable, "-c", CTRL_C_AT_THE_FORK, "launch", "-n", "pathlift_ros", file]
+    process = psutil.Popen([*command, f"namespace:={sandbox.namespace}"], env=sandbox.environment)
+    try:
+        process.wait(30)
+    except psutil.TimeoutExpired:
+        for left in (*process.children(), process):
+            left.kill()
+        raise
+    assert not psutil.pid_exists(int(capfd.readouterr().err.split("forked")[1].split()[0]))
 
 
 def test_without_drive_everything_shows_and_nothing_moves(sandbox, probe, settings):

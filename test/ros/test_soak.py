@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from functools import partial
 
 import psutil
 import pytest
@@ -45,13 +46,19 @@ def test_a_hundred_launches_leave_no_process(require, sandbox, probe):
         launch = subprocess.Popen(
             [*command, f"namespace:={sandbox.namespace}"],
             env=sandbox.environment,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL if cycle else None,
+            preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),  # as in a terminal
         )
-        probe.until(lambda launch=launch: len(psutil.Process(launch.pid).children()) == 4)
-        children = psutil.Process(launch.pid).children()
-        statuses.clear()
-        if cycle % 2:  # The others are stopped while they are still starting.
-            probe.until(lambda: len(statuses) > 5)
-        launch.send_signal(signal.SIGINT)
-        launch.wait(60)
-        assert [child for child in children if child.is_running()] == []
+        process, children = psutil.Process(launch.pid), []
+        try:
+            probe.until(lambda process=process: len(process.children()) == 4)
+            children = process.children()
+            statuses.clear()
+            if cycle % 2:  # The others are stopped while they are still starting.
+                probe.until(lambda: len(statuses) > 5)
+            launch.send_signal(signal.SIGINT)
+            launch.wait(60)
+            assert [child for child in children if child.is_running()] == []
+        finally:
+            for left in filter(psutil.Process.is_running, [process, *children]):
+                left.kill()
