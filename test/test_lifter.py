@@ -21,12 +21,13 @@ CAMERAS = [
 ]
 
 
-def test_they_are_the_compact_preset_after_practice():
+def test_they_come_from_the_model_cards_last_command():
     with safe_open(SHIPPED_WEIGHTS, framework="np") as file:
         recipe = Recipe.model_validate_json(file.metadata()["recipe"])
-    assert recipe.start == recipe.data.driver == "out/compact/lifter.safetensors"
-    paths = {"start": True, "data": {"driver"}}
-    assert recipe.model_dump(exclude=paths) == PRESETS["practice"].model_dump(exclude=paths)
+    assert recipe.start == recipe.data.driver == "out/mixed/lifter.safetensors"
+    assert (recipe.data.seed, recipe.data.prior) == (3, "small-vint")
+    flags = {"start": True, "data": {"driver", "seed", "prior"}}
+    assert recipe.model_dump(exclude=flags) == PRESETS["practice"].model_dump(exclude=flags)
 
 
 def test_open_ground_gives_a_straight_path(lifter):

@@ -89,7 +89,7 @@ PRESETS["practice"] = PRESETS["compact"].model_copy(
 )
 PRESETS["mixed"] = PRESETS["practice"].model_copy(
     update={
-        "steps": 32_000,
+        "steps": 20_000,
         "learning_rate": 1e-3,
         "warmup_steps": 300,
         "data": DataRecipe(
