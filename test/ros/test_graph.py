@@ -62,13 +62,15 @@ def test_time_waits_for_a_slow_node_and_the_robot_stops_for_a_dead_one(sandbox, 
     probe.until(lambda: odometry and odometry[-1].twist.twist.linear.x > 0.3)
     assert any(len(path.poses) > 20 and path.header.frame_id == "odom" for path in paths)
 
+    since = len(statuses)
     lifter.send_signal(signal.SIGSTOP)
     probe.pause(2)
     answered = seconds(paths[-1].header.stamp)
     assert seconds(odometry[-1].header.stamp) < answered + 0.11
     lifter.send_signal(signal.SIGCONT)
     probe.until(lambda: seconds(paths[-1].header.stamp) > answered + 0.5)
-    assert statuses[-1].state == msg.Status.DRIVING
+    probe.until(lambda: statuses[-1].state == msg.Status.DRIVING)
+    assert msg.Status.STOPPED not in {status.state for status in statuses[since:]}
 
     lifter.kill()
     probe.until(lambda: statuses[-1].reason == "the plan has expired")
