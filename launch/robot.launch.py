@@ -12,7 +12,14 @@ from launch_ros.actions import Node
 
 from pathlift_core.files import read_yaml
 from pathlift_ros import catalogue, topics
-from pathlift_ros.launching import OWN_TF, argument, end_on_bad_settings, orderly_ctrl_c, verbatim
+from pathlift_ros.launching import (
+    OWN_TF,
+    RESPAWN_DELAY,
+    argument,
+    end_on_bad_settings,
+    orderly_ctrl_c,
+    verbatim,
+)
 from pathlift_ros.main import ALL_NODES, DEPTH_NODES
 from pathlift_ros.nav2_launching import nav2_nodes
 from pathlift_ros.parameter_file import ParameterFile
@@ -76,7 +83,7 @@ def _nodes(context: LaunchContext) -> list[Action]:
             parameters=[verbatim(values_for(name))],
             output="screen",
             respawn=True,
-            respawn_delay=1.0,
+            respawn_delay=RESPAWN_DELAY,
             on_exit=end_on_bad_settings,
             **shared,
         )

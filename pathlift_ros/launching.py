@@ -11,6 +11,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from pathlift_ros.main import BAD_SETTINGS
 
 OWN_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]  # As in Nav2, each robot has its own.
+RESPAWN_DELAY = 1.0  # s; without one, a node that cannot start takes a core from the others
 
 
 def argument(name: str, default: str, meaning: str, *choices: str) -> DeclareLaunchArgument:
@@ -35,11 +36,12 @@ def end_on_bad_settings(event: ProcessExited, _: LaunchContext) -> list[Action]:
 def orderly_ctrl_c() -> Action:
     """A KeyboardInterrupt while launch forks a node orphans it, and launch then waits for ever.
 
-    launch hears of the signal through a wake-up socket, so it needs no such exception.
+    launch hears of the signal through a wake-up socket, so it needs no such exception. It does
+    need a handler, which a script's `ros2 launch ... &` starts without.
     """
 
     def raise_nothing(_: LaunchContext) -> None:
-        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        if signal.getsignal(signal.SIGINT) in (signal.default_int_handler, signal.SIG_IGN):
             signal.signal(signal.SIGINT, lambda *_: None)
 
     return OpaqueFunction(function=raise_nothing)

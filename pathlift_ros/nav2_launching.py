@@ -9,7 +9,7 @@ from pathlift_core import Robot
 from pathlift_core.files import read_yaml
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_ros import topics
-from pathlift_ros.launching import verbatim
+from pathlift_ros.launching import RESPAWN_DELAY, verbatim
 
 _PACKAGES = {
     "controller_server": "nav2_controller",
@@ -44,6 +44,7 @@ def nav2_nodes(
             output="screen",
             ros_arguments=["--log-level", "warn"],  # Each new path would be logged.
             respawn=True,
+            respawn_delay=RESPAWN_DELAY,
         )
         for name in servers
     ]

@@ -4,6 +4,7 @@ import math
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
@@ -259,8 +260,10 @@ def test_the_main_faults_under_nav2(require, sandbox, probe, tmp_path):
     command += ["use_sim_time:=true", "clock_topic:=clock"]
 
     def child(name):
-        children = psutil.Process(launch.pid).children()
-        return next(one for one in children if any(a.endswith(f"/{name}") for a in one.cmdline()))
+        for one in psutil.Process(launch.pid).children():
+            if any(word.endswith(f"/{name}") for word in one.cmdline()):
+                return one
+        return None
 
     with subprocess.Popen(command, env=sandbox.environment) as launch:
         try:
@@ -272,10 +275,12 @@ def test_the_main_faults_under_nav2(require, sandbox, probe, tmp_path):
             for name in ("lifter", "tracker"):
                 survive_a_kill(rig, child(name), lambda _: None, name)
             for name in ("bridge", "controller_server"):
-                (process := child(name)).kill()
+                process, killed_at = child(name), time.monotonic()
+                process.kill()
                 rig.until_it_says("waiting for Nav2's commands")
+                rig.until(lambda name=name, process=process: child(name) not in (None, process))
+                assert time.monotonic() > killed_at + 1  # A node that keeps dying must not spin.
                 rig.until(lambda: "waiting for Nav2" not in rig.status.reason.partition("(")[0], 60)
-                assert child(name).pid != process.pid
                 rig.run(0.5)
                 rig.resume()
                 rig.until_it_drives()

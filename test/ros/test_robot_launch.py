@@ -63,16 +63,18 @@ def start_and_interrupt(self, command, *arguments, start=subprocess.Popen.__init
         print("forked", self.pid, file=sys.stderr, flush=True)
         signal.raise_signal(signal.SIGINT)
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGINT, getattr(signal, sys.argv.pop(1)))
 subprocess.Popen.__init__ = start_and_interrupt
 main()
 """
 
 
+@pytest.mark.parametrize("handler", ["default_int_handler", "SIG_IGN"])  # in a terminal; after &
 @pytest.mark.parametrize("file", ["robot.launch.py", "sim.launch.py"])
-def test_ctrl_c_while_a_node_is_forked_leaves_no_orphan(launch, sandbox, capfd, file):
-    command = [sys.executable, "-c", CTRL_C_AT_THE_FORK, "launch", "-n", "pathlift_ros", file]
-    process = psutil.Popen([*command, f"namespace:={sandbox.namespace}"], env=sandbox.environment)
+def test_ctrl_c_while_a_node_is_forked_leaves_no_orphan(launch, sandbox, capfd, file, handler):
+    command = [sys.executable, "-c", CTRL_C_AT_THE_FORK, handler, "launch", "-n", "pathlift_ros"]
+    command += [file, f"namespace:={sandbox.namespace}"]
+    process = psutil.Popen(command, env=sandbox.environment)
     try:
         process.wait(30)
     except psutil.TimeoutExpired:
