@@ -17,6 +17,8 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Prior.msg
   msg/Stage.msg
   msg/Status.msg
+  msg/Teaching.msg
+  srv/NamePlace.srv
   DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs sensor_msgs std_msgs
 )
 

@@ -44,13 +44,13 @@ $(INSTALLED): pyproject.toml tools/requirements.txt tools/ros-wheels.txt
 		echo ".venv was made for another ROS than $(ROS): run 'make clean' first" >&2; exit 1; fi
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
 	touch .venv/COLCON_IGNORE
-	.venv/bin/python -m pip install --quiet -r tools/requirements.txt $(ROS_PACKAGES) -e '.[sim,ray]'
+	.venv/bin/python -m pip install --quiet -r tools/requirements.txt $(ROS_PACKAGES) -e '.[places,ray,sim]'
 	$(if $(ROS_DISTRO),,.venv/bin/python tools/relocate_ros_wheels.py)
 	touch $@
 
 # CMake refuses headers that lie inside the package, as .venv's would, so it builds a copy.
 PACKAGE := CMakeLists.txt package.xml action config launch msg nav2_plugin pathlift_core \
-	pathlift_ros scripts urdf worlds
+	pathlift_ros scripts srv urdf worlds
 $(BUILT): $(INSTALLED) $(shell find $(PACKAGE) -name __pycache__ -prune -o -type f -print)
 	@rm -rf $(@D)/src && mkdir -p $(@D)/src && cp -pR $(PACKAGE) $(@D)/src
 	$(ENTER) && cd $(@D) && python -m colcon --log-level error build \

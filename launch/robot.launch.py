@@ -28,7 +28,7 @@ CONFIG = Path(get_package_share_directory("pathlift_ros"), "config")
 CAMERAS = read_yaml(CONFIG / "cameras.yaml")
 IMAGES = ("rgb", "depth", "left", "right")
 OTHER_TOPICS = (topics.POINTS, topics.ODOM, topics.CMD_VEL)
-PARAMETERS = ("prior", "topomap", "controller", "nav2")
+PARAMETERS = ("prior", "map", "topomap", "descriptor", "controller", "nav2")
 NONE = "none"
 
 
@@ -38,8 +38,10 @@ def generate_launch_description() -> LaunchDescription:
             argument("robot", str(CONFIG / "robot.yaml"), "Footprint, limits and cmd_vel type"),
             argument("depth", "rgbd", "Where depth comes from", "rgbd", "stereo", "lidar"),
             argument("camera", "none", "Whose topic names to use", "none", *CAMERAS),
-            argument("prior", "", f"features, a checkpoint file, or {NONE} to run your own"),
-            argument("topomap", "", "The taught route's folder"),
+            argument("prior", "", f"map, features, a checkpoint file, or {NONE} to run your own"),
+            argument("map", "", "The route map's folder"),
+            argument("topomap", "", "Or a folder of 0.png, 1.png, ..."),
+            argument("descriptor", "", "A DINOv2 model's hub name or folder, to recognise places"),
             argument("controller", "", "Who steers: tracker, the default, or nav2"),
             argument("nav2", "", "How Nav2 gets the path: bridge, the default, or plugin"),
             argument("nav2_params", "mppi", f"mppi, dwb, a file, or {NONE} to run your own Nav2"),

@@ -1,4 +1,4 @@
-"""The simulator, prior, lifter and tracker: a robot drives a taught route to a goal image."""
+"""The nodes on the built-in simulator: a robot is taught a route, and drives it out and home."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +8,7 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from pathlift_core.priors.navigator import NavigatorSettings
+from pathlift_core.navigator import MAP, NavigatorSettings
 from pathlift_core.sim.demo import DemoSettings
 from pathlift_ros.frames import FrameSettings
 from pathlift_ros.launching import orderly_ctrl_c
@@ -51,10 +51,14 @@ def generate_launch_description() -> LaunchDescription:
 def _nodes(context: LaunchContext) -> list[Action]:
     """An argument that is left empty leaves the value in `params_file`, or the node's default."""
     arguments = context.launch_configurations
-    given = {"topomap": str(Path(_scratch.name, "topomap"))}
+    given: dict[str, str] = {}
     for group in SETTINGS:
         given |= {name: arguments[name] for name in group.model_fields if arguments[name]}
     names = [arguments["simulator"] if name == "simulator" else name for name in NODES]
+    if "map" not in given and "topomap" not in given:
+        uses_map = NavigatorSettings(prior=given.get("prior", MAP)).uses_map
+        given["map" if uses_map else "topomap"] = str(Path(_scratch.name, "route"))
+    names += ["recorder"] * ("map" in given)
     return [
         Node(
             package="pathlift_ros",

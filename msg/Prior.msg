@@ -19,3 +19,9 @@ bool fault
 
 # When the current goal was given. A new one releases the tracker's hold.
 builtin_interfaces/Time goal_stamp
+
+# Face where the first sample points, and do not drive.
+bool turn_only
+
+# The share of the top speed that the policy's confidence allows.
+float32 pace 1.0

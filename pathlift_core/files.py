@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import secrets
 from collections import Counter
@@ -79,6 +80,14 @@ def read_image(path: Path | io.BytesIO) -> Image.Image:
 def write_image(path: Path, image: Image.Image, **options: Any) -> None:
     with atomic_write(path) as scratch:
         image.save(scratch, **options)
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """Atomically, and to the disk itself, so that a power cut leaves no empty file."""
+    with atomic_write(path) as scratch, scratch.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def write_json(path: Path, content: Any) -> None:

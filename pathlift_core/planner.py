@@ -17,7 +17,7 @@ from pathlift_core.geometry.paths import (
     has_direction,
     progress_along,
 )
-from pathlift_core.geometry.poses import Pose, bearing_of
+from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.tokens import shows_enough
 from pathlift_core.priors.prior import Guidance
@@ -129,7 +129,9 @@ class Planner:
         if not len(priors):
             return Plan.stop(Status.STALE_PRIOR)
         self.insight.priors = list(pose.to_world(from_origin(priors)))
-        if around is None:
+        if guidance.turn_only:
+            plan = self._facing(bearing_of(samples[0, -1]) + prior_pose.yaw, pose, around)
+        elif around is None:
             plan = self._unchecked(priors[:1], frame, pose)
         else:
             plan = self._checked(priors, frame, guidance.goal_proximity, around)
@@ -138,8 +140,17 @@ class Planner:
             self._fixed = replace(fixed, reach=float(lengths.max(initial=_SHORTEST_REUSE)))
 
         pace = np.interp(guidance.goal_proximity, (0, 1), (1, _SLOWEST_APPROACH))
+        pace = np.minimum(pace, guidance.pace)
         speed = float(np.minimum(plan.max_speed, self._robot.max_speed * pace))
         return replace(plan, max_speed=speed, expiry=frame.stamp + self.settings.plan_lifetime)
+
+    def _facing(self, heading: float, pose: Pose, around: Surroundings | None) -> Plan:
+        """A turn on the spot, to a heading in odom."""
+        if around is None:
+            return Plan(Mode.TURN, Status.TURNING, heading=heading)
+        if around.is_crowded:
+            return Plan.stop(Status.TOO_CLOSE)
+        return self._guard.face(wrap_angle(heading - pose.yaw), around)
 
     def _lift(self, priors: Array, frame: DepthFrame) -> Array:
         return self._lifter.lift(priors, without_body(frame, self._robot.outline))

@@ -9,11 +9,15 @@ from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from pathlift_core.depth.calibration import Calibration, is_raw
+from pathlift_core.depth.decoding import depth_from
+from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.cameras import Camera
+from pathlift_core.geometry.mount import Mount
 from pathlift_core.settings import Settings
 from pathlift_ros import topics
 from pathlift_ros.frames import Waiting
 from pathlift_ros.images import AnyImage
+from pathlift_ros.messages import seconds
 
 
 class ImageSettings(Settings):
@@ -51,6 +55,12 @@ class Lens:
 
     def model(self) -> Camera:
         return self.calibration().camera(self.is_raw)
+
+    def depth_frame(self, image: AnyImage, mount: Mount) -> DepthFrame:
+        """For a depth image of this topic."""
+        lens = self.calibration()
+        depth = lens.undistorted(depth_from(image), self.is_raw)
+        return DepthFrame(depth, lens.camera(self.is_raw), mount, seconds(image.header.stamp))
 
     def _on_info(self, message: CameraInfo) -> None:
         self._info = message

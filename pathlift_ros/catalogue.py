@@ -25,11 +25,11 @@ SECTIONS: list[Section] = [
     ("Frames: every node but stereo and bridge", "", [FrameSettings]),
     ("The robot: lifter, tracker, lidar and simulator", "robot.", [Robot]),
     (
-        "The sensor's mount: simulator; and with `frames: fixed` prior, lifter, lidar and viewer",
+        "The sensor's mount: simulator; and with `frames: fixed` the nodes that read one",
         "mount.",
         [Mount],
     ),
-    ("Images: prior, lifter, stereo and viewer", "", [ImageSettings]),
+    ("Images: prior, recorder, lifter, stereo and viewer", "", [ImageSettings]),
     ("Prior", "", [PriorSettings]),
     ("Recorder", "", [RecorderSettings]),
     ("Lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),

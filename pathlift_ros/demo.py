@@ -1,4 +1,4 @@
-"""Drive a simulated robot to a goal image, with each node in its own process."""
+"""Teach a simulated robot a route, and drive it out and home, with a process for each node."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from pathlift_core.cli.demo import add_arguments
 from pathlift_core.cli.options import given, settings_from
-from pathlift_core.priors.navigator import NavigatorSettings
+from pathlift_core.navigator import NavigatorSettings
 from pathlift_core.settings import explain
 from pathlift_core.sim.demo import DemoSettings
 from pathlift_ros.main import DEPTH_NODES, NODES
@@ -30,11 +30,12 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Either way, the nodes end too.
 
     with TemporaryDirectory() as scratch, Sandbox() as sandbox:
-        parameters["topomap"] = str(Path(scratch, "topomap"))
+        uses_map = settings_from(args, NavigatorSettings).uses_map
+        parameters["map" if uses_map else "topomap"] = str(Path(scratch, "route"))
         ros_args = []
         for name, value in parameters.items():
             ros_args += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-        names = (*NODES, *DEPTH_NODES[parameters["depth"]])
+        names = [*NODES, *DEPTH_NODES[parameters["depth"]]] + ["recorder"] * uses_map
         processes = {name: sandbox.start([name], ros_args) for name in names}
         try:
             while all(process.poll() is None for process in processes.values()):

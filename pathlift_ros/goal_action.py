@@ -1,25 +1,28 @@
 """The Navigate action's server. A new goal, from any source, ends the last."""
 
+import math
 from collections.abc import Callable
 
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
 from rclpy.task import Future
-from sensor_msgs.msg import CompressedImage, Image
 
 import pathlift_ros.msg as msg
 from pathlift_core.control.plan import Status
 from pathlift_core.priors.prior import Guidance
 from pathlift_ros import topics
 from pathlift_ros.action import Navigate
+from pathlift_ros.images import AnyImage
+
+GoalMessage = AnyImage | str | None  # an image, a place's name, or none to explore
 
 
 class GoalAction:
     def __init__(
         self,
         node: Node,
-        start: Callable[[Image | CompressedImage | None], None],
+        start: Callable[[GoalMessage, str], None],
         stop: Callable[[str], None],
     ) -> None:
         self._node, self._start, self._stop = node, start, stop
@@ -32,17 +35,20 @@ class GoalAction:
 
     def report(self, guidance: Guidance) -> None:
         if guidance.arrived:
-            self.end(Status.ARRIVED.value)
+            self.end(Status.ARRIVED.value, guidance.distance_left)
         elif self._active:
             reason = str(guidance.reason or self._status.reason)
-            self._active[0].publish_feedback(
-                Navigate.Feedback(progress=float(guidance.progress), reason=reason)
+            feedback = Navigate.Feedback(
+                progress=float(guidance.progress),
+                reason=reason,
+                distance_left=float(guidance.distance_left),
             )
+            self._active[0].publish_feedback(feedback)
 
-    def end(self, reason: str) -> None:
+    def end(self, reason: str, miss: float = math.nan) -> None:
         active, self._active = self._active, None
         if active:
-            active[1].set_result(reason)
+            active[1].set_result(Navigate.Result(reason=reason, miss=float(miss)))
 
     def _on_status(self, status: msg.Status) -> None:
         self._status = status
@@ -53,16 +59,17 @@ class GoalAction:
         return CancelResponse.ACCEPT
 
     async def _execute(self, handle: ServerGoalHandle) -> Navigate.Result:
-        goal, reason = handle.request, Status.CANCELLED.value
+        goal = handle.request
+        result = Navigate.Result(reason=Status.CANCELLED.value, miss=math.nan)
         if not handle.is_cancel_requested:
             image = goal.compressed_image if goal.compressed_image.data else goal.image
-            self._start(None if goal.explore else image)
+            self._start(None if goal.explore else goal.place or image, goal.start)
             self._active = handle, (ending := Future(executor=self._node.executor))
-            reason = await ending
+            result = await ending
         if handle.is_cancel_requested:
             handle.canceled()
-        elif reason == Status.ARRIVED:
+        elif result.reason == Status.ARRIVED:
             handle.succeed()
         else:
             handle.abort()
-        return Navigate.Result(reason=reason)
+        return result

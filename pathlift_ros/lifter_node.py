@@ -10,7 +10,6 @@ from std_msgs.msg import Header
 import pathlift_ros.msg as msg
 from pathlift_core import DepthFrame, Robot
 from pathlift_core.control.plan import Plan, Status
-from pathlift_core.depth.decoding import depth_from
 from pathlift_core.depth.floor import MountCheck
 from pathlift_core.lift.lifter import Lifter, LifterSettings
 from pathlift_core.planner import Planner, PlannerSettings
@@ -93,15 +92,14 @@ class LifterNode(Node):
         self._views.publish_insight(plan, self._planner.insight, seconds(image.header.stamp))
 
     def _plan(self, image: AnyImage) -> tuple[DepthFrame, Plan]:
-        stamp, is_raw = seconds(image.header.stamp), self._lens.is_raw
-        lens, mount = self._lens.calibration(), self._frames.mount(image.header.frame_id)
+        stamp = seconds(image.header.stamp)
+        mount = self._frames.mount(image.header.frame_id)
         pose, prior = self._frames.pose_at(image.header.stamp), self._prior
         guidance = Guidance() if prior.source.fault else prior.guidance
         prior_pose = pose if guidance.reason_to_stop else self._frames.pose_at(prior.stamp)
         if self._time.has_jumped(now(self)) | self._jumps.has_jumped(stamp, pose):
             self._forget()
-        depth = lens.undistorted(depth_from(image), is_raw)
-        frame = DepthFrame(depth, lens.camera(is_raw), mount, stamp)
+        frame = self._lens.depth_frame(image, mount)
         plan = self._planner.plan(guidance, frame, pose, prior_pose)
         if fault := self._planner.insight.fault:
             self._depth.reject(str(fault))

@@ -64,6 +64,8 @@ def prior_message(guidance: Guidance, header: Header) -> msg.Prior:
         goal_proximity=float(guidance.goal_proximity),
         arrived=guidance.arrived,
         reason=guidance.reason,
+        turn_only=guidance.turn_only,
+        pace=float(guidance.pace),
     )
 
 
@@ -73,7 +75,16 @@ def guidance_from(message: msg.Prior) -> Guidance:
         return Guidance(arrived=message.arrived, reason=message.reason)
     if len({len(sample) for sample in samples}) > 1:
         return Guidance(reason="the prior's samples differ in length")
-    return Guidance(np.stack(samples), message.goal_proximity, message.arrived, message.reason)
+    if not message.pace > 0:
+        return Guidance(reason="the prior's pace is not above zero")
+    return Guidance(
+        np.stack(samples),
+        message.goal_proximity,
+        message.arrived,
+        message.reason,
+        turn_only=message.turn_only,
+        pace=message.pace,
+    )
 
 
 def plan_message(plan: Plan, header: Header) -> msg.Plan:

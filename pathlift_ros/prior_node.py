@@ -1,35 +1,32 @@
-"""Colour images and a goal in, a direction out. It owns the goal."""
+"""The sensors and a goal in, a direction out. It owns the goal."""
 
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from builtin_interfaces.msg import Time
-from pydantic import Field
+from pydantic import Field, model_validator
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 
 import pathlift_ros.msg as msg
-from pathlift_core.arrays import Array
 from pathlift_core.control.plan import Status
-from pathlift_core.geometry.cameras import Camera
-from pathlift_core.geometry.mount import Mount
-from pathlift_core.priors.context import Context
-from pathlift_core.priors.navigator import Mission, Navigator, NavigatorSettings
+from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop
 from pathlift_core.priors.prior import Guidance
-from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.settings import explain
 from pathlift_core.threads import ThreadSettings, limit_threads
+from pathlift_core.types import Observation
 from pathlift_ros import topics
-from pathlift_ros.camera_input import ImageSettings, Lens, image_type
+from pathlift_ros.camera_input import image_type
 from pathlift_ros.clock import now
-from pathlift_ros.frames import Waiting, declare_frames
-from pathlift_ros.goal_action import GoalAction
+from pathlift_ros.frames import declare_frames
+from pathlift_ros.goal_action import GoalAction, GoalMessage
 from pathlift_ros.health import Health
+from pathlift_ros.held import Held
 from pathlift_ros.images import AnyImage, image_message, rgb_from
 from pathlift_ros.messages import prior_message, seconds
+from pathlift_ros.observer import Observer
 from pathlift_ros.parameters import declare
 from pathlift_ros.readings import Readings
 
@@ -38,30 +35,25 @@ _REPORT_PERIOD = 0.2  # s
 
 
 class PriorSettings(NavigatorSettings, ThreadSettings):
-    topomap: str = Field(
-        default="", description="Folder of 0.png, 1.png, ..., read at each goal; empty for none"
-    )
+    map: str = Field(default="", description="A route map's folder; read again when it changes")
+    topomap: str = Field(default="", description="Or a folder of 0.png, 1.png, ...")
+
+    @model_validator(mode="after")
+    def _has_one_route(self) -> "PriorSettings":
+        if self.map and self.topomap:
+            raise ValueError("give a map or a topomap, not both")
+        return self
 
 
 @dataclass
 class _Task:
-    """One goal. Only the worker thread touches its mission."""
+    """One goal. Only the worker thread takes it up."""
 
-    take_up: Callable[[tuple[Camera, Mount] | None], Mission]
-    mission: Mission | None = None
+    goal: GoalMessage
+    start: str
+    is_taken_up: bool = False
     has_started: bool = False  # The first answer searches the whole route, which may take long.
     is_under_way: bool = False
-
-    def guide(
-        self, images: list[AnyImage], lens: tuple[Camera, Mount] | None, health: Health
-    ) -> Guidance | ValueError:
-        """An error in the goal is raised, and one in the images is returned."""
-        self.mission = self.mission or self.take_up(lens)
-        try:
-            with health.timed():
-                return self.mission.guide([rgb_from(image) for image in images])
-        except ValueError as error:
-            return error
 
 
 class PriorNode(Node):
@@ -69,14 +61,15 @@ class PriorNode(Node):
 
     def __init__(self) -> None:
         super().__init__("prior")
-        self._settings = declare(self, PriorSettings)
-        limit_threads(self._settings.threads)
-        self._navigator = Navigator(self._settings)
+        settings = declare(self, PriorSettings)
+        limit_threads(settings.threads)
+        self._navigator = Navigator(settings)
+        if folder := settings.map or settings.topomap:
+            self._navigator.use(Path(folder).expanduser())
         self.get_logger().info(f"the prior is {self._navigator}")
         self._frames = declare_frames(self, has_camera=self._navigator.needs_calibration)
-        self._recent: Context[AnyImage] = Context(
-            self._settings.period, self._navigator.frame_count
-        )
+        self._loop = PriorLoop(self._navigator)
+        self._seen = Header()  # of the loop's latest image
         self._task: _Task | None = None
         self._idle = Guidance(reason=Status.NO_GOAL.value)
         self._worker = ThreadPoolExecutor(max_workers=1)
@@ -95,28 +88,22 @@ class PriorNode(Node):
         self.create_subscription(
             CompressedImage, topics.GOAL_COMPRESSED, self._on_goal, topics.NEWEST
         )
-        self._camera = Lens(self, topics.RGB_IMAGE, topics.RGB_INFO, declare(self, ImageSettings))
-        kind = image_type(self, topics.RGB_IMAGE)
-        Readings(self, kind, self._images, self._on_image, self._frames)
+        self.create_subscription(String, topics.GOAL_PLACE, self._on_place, topics.NEWEST)
+        self._observer = Observer(self, self._frames)
+        held = Held(self, self._on_image, self._images)
+        Readings(self, image_type(self, topics.RGB_IMAGE), self._images, held.add, self._frames)
 
     def destroy_node(self) -> None:
         self._worker.shutdown()
         super().destroy_node()
 
-    def _on_goal(self, goal: AnyImage | None) -> None:
-        base_frame = self._frames.names.base_frame
+    def _on_place(self, name: String) -> None:
+        self._on_goal(name.data)
 
-        def take_up(lens: tuple[Camera, Mount] | None) -> Mission:
-            pixels: Array | None = None if goal is None else rgb_from(goal)
-            if pixels is not None:
-                self._goal_views.publish(image_message(pixels, Header(frame_id=base_frame)))
-            folder = self._settings.topomap if goal else ""
-            topomap = read_topomap(Path(folder).expanduser()) if folder else ()
-            return self._navigator.mission(pixels, topomap, lens)
-
+    def _on_goal(self, goal: GoalMessage, start: str = "") -> None:
         self._goal_stamp = self.get_clock().now().to_msg()
-        self._stop("taking up a new goal")  # Reading the topomap takes a while.
-        self._task = _Task(take_up)
+        self._stop("taking up a new goal")  # Reading the map takes a while.
+        self._task = _Task(goal, start)
 
     def _stop(self, reason: str) -> None:
         self._task, self._idle = None, Guidance(reason=reason)
@@ -124,8 +111,22 @@ class PriorNode(Node):
         self._publish(self._idle, Header())
 
     def _on_image(self, image: AnyImage) -> None:
-        if self._recent.add(seconds(image.header.stamp), image):
-            self._answer()
+        if not self._loop.is_due(seconds(image.header.stamp)):
+            return
+        try:
+            self._loop.add(self._observe(image))
+        except ValueError as error:
+            self._refuse_image(error, image.header)
+            return
+        self._seen = image.header
+        self._answer()
+
+    def _observe(self, image: AnyImage) -> Observation:
+        if self._navigator.needs_odometry:
+            return self._observer.with_pose_and_depth(image)
+        if self._navigator.needs_calibration:
+            return self._observer.with_camera(image)
+        return self._observer.image_only(image)
 
     def _report(self) -> None:
         """While no image is being answered, the lifter must still hear that this node lives."""
@@ -133,22 +134,36 @@ class PriorNode(Node):
             self._publish(self._idle, Header())
 
     def _answer(self) -> None:
-        images, task = self._recent.frames(), self._task
-        seen, self._is_behind = images[-1].header, bool(task and self._job)
-        try:
-            lens = None
-            if self._navigator.needs_calibration:
-                lens = self._camera.model(), self._frames.mount(seen.frame_id)
-        except (Waiting, ValueError) as error:
-            self._refuse_image(error, seen)
-            return
+        task = self._task
+        self._is_behind = bool(task and self._job)
         if not (task and self._were_refused):  # Else only a good answer clears the fault.
-            self._images.accept(seconds(seen.stamp))
+            self._images.accept(seconds(self._seen.stamp))
         if task is None:
-            self._publish(self._idle, seen)
+            self._publish(self._idle, self._seen)
         elif not self._job:
-            self._job = task, seen, self._worker.submit(task.guide, images, lens, self._health)
-            self._job[2].add_done_callback(lambda _: self._job_done.trigger())
+            answer = self._worker.submit(self._guide, task, self._loop.recent)
+            self._job = task, self._seen, answer
+            answer.add_done_callback(lambda _: self._job_done.trigger())
+
+    def _guide(self, task: _Task, recent: list[Observation]) -> Guidance | ValueError:
+        """In the worker. An error in the goal is raised, and one in the images is returned."""
+        if not task.is_taken_up:
+            self._loop.go_to(self._decoded(task.goal), task.start or None)
+            self._loop.take_up(recent[-1])
+            task.is_taken_up = True
+        try:
+            with self._health.timed():
+                return self._loop.answer(recent)
+        except ValueError as error:
+            return error
+
+    def _decoded(self, goal: GoalMessage) -> Goal:
+        if goal is None or isinstance(goal, str):
+            return goal
+        pixels = rgb_from(goal)
+        header = Header(frame_id=self._frames.names.base_frame)
+        self._goal_views.publish(image_message(pixels, header))
+        return pixels
 
     def _on_job_done(self) -> None:
         if not self._job or not self._job[2].done():

@@ -1,7 +1,8 @@
-"""Send an image file as the goal, and follow the drive. Ctrl-C cancels it. Exits 0 on arrival."""
+"""Send an image or a place as the goal, and follow it. Ctrl-C cancels it. Exits 0 on arrival."""
 
 import argparse
 import array
+import math
 import signal
 import sys
 import threading
@@ -27,8 +28,10 @@ def main() -> int:
     goal_kinds = parser.add_mutually_exclusive_group(required=True)
     goal_kinds.add_argument("image", nargs="?", type=Path)
     goal_kinds.add_argument("--explore", action="store_true", help="With no goal, until Ctrl-C")
+    goal_kinds.add_argument("--place", default="", help="A name on the route map")
+    parser.add_argument("--start", default="", help="The place where the robot is thought to be")
     args = parser.parse_args(remove_ros_args()[1:])
-    goal = Navigate.Goal(explore=args.explore)
+    goal = Navigate.Goal(explore=args.explore, place=args.place, start=args.start)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # A cancellation must still go out.
     try:
         if args.image:
@@ -55,7 +58,11 @@ def _follow(node: Node, goal: Navigate.Goal) -> int:
         signal.signal(number, lambda *_: interrupted.set())
 
     def show(message: Navigate.Impl.FeedbackMessage) -> None:
-        if (line := f"{message.feedback.progress:4.0%}  {message.feedback.reason}") != printed[0]:
+        feedback = message.feedback
+        line = f"{feedback.progress:4.0%}  {feedback.reason}"
+        if math.isfinite(feedback.distance_left):
+            line += f", {feedback.distance_left:.0f} m to go"
+        if line != printed[0]:
             printed[0] = line
             print(line, flush=True)
 
@@ -71,7 +78,10 @@ def _follow(node: Node, goal: Navigate.Goal) -> int:
         rclpy.spin_until_future_complete(node, result, timeout_sec=_PATIENCE)
     if not result.done():
         raise ValueError(f"{name} has gone")
-    print(result.result().result.reason)
+    ending = result.result().result
+    if math.isfinite(ending.miss):
+        print(f"It believes that it is {ending.miss:.2f} m from the goal.")
+    print(ending.reason)
     return 0 if result.result().status == GoalStatus.STATUS_SUCCEEDED else 1
 
 

@@ -1,20 +1,23 @@
 """The built-in simulator as a robot: cameras and odometry out, cmd_vel in."""
 
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from geometry_msgs.msg import Twist
 from pydantic import Field
 from rclpy.node import Node
 from sensor_msgs.msg import Image
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 
 import pathlift_ros.msg as msg
 from pathlift_core import Mount, Robot, Status
+from pathlift_core.navigator import Goal
+from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.priors.topomap import write_topomap
 from pathlift_core.settings import Settings
-from pathlift_core.sim.demo import DemoSettings, conclude
+from pathlift_core.sim.demo import AWAY, HOME, DemoSettings, Tour, teaching_drive
 from pathlift_core.sim.recording import Recording
 from pathlift_core.sim.simulation import TICK
 from pathlift_ros import messages, topics
@@ -24,14 +27,19 @@ from pathlift_ros.images import image_message
 from pathlift_ros.lockstep import Answers
 from pathlift_ros.parameters import declare
 from pathlift_ros.sim_outputs import MotionOutput, SensorOutput
+from pathlift_ros.sim_teacher import SimTeacher
 
 _POLL_PERIOD = 0.005  # s
+_SETTLING_TIME = 1.0  # s in which the nodes notice that the robot was carried back
 
 
 class SimulatorSettings(Settings):
-    topomap: str = Field(default="", description="A new folder to teach the route into")
+    map: str = Field(
+        default="", description="The recorder's folder. With one, it teaches, drives out and home"
+    )
+    topomap: str = Field(default="", description="Or a new folder for the route's images")
     send_goal: bool = Field(
-        default=True, description="Send the goal image, and exit with the outcome: 0 on arrival"
+        default=True, description="Send the goals, and exit with the outcome: 0 on arrival"
     )
     animation: str = Field(default="", description="A .gif or .webp file to record that drive in")
     real_time_factor: float = Field(
@@ -52,14 +60,20 @@ class SimulatorNode(Node):
         self._recording = (
             Recording(simulation, Path(settings.animation)) if settings.animation else None
         )
-        taught = simulation.teach()
-        self._goal = image_message(taught[-1], Header())
-        if settings.topomap:
-            write_topomap(Path(settings.topomap).expanduser(), taught)
+        self._goals: Sequence[Goal] = (AWAY, HOME)
+        self._teacher = None
+        if settings.map:
+            self._teacher = SimTeacher(self, settings.answer_timeout, self._resume)
+        else:
+            taught = simulation.teach()
+            self._goals = taught[-1:]
+            if settings.topomap:
+                write_topomap(Path(settings.topomap).expanduser(), taught)
         self._epoch = 1.0  # s on /clock when the simulation began; 0 means "no time yet" in ROS
 
         self._sensors = SensorOutput(self, simulation)
-        self._goals = self.create_publisher(Image, topics.GOAL_IMAGE, topics.NEWEST)
+        self._goal_images = self.create_publisher(Image, topics.GOAL_IMAGE, topics.NEWEST)
+        self._places = self.create_publisher(String, topics.GOAL_PLACE, topics.NEWEST)
         self.create_subscription(Twist, topics.CMD_VEL, self._on_command, topics.NEWEST)
         self._priors, self._plans, self._statuses = (
             Answers(self, kind, topic, settings.answer_timeout, self._resume)
@@ -87,29 +101,68 @@ class SimulatorNode(Node):
         simulation = self._simulation
         while not (simulation.image_due and self._graph_is_ready()):
             yield from self._tick(starting=True)
-        self._epoch = self._now
-        simulation.reset()  # So that the drive does not depend on how long the nodes took to start.
+        if self._teacher:
+            yield from self._teach(self._teacher)
+        else:
+            self._epoch = self._now
+            simulation.reset()  # The drive must not depend on how long the nodes took to start.
         while not self._settings.send_goal:
             yield from self._tick(starting=False)
 
-        self._goals.publish(self._goal)
-        self.get_logger().info(f"sent the goal image, {simulation.scenario.length:.1f} m away")
-        while (outcome := simulation.verdict(self._arrived())) is None:
+        tour = Tour(simulation, self._goals)
+        for goal in tour:
+            yield from self._send(goal)
+            while (outcome := simulation.verdict(self._arrived())) is None:
+                yield from self._tick(starting=False, recording=self._recording)
+            tour.outcome = outcome
+        raise SystemExit(tour.conclude(self._recording))
+
+    def _teach(self, teacher: SimTeacher) -> Iterator[None]:
+        """The drive resets the simulation as it begins and as it ends, but /clock runs on."""
+        simulation = self._simulation
+        resume_at = self._now
+        for _ in teaching_drive(simulation):
+            self._epoch = resume_at - simulation.time
+            has_image = simulation.image_due
             yield from self._tick(starting=False)
-        raise SystemExit(conclude(simulation, outcome, self._recording))
+            if has_image:
+                yield from teacher.progress.wait_for(resume_at, starting=False)
+            if simulation.ticks == 1:
+                yield from teacher.name(HOME)
+            resume_at = self._now
+        yield from teacher.name(AWAY)
+        yield from teacher.stop()
+        self._epoch = PRIOR_PERIOD * math.ceil(resume_at / PRIOR_PERIOD)
+        while simulation.time < _SETTLING_TIME:
+            yield from self._tick(starting=False)
+
+    def _send(self, goal: Goal) -> Iterator[None]:
+        """Time stands still until the prior node has the goal."""
+        last_goal = self._priors.latest.goal_stamp
+        if isinstance(goal, str):
+            self._places.publish(String(data=goal))
+        elif goal is not None:
+            self._goal_images.publish(image_message(goal, Header()))
+        while self._priors.latest.goal_stamp == last_goal:
+            yield
 
     def _graph_is_ready(self) -> bool:
         """The prior's request for a goal has come through the lifter and the tracker."""
         return bool(
             self._statuses.latest.reason == Status.NO_GOAL
             and self._plans.covers(self._epoch)
-            and self._goals.get_subscription_count()
+            and self._goal_images.get_subscription_count()
+            and self._places.get_subscription_count()
+            and (self._teacher is None or self._teacher.is_ready)
         )
 
     def _arrived(self) -> bool:
-        return bool(self._statuses.latest.state == msg.Status.ARRIVED)
+        """The tracker's word alone may be about the last goal."""
+        return bool(
+            self._priors.latest.arrived and self._statuses.latest.state == msg.Status.ARRIVED
+        )
 
-    def _tick(self, starting: bool) -> Iterator[None]:
+    def _tick(self, starting: bool, recording: Recording | None = None) -> Iterator[None]:
         simulation, now, stamp = self._simulation, self._now, messages.stamp_at(self._now)
         earliest_end = time.monotonic() + TICK / (
             1 if starting else self._settings.real_time_factor
@@ -122,11 +175,11 @@ class SimulatorNode(Node):
         if simulation.depth_due:
             frame = self._sensors.publish_depth(stamp)
             yield from self._plans.wait_for(now, starting)
-            if self._recording is not None and not starting:
+            if recording is not None:
                 plan = messages.plan_from(self._plans.latest)
                 path = simulation.base.odometry.to_body(plan.path[1:])
                 guidance = messages.guidance_from(self._priors.latest)
-                self._recording.add(frame or simulation.depth(), guidance, path, plan.reason)
+                recording.add(frame or simulation.depth(), guidance, path, plan.reason)
         while time.monotonic() < earliest_end:
             yield
         simulation.tick()

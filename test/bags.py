@@ -10,7 +10,7 @@ from scenes import CAMERA, MOUNT, frame_of, wall, world_of
 from pathlift_core import Mount
 from pathlift_core.geometry.mount import rigid
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.sim.sensors import Lidar, Stereo
+from pathlift_core.sim.sensors import Lidar, Stereo, render_rgb
 
 WALL = wall(2.4)
 
@@ -25,6 +25,13 @@ def pairs(pose, stamp):
     for side, view, baseline in zip(("left", "right"), views, (0, 0.12), strict=True):
         yield f"/zed/{side}/camera_info", messages.info(CAMERA, baseline)
         yield f"/zed/{side}/image_rect", messages.image(view, "rgb8", stamp)
+
+
+def colour_and_depth(pose, stamp):
+    image = render_rgb(world_of(WALL), pose, CAMERA, MOUNT, np.random.default_rng(0))
+    yield "/camera/color/camera_info", messages.info(CAMERA)
+    yield "/camera/color/image", messages.image(image, "rgb8", stamp)
+    yield from depth_images(pose, stamp)
 
 
 def clouds(pose, stamp):

@@ -3,6 +3,7 @@ import importlib
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from pathlift_core.priors.learned.shapes import Shapes
 from pathlift_core.threads import limit_threads
 from pathlift_core.train.small_priors import SMALL_PRIORS
 
-pytest.register_assert_rewrite("fault_rig")
+pytest.register_assert_rewrite("fault_rig", "loop_scene")
 limit_threads(1)
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
@@ -81,3 +82,13 @@ def pathlift(tmp_path, monkeypatch, capsys):
         return status, output.out + output.err
 
     return run
+
+
+@pytest.fixture(scope="session")
+def taught_loop(tmp_path_factory):
+    """A route map's folder, and the true poses of its keyframes and places. Do not change it."""
+    import loop_scene
+
+    folder = tmp_path_factory.mktemp("loop")
+    keyframes, places = loop_scene.teach(folder, loop_scene.CORNERS, loop_scene.PLACES)
+    return SimpleNamespace(folder=folder, keyframes=keyframes, places=places)

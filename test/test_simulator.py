@@ -6,7 +6,7 @@ from scenes import CAMERA, MOUNT, block, frame_of, wall, world_of
 
 from pathlift_core import DoubleSphereCamera, EquirectangularCamera, Mount, Robot
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.sim.base import Base
+from pathlift_core.sim.base import Base, benchmark_errors
 from pathlift_core.sim.floor_plan import FloorPlan
 from pathlift_core.sim.scenario import Split, make_scenario, way_round
 from pathlift_core.sim.sensors import DepthFaults, Lidar, render_rgb
@@ -58,7 +58,7 @@ def test_contact_is_judged_on_the_true_geometry(thing, touches):
 
 
 def test_the_base_accelerates_drifts_and_stops_without_commands(rng):
-    base = Base(ROBOT, Pose(), rng)
+    base = Base(ROBOT, Pose(), benchmark_errors(rng))
     speeds = []
     for _ in range(500):
         base.command(9.0, 0.0)

@@ -30,7 +30,7 @@ class Run:
     def prepare(self, budget: variants.Budget, workers: Workers) -> None:
         """Check the request against the folder, and train the variants that its methods need."""
         lifters = [parse_method(method).lifter for method in self.methods]
-        self.settings.guide(self.settings.simulation(0))  # Bad input must not claim the folder.
+        self.settings.guide(self.settings.simulation(0))()  # Bad input must not claim the folder.
         weights = Path(self.settings.weights or SHIPPED_WEIGHTS).expanduser().read_bytes()
         identity = {"version": VERSION, "weights_sha256": hashlib.sha256(weights).hexdigest()}
         claim_folder(self.folder / "bench.json", identity | self.settings.model_dump())

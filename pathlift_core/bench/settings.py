@@ -10,7 +10,7 @@ from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import LifterSettings
-from pathlift_core.priors.navigator import Navigator, NavigatorSettings
+from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.sim.barn_world import BARN_RADIUS
 from pathlift_core.sim.drive import Guide, image_guide, route_guide, wander_guide
 from pathlift_core.sim.scenario import Split

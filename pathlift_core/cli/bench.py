@@ -6,19 +6,31 @@ from pathlib import Path
 from pydantic import Field
 from tqdm import tqdm
 
-from pathlift_core.bench import open_loop, report, speed, variants
+from pathlift_core.bench import (
+    mission_report,
+    missions,
+    open_loop,
+    real_routes,
+    report,
+    speed,
+    variants,
+)
 from pathlift_core.bench.methods import ABLATIONS, METHODS
+from pathlift_core.bench.missions import MissionRun, MissionSettings
 from pathlift_core.bench.run import Run
 from pathlift_core.bench.settings import ROUTE, BenchSettings
-from pathlift_core.cli.options import add_settings, settings_from
+from pathlift_core.cli.options import add_settings, given, settings_from
 from pathlift_core.files import atomic_write, write_json
 from pathlift_core.lift.lifter import Lifter
+from pathlift_core.navigator import FEATURES, MAP, NavigatorSettings
 from pathlift_core.parallel import Workers
-from pathlift_core.priors.navigator import FEATURES
 from pathlift_core.settings import Settings
+from pathlift_core.sim.missions import ELSEWHERE, MISSIONS
 from pathlift_core.threads import limit_threads
 
 _SPEED_TRIALS = 5
+_MISSION_TRIALS = 30
+_MISSIONS = (*MISSIONS, ELSEWHERE)
 _GROUPS = {"all": list(METHODS), "ablations": list(ABLATIONS)}
 
 
@@ -42,6 +54,22 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"Any of {', '.join([*METHODS, *ABLATIONS, *_GROUPS])}."
         " Each is compared with the first. NAME:key=value retunes it (default: %(default)s)",
     )
+    parser.add_argument(
+        "--missions",
+        nargs="*",
+        metavar="NAME",
+        type=str.lower,
+        choices=_MISSIONS,
+        help=f"Instead, teach and repeat: any of {', '.join(_MISSIONS)}, or else all."
+        f" {_MISSION_TRIALS} trials by default",
+    )
+    parser.add_argument(
+        "--routes",
+        type=Path,
+        metavar="FOLDER",
+        help="Instead, localise each real traversal in this folder against another",
+    )
+    add_settings(parser, NavigatorSettings, only=("descriptor",))
     for group in (Extent, BenchSettings, variants.Budget, Workers):
         add_settings(parser, group)
     parser.add_argument(
@@ -56,6 +84,10 @@ def run(args: Namespace) -> int:
     settings, extent = settings_from(args, BenchSettings), settings_from(args, Extent)
     if extent.speed:
         return _time_stages(settings, extent.trials if args.trials else _SPEED_TRIALS, args.out)
+    if args.routes:
+        return _score_routes(args)
+    if args.missions is not None:
+        return _drive_missions(args, settings, extent.trials if args.trials else _MISSION_TRIALS)
     names = (name for word in map(str.lower, args.methods) for name in _GROUPS.get(word, [word]))
     run, workers = (
         Run(settings, tuple(dict.fromkeys(names)), args.out),
@@ -65,12 +97,43 @@ def run(args: Namespace) -> int:
     summary = report.summary_of(run, run.results(extent.trials, workers))
     if extent.open_loop:
         lifter = Lifter.load(settings.weights, settings.device)
-        learned = "" if settings.prior.lower() in (ROUTE, FEATURES) else settings.prior
+        learned = "" if settings.prior.lower() in (ROUTE, FEATURES, MAP) else settings.prior
         summary["open_loop"] = open_loop.sweeps(lifter, learned=learned)
     write_json(args.out / "results.json", summary)
     with atomic_write(args.out / "report.html") as scratch:
         scratch.write_text(report.as_page(run, summary), encoding="utf-8")
     print(f"{report.as_text(summary)}\n\nEach failure is drawn in {args.out / 'report.html'}")
+    return 0
+
+
+def _drive_missions(args: Namespace, bench: BenchSettings, trials: int) -> int:
+    chosen = given(args, BenchSettings) | given(args, NavigatorSettings)
+    for name in chosen.keys() - MissionSettings.model_fields.keys():
+        raise ValueError(f"the missions' difficulty is fixed: leave out --{name.replace('_', '-')}")
+    shared = bench.model_dump(include=set(MissionSettings.model_fields) - {"prior"})
+    settings = MissionSettings(**shared, prior=args.prior or MAP, descriptor=args.descriptor or "")
+    run = MissionRun(settings, tuple(dict.fromkeys(args.missions or _MISSIONS)), args.out)
+    results = run.results(trials, settings_from(args, Workers))
+    summary = {
+        "version": missions.VERSION,
+        "settings": settings.model_dump(),
+        "trials": [result.model_dump(mode="json") for result in results],
+    }
+    write_json(args.out / "missions.json", summary)
+    print(f"{mission_report.as_text(results)}\n\nEach failure is drawn in {args.out / 'trials'}")
+    return 0
+
+
+def _score_routes(args: Namespace) -> int:
+    prior = (args.prior or MAP).lower()
+    scores = real_routes.score_folder(args.routes, prior, args.descriptor or None)
+    summary = {
+        "version": real_routes.VERSION,
+        "settings": {"prior": prior, "descriptor": args.descriptor or ""},
+        "pairs": [score.model_dump() for score in scores],
+    }
+    write_json(args.out / "routes.json", summary)
+    print(report.as_markdown(real_routes.table(scores)))
     return 0
 
 

@@ -1,19 +1,23 @@
 """`pathlift demo`: the drive of `make demo`, without ROS. Exits with 0 only on arrival."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pathlift_core import Pilot, Robot
 from pathlift_core.cli.options import add_settings, settings_from
-from pathlift_core.priors.navigator import Navigator, NavigatorSettings
-from pathlift_core.sim.demo import DEMO_MOUNT, DemoSettings, conclude
-from pathlift_core.sim.drive import drive, image_guide
+from pathlift_core.navigator import Goal, Navigator, NavigatorSettings
+from pathlift_core.routes import RouteRecorder
+from pathlift_core.sim.demo import AWAY, DEMO_MOUNT, HOME, DemoSettings, Tour, teaching_drive
+from pathlift_core.sim.drive import drive, goal_guide
 from pathlift_core.sim.recording import Recording
+from pathlift_core.sim.simulation import Simulation
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, DemoSettings)
-    add_settings(parser, NavigatorSettings, only=("prior",))
+    add_settings(parser, NavigatorSettings, only=("prior", "descriptor"))
     parser.add_argument(
         "--animation",
         type=Path,
@@ -23,9 +27,31 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    robot, navigator = Robot(), Navigator(settings_from(args, NavigatorSettings))
-    simulation = settings_from(args, DemoSettings).simulation(robot, DEMO_MOUNT)
+    navigator = Navigator(settings_from(args, NavigatorSettings))
+    simulation = settings_from(args, DemoSettings).simulation(Robot(), DEMO_MOUNT)
     recording = Recording(simulation, args.animation)
-    print(f"Driving to a goal image {simulation.scenario.length:.1f} m away...", flush=True)
-    outcome = drive(simulation, image_guide(simulation, navigator), Pilot(robot), recording)
-    return conclude(simulation, outcome, recording)
+    pilot = Pilot(simulation.rig.robot)
+    with TemporaryDirectory() as folder:
+        tour = Tour(simulation, _teach(simulation, navigator, Path(folder)))
+        for goal in tour:
+            guide = goal_guide(simulation, navigator, goal)
+            tour.outcome = drive(simulation, guide, pilot, recording)
+    return tour.conclude(recording)
+
+
+def _teach(simulation: Simulation, navigator: Navigator, folder: Path) -> Sequence[Goal]:
+    """Returns the goals. A prior that follows images alone cannot come home."""
+    if not navigator.uses_map:
+        images = simulation.teach()
+        navigator.use(images)
+        return images[-1:]
+    with RouteRecorder(folder) as recorder:
+        for _ in teaching_drive(simulation):
+            if simulation.image_due:
+                recorder.add(simulation.observe())
+            if simulation.ticks == 0:
+                recorder.name(HOME)
+            simulation.tick()
+        recorder.name(AWAY)
+    navigator.use(folder)
+    return AWAY, HOME

@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from pathlift_core.settings import explain
 
 COMMANDS = {
-    "demo": "Drive a simulated robot to a goal image, and record an animation",
+    "demo": "Teach a simulated robot a route, drive it out and home, and record an animation",
     "lift": "Lift a heading or waypoints to a path in metres, on one image, pair or scan",
     "replay": "Show what the robot would have done on a recorded bag, as a video and a table",
+    "teach": "Turn a recorded bag with odometry into a route map, or extend one",
     "bench": "Compare the lift and the guard with baselines, in closed loop",
     "collect": "Turn a recorded bag into examples to train a lifter on",
     "train": "Generate data and train a lifter or a prior; run it again to resume",
 }
 _EXTRAS = dict.fromkeys(("embreex", "onnx", "pytorch_mppi", "rosbags", "tqdm", "trimesh"), "sim")
-_EXTRAS["ray"] = "ray"
+_EXTRAS |= {"huggingface_hub": "places", "ray": "ray"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

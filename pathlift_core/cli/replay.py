@@ -8,6 +8,7 @@ from pathlift_core import Lifter, Pilot
 from pathlift_core.cli.bag_options import OpenBag, add_bag
 from pathlift_core.cli.lift import Heading
 from pathlift_core.cli.options import add_settings, settings_from
+from pathlift_core.cli.prior_options import add_prior, has_prior, prior_guide
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.replay import guides
 from pathlift_core.replay.run import TABLE, VIDEO, Replay
@@ -15,6 +16,7 @@ from pathlift_core.replay.run import TABLE, VIDEO, Replay
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_bag(parser)
+    add_prior(parser)
     add_settings(parser, Heading)
     add_settings(parser, LifterSettings)
     parser.add_argument(
@@ -41,10 +43,10 @@ def run(args: Namespace) -> int:
 
 
 def _guide(args: Namespace, opened: OpenBag) -> guides.Guide:
-    if opened.has_prior:
+    if has_prior(args):
         if args.heading is not None:
             raise ValueError("give a heading or a prior, not both")
-        return opened.guide()
+        return prior_guide(args, opened)
     if args.heading is None and opened.motion.is_known:
         print("The prior is the way that the robot went next.")
         return guides.hindsight(opened.motion)

@@ -34,6 +34,19 @@ class Camera(Settings):
         """(height, width, 3) rays, scaled so that a pixel's point is its ray times its depth."""
         return _depth_rays(self)
 
+    def resampled(self, width: int, height: int) -> "Camera":
+        """The same view at another resolution."""
+        return self.model_copy(update={"width": width, "height": height})
+
+    def check_proportions(self, image: Array) -> None:
+        """Refuse an image that is not this camera's whole view, at whatever resolution."""
+        height, width = image.shape[:2]
+        if not math.isclose(width * self.height, height * self.width, rel_tol=0.02):
+            raise ValueError(
+                f"a {width}x{height} image cannot come from this {self.width}x{self.height}"
+                " camera: their proportions differ"
+            )
+
 
 @lru_cache(maxsize=4)
 def _depth_rays(camera: Camera) -> Array:
@@ -49,6 +62,17 @@ class _FocalCamera(Camera):
     fy: float = Field(gt=0, description="Vertical focal length, px")
     cx: float = Field(description="Column of the principal point, px")
     cy: float = Field(description="Row of the principal point, px")
+
+    def resampled(self, width: int, height: int) -> Camera:
+        across = width / self.width
+        down = height / self.height
+        lens = {
+            "fx": self.fx * across,
+            "fy": self.fy * down,
+            "cx": (self.cx + 0.5) * across - 0.5,
+            "cy": (self.cy + 0.5) * down - 0.5,
+        }
+        return super().resampled(width, height).model_copy(update=lens)
 
     def _to_pixels(self, points: Array, divisor: Array) -> Array:
         return points[..., :2] / divisor[..., None] * (self.fx, self.fy) + (self.cx, self.cy)
@@ -71,11 +95,7 @@ class PinholeCamera(_FocalCamera):
 
     def resized(self, width: int) -> "PinholeCamera":
         height = round(self.height * width / self.width)
-        across, down = width / self.width, height / self.height
-        cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
-        return PinholeCamera(
-            width=width, height=height, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy
-        )
+        return PinholeCamera(**dict(self.resampled(width, height)))
 
     def project(self, points: Array) -> Array:
         return self._to_pixels(points, np.where(points[..., 2] > 0, points[..., 2], np.nan))

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from pathlift_core.arrays import Array
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.settings import Settings
 
 _OPTICAL_TO_CAMERA_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
@@ -58,6 +59,11 @@ class Mount(Settings):
     def scanner_matrix(self) -> Array:
         """The same for a sensor whose x is ahead and z up, as a LiDAR's are."""
         return rigid(self.rotation @ _OPTICAL_TO_CAMERA_BODY.T, self.position)
+
+    def seen_from(self, body: Pose) -> "Mount":
+        """Where this camera is for another body, whose pose is given in this one's frame."""
+        x, y, yaw = Pose(self.x, self.y, self.yaw).relative_to(body)
+        return Mount(x=x, y=y, z=self.z, roll=self.roll, pitch=self.pitch, yaw=yaw)
 
     def to_body(self, optical_points: Array) -> Array:
         return optical_points @ self.rotation.T + self.position

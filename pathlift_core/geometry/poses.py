@@ -52,6 +52,25 @@ class Pose(NamedTuple):
     def to_body(self, world_points: Array) -> Array:
         return to_points((to_complex(world_points) - complex(*self[:2])) * cmath.rect(1, -self.yaw))
 
+    def compose(self, other: "Pose") -> "Pose":
+        """`other`, which is given in this body frame, in the fixed frame."""
+        position = complex(self.x, self.y) + complex(other.x, other.y) * cmath.rect(1, self.yaw)
+        return Pose(position.real, position.imag, wrap_angle(self.yaw + other.yaw))
+
+    def inverse(self) -> "Pose":
+        """The fixed frame, in this body frame."""
+        position = -complex(self.x, self.y) * cmath.rect(1, -self.yaw)
+        return Pose(position.real, position.imag, -self.yaw)
+
+    def relative_to(self, origin: "Pose") -> "Pose":
+        """This pose in the body frame of `origin`."""
+        return origin.inverse().compose(self)
+
+    @property
+    def distance(self) -> float:
+        """From the fixed frame's origin, m."""
+        return math.hypot(self.x, self.y)
+
     def advanced(self, distance: float, turn: float) -> "Pose":
         """The pose after driving an arc."""
         chord = distance * (math.sin(turn / 2) / (turn / 2) if turn else 1)

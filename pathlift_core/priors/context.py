@@ -13,12 +13,16 @@ class Context(Generic[Frame]):
         self._period, self._count = period, count
         self._kept: deque[tuple[float, Frame]] = deque(maxlen=count)
 
+    def is_due(self, stamp: float) -> bool:
+        """Whether no frame of this stamp's period has been kept."""
+        return not self._kept or self._slot(stamp) != self._slot(self._kept[-1][0])
+
     def add(self, stamp: float, frame: Frame) -> bool:
         """Keep the first frame of each period, and say whether this is one."""
+        if not self.is_due(stamp):
+            return False
         if self._kept:
             periods = self._slot(stamp) - self._slot(self._kept[-1][0])
-            if periods == 0:
-                return False
             if not 0 < periods <= self._count:  # The camera paused, or time jumped.
                 self._kept.clear()
         self._kept.append((stamp, frame))

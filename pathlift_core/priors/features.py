@@ -1,7 +1,7 @@
 """Image-goal navigation by feature matching. It needs no weights, and sees only colour images."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -40,23 +40,60 @@ class FeaturePrior:
                 raise ValueError("the goal image shows no place on the topomap")
             index, relation = found
             nodes = nodes[: index + _is_passed(relation)]
-        self._nodes = [*nodes, goal_view]
+        nodes.append(goal_view)
+
+        def find(view: View) -> int | None:
+            place = locate(view, nodes)
+            return place[0] if place else None
+
+        self._count = len(nodes)
+        self._follower = ViewFollower(self._count, nodes.__getitem__, find)
+
+    def guide(self, frames: list[Array]) -> Guidance:
+        """Call once every PRIOR_PERIOD. Only the last of the uint8 RGB frames counts."""
+        return self._follower.follow(self._view_of(frames[-1]))
+
+    def place_of(self, image: Array) -> int | None:
+        """Take an image as `guide` does, and give the node that it then believes to be next."""
+        guidance = self.guide([image])
+        return None if self._follower.is_lost else round(guidance.progress * self._count)
+
+
+class ViewFollower:
+    """Steers along a chain of views to the last of them."""
+
+    def __init__(
+        self, count: int, node: Callable[[int], View], find: Callable[[View], int | None]
+    ) -> None:
+        """`node` gives each view of the chain, and `find` searches it for the robot's."""
+        self._count = count
+        self._node = node
+        self._find = find
         self._next: int | None = None  # the first node not yet passed
         self._route_side = 1.0  # +1 if the route was last seen to face left, else -1
         self._images_lost = self._images_at_goal = 0
 
-    def guide(self, frames: list[Array]) -> Guidance:
-        """Call once every PRIOR_PERIOD. Only the last of the uint8 RGB frames counts."""
+    @property
+    def is_lost(self) -> bool:
+        return self._images_lost > 0
+
+    def resume_at(self, node: int) -> None:
+        """Something else has found the robot there."""
+        self._next = node
+        self._images_lost = 0
+
+    def follow(self, view: View) -> Guidance:
+        """Call once every PRIOR_PERIOD."""
         if self._images_at_goal >= _CONFIRMATIONS:
             return ARRIVED
-        relations = self._follow(self._view_of(frames[-1]))
+        relations = self._relations(view)
         if not relations:
             self._images_lost, self._images_at_goal = self._images_lost + 1, 0
             return look_for_the_route(self._images_lost, self._route_side)
         self._images_lost = 0
         self._route_side = math.copysign(1, relations[min(relations)].yaw)
 
-        last = len(self._nodes) - 1
+        last = self._count - 1
         goal = relations.get(last)
         if goal and goal.offset < (_AT_NODE if goal.is_ahead else _BESIDE_GOAL):
             self._images_at_goal += 1
@@ -65,22 +102,22 @@ class FeaturePrior:
         return Guidance(
             bend_toward(unit_vector(_heading(relations)), lead=0)[None],
             goal_proximity=max(0.0, 1 - goal.offset / _NEAR_GOAL) if goal else 0.0,
-            progress=min(relations) / len(self._nodes),
+            progress=min(relations) / self._count,
         )
 
-    def _follow(self, view: View) -> dict[int, Relation]:
+    def _relations(self, view: View) -> dict[int, Relation]:
         """Move on past the nodes now behind, and relate those that remain in the window."""
         if self._next is None or self._images_lost % 4 == 3:
-            place = locate(view, self._nodes)
-            self._next = place[0] if place else self._next
+            place = self._find(view)
+            self._next = self._next if place is None else place
         if self._next is None:
             return {}
-        window = range(self._next, min(self._next + _WINDOW, len(self._nodes)))
-        relations = {i: found for i in window if (found := relate(view, self._nodes[i]))}
+        window = range(self._next, min(self._next + _WINDOW, self._count))
+        relations = {i: found for i in window if (found := relate(view, self._node(i)))}
         for index, relation in relations.items():
             if not _is_passed(relation):
                 break
-            self._next = min(index + 1, len(self._nodes) - 1)
+            self._next = min(index + 1, self._count - 1)
         ahead = {index: relation for index, relation in relations.items() if index >= self._next}
         return ahead or relations
 

@@ -43,44 +43,49 @@ class Relation:
 class ViewMaker:
     def __init__(self, camera: Camera, mount: Mount) -> None:
         self._camera, self._rotation = camera, mount.rotation
-        self._detector = cv2.SIFT.create(_FEATURES, contrastThreshold=0.015)
 
     def __call__(self, image: Array) -> View:
         """From a uint8 RGB image of this camera, at any resolution."""
-        camera = self._camera
         check_rgb(image)
-        height, width = image.shape[:2]
-        if not math.isclose(width * camera.height, height * camera.width, rel_tol=0.02):
-            raise ValueError(
-                f"a {width}x{height} image cannot come from this {camera.width}x{camera.height}"
-                " camera: their proportions differ"
-            )
-        size = (_WORKING_WIDTH, round(_WORKING_WIDTH * height / width))
-        grey = cv2.resize(
-            cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA
-        )
-        keypoints, descriptors = self._detector.detectAndCompute(grey, None)
-        if not keypoints:
-            return View(np.empty((0, 3)), np.empty((0, 128), np.float32))
-        pixels = (np.array([point.pt for point in keypoints]) + 0.5) * camera.width / size[0] - 0.5
-        rays = camera.unproject(pixels) @ self._rotation.T
+        self._camera.check_proportions(image)
+        pixels, descriptors = find_features(image)
+        pixels = (pixels + 0.5) * self._camera.width / _WORKING_WIDTH - 0.5
+        rays = self._camera.unproject(pixels) @ self._rotation.T
         seen = np.isfinite(rays[:, 0])
-        # Square roots of the normalised histograms match more reliably (RootSIFT).
-        roots = np.sqrt(descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1))
-        return View(rays[seen].astype(np.float32), roots[seen])
+        return View(rays[seen].astype(np.float32), descriptors[seen])
+
+
+def find_features(image: Array) -> tuple[Array, Array]:
+    """(N, 2) pixels in the image at the working width, and their descriptors of length 1."""
+    height, width = image.shape[:2]
+    size = (_WORKING_WIDTH, min(max(round(_WORKING_WIDTH * height / width), 1), 3 * _WORKING_WIDTH))
+    grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
+    detector = cv2.SIFT.create(_FEATURES, contrastThreshold=0.015)
+    keypoints, descriptors = detector.detectAndCompute(grey, None)
+    if not keypoints:
+        return np.empty((0, 2)), np.empty((0, 128), np.float32)
+    # Square roots of the normalised histograms match more reliably (RootSIFT).
+    roots = np.sqrt(descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1))
+    return np.array([point.pt for point in keypoints]), roots
 
 
 def match(here: View, there: View) -> tuple[Array, Array]:
     """The rays of the features that both views show."""
-    if min(len(here.rays), len(there.rays)) < 2:
-        return np.empty((0, 3)), np.empty((0, 3))
-    distances = 2 - 2 * here.descriptors @ there.descriptors.T  # squared, of unit vectors
+    ours, theirs = match_indices(here.descriptors, there.descriptors)
+    return here.rays[ours], there.rays[theirs]
+
+
+def match_indices(here: Array, there: Array) -> tuple[Array, Array]:
+    """From two images' descriptors: the indices in each of the features that both show."""
+    if min(len(here), len(there)) < 2:
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    distances = 2 - 2 * here @ there.T  # squared, of unit vectors
     rows, best = np.arange(len(distances)), distances.argmin(axis=1)
     first = distances[rows, best]
     mutual = first == distances.min(axis=0)[best]
     distances[rows, best] = np.inf
     kept = mutual & (first < _RATIO**2 * distances.min(axis=1))
-    return here.rays[kept], there.rays[best[kept]]
+    return rows[kept], best[kept]
 
 
 def relate(here: View, there: View) -> Relation | None:

@@ -1,6 +1,8 @@
 """What every prior hands to the planner."""
 
+import math
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from pathlift_core.arrays import Array
 from pathlift_core.control.plan import Status
 from pathlift_core.geometry.paths import has_direction
 from pathlift_core.geometry.poses import unit_vector
+from pathlift_core.types import Observation
 
 PRIOR_PERIOD = 0.25  # s between a prior's answers
 _SEARCH_TICKS = 32  # answers spent turning to look for the route, before giving up
@@ -22,6 +25,9 @@ class Guidance:
     arrived: bool = False
     reason: str = ""  # why there are no samples, or what the prior is doing
     progress: float = 0.0  # share of the route that lies behind
+    turn_only: bool = False  # Face where the first sample points, and do not drive.
+    pace: float = 1.0  # share of the top speed that the prior's confidence allows
+    distance_left: float = math.nan  # m along the route; on arrival, how far off it believes it is
 
     @property
     def reason_to_stop(self) -> str | None:
@@ -35,10 +41,32 @@ class Guidance:
 ARRIVED = Guidance(goal_proximity=1.0, arrived=True, progress=1.0)
 
 
+class Mission(Protocol):
+    """A prior that has been given its goal."""
+
+    def guide(self, recent: list[Observation]) -> Guidance:
+        """Call once a period, with the observations of the last periods, oldest first."""
+
+
+class FramesMission(Protocol):
+    def guide(self, frames: list[Array]) -> Guidance:
+        """Call once a period, with uint8 RGB frames, oldest first."""
+
+
+@dataclass(frozen=True)
+class ImagesOnly:
+    """The mission of a prior that has no use for pose or depth."""
+
+    mission: FramesMission
+
+    def guide(self, recent: list[Observation]) -> Guidance:
+        return self.mission.guide([seen.image for seen in recent])
+
+
 def look_for_the_route(ticks_lost: int, side: float) -> Guidance:
     """Point behind, to the left if `side` is +1: the planner turns on the spot to face that."""
     if ticks_lost > _SEARCH_TICKS:
-        return Guidance(reason="lost: nothing in view matches the route or the goal")
+        return Guidance(reason=Status.LOST.value)
     return Guidance(
         bend_toward(unit_vector(2.0 * side), lead=0)[None], reason="looking for the route"
     )

@@ -15,6 +15,15 @@ _SUFFIXES = (".png", ".jpg", ".jpeg")
 
 def read_topomap(folder: Path) -> Iterator[Array]:
     """Its RGB images, one at a time. Files that are not numbered images are passed over."""
+    return map(read_rgb, numbered_images(folder).values())
+
+
+def read_rgb(path: Path) -> Array:
+    return np.asarray(read_image(path).convert("RGB"))
+
+
+def numbered_images(folder: Path) -> dict[int, Path]:
+    """In the order of their numbers."""
     if not folder.is_dir():
         raise ValueError(f"the topomap {folder} is not a folder")
     paths: dict[int, Path] = {}
@@ -26,7 +35,7 @@ def read_topomap(folder: Path) -> Iterator[Array]:
         raise ValueError(f"the topomap {folder} holds no images named 0.png, 1.png, ...")
     if len(paths) > MAX_NODES:
         raise ValueError(f"the topomap {folder} holds more than {MAX_NODES} images")
-    return (np.asarray(read_image(paths[number]).convert("RGB")) for number in sorted(paths))
+    return dict(sorted(paths.items()))
 
 
 class TopomapWriter:

@@ -4,41 +4,33 @@ from collections.abc import Callable, Iterator
 
 from pathlift_core.arrays import Array
 from pathlift_core.depth.decoding import rgb_from
+from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose, unit_vector
-from pathlift_core.priors.context import Context
-from pathlift_core.priors.navigator import Mission, Navigator
+from pathlift_core.navigator import PriorLoop
 from pathlift_core.priors.prior import Guidance
 from pathlift_core.priors.teaching import NodeSpacing
-from pathlift_core.replay.bag import Bag, Cursor, stamp_of
+from pathlift_core.replay.bag import Bag, stamp_of
+from pathlift_core.replay.colour import Colour
 from pathlift_core.replay.motion import Motion
 
-# From a frame's stamp and pose, to a prior and the pose that it was made at.
-Guide = Callable[[float, Pose], tuple[Guidance, Pose]]
+# From a depth frame and its pose, to a prior and the pose that it was made at.
+Guide = Callable[[DepthFrame, Pose], tuple[Guidance, Pose]]
 
 
 def heading(angle: float) -> Guide:
-    return lambda stamp, pose: (Guidance(unit_vector(angle)[None, None]), pose)
+    return lambda frame, pose: (Guidance(unit_vector(angle)[None, None]), pose)
 
 
 def hindsight(motion: Motion) -> Guide:
-    def guide(stamp: float, pose: Pose) -> tuple[Guidance, Pose]:
-        way = pose.to_body(motion.way_on(stamp))
+    def guide(frame: DepthFrame, pose: Pose) -> tuple[Guidance, Pose]:
+        way = pose.to_body(motion.way_on(frame.stamp))
         return Guidance(way[None]) if len(way) else Guidance(reason="the drive ends here"), pose
 
     return guide
 
 
-def images(colour: Cursor, navigator: Navigator, mission: Mission) -> Guide:
-    context: Context[Array] = Context(navigator.settings.period, navigator.frame_count)
-    answer, seen_from = Guidance(), Pose()
-
-    def guide(stamp: float, pose: Pose) -> tuple[Guidance, Pose]:
-        nonlocal answer, seen_from
-        if context.add(stamp, rgb_from(colour.nearest(stamp))):
-            answer, seen_from = mission.guide(context.frames()), pose
-        return answer, seen_from
-
-    return guide
+def by_prior(colour: Colour, loop: PriorLoop) -> Guide:
+    return lambda frame, pose: loop.step(colour.observe(frame, pose))
 
 
 def taught_by(bag: Bag, topic: str, new_motion: Callable[[], Motion]) -> Iterator[Array]:

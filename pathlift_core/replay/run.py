@@ -70,7 +70,7 @@ class Replay:
 
     def _step(self, frame: DepthFrame, video: "_Video") -> dict[str, Any]:
         pose = self.motion.pose_at(frame.stamp)
-        guidance, prior_pose = self.guide(frame.stamp, pose)
+        guidance, prior_pose = self.guide(frame, pose)
         if not self.motion.is_known:
             self.pilot.reset()
         step = self.pilot.step(guidance, frame, pose, prior_pose=prior_pose)

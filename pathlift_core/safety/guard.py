@@ -76,6 +76,11 @@ class Guard:
         self._target = None
         return moves.turn(bearing, Status.TURNING)
 
+    def face(self, bearing: float, around: Surroundings) -> Plan:
+        """Turn on the spot because the prior asks for just that. It ends any detour."""
+        self._last = self._target = None
+        return Moves(self._robot, self._settings.margin, around).turn(bearing, Status.TURNING)
+
     def _aim(self, direction: Array, nearness: float, around: Surroundings) -> Array:
         """A target inside an obstacle moves past it, or the robot would drive up to its front."""
         reach = max(self._settings.reach * (1 - nearness), USEFUL_LENGTH)

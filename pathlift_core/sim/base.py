@@ -4,6 +4,7 @@ import math
 
 from numpy.random import Generator
 
+from pathlift_core.arrays import Array
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 
@@ -13,14 +14,20 @@ _TURN_ERROR = 0.01
 _DRIFT = 0.01  # rad/m
 
 
+def benchmark_errors(rng: Generator) -> Array:
+    """Odometry errors of the obstacle benchmark's size, with random signs."""
+    return rng.choice([-1, 1], 3) * (_DISTANCE_ERROR, _TURN_ERROR, _DRIFT)
+
+
 class Base:
-    def __init__(self, robot: Robot, start: Pose, rng: Generator) -> None:
+    def __init__(self, robot: Robot, start: Pose, errors: Array) -> None:
+        """`errors` are odometry's: shares of distance and of turn, and the drift in rad/m."""
         self._robot = robot
         self.true_pose, self.odometry = start, Pose()
         self.velocity = (0.0, 0.0)  # m/s, rad/s
         self.distance_driven = 0.0  # m
         self._command, self._command_age = (0.0, 0.0), 0.0
-        self._errors = rng.choice([-1, 1], 3) * (_DISTANCE_ERROR, _TURN_ERROR, _DRIFT)
+        self._errors = errors
 
     def command(self, linear: float, angular: float) -> None:
         if math.isfinite(linear) and math.isfinite(angular):

@@ -15,8 +15,8 @@ from pathlift_core.sim.world import World
 
 DOOR_WIDTHS = (1.0, 1.4)  # m
 CEILING = 2.5  # m
-_DOOR_HEIGHT = 2.05  # m
-_WALL = 0.12  # m thick
+DOOR_HEIGHT = 2.05  # m
+WALL = 0.12  # m thick
 _DOOR_APPROACH = 1.1  # m around a door that furniture leaves free
 
 
@@ -68,10 +68,10 @@ class _Builder:
             width = self._rng.uniform(*DOOR_WIDTHS)
             opens = self._rng.uniform(0.4, length - width - 0.4)
             closes = opens + width
-            spans = [(0, opens, 0), (opens, closes, _DOOR_HEIGHT), (closes, length, 0)]
+            spans = [(0, opens, 0), (opens, closes, DOOR_HEIGHT), (closes, length, 0)]
             self._doors.append(along.advanced(opens + width / 2, 0).position)
         pieces = [
-            box(along.advanced((near + far) / 2, 0), far - near, _WALL, bottom, CEILING)
+            box(along.advanced((near + far) / 2, 0), far - near, WALL, bottom, CEILING)
             for near, far, bottom in spans
         ]
         self._add(np.concatenate(pieces), tuple(self._rng.uniform(0.82, 1.0, 3)))
@@ -84,7 +84,7 @@ class _Builder:
             yaw = rng.integers(4) * math.pi / 2 if against_wall else rng.uniform(0, math.tau)
             piece = random_piece(rng) @ rotation_about(2, yaw).T
             half_size = np.abs(piece[..., :2]).max(axis=(0, 1))
-            lowest, highest = low + half_size + _WALL / 2, high - half_size - _WALL / 2
+            lowest, highest = low + half_size + WALL / 2, high - half_size - WALL / 2
             if (lowest > highest).any():
                 continue
             centre = rng.uniform(lowest, highest)

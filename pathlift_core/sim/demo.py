@@ -1,18 +1,23 @@
 """The drive that `make demo`, `pathlift demo` and the simulator node share."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.navigator import Goal
+from pathlift_core.sim.joystick import steer
 from pathlift_core.sim.recording import Recording
-from pathlift_core.sim.scenario import Split
+from pathlift_core.sim.scenario import Scenario, Split
 from pathlift_core.sim.sensing import Sensing
 from pathlift_core.sim.simulation import TICK, Outcome, Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource
 
+HOME, AWAY = "home", "far end"  # the names of the route's ends
+_TURNING_TIME = 30.0  # s allowed for finding the route, and for facing as a place was taught
 DEMO_MOUNT = Mount(z=0.4, pitch=0.1)
 _DEPTH_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)
 
@@ -26,17 +31,61 @@ class DemoSettings(WorldSource, Sensing):
         return Simulation(scenario, rig, self.seed, self.people)
 
 
-def conclude(simulation: Simulation, outcome: Outcome, recording: Recording | None) -> int:
-    """Print how the drive ended, save its animation, and return the exit status."""
+def teaching_drive(simulation: Simulation) -> Iterator[None]:
+    """The route by joystick, before obstacles and people come. The caller ticks after each yield.
+
+    Afterwards they are there, and the robot has been carried back to the start.
+    """
+    scenario = simulation.scenario
+    head_count = simulation.head_count
+    print(f"Teaching a route of {scenario.length:.1f} m by joystick...", flush=True)
+    robot = simulation.rig.robot
+    simulation.scenario = Scenario.clear(scenario.taught_world, scenario.route, robot)
+    simulation.head_count = 0
+    simulation.reset()
+    yield from steer(simulation, is_careful=True)
+    simulation.scenario = scenario
+    simulation.head_count = head_count
+    simulation.extra_time = _TURNING_TIME
+    simulation.reset()
+
+
+class Tour:
+    """The goals of a demo, one after the other, until one is missed."""
+
+    def __init__(self, simulation: Simulation, goals: Sequence[Goal]) -> None:
+        """The first goal is at the route's end, and the second at its start."""
+        self._simulation = simulation
+        self._goals = goals
+        self.outcome = Outcome.ARRIVED  # Set it after each drive.
+
+    def __iter__(self) -> Iterator[Goal]:
+        for leg, goal in enumerate(self._goals):
+            if leg:
+                self._simulation.turn_back()
+            name = f'"{goal}"' if isinstance(goal, str) else "a goal image"
+            print(
+                f"Driving to {name}, {self._simulation.scenario.length:.1f} m away...", flush=True
+            )
+            yield goal
+            _report(self._simulation, self.outcome)
+            if self.outcome != Outcome.ARRIVED:
+                return
+
+    def conclude(self, recording: Recording | None) -> int:
+        """Save the animation, and return the exit status."""
+        if recording is not None:
+            recording.save()
+            print(f"Animation: {recording.path}", flush=True)
+        return 0 if self.outcome == Outcome.ARRIVED else 1
+
+
+def _report(simulation: Simulation, outcome: Outcome) -> None:
     scenario = simulation.scenario
     print(
         f"Outcome: {outcome.value}. Drove {simulation.base.distance_driven:.1f} m"
-        f" in {simulation.time:.0f} s, on a {scenario.length:.1f} m route with"
-        f" {len(scenario.obstacles)} obstacles, and ended {simulation.goal_distance:.2f} m"
-        " from the goal.",
+        f" in {simulation.time - simulation.started_at:.0f} s,"
+        f" on a {scenario.length:.1f} m route with {len(scenario.obstacles)} obstacles,"
+        f" and ended {simulation.goal_distance:.2f} m from the goal.",
         flush=True,
     )
-    if recording is not None:
-        recording.save()
-        print(f"Animation: {recording.path}", flush=True)
-    return 0 if outcome == Outcome.ARRIVED else 1

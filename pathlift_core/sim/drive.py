@@ -1,17 +1,16 @@
 """The closed loop without ROS."""
 
+import math
 from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 
-from pathlift_core.arrays import Array
 from pathlift_core.control.plan import Status
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.navigator import Goal, Navigator, PriorLoop
 from pathlift_core.pilot import Step
-from pathlift_core.priors.context import Context
-from pathlift_core.priors.navigator import Navigator
 from pathlift_core.priors.prior import Guidance
 from pathlift_core.priors.route import RoutePrior
 from pathlift_core.priors.wander import WanderPrior
@@ -34,18 +33,19 @@ def route_guide(simulation: Simulation) -> Guide:
 
 
 def image_guide(simulation: Simulation, navigator: Navigator, explore: bool = False) -> Guide:
-    """A prior that is handed only images, as in the prior node."""
-    taught, rig = [] if explore else simulation.teach(), simulation.rig
-    mission = navigator.mission(
-        None if explore else taught[-1], taught, (rig.colour_camera, rig.mount)
-    )
-    context: Context[Array] = Context(navigator.settings.period, navigator.frame_count)
+    """To the last image of a topomap, which is taught now."""
+    taught = [] if explore else simulation.teach()
+    navigator.use(taught)
+    return goal_guide(simulation, navigator, None if explore else taught[-1])
 
-    def guide() -> Guidance:
-        context.add(simulation.time, simulation.image())
-        return mission.guide(context.frames())
 
-    return guide
+def goal_guide(
+    simulation: Simulation, navigator: Navigator, goal: Goal, start: str | None = None
+) -> Guide:
+    """A prior that is handed what the sensors report, as in the prior node."""
+    loop = PriorLoop(navigator)
+    loop.go_to(goal, start)
+    return lambda: loop.step(simulation.observe())[0]
 
 
 def wander_guide(simulation: Simulation) -> Guide:
@@ -58,11 +58,21 @@ def drive(
     guide: Guide,
     pilot: Driver,
     recording: Recording | None = None,
+    patience: float = math.inf,
 ) -> Outcome:
-    """Ask `guide` for a prior at each colour frame, and the pilot at each depth frame."""
+    """Ask `guide` for a prior at each colour frame, and the pilot at each depth frame.
+
+    A robot that stands still for `patience` seconds has timed out.
+    """
     base, arrived = simulation.base, False
+    guidance = None
+    last_moved = simulation.time
     while (outcome := simulation.verdict(arrived)) is None:
-        if simulation.image_due:
+        if any(base.velocity):
+            last_moved = simulation.time
+        elif simulation.time - last_moved > patience:
+            return Outcome.TIMED_OUT
+        if simulation.image_due or guidance is None:
             guidance, prior_pose = guide(), base.odometry
         if simulation.depth_due:
             frame = simulation.depth()

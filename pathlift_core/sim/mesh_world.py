@@ -61,10 +61,10 @@ def _dress(mesh: trimesh.Trimesh, triangles: Array) -> Surface:
         if image is None or visual.uv is None:
             return Surface.patterned(triangles, material.main_color[:3] / 255)
         uv, texture = visual.uv[mesh.faces] * (1, -1), np.asarray(image.convert("RGB"))
-        colours: Array = np.ones(triangles.shape, np.float32)
-    elif isinstance(visual, trimesh.visual.ColorVisuals) and visual.defined:
-        uv, texture = np.zeros((count, 3, 2)), np.full((1, 1, 3), 255, np.uint8)
-        colours = visual.vertex_colors[mesh.faces, :3] / np.float32(255)
-    else:
-        return Surface.patterned(triangles, (0.9, 0.9, 0.9))
-    return Surface(triangles, colours, uv, np.zeros(count, int), (texture,))
+        factor = getattr(material, "baseColorFactor", None)  # glTF multiplies the texture by it.
+        tint = np.ones(3, np.float32) if factor is None else factor[:3] / np.float32(255)
+        colours = np.broadcast_to(tint, triangles.shape)
+        return Surface(triangles, colours, uv, np.zeros(count, int), (texture,))
+    if isinstance(visual, trimesh.visual.ColorVisuals) and visual.defined:
+        return Surface.plain(triangles, visual.vertex_colors[mesh.faces, :3] / np.float32(255))
+    return Surface.patterned(triangles, (0.9, 0.9, 0.9))

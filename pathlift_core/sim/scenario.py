@@ -47,6 +47,11 @@ class Scenario:
     world: World  # with the obstacles
     plan: FloorPlan  # of `world`
 
+    @classmethod
+    def clear(cls, world: World, route: Array, robot: Robot) -> "Scenario":
+        """With no obstacles."""
+        return cls(world, route, np.empty((0, 2)), world, FloorPlan(world, robot, around=route))
+
     @property
     def length(self) -> float:
         return float(arc_lengths(self.route)[-1])
@@ -67,11 +72,12 @@ def make_scenario(
     """Teach a route and obstruct it, in `world` or else in a newly generated building."""
     for _ in range(_ATTEMPTS):
         taught = world or generate_building(rng)
-        route = _teach(rng, _ways_in(taught, robot), taught.doors, route_lengths)
+        route = draw_route(rng, ways_in(taught, robot), taught.doors, route_lengths)
         if route is None:
             continue
-        scenario = _obstruct(rng, robot, taught, route)
-        if scenario is not None:
+        count = int(rng.integers(*OBSTACLE_COUNTS, endpoint=True))
+        scenario = obstruct(rng, robot, taught, route, count)
+        if len(scenario.obstacles) == count:
             return scenario
     raise ValueError(
         f"found no route of {route_lengths[0]:g} to {route_lengths[1]:g} m with room for obstacles"
@@ -80,18 +86,24 @@ def make_scenario(
     )
 
 
-@lru_cache(maxsize=1)
-def _ways_in(world: World, robot: Robot) -> Ways:
+@lru_cache(maxsize=3)
+def ways_in(world: World, robot: Robot) -> Ways:
     return Ways(FloorPlan(world, robot), robot.outline.outer_radius + MARGIN)
 
 
-def _teach(
-    rng: Generator, ways: Ways, doors: Array | None, lengths: tuple[float, float]
+def draw_route(
+    rng: Generator,
+    ways: Ways,
+    doors: Array | None,
+    lengths: tuple[float, float],
+    end: Array | None = None,
 ) -> Array | None:
+    """A polyline to `end`, or to anywhere, through one of `doors` if they are known."""
     roomy = ways.clearance >= ways.clearance.min(initial=np.inf) + 0.25
     if not roomy.any():
         return None
-    to_goal = ways.to(rng.choice(ways.points[roomy]), max_cost=1.5 * lengths[1])
+    end = rng.choice(ways.points[roomy]) if end is None else end
+    to_goal = ways.to(end, max_cost=1.5 * lengths[1])
     starts = ways.points[roomy & (to_goal.cost >= lengths[0]) & np.isfinite(to_goal.cost)]
     for start in rng.permutation(starts)[:10]:
         route = to_goal.start_at(start)
@@ -102,9 +114,9 @@ def _teach(
     return None
 
 
-def _obstruct(rng: Generator, robot: Robot, taught: World, route: Array) -> Scenario | None:
-    """Add obstacles one by one, drawing again whenever one leaves no way round."""
-    length, count = arc_lengths(route)[-1], rng.integers(*OBSTACLE_COUNTS, endpoint=True)
+def obstruct(rng: Generator, robot: Robot, taught: World, route: Array, count: int) -> Scenario:
+    """Add up to `count` obstacles one by one, drawing again whenever one leaves no way round."""
+    length = arc_lengths(route)[-1]
     world, centres = taught, np.empty((0, 2))
     for _ in range(6 * count):
         on_route = pose_along(route, rng.uniform(min(1.5, length / 2), max(length - 1, length / 2)))
@@ -122,7 +134,7 @@ def _obstruct(rng: Generator, robot: Robot, taught: World, route: Array) -> Scen
         world, centres = obstructed, np.vstack([centres, centre])
         if len(centres) == count:
             return Scenario(taught, route, centres, world, plan)
-    return None
+    return Scenario(taught, route, centres, world, FloorPlan(world, robot, around=route))
 
 
 def way_round(plan: FloorPlan, route: Array, clearance: float) -> Array | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,7 +17,19 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.settings import Settings
 from pathlift_core.sim.world import Hits, World
 
-_LIGHT = np.array([0.35, 0.55, 0.76], np.float32)
+
+class Light(NamedTuple):
+    direction: Array  # unit vector
+    ambient: float
+    direct: float  # added to that, on a surface that faces the light
+    tint: Array  # factors on red, green and blue
+
+
+DAY = Light(np.array([0.35, 0.55, 0.76], np.float32), 0.75, 0.3, np.ones(3, np.float32))
+# Warm, low, from another side, and 40 % as bright.
+EVENING = Light(
+    np.array([-0.9, 0.3, 0.32], np.float32), 0.6, 0.6, 0.4 * np.array([1.2, 1, 0.7], np.float32)
+)
 
 
 def render_depth(world: World, pose: Pose, camera: Camera, mount: Mount) -> Array:
@@ -31,16 +44,29 @@ def seen_faces(world: World, pose: Pose, camera: Camera, mount: Mount) -> Array:
     return hits.face.reshape(camera.height, camera.width)
 
 
-def render_rgb(world: World, pose: Pose, camera: Camera, mount: Mount, rng: Generator) -> Array:
+def render_rgb(
+    world: World, pose: Pose, camera: Camera, mount: Mount, rng: Generator, light: Light = DAY
+) -> Array:
     """A uint8 image with lens blur, unsteady exposure and pixel noise."""
     hits = _cast(world, pose, mount, camera.depth_rays().reshape(-1, 3))
     with np.errstate(all="ignore"):  # A miss has no normal.
-        facing = np.abs(hits.normal @ _LIGHT) / np.sqrt(np.einsum("ij,ij->i", *[hits.normal] * 2))
-    lighting = np.where(hits.face >= 0, 0.75 + 0.3 * facing, np.float32(0))
+        sizes = np.sqrt(np.einsum("ij,ij->i", hits.normal, hits.normal))
+        facing = np.abs(hits.normal @ light.direction) / sizes
+    lighting = np.where(hits.face >= 0, light.ambient + light.direct * facing, np.float32(0))
     image = world.surface.colour_at(hits.face, hits.weights) * lighting[:, None]
-    blurred = cv2.GaussianBlur(image.reshape(camera.height, camera.width, 3), (3, 3), 0.6)
+    tinted = cv2.transform(image.reshape(camera.height, camera.width, 3), np.diag(light.tint))
+    blurred = cv2.GaussianBlur(tinted, (3, 3), 0.6)
     noise = 1.5 * rng.standard_normal((camera.height, camera.width, 1), np.float32)
     return (255 * rng.normal(1, 0.02) * blurred + noise).clip(0, 255).astype(np.uint8)
+
+
+def motion_blurred(image: Array, camera: Camera, turn: float) -> Array:
+    """The image of a camera that turns by this angle while its shutter is open."""
+    ends = camera.project(np.array([[0, 0, 1], [math.sin(turn), 0, math.cos(turn)]]))
+    smear = abs(ends[1, 0] - ends[0, 0])  # px
+    reach = math.ceil(smear / 2)
+    weights = np.clip(smear / 2 + 1 - np.abs(np.arange(-reach, reach + 1)), 0, 1)
+    return cv2.filter2D(image, -1, weights[None] / weights.sum())
 
 
 class DepthFaults(Settings):

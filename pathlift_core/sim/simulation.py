@@ -1,7 +1,7 @@
 """One robot on one scenario: time, sensors, and the verdict."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 import numpy as np
@@ -16,11 +16,12 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.priors.teaching import NodeSpacing
-from pathlift_core.sim.base import Base
+from pathlift_core.sim.base import Base, benchmark_errors
 from pathlift_core.sim.people import People
 from pathlift_core.sim.scenario import Scenario, pose_along
 from pathlift_core.sim.sensors import DepthFaults, DepthSensor, render_rgb
 from pathlift_core.sim.world import World
+from pathlift_core.types import Observation
 
 TICK = CONTROL_PERIOD  # s
 GOAL_RADIUS = 1.0  # m
@@ -56,20 +57,26 @@ class Rig:
 
 
 class Simulation:
+    goal_radius = GOAL_RADIUS  # m
+    extra_time = 0.0  # s beyond the time allowance
+
     def __init__(self, scenario: Scenario, rig: Rig, seed: int, people: int = 0) -> None:
         self.scenario, self.rig = scenario, rig
-        self.seed, self._head_count = seed, people
+        self.seed, self.head_count = seed, people
         self.reset()
 
     def reset(self) -> None:
         """Back to the start, with the same noise to come."""
         streams = map(np.random.default_rng, np.random.SeedSequence(self.seed).spawn(4))
         base_rng, self._colour_rng, self.depth_rng, people_rng = streams
-        self.people = People(self.scenario, self._head_count, self.rig.robot.outline, people_rng)
-        self.base = Base(self.rig.robot, pose_along(self.scenario.route, 0), base_rng)
+        self.people = People(self.scenario, self.head_count, self.rig.robot.outline, people_rng)
+        self.base = self._new_base(base_rng)
         self.ticks = 0
+        self.started_at = 0.0  # s, when the robot set off on this leg
         self.contact: Outcome | None = None
         self._image: Array | None = None
+        self._frame: DepthFrame | None = None
+        self._frame_pose = self.base.true_pose
 
     @property
     def time(self) -> float:
@@ -90,7 +97,7 @@ class Simulation:
     def tick(self) -> None:
         """Advance time. A robot that has touched something stays where it is."""
         self.ticks += 1
-        self._image = None
+        self._image = self._frame = None
         if self.contact:
             return
         self.base.advance(TICK)
@@ -100,6 +107,12 @@ class Simulation:
             self.contact = Outcome.CONTACT
         elif person := self.people.touched_by(pose):
             self.contact = Outcome.SEEN_PERSON if person.was_seen else Outcome.UNSEEN_PERSON
+
+    def turn_back(self) -> None:
+        """From now on the goal is where the route began."""
+        self.scenario = replace(self.scenario, route=self.scenario.route[::-1])
+        self.started_at = self.time
+        self.base.distance_driven = 0.0
 
     def world(self) -> World:
         world = self.scenario.world
@@ -112,11 +125,21 @@ class Simulation:
         return self._image
 
     def depth(self) -> DepthFrame:
-        rig, pose = self.rig, self.base.true_pose
-        frame = DepthFrame(self._depth(self.world(), pose), rig.depth_camera, rig.mount, self.time)
-        if self.people.everyone:
-            self.people.note_seen(frame, pose)
-        return frame
+        """This tick's depth frame."""
+        pose = self.base.true_pose
+        if self._frame is None or pose != self._frame_pose:
+            self._frame_pose = pose
+            depth = self._depth(self.world(), pose)
+            self._frame = DepthFrame(depth, self.rig.depth_camera, self.rig.mount, self.time)
+            if self.people.everyone:
+                self.people.note_seen(self._frame, pose)
+        return self._frame
+
+    def observe(self) -> Observation:
+        """All that the robot's sensors report at this tick."""
+        camera = self.rig.colour_camera
+        odometry = self.base.odometry
+        return Observation(self.image(), camera, self.rig.mount, odometry, self.time, self.depth())
 
     def teach(self) -> list[Array]:
         """Images along the route before the obstacles were placed. The last shows the goal."""
@@ -136,10 +159,15 @@ class Simulation:
         if self.contact:
             return self.contact
         if declared_arrival:
-            return Outcome.ARRIVED if self.goal_distance <= GOAL_RADIUS else Outcome.WRONG_PLACE
-        if self.time > TIME_ALLOWANCE * self.scenario.length / self.rig.robot.max_speed:
+            is_there = self.goal_distance <= self.goal_radius
+            return Outcome.ARRIVED if is_there else Outcome.WRONG_PLACE
+        nominal_time = self.scenario.length / self.rig.robot.max_speed
+        if self.time - self.started_at > TIME_ALLOWANCE * nominal_time + self.extra_time:
             return Outcome.TIMED_OUT
         return None
+
+    def _new_base(self, rng: Generator) -> Base:
+        return Base(self.rig.robot, pose_along(self.scenario.route, 0), benchmark_errors(rng))
 
     def _colour(self, world: World, pose: Pose, rng: Generator) -> Array:
         return render_rgb(world, pose, self.rig.colour_camera, self.rig.mount, rng)

@@ -1,7 +1,7 @@
 """Coloured, textured triangles: what every kind of world is made of."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -46,6 +46,14 @@ class Surface:
         )
 
     @classmethod
+    def plain(cls, triangles: Array, colours: ArrayLike) -> "Surface":
+        """Paint triangles with no texture at all."""
+        count = len(triangles)
+        corners = np.broadcast_to(np.asarray(colours, np.float32), triangles.shape)
+        white = np.full((1, 1, 3), 255, np.uint8)
+        return cls(triangles, corners, np.zeros((count, 3, 2)), np.zeros(count, int), (white,))
+
+    @classmethod
     def join(cls, parts: list["Surface"]) -> "Surface":
         textures: tuple[Array, ...] = ()
         indices = []
@@ -63,20 +71,30 @@ class Surface:
 
     def colour_at(self, faces: Array, weights: Array) -> Array:
         """(N, 3) RGB from 0 to 1, at barycentric `weights` (N, 3) on `faces` (N,)."""
-        colours = (weights[:, None] @ self.colours.take(faces, axis=0))[:, 0]
-        uv = (weights[:, None] @ self.uv.take(faces, axis=0))[:, 0]
-        uv -= np.floor(uv)
-        indices = self.texture_index.take(faces)
-        for index in np.unique(indices) if self.textures else [PATTERN]:
-            image = _pattern() if index == PATTERN else self.textures[index]
-            height, width = image.shape[:2]
-            chosen = indices == index if self.textures else slice(None)
-            columns = np.rint(uv[chosen, 0] * (width - 1)).astype(np.intp)
-            rows = np.rint(uv[chosen, 1] * (height - 1)).astype(np.intp)
-            colours[chosen] *= image.reshape(-1, 3).take(
-                rows * width + columns, axis=0
-            ) / np.float32(255)
-        return colours
+        corners = self._corners.take(faces, axis=0)
+        blended = (weights[:, None] @ corners)[:, 0]
+        uv = blended[:, 3:] - np.floor(blended[:, 3:])
+        texels, layout = self._atlas
+        first, height, width = layout.take(self.texture_index.take(faces), axis=1)
+        columns = np.rint(uv[:, 0] * (width - 1)).astype(np.intp)
+        rows = np.rint(uv[:, 1] * (height - 1)).astype(np.intp)
+        shade = texels.take(first + rows * width + columns, axis=0) / np.float32(255)
+        return blended[:, :3] * shade
+
+    @cached_property
+    def _corners(self) -> Array:
+        """(F, 3, 5): each corner's colour and texture coordinates."""
+        return np.concatenate([self.colours, self.uv], axis=-1, dtype=np.float32)
+
+    @cached_property
+    def _atlas(self) -> tuple[Array, Array]:
+        """All texels in one list; and each texture's first texel, height and width, as (3, T)."""
+        images = [*self.textures, _pattern()]  # PATTERN indexes the last.
+        sizes = np.array([image.shape[:2] for image in images])
+        counts = sizes.prod(axis=1)
+        texels = [image.reshape(-1, 3) for image in images]
+        joined = np.concatenate(texels) if self.textures else texels[0]
+        return joined, np.vstack([counts.cumsum() - counts, sizes.T])
 
 
 def box(pose: Pose, length: float, width: float, bottom: float, top: float) -> Array:

@@ -46,17 +46,22 @@ class WorldSource(Settings):
         return self
 
     def file(self, index: int) -> Path | None:
-        """A folder's worlds take turns. Its subfolders count, but BARN is never mixed in."""
+        """A folder's worlds take turns."""
+        files = self.files()
+        return files[index % len(files)] if files else None
+
+    def files(self) -> list[Path]:
+        """A folder's subfolders count, but BARN is never mixed in."""
         if not self.world:
-            return None
+            return []
         path = Path(self.world).expanduser()
         if not path.is_dir():
-            return path
+            return [path]
         files = sorted(file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES)
         files = [file for file in files if not is_barn(file)] or files
         if not files:
             raise ValueError(f"{path} holds no {_KINDS}")
-        return files[index % len(files)]
+        return files
 
     def scenario(self, rng: Generator, robot: Robot, index: int = 0) -> Scenario:
         lengths = (self.min_route, self.max_route)
@@ -65,7 +70,7 @@ class WorldSource(Settings):
         if is_barn(file):
             world, route = load_barn(file)
             return Scenario(world, route, np.empty((0, 2)), world, FloorPlan(world, robot))
-        world = _load(file, self.up)
+        world = load_world(file, self.up)
         try:
             return make_scenario(rng, robot, world, lengths)
         except ValueError as error:
@@ -76,8 +81,8 @@ def is_barn(file: Path | None) -> bool:
     return file is not None and file.suffix.lower() == BARN_SUFFIX
 
 
-@lru_cache(maxsize=1)
-def _load(path: Path, up: Literal["", "y", "z"]) -> World:
+@lru_cache(maxsize=2)
+def load_world(path: Path, up: Literal["", "y", "z"]) -> World:
     if path.suffix.lower() in MAP_SUFFIXES:
         return load_map(path)
     if path.suffix.lower() not in MESH_SUFFIXES:

@@ -20,8 +20,8 @@ from pathlift_core.geometry.poses import Pose, rotate, unit_vector
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift import free_space, tokens
 from pathlift_core.lift.candidates import Admissibility, select_target
+from pathlift_core.navigator import prior_file
 from pathlift_core.priors import load_prior
-from pathlift_core.priors.navigator import prior_file
 from pathlift_core.priors.prior import bend_toward
 from pathlift_core.priors.route import HEADING_NOISE, LOOKAHEAD
 from pathlift_core.sim.floor_plan import CELL

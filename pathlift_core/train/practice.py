@@ -12,7 +12,7 @@ from pathlift_core.lift.lifter import Lifter
 from pathlift_core.pilot import Pilot
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.priors.route import RoutePrior
-from pathlift_core.sim.base import Base
+from pathlift_core.sim.base import Base, benchmark_errors
 from pathlift_core.sim.scenario import pose_along
 from pathlift_core.train.examples import ROBOT, Situations, View, scenarios
 from pathlift_core.train.open_ground import open_ground
@@ -39,7 +39,7 @@ def practise(recipe: DataRecipe, rng: Generator) -> Iterator[View]:
 def _drive(lifter: Lifter, situations: Situations, start: float, rng: Generator) -> Iterator[View]:
     """With no guard, from `start` metres along the route, past an obstacle or into it."""
     scenario, pilot = situations.scenario, Pilot(ROBOT, lifter, guard=False)
-    base = Base(ROBOT, pose_along(scenario.route, start), rng)
+    base = Base(ROBOT, pose_along(scenario.route, start), benchmark_errors(rng))
     prior = RoutePrior(scenario.route, rng, start)
     for count in range(_DRIVE_FRAMES):
         pose = base.true_pose

@@ -83,7 +83,7 @@ class Collector:
     def _example(self, frame: DepthFrame) -> tuple[Array, ...]:
         if fault := fault_in(frame, pose := self._motion.pose_at(frame.stamp)):
             raise ValueError(fault)
-        answers = self._answers(frame.stamp, pose)
+        answers = self._answers(frame, pose)
         if not _MOVED.is_due(self._last, pose):
             raise ValueError("the robot stands still")
         way = from_origin(pose.to_body(self._motion.way_on(frame.stamp)))
@@ -98,10 +98,10 @@ class Collector:
         space = FreeSpace(frame, Scan(frame, self._robot, self._leveller).points())
         return example_of(frame, space, [(prior, expert) for prior in priors], Admissibility())
 
-    def _answers(self, stamp: float, pose: Pose) -> list[Array]:
+    def _answers(self, frame: DepthFrame, pose: Pose) -> list[Array]:
         if self._guide is None:
             return []
-        guidance, seen_from = self._guide(stamp, pose)
+        guidance, seen_from = self._guide(frame, pose)
         if (reason := guidance.reason_to_stop or guidance.reason) or seen_from != pose:
             raise ValueError(f"the prior gives no way on ({reason or 'it is not due'})")
         return [canonicalise(sample) for sample in guidance.samples]

@@ -110,3 +110,26 @@ def test_a_plain_path_drives_the_robot_while_the_recorder_teaches(
     assert [Image.open(path).size for path in images] == [(320, 240)] * len(images)
     assert sandbox.start(["recorder"], taught).wait(TIMEOUT) == 2
     assert sorted((tmp_path / "taught").iterdir()) == images
+
+
+def test_the_recorders_map_takes_goals_by_name(sandbox, probe, settings, tmp_path):
+    parameters = settings(send_goal=False, map=tmp_path / "map", topomap="''")
+    progress = probe.listen(msg.Teaching, topics.TEACHING)
+    statuses = probe.listen(msg.Status, topics.STATUS)
+    sandbox.start([*NODES, "recorder"], parameters)
+    probe.until(lambda: progress and progress[-1].keyframes > 5, TIMEOUT)
+    assert progress[-1].places == ["home"]
+    probe.until(lambda: "far end" in (tmp_path / "map/map.json").read_text(), TIMEOUT)
+    count = len(statuses)
+    probe.until(lambda: len(statuses) > count + 40)
+
+    with send_goal(sandbox, "--place", "attic") as command:
+        output = command.communicate(timeout=TIMEOUT)[0]
+    assert (command.returncode, 'knows: "home", "far end"' in output) == (1, True)
+    with send_goal(sandbox, "--place", "Far End", "--start", "home") as command:
+        output = command.communicate(timeout=TIMEOUT)[0]
+    assert (command.returncode, "3 m to go" in output, "m from the goal" in output) == (
+        0,
+        True,
+        True,
+    )

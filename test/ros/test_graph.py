@@ -26,9 +26,12 @@ def assert_arrived(output, metres=3):
     assert float(re.search(r"Drove ([\d.]+) m", output)[1]) > metres
 
 
-def test_the_demo_arrives_with_each_node_in_its_own_process(tmp_path):
+def test_the_demo_drives_out_and_home_with_each_node_in_its_own_process(tmp_path):
     command = [sys.executable, "-m", "pathlift_ros.demo", "--animation", tmp_path / "drive.gif"]
-    assert_arrived(subprocess.check_output(command, text=True, timeout=TIMEOUT), metres=9)
+    command += ["--min-route", "5", "--max-route", "7"]
+    _, out, home = subprocess.check_output(command, text=True, timeout=TIMEOUT).split("Driving to")
+    assert_arrived(out, metres=4.5)
+    assert_arrived(home, metres=4.5)
     assert Image.open(tmp_path / "drive.gif").n_frames > 100
 
 

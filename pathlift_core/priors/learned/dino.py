@@ -22,11 +22,12 @@ class Dino(nn.Module):
         self.norm = nn.LayerNorm(width, eps=1e-6)
 
     def forward(self, images: Tensor) -> Tensor:
-        """Square images to (B, width, patches)."""
+        """Images to (B, width, patches)."""
         patches = self.patch_embed["proj"](images)
         side = math.isqrt(self.pos_embed.shape[1] - 1)
         grid = self.pos_embed[:, 1:].unflatten(1, (side, side)).permute(0, 3, 1, 2)
-        scale = (patches.shape[-1] + 0.1) / side  # A target size would sample other places.
+        # A target size would sample other places.
+        scale = [(count + 0.1) / side for count in patches.shape[-2:]]
         patches = patches + functional.interpolate(grid, scale_factor=scale, mode="bicubic")
         first = (self.cls_token + self.pos_embed[:, :1]).expand(len(images), -1, -1)
         hidden = self.blocks(torch.cat([first, patches.flatten(2).transpose(1, 2)], dim=1))

@@ -1,0 +1,72 @@
+"""The missions' results as Markdown tables."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pathlift_core.bench.missions import MissionResult
+from pathlift_core.bench.report import Rows, as_markdown, cell
+from pathlift_core.bench.statistics import rate
+from pathlift_core.control.plan import Status
+from pathlift_core.sim.missions import ELSEWHERE
+from pathlift_core.sim.simulation import CONTACTS, Outcome
+
+_STAYED = 2.0  # m that a robot may drive in another building
+
+
+def as_text(results: list[MissionResult]) -> str:
+    driven = [result for result in results if result.mission != ELSEWHERE]
+    elsewhere = [result for result in results if result.mission == ELSEWHERE]
+    parts = []
+    if driven:
+        parts.append(as_markdown(_table(driven, "Mission", lambda result: result.mission)))
+        parts.append(as_markdown(_table(driven, "World", lambda result: result.world)))
+        parts.append(_costs(driven))
+    if elsewhere:
+        parts.append(_elsewhere(elsewhere))
+    return "\n\n".join(parts)
+
+
+def _table(results: list[MissionResult], title: str, key: Callable[[MissionResult], str]) -> Rows:
+    rows = [[title, "Arrived", "%", "Contacts", "Wrong place", "Miss, m", "Off the line, m"]]
+    for name in dict.fromkeys(map(key, results)):
+        own = [result for result in results if key(result) == name]
+        arrived = [result for result in own if result.outcome == Outcome.ARRIVED]
+        rows.append(
+            [
+                name,
+                f"{len(arrived)} of {len(own)}",
+                cell(rate(len(arrived), len(own)), 100, 0),
+                str(sum(result.outcome in CONTACTS for result in own)),
+                str(sum(result.outcome == Outcome.WRONG_PLACE for result in own)),
+                _median([result.miss for result in arrived]),
+                _median([result.off_line for result in arrived]),
+            ]
+        )
+    return rows
+
+
+def _median(values: list[float]) -> str:
+    return f"{np.median(values):.2f}" if values else ""
+
+
+def _costs(results: list[MissionResult]) -> str:
+    times = [result.time for result in results]
+    prior = np.average([result.prior_time for result in results], weights=times)
+    step = np.average([result.step_time for result in results], weights=times)
+    sizes = [result.map_size for result in results]
+    return (
+        f"A tick of the prior takes {prior:.1f} ms, {prior / step:.2f} times Pilot.step."
+        f" A map takes {np.mean(sizes):.1f} MB for 100 m, and at most {max(sizes):.1f}."
+    )
+
+
+def _elsewhere(results: list[MissionResult]) -> str:
+    lost = sum(result.status == Status.LOST for result in results)
+    arrived = sum(result.status == Status.ARRIVED for result in results)
+    distances = np.array([result.distance for result in results])
+    return (
+        f"In another building, of {len(results)} trials: {lost} ended as lost, {arrived} as"
+        f" arrived, and {(distances < _STAYED).sum()} drove under {_STAYED:g} m"
+        f" (at most {distances.max():.1f} m)."
+    )

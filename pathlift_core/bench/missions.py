@@ -1,0 +1,214 @@
+"""The missions' benchmark: teach once, then drive each mission. One file is kept for each drive."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+from tqdm import tqdm
+
+from pathlift_core.arrays import Array
+from pathlift_core.bench.trial import Log
+from pathlift_core.files import claim_folder, read_text, write_image, write_json
+from pathlift_core.geometry.paths import arc_lengths
+from pathlift_core.geometry.poses import wrap_angle
+from pathlift_core.lift.lifter import Lifter, LifterSettings
+from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop
+from pathlift_core.parallel import Workers
+from pathlift_core.pilot import Pilot
+from pathlift_core.priors.prior import Guidance
+from pathlift_core.routes.recorder import RouteRecorder
+from pathlift_core.sim.drive import drive
+from pathlift_core.sim.missions import (
+    ELSEWHERE,
+    END,
+    HOME,
+    OTHER_END,
+    RIG,
+    Course,
+    Mission,
+    Teaching,
+)
+from pathlift_core.sim.overview import overview
+from pathlift_core.sim.plain_buildings import generate_plain_building
+from pathlift_core.sim.scenario import Split
+from pathlift_core.sim.simulation import NODE_SPACING, Outcome
+from pathlift_core.sim.world import World
+from pathlift_core.sim.world_source import WorldSource, load_world
+
+VERSION = 1
+PLAIN = "plain"
+_NEEDS_A_MAP = ("return", "branch")
+_PATIENCE = 20.0  # s of standing still, after which a drive counts as timed out
+_NEAR_A_BOX = 2.0  # m, within which the taught line does not count as free
+
+
+class MissionSettings(LifterSettings):
+    """A run takes these from the benchmark's flags of the same names."""
+
+    world: str
+    up: Literal["", "y", "z"]
+    seed: int
+    tuning: bool
+    prior: str
+    descriptor: str
+
+    def world_of(self, trial: int) -> tuple[str, World]:
+        """Each of the user's worlds takes a turn, and then a newly generated plain one."""
+        files = WorldSource(world=self.world).files()
+        turn = trial % (len(files) + 1)
+        if turn < len(files):
+            return files[turn].stem, load_world(files[turn], self.up)
+        return PLAIN, generate_plain_building(self.rng(trial, 1))
+
+    def rng(self, *seeds: int) -> np.random.Generator:
+        return (Split.TUNING if self.tuning else Split.BENCHMARK).rng(self.seed, *seeds)
+
+
+class MissionResult(BaseModel):
+    trial: int
+    mission: str
+    world: str
+    outcome: Outcome
+    status: str  # the last
+    time: float  # s
+    distance: float  # m driven
+    miss: float  # m from the goal, at the end
+    heading_error: float  # rad from the way that the goal was taught
+    off_line: float  # the median distance from the taught line, where no box is near, m
+    prior_time: float  # the mean of a tick, in real ms
+    step_time: float  # the same for Pilot.step
+    map_size: float  # MB for each 100 m taught
+
+
+@dataclass(frozen=True)
+class MissionRun:
+    settings: MissionSettings
+    missions: tuple[str, ...]
+    folder: Path
+
+    def results(self, trials: int, workers: Workers) -> list[MissionResult]:
+        """Drive whatever is missing."""
+        uses_map = self._navigator().uses_map
+        for name in set(self.missions) & set(_NEEDS_A_MAP):
+            if not uses_map:
+                raise ValueError(f"the prior {self.settings.prior} cannot be asked to {name}")
+        self.settings.world_of(0)  # Bad input must not claim the folder.
+        claim_folder(self.folder / "bench.json", {"version": VERSION, **self.settings.model_dump()})
+        due = [trial for trial in range(trials) if self._missing(trial)]
+        done = workers.map(self._run_trial, due)
+        for _ in tqdm(done, "Driving", total=trials, initial=trials - len(due), unit="trial"):
+            pass
+        paths = (self._record(name, trial) for name in self.missions for trial in range(trials))
+        return [MissionResult.model_validate_json(read_text(path)) for path in paths]
+
+    def _record(self, mission: str, trial: int) -> Path:
+        return self.folder / "trials" / mission / f"{trial}.json"
+
+    def _missing(self, trial: int) -> list[str]:
+        return [name for name in self.missions if not self._record(name, trial).exists()]
+
+    def _navigator(self) -> Navigator:
+        settings = self.settings
+        return Navigator(NavigatorSettings(prior=settings.prior, descriptor=settings.descriptor))
+
+    def _run_trial(self, trial: int) -> None:
+        settings = self.settings
+        world_name, world = settings.world_of(trial)
+        course = Course(world, settings.rng(trial, 0))
+        lifter = Lifter.load(settings.weights, settings.device, settings.threads)
+        navigator = self._navigator()
+        with TemporaryDirectory() as scratch:
+            folder = Path(scratch, "map")
+            images = [] if navigator.uses_map else _topomap(course.first)
+            map_size = teach(folder, course.first, HOME, END) if navigator.uses_map else 0.0
+            # The branch comes last, as it extends the map.
+            for name in sorted(self._missing(trial), key=lambda name: name == "branch"):
+                if name == "branch":
+                    teach(folder, course.second, None, OTHER_END)
+                other_world = settings.world_of(trial + 1)[1] if name == ELSEWHERE else None
+                mission = course.mission(name, other_world)
+                navigator.use(images or folder)
+                goal = images[-1] if images else mission.goal
+                measures, trail = drive_mission(mission, goal, navigator, Pilot(RIG.robot, lifter))
+                result = MissionResult(
+                    trial=trial, mission=name, world=world_name, map_size=map_size, **measures
+                )
+                path = self._record(name, trial)
+                if result.outcome != Outcome.ARRIVED and name != ELSEWHERE:
+                    picture = Image.fromarray(overview(mission.simulation, trail))
+                    write_image(path.with_suffix(".png"), picture.quantize(32))
+                write_json(path, result.model_dump(mode="json"))
+
+
+def teach(folder: Path, teaching: Teaching, first_name: str | None, last_name: str) -> float:
+    """Record a drive and name its ends. Returns the folder's MB for each 100 m of that drive."""
+    with RouteRecorder(folder) as recorder:
+        for index, seen in enumerate(teaching.observations()):
+            recorder.add(seen)
+            if index == 0 and first_name:
+                recorder.name(first_name)
+        recorder.name(last_name)
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    return float(size / 1e6 / (arc_lengths(teaching.line)[-1] / 100))
+
+
+def _topomap(teaching: Teaching) -> list[Array]:
+    """The images that the recorder would write into a topomap, with the last as the goal."""
+    images = []
+    last = None
+    for seen in teaching.observations():
+        if seen.odometry and NODE_SPACING.is_due(last, seen.odometry):
+            images.append(seen.image)
+            last = seen.odometry
+    return [*images, seen.image]
+
+
+def drive_mission(
+    mission: Mission, goal: Goal, navigator: Navigator, pilot: Pilot
+) -> tuple[dict[str, Any], Array]:
+    """What a MissionResult holds of the drive, and the trail."""
+    simulation = mission.simulation
+    loop = PriorLoop(navigator)
+    loop.go_to(goal, mission.start)
+    durations = []
+
+    def guide() -> Guidance:
+        loop.add(simulation.observe())
+        try:
+            loop.take_up(loop.recent[-1])
+        except ValueError as error:
+            return Guidance(reason=f"the goal was refused: {error}")
+        began = time.perf_counter()
+        guidance = loop.answer(loop.recent)
+        durations.append(time.perf_counter() - began)
+        return guidance
+
+    log = Log(simulation, pilot)
+    outcome = drive(simulation, guide, log, patience=_PATIENCE)
+    trail = np.array(log.trail)
+    measures = {
+        "outcome": outcome,
+        "status": log.status,
+        "time": simulation.time,
+        "distance": simulation.base.distance_driven,
+        "miss": simulation.goal_distance,
+        "heading_error": abs(wrap_angle(simulation.base.true_pose.yaw - mission.goal_yaw)),
+        "off_line": _off_line(trail, mission.taught, simulation.scenario.obstacles),
+        "prior_time": 1000 * float(np.mean(durations or [0])),
+        "step_time": 1000 * float(np.mean(log.durations)),
+    }
+    return measures, trail
+
+
+def _off_line(trail: Array, taught: Array, boxes: Array) -> float:
+    is_free = (cdist(trail, boxes) > _NEAR_A_BOX).all(axis=1)
+    is_moving = np.linalg.norm(np.gradient(trail, axis=0), axis=1) > 0.01
+    counted = trail[is_free & is_moving]
+    return float(np.median(KDTree(taught).query(counted)[0])) if len(counted) else 0.0

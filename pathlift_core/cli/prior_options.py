@@ -1,0 +1,46 @@
+"""The flags that give a bag's robot a prior and a goal."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from pathlift_core.arrays import Array
+from pathlift_core.cli.bag_options import OpenBag
+from pathlift_core.cli.options import add_settings, settings_from
+from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop
+from pathlift_core.priors.topomap import read_rgb
+from pathlift_core.replay import guides
+from pathlift_core.types import Observation
+
+
+def add_prior(parser: ArgumentParser) -> None:
+    routes = parser.add_mutually_exclusive_group()
+    routes.add_argument("--map", type=Path, help="A route map's folder")
+    routes.add_argument("--topomap", type=Path, help="A folder of 0.png, 1.png, ...")
+    goals = parser.add_mutually_exclusive_group()
+    goals.add_argument("--goal", type=Path, help="A goal image (default: the route's last)")
+    goals.add_argument("--place", help="A goal by its name on the map")
+    add_settings(parser, NavigatorSettings, only=("prior", "descriptor"))
+
+
+def has_prior(args: Namespace) -> bool:
+    return bool(args.prior or args.map or args.topomap or args.goal or args.place)
+
+
+def prior_guide(args: Namespace, opened: OpenBag, route: Iterable[Array] = ()) -> guides.Guide:
+    """`route` gives the images to follow if no flag does. A bad goal is refused at once."""
+    navigator = Navigator(settings_from(args, NavigatorSettings))
+    navigator.use(args.map or args.topomap or route)
+    if navigator.needs_odometry and not opened.motion.is_known:
+        raise ValueError("a route map is followed with odometry, and the bag holds none")
+    loop = PriorLoop(navigator)
+    loop.go_to(_goal(args, navigator))
+    colour = opened.colour(navigator.needs_calibration)
+    loop.take_up(Observation(colour.first_image(), colour.camera, colour.mount))
+    return guides.by_prior(colour, loop)
+
+
+def _goal(args: Namespace, navigator: Navigator) -> Goal:
+    if args.place:
+        return str(args.place)
+    return read_rgb(args.goal) if args.goal else navigator.last_image()

@@ -1,0 +1,185 @@
+"""The chosen prior, its route, and the loop that feeds it.
+
+The prior node, the simulator and replay all run this one.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.priors import load_prior
+from pathlift_core.priors.context import Context
+from pathlift_core.priors.features import FeaturePrior
+from pathlift_core.priors.localiser import LocaliserSettings
+from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance, ImagesOnly, Mission
+from pathlift_core.priors.topomap import read_topomap
+from pathlift_core.routes.map_prior import MapPrior
+from pathlift_core.routes.route_map import RouteMap
+from pathlift_core.routes.storage import is_route_map
+from pathlift_core.types import Observation
+
+MAP, FEATURES, SMALL_VINT = "map", "features", "small-vint"
+_SHIPPED = {SMALL_VINT: Path(__file__).parent / "priors" / "weights" / f"{SMALL_VINT}.safetensors"}
+
+Goal = Array | str | None  # an image, a place's name, or none to explore
+
+
+class NavigatorSettings(LocaliserSettings):
+    prior: str = Field(
+        default=MAP,
+        description=f"{MAP}, {FEATURES}, {SMALL_VINT}, or a GNM, ViNT, NoMaD or FlowNav file",
+    )
+    descriptor: str = Field(
+        default="",
+        description="A DINOv2 model's hub name or folder, to recognise places; empty for none",
+    )
+    prior_device: Literal["auto", "cpu", "cuda"] = Field(
+        default="auto", description="Where a learned prior runs"
+    )
+    samples: int = Field(default=8, ge=1, le=64, description="Paths that a generative prior draws")
+    period: float = Field(
+        default=PRIOR_PERIOD, ge=0.05, le=1, description="Between frames in its training, s"
+    )
+
+    @property
+    def uses_map(self) -> bool:
+        return self.prior.lower() == MAP
+
+
+def prior_file(name: str) -> Path:
+    """A shipped prior's, or the user's own."""
+    path = _SHIPPED.get(name.lower(), Path(name).expanduser())
+    if not path.is_file():
+        raise ValueError(f"the prior {name} is neither {MAP}, {FEATURES}, {SMALL_VINT} nor a file")
+    return path
+
+
+class Navigator:
+    """Holds what outlasts a goal: the policy, the route, and where on it the robot is."""
+
+    def __init__(self, settings: NavigatorSettings) -> None:
+        self.settings = settings
+        self.uses_map = settings.uses_map
+        self._policy = None
+        if settings.prior.lower() not in (MAP, FEATURES):
+            self._policy = load_prior(prior_file(settings.prior), settings.prior_device)
+        self.frame_count = self._policy.frame_count if self._policy else 1
+        self.use(())
+
+    def __str__(self) -> str:
+        return str(self._policy or self.settings.prior.lower())
+
+    @property
+    def needs_calibration(self) -> bool:
+        return self._policy is None
+
+    @property
+    def needs_odometry(self) -> bool:
+        """A route map is followed by pose and depth too. Other routes take images alone."""
+        return self.uses_map and isinstance(self._route, Path) and is_route_map(self._route)
+
+    def use(self, route: Path | Iterable[Array]) -> None:
+        """Follow a route map's or a topomap's folder, or these images in order."""
+        self._route = route if isinstance(route, Path) else list(route)
+        self._map_prior: MapPrior | None = None
+        self._loaded_at = 0  # the folder's time of change, ns
+
+    def mission(self, goal: Goal, seen: Observation, start: str | None = None) -> Mission:
+        """Take up a goal. `seen` is any observation by the robot's camera."""
+        if self.uses_map and self._route and goal is not None:
+            prior = self.map_prior()
+            prior.go_to(goal, start)
+            return prior
+        if isinstance(goal, str):
+            raise ValueError(f"a place by name needs a route map, and the prior {MAP}")
+        if self._policy is None:
+            if goal is None:
+                raise ValueError(f"{self} needs a goal: only NoMaD and FlowNav can explore")
+            return ImagesOnly(FeaturePrior(*seen.calibration(), goal, self._images()))
+        from pathlift_core.priors.learned.missions import Exploration, Journey  # They need PyTorch.
+
+        self._policy.reset()
+        samples = self.settings.samples
+        if goal is None:
+            return ImagesOnly(Exploration(self._policy, samples))
+        return ImagesOnly(Journey(self._policy, goal, self._images(), samples, self.settings))
+
+    def map_prior(self) -> MapPrior:
+        """The map is loaded once, and again only after its folder has changed."""
+        route = self._route
+        descriptor = self.settings.descriptor or None
+        changed_at = _changed_at(route) if isinstance(route, Path) else 0
+        if self._map_prior is None or changed_at != self._loaded_at:
+            if isinstance(route, Path):
+                route_map = RouteMap.load(route, descriptor)
+            else:
+                route_map = RouteMap.from_images(route, None, None, descriptor)
+            self._map_prior = MapPrior(route_map)
+            self._loaded_at = changed_at
+        return self._map_prior
+
+    def last_image(self) -> Array | None:
+        """The one that was taught last, or None if there is no route."""
+        return next(iter(deque(self._images(), maxlen=1)), None)
+
+    def _images(self) -> Iterable[Array]:
+        if not isinstance(self._route, Path):
+            return self._route
+        if is_route_map(self._route):
+            return RouteMap.load(self._route).images()
+        return read_topomap(self._route)
+
+
+def _changed_at(folder: Path) -> int:
+    """When the folder or a file in it was last written, in nanoseconds."""
+    paths = [folder, *folder.glob("[!.]*")]
+    return max((path.stat().st_mtime_ns for path in paths if path.exists()), default=0)
+
+
+class PriorLoop:
+    """Keeps one observation a period, and asks the mission about the latest of them."""
+
+    def __init__(self, navigator: Navigator) -> None:
+        self._navigator = navigator
+        self._context = Context[Observation](navigator.settings.period, navigator.frame_count)
+        self.recent: list[Observation] = []  # one for each of the last periods, oldest first
+        self._goal: tuple[Goal, str | None] = (None, None)
+        self._mission: Mission | None = None
+        self._answer = (Guidance(), Pose())
+
+    def is_due(self, stamp: float) -> bool:
+        """Whether `add` would keep an observation with this stamp."""
+        return self._context.is_due(stamp)
+
+    def add(self, seen: Observation) -> bool:
+        """Say whether it was kept. Another thread may be answering meanwhile."""
+        is_kept = self._context.add(seen.stamp, seen)
+        if is_kept:
+            self.recent = self._context.frames()
+        return is_kept
+
+    def go_to(self, goal: Goal, start: str | None = None) -> None:
+        """The goal is checked by `take_up`, once an observation has shown the camera."""
+        self._goal = (goal, start)
+        self._mission = None
+
+    def take_up(self, seen: Observation) -> Mission:
+        """`seen` shows the camera. Raises ValueError if the goal is refused."""
+        goal, start = self._goal
+        self._mission = self._mission or self._navigator.mission(goal, seen, start)
+        return self._mission
+
+    def answer(self, recent: list[Observation]) -> Guidance:
+        """Which way to go, in the body frame of the last of these, which came from `recent`."""
+        return self.take_up(recent[-1]).guide(recent)
+
+    def step(self, seen: Observation) -> tuple[Guidance, Pose]:
+        """Add and answer in one thread. Between periods, the last answer and its pose hold."""
+        if self.add(seen):
+            self._answer = (self.answer(self.recent), seen.odometry or Pose())
+        return self._answer

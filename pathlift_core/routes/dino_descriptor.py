@@ -1,0 +1,89 @@
+"""DINOv2's patch tokens as a place descriptor, from a model in Hugging Face's layout."""
+
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+
+from pathlift_core.arrays import Array
+from pathlift_core.files import check_size
+from pathlift_core.priors.learned.dino import Dino
+from pathlift_core.priors.learned.shapes import Shapes
+
+_WEIGHTS = "model.safetensors"
+_MAX_BYTES = 2_000_000_000
+_SIZE, _PATCH = (224, 126), 14  # px
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+_RENAMES = {
+    "embeddings.cls_token": "cls_token",
+    "embeddings.position_embeddings": "pos_embed",
+    "embeddings.patch_embeddings.projection": "patch_embed.proj",
+    "encoder.layer": "blocks",
+    "attention.output.dense": "attn.proj",
+    "layer_scale1.lambda1": "ls1.gamma",
+    "layer_scale2.lambda1": "ls2.gamma",
+    "layernorm": "norm",
+}
+
+
+class DinoDescriptor:
+    """Only the tensors are read: no code comes with the model."""
+
+    columns = _SIZE[0] // _PATCH
+
+    def __init__(self, name: str | Path) -> None:
+        path = _weights_file(name)
+        check_size(path, _MAX_BYTES)
+        try:
+            tensors = _renamed(load_file(path))
+            self._network = Dino(Shapes({key: tuple(t.shape) for key, t in tensors.items()}))
+            self._network.load_state_dict(tensors)
+        except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+            raise ValueError(f"{path} is not a DINOv2 model: {error!s:.200}") from error
+
+    @torch.inference_mode()
+    def grid(self, image: Array) -> Array:
+        pixels = cv2.resize(image, _SIZE, interpolation=cv2.INTER_AREA) / np.float32(255)
+        batch = torch.from_numpy((pixels - _MEAN) / _DEVIATION).permute(2, 0, 1)[None]
+        tokens = self._network(batch)[0].T.numpy()
+        return tokens.reshape(_SIZE[1] // _PATCH, self.columns, -1).astype(np.float16)
+
+    def patches(self, grid: Array) -> Array:
+        return grid
+
+
+def _weights_file(name: str | Path) -> Path:
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        if not (folder / _WEIGHTS).is_file():
+            raise ValueError(f"the descriptor's folder {folder} holds no {_WEIGHTS}")
+        return folder / _WEIGHTS
+    if isinstance(name, Path) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        raise ValueError(f"the descriptor {name} is neither a folder nor a name on the hub")
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, _WEIGHTS))
+    except Exception as error:  # The hub's client raises its HTTP library's errors too.
+        raise ValueError(f"cannot download the descriptor {name}: {error!s:.200}") from error
+
+
+def _renamed(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """Under the names of DINOv2's own code, which keeps query, key and value in one matrix."""
+    renamed = {}
+    for name, tensor in tensors.items():
+        if ".attention.query." in name:
+            parts = [tensors[name.replace("query", part)] for part in ("query", "key", "value")]
+            name = name.replace("attention.attention.query", "attn.qkv")
+            tensor = torch.cat(parts)
+        elif ".attention.attention." in name or name.endswith("mask_token"):
+            continue
+        for theirs, ours in _RENAMES.items():
+            name = name.replace(theirs, ours)
+        renamed[name] = tensor
+    return renamed

@@ -1,0 +1,95 @@
+"""Keyframes joined by relative poses. There is no global frame: it need only be right locally."""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from pathlift_core.geometry.uncertain_pose import UncertainPose
+
+_SHORTEST_EDGE = 0.02  # m that a turn on the spot counts as
+_NOMINAL_LENGTH = 0.5  # m, of an edge without a pose
+
+
+@dataclass(frozen=True, eq=False)
+class Edge:
+    start: int
+    end: int
+    pose: UncertainPose | None = None  # of `end` in the body frame of `start`
+    one_way: bool = False  # It may be driven only from `start` to `end`.
+
+    @property
+    def length(self) -> float:
+        """In metres."""
+        return max(self.pose.mean.distance, _SHORTEST_EDGE) if self.pose else _NOMINAL_LENGTH
+
+    def other(self, keyframe: int) -> int:
+        return self.start + self.end - keyframe
+
+    def seen_from(self, keyframe: int) -> UncertainPose:
+        """The pose of its other keyframe in this one's body frame."""
+        assert self.pose is not None
+        return self.pose if keyframe == self.start else self._inverse
+
+    @cached_property
+    def _inverse(self) -> UncertainPose:
+        assert self.pose is not None
+        return self.pose.inverse()
+
+
+class RouteGraph:
+    def __init__(self) -> None:
+        self.edges: list[Edge] = []
+        self._edges_at: dict[int, list[Edge]] = defaultdict(list)
+
+    def add(self, edge: Edge) -> None:
+        self.edges.append(edge)
+        self._edges_at[edge.start].append(edge)
+        self._edges_at[edge.end].append(edge)
+
+    def around(self, origin: int, reach: float = math.inf) -> dict[int, UncertainPose]:
+        """The poses in `origin`'s frame of the keyframes within `reach` metres along edges."""
+        poses = {}
+        for keyframe, _, edge in self._spread(origin, reach, lambda edge, _: bool(edge.pose)):
+            if edge is None:
+                poses[keyframe] = UncertainPose()
+            else:
+                parent = edge.other(keyframe)
+                poses[keyframe] = poses[parent].compose(edge.seen_from(parent))
+        return poses
+
+    def distances(self, origin: int, reach: float = math.inf) -> dict[int, float]:
+        """Metres along edges, whichever way they may be driven."""
+        found = self._spread(origin, reach, lambda *_: True)
+        return {keyframe: distance for keyframe, distance, _ in found}
+
+    def ways_to(
+        self, goal: int, closed: Collection[Edge] = ()
+    ) -> dict[int, tuple[float, Edge | None]]:
+        """For each keyframe that leads to `goal`: the metres left, and the edge to take."""
+
+        def leads_to(edge: Edge, keyframe: int) -> bool:
+            return edge not in closed and (edge.end == keyframe or not edge.one_way)
+
+        found = self._spread(goal, math.inf, leads_to)
+        return {keyframe: (distance, edge) for keyframe, distance, edge in found}
+
+    def _spread(
+        self, origin: int, reach: float, may_use: Callable[[Edge, int], bool]
+    ) -> Iterator[tuple[int, float, Edge | None]]:
+        """Dijkstra's search, nearest first. It takes time only for what lies within `reach`."""
+        queue = [(0.0, origin)]
+        best: dict[int, tuple[float, Edge | None]] = {origin: (0.0, None)}
+        while queue:
+            distance, keyframe = heapq.heappop(queue)
+            if distance > best[keyframe][0]:
+                continue
+            yield keyframe, distance, best[keyframe][1]
+            for edge in self._edges_at.get(keyframe, ()):
+                other = edge.other(keyframe)
+                total = distance + edge.length
+                if total < best.get(other, (reach,))[0] and may_use(edge, keyframe):
+                    best[other] = (total, edge)
+                    heapq.heappush(queue, (total, other))

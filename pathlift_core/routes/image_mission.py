@@ -1,0 +1,63 @@
+"""Drives to one keyframe of a route that has images only, such as a ViNT topomap."""
+
+import math
+
+from pathlift_core.control.plan import Status
+from pathlift_core.geometry.poses import unit_vector
+from pathlift_core.priors.features import ViewFollower, locate
+from pathlift_core.priors.matching import View
+from pathlift_core.priors.prior import Guidance
+from pathlift_core.routes.localiser import Localiser
+from pathlift_core.routes.route_map import RouteMap
+from pathlift_core.routes.snapshot import Snapshot
+
+_SHORTLIST = 12
+_UNSURE_PACE = 0.5
+
+
+class ImageMission:
+    """Image features steer. Where they fail, the localiser's place and heading do.
+
+    Images show a route in one direction only, so it never turns back.
+    """
+
+    def __init__(self, route: RouteMap, localiser: Localiser, goal: int) -> None:
+        self._route = route
+        self._localiser = localiser
+        self._goal = goal
+        self._way = sorted(n for n in route.graph.ways_to(goal) if route.keyframes[n].jpeg)
+        self._follower = ViewFollower(len(self._way), self._view, self._find)
+        self._snapshot: Snapshot | None = None
+        self._is_past_goal = False
+
+    def guide(self, snapshot: Snapshot) -> Guidance:
+        self._snapshot = snapshot
+        fix = self._localiser.locate_image(snapshot)
+        guidance = self._follower.follow(snapshot.view)
+        if not self._follower.is_lost:
+            return guidance
+        if self._is_past_goal or (fix and fix.keyframe > self._goal + 1):
+            return Guidance(reason=Status.NO_WAY.value)
+        if fix and fix.keyframe in self._way[:-2] and math.isfinite(fix.yaw):
+            self._follower.resume_at(self._way.index(fix.keyframe))
+            progress = self._way.index(fix.keyframe) / len(self._way)
+            return Guidance(unit_vector(-fix.yaw)[None, None], progress=progress, pace=_UNSURE_PACE)
+        return guidance
+
+    def _view(self, index: int) -> View:
+        snapshot = self._route.snapshot(self._way[index])
+        assert snapshot is not None
+        return snapshot.view
+
+    def _find(self, view: View) -> int | None:
+        """All of the map is searched, or a place past the goal would pass for one before it."""
+        assert self._snapshot is not None
+        route = self._route
+        alike = route.index.most_alike(self._snapshot.image, range(len(route)), _SHORTLIST)
+        taught = {number: snapshot for number in alike if (snapshot := route.snapshot(number))}
+        found = locate(view, [snapshot.view for snapshot in taught.values()])
+        if found is None:
+            return None
+        keyframe = list(taught)[found[0]]
+        self._is_past_goal = keyframe not in self._way
+        return None if self._is_past_goal else self._way.index(keyframe)

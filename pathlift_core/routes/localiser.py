@@ -1,0 +1,62 @@
+"""Where on a route map the robot is, from whichever inputs it has."""
+
+import math
+from dataclasses import dataclass
+
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.routes.pose_filter import PoseFilter
+from pathlift_core.routes.route_map import RouteMap
+from pathlift_core.routes.sequence_filter import SequenceFilter
+from pathlift_core.routes.snapshot import Snapshot
+from pathlift_core.types import Observation
+
+
+@dataclass(frozen=True)
+class Fix:
+    """The nearest keyframe, and the robot's heading from it in radians: left is positive."""
+
+    keyframe: int
+    yaw: float  # NaN if it is not known
+    pose: Pose | None = None  # in the keyframe's body frame; None from images alone
+    deviation: float = math.nan  # of that position, m
+
+
+class Localiser:
+    """It starts anywhere near the map, with no hint. Give it the observations in order."""
+
+    def __init__(self, route: RouteMap) -> None:
+        if not isinstance(route, RouteMap):
+            raise ValueError(f"route must be a RouteMap, not {type(route).__name__}")
+        self._route = route
+        self._has_poses = route.has_poses
+        self._has_depth = route.has_depth
+        self.poses = PoseFilter(route)
+        self.sequence = SequenceFilter(route)
+
+    def locate(self, seen: Observation) -> Fix | None:
+        """None while it does not know."""
+        snapshot = self.snapshot(seen)
+        if seen.odometry is None or not self.is_metric(seen):
+            return self.locate_image(snapshot)
+        self.poses.update(seen.stamp, seen.odometry, snapshot)
+        contenders = self.poses.contenders()
+        if len(contenders) != 1 or contenders[0].is_on_trial:
+            return None
+        place = contenders[0].place
+        return Fix(place.keyframe, place.pose.mean.yaw, place.pose.mean, place.pose.deviation)
+
+    def locate_image(self, snapshot: Snapshot) -> Fix | None:
+        found = self.sequence.update(snapshot)
+        return None if found is None else Fix(*found)
+
+    def is_metric(self, seen: Observation) -> bool:
+        """Metres need odometry both then and now, and depth at either time."""
+        has_depth = self._has_depth or seen.depth is not None
+        return self._has_poses and seen.odometry is not None and has_depth
+
+    def snapshot(self, seen: Observation) -> Snapshot:
+        if not isinstance(seen, Observation):
+            raise ValueError(f"seen must be an Observation, not {type(seen).__name__}")
+        snapshot = Snapshot.of(seen)
+        self._route.assume_camera(snapshot.camera, snapshot.mount)
+        return snapshot

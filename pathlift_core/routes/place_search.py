@@ -1,0 +1,123 @@
+"""Proposes where on a map some scans or an image were taken, with no pose to start from."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.uncertain_pose import UncertainPose
+from pathlift_core.routes.feature_pose import fit_features
+from pathlift_core.routes.graph import RouteGraph
+from pathlift_core.routes.registration import Agreement, align, compare, search
+from pathlift_core.routes.route_map import RouteMap
+from pathlift_core.routes.snapshot import Snapshot
+from pathlift_core.routes.submap import Submap
+
+SURE_INLIERS = 16  # image features that show a place beyond chance
+_CENTRE_SPACING = 1.3  # m along edges
+_PEAKS = 3  # in each submap
+_REFINED = 24
+_SHORTLIST = 4
+_NEIGHBOURHOOD = 2.0  # m along edges
+_TURN_COST = 0.1  # m that a radian counts as, in choosing the nearest keyframe
+_HYSTERESIS = 0.05  # m
+_SAME_PLACE = (0.5, 0.3)  # m, rad
+
+
+@dataclass(frozen=True, eq=False)
+class MapPose:
+    """A pose in the body frame of a keyframe near it."""
+
+    keyframe: int
+    pose: UncertainPose
+
+    def moved(
+        self, step: UncertainPose, graph: RouteGraph, below: float = float("inf")
+    ) -> "MapPose":
+        """After a step, in the frame of what is then the nearest keyframe under `below`."""
+        pose = self.pose.compose(step)
+        around = graph.around(self.keyframe, _NEIGHBOURHOOD + pose.mean.distance)
+
+        def cost(number: int) -> float:
+            offset = pose.mean.relative_to(around[number].mean)
+            change = _HYSTERESIS * (number != self.keyframe)
+            return offset.distance + _TURN_COST * abs(offset.yaw) + change
+
+        nearest = min((number for number in around if number < below), key=cost)
+        return MapPose(nearest, around[nearest].inverse().compose(pose))
+
+    def is_same(self, other: "MapPose", graph: RouteGraph) -> bool:
+        link = graph.around(self.keyframe, 2 * _NEIGHBOURHOOD).get(other.keyframe)
+        if link is None:
+            return False
+        offset = link.mean.compose(other.pose.mean).relative_to(self.pose.mean)
+        return offset.distance < _SAME_PLACE[0] and abs(offset.yaw) < _SAME_PLACE[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    place: MapPose
+    agreement: Agreement = Agreement(0, 0, 0, 0)  # noqa: RUF009 - It is immutable.
+    inliers: int = 0  # image features that put it there
+    bonus: float = 0.0  # for what else is known
+
+    @property
+    def score(self) -> float:
+        """Roughly the logarithm of the odds for it."""
+        return self.agreement.score + min(self.inliers, 60) / 5 + self.bonus
+
+
+def verified(candidate: Candidate, live: Submap, route: RouteMap, below: int) -> Candidate:
+    """Aligned by the scans, and judged by them. Only keyframes under `below` count."""
+    place = candidate.place
+    submap = route.submap(place.keyframe, below)
+    if submap is None:
+        return candidate
+    pose = align(live.points, submap, place.pose).pose
+    agreement = compare(live, submap, pose.mean)
+    return replace(candidate, place=MapPose(place.keyframe, pose), agreement=agreement)
+
+
+def by_image(snapshot: Snapshot, route: RouteMap, among: Iterable[int]) -> list[Candidate]:
+    """From those of the keyframes that look most alike, where their features agree."""
+    if len(snapshot.view.rays) < SURE_INLIERS:
+        return []
+    found = []
+    for number in route.index.most_alike(snapshot.image, among, _SHORTLIST):
+        taught = route.snapshot(number)
+        fit = taught and fit_features(snapshot, taught)
+        if fit and fit.pose.mean.distance < 3:
+            found.append(Candidate(MapPose(number, fit.pose), inliers=fit.inliers))
+    return found
+
+
+def by_shape(
+    live: Submap, route: RouteMap, among: Iterable[int], below: int, found: list[Candidate]
+) -> Iterator[None]:
+    """Search around those keyframes, and add to `found`. It yields after each piece of work."""
+    peaks = []
+    covered: set[int] = set()
+    for number in among:
+        if number in covered or (submap := route.submap(number, below)) is None:
+            continue
+        covered.update(route.graph.distances(number, _CENTRE_SPACING))
+        peaks += [(score, MapPose(number, pose)) for score, pose in search(live, submap, _PEAKS)]
+        yield
+    peaks.sort(key=lambda peak: -peak[0])
+    tried: list[MapPose] = []
+    for _, peak in peaks:
+        if len(tried) == _REFINED:
+            break
+        if not any(peak.is_same(other, route.graph) for other in tried):
+            tried.append(peak)
+            nearest = peak.moved(UncertainPose(Pose()), route.graph, below)
+            found.append(verified(Candidate(nearest), live, route, below))
+            yield
+
+
+def distinct(candidates: Iterable[Candidate], graph: RouteGraph) -> list[Candidate]:
+    """The best for each place, best first."""
+    kept: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda one: -one.score):
+        if not any(candidate.place.is_same(other.place, graph) for other in kept):
+            kept.append(candidate)
+    return kept

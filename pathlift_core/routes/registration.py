@@ -1,0 +1,156 @@
+"""Fits scans to a submap, and judges the fit."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pathlift_core.arrays import Array
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.uncertain_pose import UncertainPose, difference, shifted
+from pathlift_core.routes.band_scan import PAINT, SurfacePoints
+from pathlift_core.routes.submap import CELL, Submap, cells_of
+
+_ITERATIONS = 8
+_PAIRING_REACH = 0.4  # m, beyond the prior's uncertainty
+# Neighbouring readings err together, so no number of them makes a fit surer than this.
+_BEST_FIT = np.diag([0.02, 0.02, 0.008]) ** 2
+_GLANCING = 0.45  # share of a normal along the weakest direction that may be only noise
+_MATCH_REACH = 0.35  # m
+_MATCH_TOLERANCE = 0.07  # m along the normal, beyond the points' deviations
+_BOX_POINTS = 40  # that one or two things put down on the route add
+_SEARCH_POINTS = 120
+_SEARCH_YAWS = np.linspace(-math.pi, math.pi, 72, endpoint=False)
+_SEARCH_STRIDE = 2  # cells
+_SEARCH_STEPS = 7  # strides to each side
+_SEARCH_BLUR = 0.2  # m
+
+
+class Alignment(NamedTuple):
+    pose: UncertainPose
+    information: Array  # 3x3, what the points alone say
+
+
+class Agreement(NamedTuple):
+    """Counts of surface points, each about 0.1 m of one band."""
+
+    total: int  # in the live submap
+    matched: int  # of those, the ones that the map has too
+    added: int  # of those, the ones in the map's empty space
+    missing: int  # the map's that the live scans saw through
+
+    @property
+    def overlap(self) -> float:
+        """The share of the live points that the map has too."""
+        return self.matched / max(self.total, 1)
+
+    @property
+    def conflict(self) -> float:
+        """The share of the evidence that speaks against the fit.
+
+        Things are put down more often than walls go, so an added point counts half.
+        """
+        against = self.missing + self.added / 2
+        return against / max(against + self.matched, 1)
+
+    @property
+    def score(self) -> float:
+        """Roughly the logarithm of the odds for the fit. Walls match in many wrong places too."""
+        return 0.015 * min(self.matched, 500) - 0.3 * self.missing - 0.15 * self.added
+
+    @property
+    def repeated_score(self) -> float:
+        """The same, for a view that is scored again and again.
+
+        Summed, a box or a better mapped wall would otherwise decide between two like places.
+        """
+        unexplained = max(self.added - _BOX_POINTS, 0)
+        return 0.015 * min(self.matched, 250) - 0.3 * self.missing - 0.15 * unexplained
+
+
+def align(points: SurfacePoints, submap: Submap, prior: UncertainPose) -> Alignment:
+    """An iterated Kalman update, point to line. `prior` is the points' frame in the submap's."""
+    prior_information = np.linalg.inv(prior.covariance + 1e-8 * np.eye(3))
+    reach = _PAIRING_REACH + 2 * prior.deviation + 4 * math.sqrt(prior.covariance[2, 2])
+    pose = prior.mean
+    for iteration in range(_ITERATIONS):
+        slack = prior.covariance * 0.3**iteration
+        information, gradient = _normal_equations(points, submap, pose, slack, reach)
+        gradient += prior_information @ difference(pose, prior.mean)
+        step = -np.linalg.solve(information + prior_information, gradient)
+        pose = shifted(pose, step)
+        if np.abs(step).max() < 0.003 and slack.diagonal().max() < 0.03**2:
+            break
+    covariance = np.linalg.inv(information + prior_information)
+    return Alignment(UncertainPose(pose, covariance), information)
+
+
+def _normal_equations(
+    points: SurfacePoints, submap: Submap, pose: Pose, slack: Array, reach: float
+) -> tuple[Array, Array]:
+    """`slack` is the covariance within which the pose may still be wrong."""
+    moved = points.moved(pose)
+    is_paired, partners = submap.pair(moved, reach)
+    moved = moved.select(is_paired)
+    normals = partners.normals
+    residuals = ((moved.places - partners.places) * normals.conj()).real
+    levers = (1j * (moved.places - complex(pose.x, pose.y)) * normals.conj()).real
+    jacobian = np.column_stack([normals.real, normals.imag, levers])
+    variances = moved.deviations**2 + partners.deviations**2
+    expected = variances + ((jacobian @ slack) * jacobian).sum(axis=1)
+    weights = 1 / variances / (1 + residuals**2 / (4 * expected)) ** 2
+    weights *= (moved.normals * normals.conj()).real > 0.5
+
+    # In a corridor, noise in the walls' normals would seem to tell the distance along it.
+    shifts = jacobian[:, :2]
+    weakest = np.linalg.eigh(shifts.T * weights @ shifts)[1][:, 0]
+    along = shifts @ weakest
+    shifts -= np.outer(along * (np.abs(along) < _GLANCING), weakest)
+
+    information = jacobian.T * weights @ jacobian
+    damping = np.linalg.inv(np.eye(3) + information @ _BEST_FIT)
+    return damping @ information, damping @ (jacobian.T @ (weights * residuals))
+
+
+def is_matched(points: SurfacePoints, submap: Submap) -> Array:
+    """Which points, given in the submap's frame, lie on its surfaces."""
+    matched, partners = submap.pair(points, _MATCH_REACH)
+    paired = points.select(matched)
+    gaps = np.abs(((paired.places - partners.places) * partners.normals.conj()).real)
+    matched[matched] = gaps < _MATCH_TOLERANCE + np.hypot(paired.deviations, partners.deviations)
+    return matched
+
+
+def compare(live: Submap, submap: Submap, pose: Pose) -> Agreement:
+    """`pose` is the live submap's frame in the other's."""
+    points = live.points.moved(pose)
+    return Agreement(
+        total=len(live),
+        matched=int(is_matched(points, submap).sum()),
+        added=int(submap.is_empty_at(points).sum()),
+        missing=int(live.is_empty_at(submap.points.moved(pose.inverse())).sum()),
+    )
+
+
+def search(live: Submap, submap: Submap, count: int) -> list[tuple[float, UncertainPose]]:
+    """The best poses of `live` at any heading within 1.4 m of the submap's origin, with scores."""
+    points = live.points.select(live.points.bands != PAINT)
+    points = points.select(slice(None, None, len(points.places) // _SEARCH_POINTS + 1))
+    coarse = (slice(None), *[slice(None, None, _SEARCH_STRIDE)] * 2)
+    nearness = np.exp(-0.5 * (submap.distances[coarse].astype(np.float32) / _SEARCH_BLUR) ** 2)
+    rewards = (100 * nearness - 100 * submap.empty[coarse] * (1 - nearness)).astype(np.int16)
+    rewards = np.pad(rewards, ((0, 0), *[(_SEARCH_STEPS, _SEARCH_STEPS)] * 2))
+    windows = sliding_window_view(rewards, (2 * _SEARCH_STEPS + 1,) * 2, axis=(1, 2))
+    cells = cells_of(np.exp(1j * _SEARCH_YAWS)[:, None] * points.places) // _SEARCH_STRIDE
+    scores = windows[points.bands, cells[..., 1], cells[..., 0]].sum(axis=1, dtype=np.int16)
+
+    found = []
+    for _ in range(count):
+        turn, row, column = map(int, np.unravel_index(scores.argmax(), scores.shape))
+        x, y = (np.array([column, row]) - _SEARCH_STEPS) * _SEARCH_STRIDE * CELL
+        pose = UncertainPose.within(Pose(x, y, _SEARCH_YAWS[turn]), 0.2, 0.06)
+        found.append((float(scores[turn, row, column]), pose))
+        like_yaws = np.arange(turn - 3, turn + 4) % len(_SEARCH_YAWS)
+        scores[like_yaws, max(row - 4, 0) : row + 5, max(column - 4, 0) : column + 5] = -20_000
+    return found

@@ -1,0 +1,158 @@
+"""A route map in memory."""
+
+import logging
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from pathlift_core.arrays import Array, check_rgb
+from pathlift_core.geometry.cameras import Camera
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.uncertain_pose import UncertainPose
+from pathlift_core.priors.topomap import read_topomap
+from pathlift_core.routes.band_scan import BandScan
+from pathlift_core.routes.descriptors import load_descriptors
+from pathlift_core.routes.graph import Edge
+from pathlift_core.routes.keyframe import Keyframe
+from pathlift_core.routes.place_index import PlaceIndex
+from pathlift_core.routes.snapshot import Snapshot
+from pathlift_core.routes.storage import MAX_KEYFRAMES, MapContents, MapFolder, is_route_map
+from pathlift_core.routes.submap import Submap
+
+SUBMAP_REACH = 5.5  # m along edges
+_log = logging.getLogger(__name__)
+
+
+class RouteMap:
+    """A graph of keyframes, with named places. `len` counts the keyframes.
+
+    `places` gives each name's keyframe, and `damage` names each file that could not be used.
+    """
+
+    def __init__(self, contents: MapContents, descriptor: str | Path | None = None) -> None:
+        self.keyframes = contents.keyframes
+        self.graph = contents.graph
+        self.places = contents.places
+        self.damage = contents.damage
+        self.index = PlaceIndex(load_descriptors(descriptor))
+        for keyframe in self.keyframes:
+            self.index.add(keyframe.image() if keyframe.jpeg else None)
+        # What is derived from the keyframes is made when first needed.
+        self.snapshot = lru_cache(maxsize=64)(self._snapshot)
+        self.scan = lru_cache(maxsize=1024)(self._scan)
+        self.submap = lru_cache(maxsize=48)(self._submap)
+
+    @classmethod
+    def load(cls, folder: str | Path, descriptor: str | Path | None = None) -> "RouteMap":
+        """Read a route map, or a topomap of `0.png`, `1.png`, ... by the robot's own camera.
+
+        `descriptor` is a DINOv2 model's hub name or folder. With none, nothing is downloaded.
+        """
+        path = Path(folder).expanduser()
+        if not path.is_dir():
+            raise ValueError(f"the map {path} is not a folder")
+        if not is_route_map(path):
+            return cls.from_images(read_topomap(path), None, None, descriptor)
+        contents = MapFolder(path).read()
+        for line in contents.damage:
+            _log.warning(line)
+        if not any(keyframe.jpeg for keyframe in contents.keyframes):
+            raise ValueError(f"the map {path} holds no keyframe that can be used")
+        return cls(contents, descriptor)
+
+    @classmethod
+    def from_images(
+        cls,
+        images: Iterable[Array],
+        camera: Camera | None,
+        mount: Mount | None,
+        descriptor: str | Path | None = None,
+    ) -> "RouteMap":
+        """A chain with one keyframe for each uint8 RGB image, in the order that they were taken."""
+        contents = MapContents()
+        for number, image in enumerate(images):
+            if number == MAX_KEYFRAMES:
+                raise ValueError(f"a route may have at most {MAX_KEYFRAMES} images")
+            check_rgb(image)
+            if camera is not None:
+                camera.check_proportions(image)
+            contents.keyframes.append(Keyframe.of_image(image, camera, mount))
+            if number:
+                contents.graph.add(Edge(number - 1, number, one_way=True))
+        if not contents.keyframes:
+            raise ValueError("a route needs at least one image")
+        return cls(contents, descriptor)
+
+    def __len__(self) -> int:
+        return len(self.keyframes)
+
+    @property
+    def has_poses(self) -> bool:
+        """Whether it was taught with odometry."""
+        return not self.graph.edges or any(edge.pose for edge in self.graph.edges)
+
+    @property
+    def has_depth(self) -> bool:
+        return any(keyframe.depth_png for keyframe in self.keyframes)
+
+    def images(self) -> Iterator[Array]:
+        """The keyframes' images, in the order that they were taught."""
+        return (keyframe.image() for keyframe in self.keyframes if keyframe.jpeg)
+
+    def find_place(self, name: str) -> str | None:
+        """The name as the map spells it. Letter case and spaces around it do not matter."""
+        if not isinstance(name, str):
+            raise ValueError(f"a place's name must be text, not {type(name).__name__}")
+        return next((known for known in self.places if _folded(known) == _folded(name)), None)
+
+    def keyframe_of(self, name: str) -> int:
+        """A place's keyframe. An unknown name raises ValueError, which lists the known ones."""
+        found = self.find_place(name)
+        if found is None:
+            known = ", ".join(f'"{place}"' for place in self.places) or "none"
+            raise ValueError(f'no place is called "{name:.200}". The map knows: {known}')
+        return self.places[found]
+
+    def assume_camera(self, camera: Camera, mount: Mount) -> None:
+        """A topomap does not say which camera took it, so it is taken to be the robot's."""
+        if self.keyframes and self.keyframes[0].camera is None:
+            try:
+                camera.check_proportions(self.keyframes[0].image())
+            except ValueError as error:
+                raise ValueError(f"the topomap is from another camera: {error}") from error
+            self.keyframes[:] = [replace(k, camera=camera, mount=mount) for k in self.keyframes]
+
+    def extend(self, keyframe: Keyframe | None, *edges: Edge) -> None:
+        """Add to the map in memory. The recorder writes the same to disk."""
+        if keyframe is not None:
+            self.keyframes.append(keyframe)
+            self.index.add(keyframe.image())
+        for edge in edges:
+            self.graph.add(edge)
+
+    def _snapshot(self, number: int) -> Snapshot | None:
+        keyframe = self.keyframes[number]
+        if not (keyframe.jpeg and keyframe.camera and keyframe.mount):
+            return None
+        return Snapshot(keyframe.image(), keyframe.camera, keyframe.mount, keyframe.depth())
+
+    def _scan(self, number: int) -> BandScan | None:
+        snapshot = self.snapshot(number)
+        return None if snapshot is None else snapshot.scan
+
+    def _submap(self, origin: int, below: int) -> Submap | None:
+        """The scans around a keyframe, in its body frame. Only keyframes under `below` count."""
+        poses = self.graph.around(origin, SUBMAP_REACH)
+        return self.submap_of({number: pose for number, pose in poses.items() if number < below})
+
+    def submap_of(self, poses: dict[int, UncertainPose]) -> Submap | None:
+        """These keyframes' scans, in the frame of their poses."""
+        scans = [(pose.mean, self.scan(number)) for number, pose in poses.items()]
+        present = [(pose, scan) for pose, scan in scans if scan is not None]
+        return Submap(present) if present else None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip()).casefold()
