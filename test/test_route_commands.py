@@ -92,6 +92,7 @@ def test_real_routes_are_scored(pathlift, taught_loop):
     "text",
     [
         "\ufeff" + TRUTH.replace("\n", "\r\n"),
+        TRUTH.replace(",2\n", ",2.0\n"),
         "My route\n\n" + TRUTH.replace(",", "; ") + ";;;\n",
         TRUTH.replace("taught,repeat,frame,taught_frame", "Taught,Repeat,Frame,Taught_Frame"),
     ],

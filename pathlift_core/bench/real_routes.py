@@ -71,15 +71,21 @@ def read_truth(path: Path) -> dict[tuple[str, str], dict[int, int]]:
         if not any(row):
             continue
         try:
-            pairs[cells["taught"], cells["repeat"]][int(cells["frame"])] = int(
-                cells["taught_frame"]
-            )
+            frame, taught_frame = (_whole(cells[name]) for name in _COLUMNS[2:])
+            pairs[cells["taught"], cells["repeat"]][frame] = taught_frame
         except (KeyError, ValueError) as error:
             raise ValueError(
                 f"{path}, line {number}: it needs two folders' names and two whole numbers,"
                 f" under {', '.join(_COLUMNS)}"
             ) from error
     return pairs
+
+
+def _whole(text: str) -> int:
+    """Spreadsheets may write 3 as 3.0."""
+    if not float(text).is_integer():
+        raise ValueError(text)
+    return int(float(text))
 
 
 def table(scores: list[PairScore]) -> Rows:

@@ -49,6 +49,7 @@ class RouteRecorder:
         self._is_saved = False  # `_latest` is a keyframe.
         self._has_odometry: bool | None = None
         self._saved_at = 0.0  # s
+        self._moved = UncertainPose()  # since the last keyframe
         self._start_drive()
 
     def __enter__(self) -> "RouteRecorder":
@@ -130,7 +131,7 @@ class RouteRecorder:
     def _start_drive(self) -> None:
         self._drive = Drive(len(self.route))
         self._joiner = Joiner(self.route, self._drive)
-        self._moved: UncertainPose = UncertainPose()  # since the last keyframe
+        self._moved = UncertainPose()
         self._waiting: deque[int] = deque()  # keyframes that have yet to be tried for a join
         self._searched_at = -_SEARCH_SPACING  # m along the drive
         self._is_joined = self._drive.first == 0
