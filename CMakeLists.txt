@@ -26,7 +26,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
 # cannot be used for the nodes. They are installed into the same folder instead.
 ament_get_python_install_dir(python_dir)
 install(DIRECTORY pathlift_ros DESTINATION ${python_dir}
-  PATTERN "__init__.py" EXCLUDE
+  REGEX "/pathlift_ros/__init__\\.py$" EXCLUDE
   PATTERN "__pycache__" EXCLUDE
 )
 install(DIRECTORY pathlift_core DESTINATION ${python_dir} PATTERN "__pycache__" EXCLUDE)

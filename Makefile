@@ -24,7 +24,7 @@ RUN := $(ENTER) && source .venv/workspace/install/local_setup.bash &&
 .PHONY: demo test lint shell clean
 
 demo: $(BUILT)
-	@$(RUN) python -m pathlift_ros.demo $(ARGS)
+	@$(RUN) python -m pathlift_ros.cli.demo $(ARGS)
 
 test: lint
 	@$(RUN) python -m pytest -n 2 --dist worksteal $(ARGS)
@@ -52,7 +52,7 @@ $(INSTALLED): pyproject.toml tools/requirements.txt tools/ros-wheels.txt
 PACKAGE := CMakeLists.txt package.xml action config launch msg nav2_plugin pathlift_core \
 	pathlift_ros scripts srv urdf worlds
 $(BUILT): $(INSTALLED) $(shell find $(PACKAGE) -name __pycache__ -prune -o -type f -print)
-	@rm -rf $(@D)/src && mkdir -p $(@D)/src && cp -pR $(PACKAGE) $(@D)/src
+	@rm -rf $(@D)/src $(@D)/install && mkdir -p $(@D)/src && cp -pR $(PACKAGE) $(@D)/src
 	$(ENTER) && cd $(@D) && python -m colcon --log-level error build \
 		--cmake-args -DPython3_EXECUTABLE="$(VENV)/bin/python"
 	touch $@

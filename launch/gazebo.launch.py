@@ -10,9 +10,9 @@ from launch.actions import ExecuteProcess, IncludeLaunchDescription, OpaqueFunct
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from pathlift_core.files import write_json
-from pathlift_ros import gazebo
-from pathlift_ros.launching import OWN_TF, argument
+from pathlift_core.io.files import write_json
+from pathlift_ros.bringup import gazebo
+from pathlift_ros.bringup.launching import OWN_TF, argument
 
 SHARE = Path(get_package_share_directory("pathlift_ros"))
 _scratch = TemporaryDirectory(prefix="pathlift_")  # removed when the launch ends

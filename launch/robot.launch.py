@@ -10,9 +10,10 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 
-from pathlift_core.files import read_yaml
-from pathlift_ros import catalogue, topics
-from pathlift_ros.launching import (
+from pathlift_core.io.files import read_yaml
+from pathlift_ros import topics
+from pathlift_ros.bringup import catalogue
+from pathlift_ros.bringup.launching import (
     OWN_TF,
     RESPAWN_DELAY,
     argument,
@@ -20,9 +21,9 @@ from pathlift_ros.launching import (
     orderly_ctrl_c,
     verbatim,
 )
+from pathlift_ros.bringup.nav2_launching import nav2_nodes
 from pathlift_ros.main import ALL_NODES, DEPTH_NODES
-from pathlift_ros.nav2_launching import nav2_nodes
-from pathlift_ros.parameter_file import ParameterFile
+from pathlift_ros.parameters.parameter_file import ParameterFile
 
 CONFIG = Path(get_package_share_directory("pathlift_ros"), "config")
 CAMERAS = read_yaml(CONFIG / "cameras.yaml")

@@ -10,10 +10,10 @@ from launch_ros.actions import Node
 
 from pathlift_core.navigator import MAP, NavigatorSettings
 from pathlift_core.sim.demo import DemoSettings
-from pathlift_ros.frames import FrameSettings
-from pathlift_ros.launching import orderly_ctrl_c
+from pathlift_ros.bringup.launching import orderly_ctrl_c
+from pathlift_ros.inputs.frames import FrameSettings
 from pathlift_ros.main import DEPTH_NODES, NODES
-from pathlift_ros.simulator_node import SimulatorSettings
+from pathlift_ros.nodes.simulator_node import SimulatorSettings
 
 SETTINGS = (FrameSettings, DemoSettings, SimulatorSettings, NavigatorSettings)
 _scratch = TemporaryDirectory(prefix="pathlift_")  # removed when the launch ends

@@ -10,14 +10,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.priors import load_prior
-from pathlift_core.priors.context import Context
 from pathlift_core.priors.features import FeaturePrior
-from pathlift_core.priors.localiser import LocaliserSettings
+from pathlift_core.priors.frame_buffer import Context
 from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance, ImagesOnly, Mission
 from pathlift_core.priors.topomap import read_topomap
+from pathlift_core.priors.topomap_localiser import LocaliserSettings
 from pathlift_core.routes.map_prior import MapPrior
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.storage import is_route_map
@@ -101,7 +101,10 @@ class Navigator:
             if goal is None:
                 raise ValueError(f"{self} needs a goal: only NoMaD and FlowNav can explore")
             return ImagesOnly(FeaturePrior(*seen.calibration(), goal, self._images()))
-        from pathlift_core.priors.learned.missions import Exploration, Journey  # They need PyTorch.
+        from pathlift_core.priors.learned.followers import (  # They need PyTorch.
+            Exploration,
+            Journey,
+        )
 
         self._policy.reset()
         samples = self.settings.samples

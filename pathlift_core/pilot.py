@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pathlift_core.arrays import Array, as_floats
+from pathlift_core.common.arrays import Array, as_floats
 from pathlift_core.control.plan import Mode
 from pathlift_core.control.tracker import Tracker
 from pathlift_core.depth.frame import DepthFrame, check_frame

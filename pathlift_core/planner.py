@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 from pydantic import Field
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings
 from pathlift_core.control.plan import Mode, Plan, Status
 from pathlift_core.depth.body import without_body
 from pathlift_core.depth.frame import DepthFrame
@@ -22,9 +23,8 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.tokens import shows_enough
 from pathlift_core.priors.prior import Guidance
 from pathlift_core.safety.guard import Guard, GuardSettings
+from pathlift_core.safety.local_map import Surroundings
 from pathlift_core.safety.memory import ObstacleMemory
-from pathlift_core.safety.surroundings import Surroundings
-from pathlift_core.settings import Settings
 
 _SHORTEST_PATH = 0.12  # m; the network's way of saying that it sees no way on
 _SHORTEST_REUSE = 1.0  # m; a prior fixed any shorter would be used up within a few frames

@@ -6,7 +6,7 @@ from numbers import Real
 
 from numpy.typing import ArrayLike
 
-from pathlift_core.arrays import Array, check_rgb
+from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount

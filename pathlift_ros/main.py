@@ -15,8 +15,8 @@ from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
-from pathlift_core.settings import explain
-from pathlift_core.threads import limit_threads
+from pathlift_core.common.settings import explain
+from pathlift_core.common.threads import limit_threads
 
 NODES = ("simulator", "prior", "lifter", "tracker")  # of the simulated drive
 DEPTH_NODES = {"rgbd": (), "stereo": ("stereo",), "lidar": ("lidar",), "livox": ("lidar",)}
@@ -50,7 +50,7 @@ def _spin(names: Sequence[str]) -> None:
     executor = SingleThreadedExecutor()
     try:
         for name in names:
-            module = importlib.import_module(f"pathlift_ros.{name}_node")
+            module = importlib.import_module(f"pathlift_ros.nodes.{name}_node")
             executor.add_node(getattr(module, f"{name.title()}Node")())
         while not stop.is_set():
             try:

@@ -11,9 +11,9 @@ import torch
 
 from pathlift_core import Lifter
 from pathlift_core.cli.main import main
+from pathlift_core.common.threads import limit_threads
 from pathlift_core.priors.learned.loading import build_network, save_network
 from pathlift_core.priors.learned.shapes import Shapes
-from pathlift_core.threads import limit_threads
 from pathlift_core.train.small_priors import SMALL_PRIORS
 
 pytest.register_assert_rewrite("fault_rig", "loop_scene")

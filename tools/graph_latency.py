@@ -29,9 +29,9 @@ from pathlift_core.sim.demo import DEMO_MOUNT, DemoSettings
 from pathlift_core.sim.drive import drive, route_guide
 from pathlift_core.sim.sensors import render_rgb
 from pathlift_ros import msg, topics
-from pathlift_ros.images import camera_message, image_message
-from pathlift_ros.messages import pose_message, seconds
-from pathlift_ros.sandbox import Sandbox
+from pathlift_ros.conversions.images import camera_message, image_message
+from pathlift_ros.conversions.messages import pose_message, seconds
+from pathlift_ros.sim.sandbox import Sandbox
 
 RATE, COLOUR_EVERY = 30, 7  # Hz; frames
 CAMERA = PinholeCamera.from_fov(640, 480, np.pi / 2)

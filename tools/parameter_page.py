@@ -1,9 +1,9 @@
 """Print docs/parameters.md from the Settings classes."""
 
 from pathlift_core.sim.demo import DemoSettings
-from pathlift_ros.catalogue import SECTIONS, Section
-from pathlift_ros.parameters import range_of
-from pathlift_ros.simulator_node import SimulatorSettings
+from pathlift_ros.bringup.catalogue import SECTIONS, Section
+from pathlift_ros.nodes.simulator_node import SimulatorSettings
+from pathlift_ros.parameters.declaration import range_of
 
 INTRODUCTION = """# Parameters
 

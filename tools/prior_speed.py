@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.priors import load_prior
 from pathlift_core.priors.learned.loading import load_network
 from pathlift_core.priors.learned.policy import normalised, shrunk

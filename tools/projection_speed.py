@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from pathlift_core import Mount, PinholeCamera
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth import from_points
 
 CAMERA = PinholeCamera.from_fov(640, 480, np.pi / 2)

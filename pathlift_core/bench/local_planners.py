@@ -7,7 +7,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings
 from pathlift_core.control.plan import Mode
 from pathlift_core.control.tracker import Tracker
 from pathlift_core.depth.frame import DepthFrame
@@ -17,10 +18,9 @@ from pathlift_core.pilot import Step
 from pathlift_core.planner import PathLifter, Planner
 from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance
 from pathlift_core.safety.guard import GuardSettings
+from pathlift_core.safety.local_map import Surroundings
 from pathlift_core.safety.memory import ObstacleMemory
-from pathlift_core.safety.surroundings import Surroundings
 from pathlift_core.safety.sweep import required_gap
-from pathlift_core.settings import Settings
 
 _DT = PRIOR_PERIOD  # s between commands, and between the states of a rollout
 _COLLISION = 100.0

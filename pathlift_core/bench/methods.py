@@ -6,16 +6,16 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pathlift_core.arrays import Array
 from pathlift_core.bench import variants
 from pathlift_core.bench.local_planners import Dwa, LocalPilot, Mppi, Tuning
 from pathlift_core.bench.settings import BenchSettings
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import explain
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import Lifter
 from pathlift_core.pilot import Pilot
 from pathlift_core.planner import PathLifter
-from pathlift_core.settings import explain
 from pathlift_core.sim.drive import Driver
 
 FIXED, NETWORK = "fixed", "network"

@@ -13,14 +13,14 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from tqdm import tqdm
 
-from pathlift_core.arrays import Array
 from pathlift_core.bench.trial import Log
-from pathlift_core.files import claim_folder, read_text, write_image, write_json
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.parallel import Workers
 from pathlift_core.geometry.paths import arc_lengths
 from pathlift_core.geometry.poses import wrap_angle
+from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import Lifter, LifterSettings
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop
-from pathlift_core.parallel import Workers
 from pathlift_core.pilot import Pilot
 from pathlift_core.priors.prior import Guidance
 from pathlift_core.routes.recorder import RouteRecorder

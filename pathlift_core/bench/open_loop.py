@@ -4,9 +4,9 @@ from itertools import islice
 
 import numpy as np
 
-from pathlift_core.arrays import Array
 from pathlift_core.bench.report import Rows, cell
 from pathlift_core.bench.statistics import mean, rate
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.lift.candidates import Admissibility, select_target
 from pathlift_core.lift.lifter import Lifter

@@ -12,11 +12,11 @@ import numpy as np
 from pydantic import BaseModel
 from tqdm import tqdm
 
-from pathlift_core.arrays import Array
 from pathlift_core.bench.report import Rows
-from pathlift_core.files import read_text
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
+from pathlift_core.io.files import read_text
 from pathlift_core.navigator import FEATURES, MAP
 from pathlift_core.priors.features import FeaturePrior
 from pathlift_core.priors.topomap import numbered_images, read_rgb

@@ -12,9 +12,9 @@ from pathlift_core.bench import variants
 from pathlift_core.bench.methods import FIXED, NETWORK, parse_method
 from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.bench.trial import Result, run_trial
-from pathlift_core.files import claim_folder, read_text, write_image, write_json
+from pathlift_core.common.parallel import Workers
+from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
-from pathlift_core.parallel import Workers
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.simulation import Outcome
 

@@ -12,9 +12,9 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.sim.barn_world import BARN_RADIUS
+from pathlift_core.sim.depth_sources import Sensing
 from pathlift_core.sim.drive import Guide, image_guide, route_guide, wander_guide
 from pathlift_core.sim.scenario import Split
-from pathlift_core.sim.sensing import Sensing
 from pathlift_core.sim.simulation import POLICY_CAMERA, Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource, is_barn
 

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array
 from pathlift_core.bench.local_planners import LocalPilot, Mppi, Tuning
 from pathlift_core.bench.methods import FixedScale
 from pathlift_core.bench.report import Rows
 from pathlift_core.bench.settings import BenchSettings
+from pathlift_core.common.arrays import Array
 from pathlift_core.control.plan import Status
 from pathlift_core.control.tracker import Tracker
 from pathlift_core.depth.frame import DepthFrame

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from pathlift_core.arrays import Array
 from pathlift_core.bench.trial import Result
+from pathlift_core.common.arrays import Array
 from pathlift_core.sim.simulation import CONTACTS, Outcome
 
 _MEANS = ("spl", "tr", "distance", "jerk", "step_time")

@@ -6,15 +6,15 @@ import time
 import numpy as np
 from pydantic import BaseModel
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import arc_lengths, points_at
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.pilot import Step
 from pathlift_core.priors.prior import Guidance
 from pathlift_core.sim.drive import Driver, Guide, drive
+from pathlift_core.sim.grid_planner import Ways
 from pathlift_core.sim.simulation import GOAL_RADIUS, NODE_SPACING, Outcome, Simulation
-from pathlift_core.sim.ways import Ways
 
 _NODE_REACH = 1.5  # m within which the robot has reached a node; the way round lies within 1.1 m
 

@@ -12,7 +12,9 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.parallel import Workers
+from pathlift_core.common.settings import Settings
 from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.geometry.paths import HORIZON
 from pathlift_core.lift import tokens
@@ -21,8 +23,6 @@ from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
 from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.lift.onnx_runtime import OnnxRuntime
-from pathlift_core.parallel import Workers
-from pathlift_core.settings import Settings
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.examples import EXAMPLE, example_of, generate_views
 from pathlift_core.train.recipe import PRESETS, PRIORS_PER_FRAME, DataRecipe, Recipe

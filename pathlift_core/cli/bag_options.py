@@ -16,8 +16,8 @@ from pathlift_core.geometry.conversions import mount_from
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.replay import sources
 from pathlift_core.replay.bag import Bag, Cursor
-from pathlift_core.replay.colour import Colour
-from pathlift_core.replay.motion import Motion, sensor_to_body
+from pathlift_core.replay.colour_camera import Colour
+from pathlift_core.replay.odometry import Motion, sensor_to_body
 from pathlift_core.replay.topics import Topics, find_topics, info_topic
 
 

@@ -20,13 +20,13 @@ from pathlift_core.bench.missions import MissionRun, MissionSettings
 from pathlift_core.bench.run import Run
 from pathlift_core.bench.settings import ROUTE, BenchSettings
 from pathlift_core.cli.options import add_settings, given, settings_from
-from pathlift_core.files import atomic_write, write_json
+from pathlift_core.common.parallel import Workers
+from pathlift_core.common.settings import Settings
+from pathlift_core.common.threads import limit_threads
+from pathlift_core.io.files import atomic_write, write_json
 from pathlift_core.lift.lifter import Lifter
 from pathlift_core.navigator import FEATURES, MAP, NavigatorSettings
-from pathlift_core.parallel import Workers
-from pathlift_core.settings import Settings
 from pathlift_core.sim.missions import ELSEWHERE, MISSIONS
-from pathlift_core.threads import limit_threads
 
 _SPEED_TRIALS = 5
 _MISSION_TRIALS = 30

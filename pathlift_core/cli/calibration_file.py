@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
 from scipy.spatial.transform import Rotation
 
-from pathlift_core.arrays import Array, as_floats
+from pathlift_core.common.arrays import Array, as_floats
+from pathlift_core.common.settings import Settings, explain
 from pathlift_core.depth.calibration import DOUBLE_SPHERE, EQUIDISTANT, Calibration
 from pathlift_core.depth.stereo_rig import paired
-from pathlift_core.files import read_yaml
 from pathlift_core.geometry.mount import rigid
-from pathlift_core.settings import Settings, explain
+from pathlift_core.io.files import read_yaml
 
 
 class Cameras(NamedTuple):

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from pathlift_core.cli.bag_options import OpenBag, add_bag
 from pathlift_core.cli.prior_options import add_prior, has_prior, prior_guide
-from pathlift_core.replay.guides import taught_by
+from pathlift_core.replay.priors import taught_by
 from pathlift_core.train.recorded import Collector
 
 

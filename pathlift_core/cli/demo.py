@@ -9,9 +9,9 @@ from pathlift_core import Pilot, Robot
 from pathlift_core.cli.options import add_settings, settings_from
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings
 from pathlift_core.routes import RouteRecorder
+from pathlift_core.sim.animation import Recording
 from pathlift_core.sim.demo import AWAY, DEMO_MOUNT, HOME, DemoSettings, Tour, teaching_drive
 from pathlift_core.sim.drive import drive, goal_guide
-from pathlift_core.sim.recording import Recording
 from pathlift_core.sim.simulation import Simulation
 
 

@@ -12,16 +12,16 @@ from pydantic import Field
 from pathlift_core.cli.options import add_settings, given, settings_from
 from pathlift_core.cli.sensor_files import add_sensor_files, read_depth
 from pathlift_core.cli.waypoint_file import read_waypoints
+from pathlift_core.common.settings import Settings
 from pathlift_core.depth import floor
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.files import write_image
-from pathlift_core.frame_picture import frame_picture
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import arc_lengths, from_origin
 from pathlift_core.geometry.poses import unit_vector
+from pathlift_core.io.files import write_image
 from pathlift_core.lift.lifter import Lifter, LifterSettings
 from pathlift_core.lift.tokens import shows_enough
-from pathlift_core.settings import Settings
+from pathlift_core.viz.frame_picture import frame_picture
 
 _FROM_THE_FLOOR = {"z", "pitch", "roll"}
 

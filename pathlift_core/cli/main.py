@@ -5,7 +5,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from pathlift_core.settings import explain
+from pathlift_core.common.settings import explain
 
 COMMANDS = {
     "demo": "Teach a simulated robot a route, drive it out and home, and record an animation",

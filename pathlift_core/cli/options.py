@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from pathlift_core.settings import Settings, explain
+from pathlift_core.common.settings import Settings, explain
 
 Group = TypeVar("Group", bound=Settings)
 

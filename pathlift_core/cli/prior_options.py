@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
-from pathlift_core.arrays import Array
 from pathlift_core.cli.bag_options import OpenBag
 from pathlift_core.cli.options import add_settings, settings_from
+from pathlift_core.common.arrays import Array
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop
 from pathlift_core.priors.topomap import read_rgb
-from pathlift_core.replay import guides
+from pathlift_core.replay import priors
 from pathlift_core.types import Observation
 
 
@@ -27,7 +27,7 @@ def has_prior(args: Namespace) -> bool:
     return bool(args.prior or args.map or args.topomap or args.goal or args.place)
 
 
-def prior_guide(args: Namespace, opened: OpenBag, route: Iterable[Array] = ()) -> guides.Guide:
+def prior_guide(args: Namespace, opened: OpenBag, route: Iterable[Array] = ()) -> priors.Guide:
     """`route` gives the images to follow if no flag does. A bad goal is refused at once."""
     navigator = Navigator(settings_from(args, NavigatorSettings))
     navigator.use(args.map or args.topomap or route)
@@ -37,7 +37,7 @@ def prior_guide(args: Namespace, opened: OpenBag, route: Iterable[Array] = ()) -
     loop.go_to(_goal(args, navigator))
     colour = opened.colour(navigator.needs_calibration)
     loop.take_up(Observation(colour.first_image(), colour.camera, colour.mount))
-    return guides.by_prior(colour, loop)
+    return priors.by_prior(colour, loop)
 
 
 def _goal(args: Namespace, navigator: Navigator) -> Goal:

@@ -10,7 +10,7 @@ from pathlift_core.cli.lift import Heading
 from pathlift_core.cli.options import add_settings, settings_from
 from pathlift_core.cli.prior_options import add_prior, has_prior, prior_guide
 from pathlift_core.lift.lifter import LifterSettings
-from pathlift_core.replay import guides
+from pathlift_core.replay import priors
 from pathlift_core.replay.run import TABLE, VIDEO, Replay
 
 
@@ -42,12 +42,12 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _guide(args: Namespace, opened: OpenBag) -> guides.Guide:
+def _guide(args: Namespace, opened: OpenBag) -> priors.Guide:
     if has_prior(args):
         if args.heading is not None:
             raise ValueError("give a heading or a prior, not both")
         return prior_guide(args, opened)
     if args.heading is None and opened.motion.is_known:
         print("The prior is the way that the robot went next.")
-        return guides.hindsight(opened.motion)
-    return guides.heading(settings_from(args, Heading).heading)
+        return priors.hindsight(opened.motion)
+    return priors.heading(settings_from(args, Heading).heading)

@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from pathlift_core.arrays import Array, as_floats
 from pathlift_core.cli.calibration_file import Cameras, read_calibration
 from pathlift_core.cli.options import add_settings, given, settings_from
+from pathlift_core.common.arrays import Array, as_floats
+from pathlift_core.common.settings import Settings
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.depth.frame import from_millimetres
 from pathlift_core.depth.lidar import MAX_POINTS, LidarSettings
 from pathlift_core.depth.points import from_points
 from pathlift_core.depth.stereo_rig import StereoRig, StereoSettings
-from pathlift_core.files import check_size, read_image, read_text
 from pathlift_core.geometry.cameras import Camera, DoubleSphereCamera, PinholeCamera
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.settings import Settings
+from pathlift_core.io.files import check_size, read_image, read_text
 
 _SCANS = (".bin", ".npy")
 _POINT_BYTES = 16

@@ -10,12 +10,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from pathlift_core.cli.bag_options import OpenBag, add_bag
-from pathlift_core.priors.context import Context
+from pathlift_core.common.settings import explain
+from pathlift_core.priors.frame_buffer import Context
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.replay.bag import stamp_of
 from pathlift_core.routes import Observation, RouteRecorder
 from pathlift_core.routes.recorder import checked_name
-from pathlift_core.settings import explain
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,11 +8,11 @@ from pathlib import Path
 from pydantic import Field
 
 from pathlift_core.cli.options import add_settings, settings_from
+from pathlift_core.common.parallel import Workers
+from pathlift_core.common.settings import Settings
 from pathlift_core.lift.torch_runtime import resolve_device
 from pathlift_core.lift.weights_file import Weights
-from pathlift_core.parallel import Workers
-from pathlift_core.settings import Settings
-from pathlift_core.train import demonstrations, team
+from pathlift_core.train import demonstrations, distributed
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.loop import Pause
 from pathlift_core.train.prior_trainer import FINE_TUNING, FROM_NOTHING, PriorRecipe, PriorTrainer
@@ -60,9 +60,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     piece, workers = settings_from(args, Piece), settings_from(args, Workers)
     pause = Pause(piece.until, time.time() + 60 * piece.minutes)
-    with team.joined(resolve_device(args.device)):
+    with distributed.joined(resolve_device(args.device)):
         trainer = (_train_prior if args.prior else _train_lifter)(args, workers, pause)
-        if team.is_leader():
+        if distributed.is_leader():
             print(trainer.report())
     return 0
 
@@ -85,7 +85,7 @@ def _train_lifter(args: Namespace, workers: Workers, pause: Pause) -> Trainer:
 
 
 def _train_prior(args: Namespace, workers: Workers, pause: Pause) -> PriorTrainer:
-    if team.size() > 1 or args.recordings:
+    if distributed.size() > 1 or args.recordings:
         raise ValueError("torchrun and --recordings are for lifters, not for --prior")
     defaults = FROM_NOTHING if args.prior in SMALL_PRIORS else FINE_TUNING
     recipe = settings_from(args, PriorRecipe, "", **defaults)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pathlift_core.arrays import Array, as_floats
-from pathlift_core.files import read_text
+from pathlift_core.common.arrays import Array, as_floats
+from pathlift_core.io.files import read_text
 
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's error, such as #REF!
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)

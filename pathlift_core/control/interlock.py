@@ -4,7 +4,7 @@ import math
 
 from pydantic import Field
 
-from pathlift_core.settings import Settings
+from pathlift_core.common.settings import Settings
 
 EMERGENCY_STOP, PAUSED = "emergency stop", "paused"
 NO_DEADMAN, HELD = "the deadman is not held", "waiting for a resume"

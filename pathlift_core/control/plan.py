@@ -6,7 +6,7 @@ from enum import Enum, IntEnum
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 
 
 class Status(str, Enum):

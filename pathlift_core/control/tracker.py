@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from pathlift_core.control.lane import Lane
+from pathlift_core.common.settings import Settings
+from pathlift_core.control.corridor import Lane
 from pathlift_core.control.plan import Mode, Plan, Status
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.settings import Settings
 
 CONTROL_PERIOD = 0.05  # s
 _LONGEST_STEP = 0.25  # s; a longer pause earns no extra acceleration

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from pathlift_core.arrays import Array, lengths, to_points
+from pathlift_core.common.arrays import Array, lengths, to_points
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.footprint import Footprint

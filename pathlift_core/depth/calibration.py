@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 from pydantic import Field, field_validator
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.cameras import (
     Camera,
     DoubleSphereCamera,
     EquirectangularCamera,
     PinholeCamera,
 )
-from pathlift_core.settings import Settings
 
 # ROS has no names for these two. D holds xi and alpha; or the two fields of view, in radians.
 DOUBLE_SPHERE, EQUIRECTANGULAR = "double_sphere", "equirectangular"

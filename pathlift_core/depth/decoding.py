@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import from_millimetres
 from pathlift_core.depth.lidar import Cloud
-from pathlift_core.files import MAX_IMAGE_PIXELS, read_image
+from pathlift_core.io.files import MAX_IMAGE_PIXELS, read_image
 
 COLOUR_LAYOUTS = {  # channels, and which of them are red, green and blue
     "rgb8": (3, slice(0, 3)),

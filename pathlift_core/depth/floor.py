@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount

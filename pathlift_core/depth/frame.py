@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 

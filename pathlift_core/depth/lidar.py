@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from pathlift_core.arrays import Array, to_complex, to_points
+from pathlift_core.common.arrays import Array, to_complex, to_points
+from pathlift_core.common.settings import Settings
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.depth.points import from_points
 from pathlift_core.geometry.cameras import (
@@ -21,7 +22,6 @@ from pathlift_core.geometry.cameras import (
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose, wrap_angle
-from pathlift_core.settings import Settings
 
 MAX_POINTS = 2_000_000
 _LONGEST_SWEEP = 1.0  # s

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pathlift_core.arrays import Array, as_floats, as_numbers
+from pathlift_core.common.arrays import Array, as_floats, as_numbers
 from pathlift_core.geometry.cameras import Camera
 
 _GAP = math.radians(3.2)  # Returns from one surface lie closer together; 16 beams are 2° apart.

@@ -7,7 +7,7 @@ from numbers import Real
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import PinholeCamera
 
 # Left, right and the range of disparities to expect, to the left view's disparities; NaN for none.

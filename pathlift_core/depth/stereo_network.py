@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import onnxruntime
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import check_size
+from pathlift_core.common.arrays import Array
+from pathlift_core.io.files import check_size
 
 CPU = "CPUExecutionProvider"
 _PROVIDERS = ("TensorrtExecutionProvider", "CUDAExecutionProvider", CPU)  # the quickest first

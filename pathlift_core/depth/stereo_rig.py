@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.depth.stereo import Matcher, from_stereo, match_semi_globally
 from pathlift_core.geometry.cameras import PinholeCamera
-from pathlift_core.settings import Settings
 
 PAIRING_SLACK = 0.01  # s by which the stamps of a pair may differ
 _LONGEST_BASELINE = 2.0  # m

@@ -10,8 +10,8 @@ from functools import lru_cache
 import numpy as np
 from pydantic import Field
 
-from pathlift_core.arrays import Array
-from pathlift_core.settings import Settings
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings
 
 
 class Camera(Settings):

@@ -5,10 +5,10 @@ from typing import Any
 
 from scipy.spatial.transform import Rotation
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import explain
 from pathlift_core.geometry.mount import Mount, rigid
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.settings import explain
 
 _SKYWARD = math.radians(-55)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pathlift_core.arrays import Array, lengths, to_complex, to_points
+from pathlift_core.common.arrays import Array, lengths, to_complex, to_points
 from pathlift_core.geometry.paths import nearest_on_segments, resample
 
 _OUTLINE_SPACING = 0.04  # m

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from pathlift_core.settings import Settings
+from pathlift_core.common.settings import Settings
 
 
 class FrameNames(Settings):

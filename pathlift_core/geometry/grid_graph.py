@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from pathlift_core.arrays import Array, lengths
+from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.paths import resample
 
 _MOVES = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (2, 1), (1, -2), (2, -1)])

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.settings import Settings
 
 _OPTICAL_TO_CAMERA_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 

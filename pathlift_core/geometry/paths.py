@@ -5,7 +5,7 @@ A *path* starts at the robot, and leaves that first point out. A *polyline* hold
 
 import numpy as np
 
-from pathlift_core.arrays import Array, lengths, to_complex, to_points
+from pathlift_core.common.arrays import Array, lengths, to_complex, to_points
 
 HORIZON = 24  # waypoints in a canonical prior
 

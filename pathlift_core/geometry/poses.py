@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pathlift_core.arrays import Array, as_floats, to_complex, to_points
+from pathlift_core.common.arrays import Array, as_floats, to_complex, to_points
 
 
 def wrap_angle(angle: float) -> float:

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from pydantic import Field, field_validator
 
+from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.footprint import Footprint
-from pathlift_core.settings import Settings
 
 _Corners = tuple[tuple[float, float], ...]
 _outline = cache(Footprint)

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 from pydantic import Field
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.paths import HORIZON, from_origin, normals, progress_fractions
 from pathlift_core.lift.free_space import FreeSpace
-from pathlift_core.settings import Settings
 
 RADII = np.concatenate([0.40 + 0.09 * np.arange(10), np.geomspace(1.33, 3.0, 9)])  # m
 _SHAPED_RADII = RADII[[0, 2, 4, 6, 8, 10, 11, 12, 13, 14]]

@@ -2,7 +2,7 @@
 
 from pydantic import Field, model_validator
 
-from pathlift_core.settings import Settings
+from pathlift_core.common.settings import Settings
 
 
 class NetworkConfig(Settings):

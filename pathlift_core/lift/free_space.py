@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
 
 OBSTACLE_HEIGHTS = (0.08, 1.7)  # m; the lifter does not know the robot's own height

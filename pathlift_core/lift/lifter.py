@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from pathlift_core.arrays import Array, as_floats
+from pathlift_core.common.arrays import Array, as_floats
+from pathlift_core.common.threads import ThreadSettings
 from pathlift_core.depth.frame import DepthFrame, check_frame
 from pathlift_core.geometry.paths import HORIZON, canonicalise
 from pathlift_core.lift.tokens import patch_tokens, prior_tokens
-from pathlift_core.threads import ThreadSettings
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "compact.safetensors"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import HORIZON
 from pathlift_core.lift.weights_file import Weights, loading
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Size, Tensor
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.lift.export import load_network
 
 _WARM_UP = 3  # passes, in which cuBLAS and the allocator do what a graph cannot record

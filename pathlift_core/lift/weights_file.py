@@ -9,10 +9,10 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import atomic_write, check_size
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import explain
+from pathlift_core.io.files import atomic_write, check_size
 from pathlift_core.lift.config import NetworkConfig
-from pathlift_core.settings import explain
 
 FORMAT, VERSION = "pathlift-lifter", "1"
 _GRAPH = "onnx_graph"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import bearing_of, unit_vector

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array, check_rgb
+from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import bearing_of, rotate, wrap_angle

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.control.plan import Status
 from pathlift_core.geometry.paths import has_direction
 from pathlift_core.geometry.poses import unit_vector

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import read_image, write_image
+from pathlift_core.common.arrays import Array
+from pathlift_core.io.files import read_image, write_image
 
 MAX_NODES = 2000
 _SUFFIXES = (".png", ".jpg", ".jpeg")

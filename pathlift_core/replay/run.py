@@ -12,21 +12,21 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import explain
 from pathlift_core.depth.decoding import rgb_from
 from pathlift_core.depth.floor import MountCheck
 from pathlift_core.depth.frame import DepthFrame, readings
-from pathlift_core.drawing import INK, captioned
-from pathlift_core.files import atomic_write
-from pathlift_core.frame_picture import HEIGHT, frame_picture
 from pathlift_core.geometry.paths import arc_lengths, from_origin
+from pathlift_core.io.files import atomic_write
 from pathlift_core.pilot import Pilot
 from pathlift_core.replay.bag import Bag, Cursor, stamp_of
-from pathlift_core.replay.guides import Guide
-from pathlift_core.replay.motion import Motion
+from pathlift_core.replay.odometry import Motion
+from pathlift_core.replay.priors import Guide
 from pathlift_core.replay.sources import Source
 from pathlift_core.replay.topics import Topics
-from pathlift_core.settings import explain
+from pathlift_core.viz.drawing import INK, captioned
+from pathlift_core.viz.frame_picture import HEIGHT, frame_picture
 
 VERSION = 1
 VIDEO, TABLE = "replay.mp4", "frames.csv"

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth import floor
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.depth.decoding import cloud_from, depth_from, rgb_from
@@ -18,7 +18,7 @@ from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.replay.bag import Bag, Cursor, stamp_of
-from pathlift_core.replay.motion import Motion
+from pathlift_core.replay.odometry import Motion
 
 DepthOf = Callable[[Any], tuple[Array, Camera]]
 _POINT_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))  # PointField's

@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
+from pathlift_core.common.settings import Settings
 from pathlift_core.depth.decoding import DEPTH_TYPES
 from pathlift_core.replay.bag import Bag
-from pathlift_core.settings import Settings
 
 IMAGES = ("Image", "CompressedImage")
 _SIDES = (("left", "right"), ("infra1", "infra2"), ("cam0", "cam1"))

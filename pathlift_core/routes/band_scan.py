@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
 
 BAND_EDGES = np.array([0.1, 0.32, 0.7, 1.2, 1.9])  # m above the floor

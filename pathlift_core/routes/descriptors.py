@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 
 _SIZE = (224, 128)  # px
 _CELL = 8  # px

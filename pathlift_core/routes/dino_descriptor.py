@@ -9,8 +9,8 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import check_size
+from pathlift_core.common.arrays import Array
+from pathlift_core.io.files import check_size
 from pathlift_core.priors.learned.dino import Dino
 from pathlift_core.priors.learned.shapes import Shapes
 

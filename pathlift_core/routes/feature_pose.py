@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose, shifted
 from pathlift_core.priors.matching import match_indices

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.control.plan import Status
 from pathlift_core.pilot import Pilot, Step
 from pathlift_core.routes.map_prior import MapPrior

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array, check_rgb
+from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.priors.matching import find_features, match_indices
 from pathlift_core.routes.feature_pose import fit_features

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.files import read_image
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
+from pathlift_core.io.files import read_image
 from pathlift_core.routes.snapshot import Snapshot, shrunk
 
 _QUALITY = 72  # of a JPEG on disk

@@ -10,13 +10,13 @@ import numpy as np
 from pathlift_core.control.plan import Status
 from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.priors.prior import Guidance
-from pathlift_core.routes.blockages import Blockages
 from pathlift_core.routes.goal_lookup import Target
 from pathlift_core.routes.pose_filter import Hypothesis, PoseFilter
-from pathlift_core.routes.proving import Proving
+from pathlift_core.routes.replanner import Blockages
 from pathlift_core.routes.route_line import RouteLine
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.scan_odometry import Motion
+from pathlift_core.routes.verification import Proving
 
 SEARCHING = "looking for the route"
 _LOOK_TIME = 20.0  # s allowed for one turn on the spot

@@ -1,6 +1,6 @@
 """A route map as a prior: it takes a goal, and then gives a direction for each observation."""
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.control.plan import Status
 from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance
 from pathlift_core.routes.goal_lookup import Target, find_image

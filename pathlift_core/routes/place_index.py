@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.routes.descriptors import Descriptor
 
 _COMPARED = 100  # keyframes that are compared patch by patch

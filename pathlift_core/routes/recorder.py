@@ -9,7 +9,7 @@ from types import TracebackType
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.priors.teaching import NodeSpacing
+from pathlift_core.priors.keyframe_spacing import NodeSpacing
 from pathlift_core.routes.graph import Edge
 from pathlift_core.routes.joins import WINDOW, Drive, Joiner
 from pathlift_core.routes.keyframe import Keyframe

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pathlift_core.arrays import Array, to_complex
+from pathlift_core.common.arrays import Array, to_complex
 from pathlift_core.geometry.paths import arc_lengths, points_at, progress_along
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.band_scan import SurfacePoints

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from pathlift_core.arrays import Array, check_rgb
+from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.uncertain_pose import UncertainPose

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose, wrap_angle
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.band_scan import BandScan

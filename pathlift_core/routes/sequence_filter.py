@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import bearing_of, wrap_angle
 from pathlift_core.routes.place_index import Likeness
 from pathlift_core.routes.route_map import RouteMap

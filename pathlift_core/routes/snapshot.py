@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame, readings
+from pathlift_core.depth.tilt import Leveller
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.priors.matching import View, ViewMaker
 from pathlift_core.routes.band_scan import BandScan, scan_of
 from pathlift_core.routes.paint_edges import paint_edges
-from pathlift_core.safety.levelling import Leveller
 from pathlift_core.types import Observation
 
 _IMAGE_PIXELS = 77_000  # 320 x 240

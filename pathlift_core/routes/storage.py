@@ -13,14 +13,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
-from pathlift_core.files import check_size, write_durably
+from pathlift_core.common.settings import Settings, explain
 from pathlift_core.geometry.cameras import DoubleSphereCamera, EquirectangularCamera, PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
+from pathlift_core.io.files import check_size, write_durably
 from pathlift_core.routes.graph import Edge, RouteGraph
 from pathlift_core.routes.keyframe import Keyframe
-from pathlift_core.settings import Settings, explain
 
 FORMAT, VERSION = "pathlift-route-map", 1
 INDEX, KEYFRAMES = "map.json", "keyframes"

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from pathlift_core.arrays import Array, to_points
+from pathlift_core.common.arrays import Array, to_points
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.band_scan import BANDS, PAINT, BandScan, SurfacePoints
 

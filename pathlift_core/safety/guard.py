@@ -5,16 +5,16 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import Field
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings
 from pathlift_core.control.plan import Plan, Status
 from pathlift_core.geometry.paths import points_at
 from pathlift_core.geometry.poses import bearing_of
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.safety.lookout import Lookout
-from pathlift_core.safety.moves import SHORTEST_MOVE, USEFUL_LENGTH, Moves
-from pathlift_core.safety.surroundings import Surroundings
+from pathlift_core.safety.local_map import Surroundings
+from pathlift_core.safety.motion_checker import SHORTEST_MOVE, USEFUL_LENGTH, Moves
 from pathlift_core.safety.sweep import Sweep
-from pathlift_core.settings import Settings
+from pathlift_core.safety.view_planner import Lookout
 
 _LEAST_GAIN = 0.3  # m by which a detour must get nearer to where the prior points
 _AGREEMENT = 0.25  # m within which a lifted path counts as following a detour

@@ -7,15 +7,15 @@ from functools import partial
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array, lengths
+from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.depth.tilt import Leveller
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.safety.all_round import AllRound
-from pathlift_core.safety.levelling import Leveller
-from pathlift_core.safety.scan import SIGHT, Scan
-from pathlift_core.safety.surroundings import DistanceField, Surroundings, flat_cells
-from pathlift_core.safety.voxels import KEPT_RANGE, Voxels
+from pathlift_core.safety.depth_observation import SIGHT, Scan
+from pathlift_core.safety.lidar_memory import AllRound
+from pathlift_core.safety.local_map import DistanceField, Surroundings, flat_cells
+from pathlift_core.safety.voxel_filter import KEPT_RANGE, Voxels
 
 _SILENCE = 0.7  # s for which a point must seem gone
 _BODY_DEPTHS = np.array([0.15, 0.3, 0.45])  # m from the near side of a person to the far side

@@ -6,10 +6,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array, lengths, to_complex
+from pathlift_core.common.arrays import Array, lengths, to_complex
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.paths import arc_lengths, points_at, resample
-from pathlift_core.safety.surroundings import Surroundings
+from pathlift_core.safety.local_map import Surroundings
 
 STEP = 0.025  # m that any part of the body moves between two checks
 _ESCAPE = 0.15  # m of gap to be won in each metre, by a robot that starts inside its margin

@@ -5,12 +5,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import check_size
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import resample
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.io.files import check_size
+from pathlift_core.sim.grid_planner import SPACING
 from pathlift_core.sim.surface import Surface, box, cylinder
-from pathlift_core.sim.ways import SPACING
 from pathlift_core.sim.world import World
 
 BARN_SUFFIX = ".world"

@@ -4,7 +4,7 @@ import math
 
 from numpy.random import Generator
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.mount import rotation_about
 from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.sim.furniture import random_piece

@@ -9,10 +9,10 @@ from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.navigator import Goal
+from pathlift_core.sim.animation import Recording
+from pathlift_core.sim.depth_sources import Sensing
 from pathlift_core.sim.joystick import steer
-from pathlift_core.sim.recording import Recording
 from pathlift_core.sim.scenario import Scenario, Split
-from pathlift_core.sim.sensing import Sensing
 from pathlift_core.sim.simulation import TICK, Outcome, Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource
 

@@ -12,10 +12,10 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.navigator import Goal, Navigator, PriorLoop
 from pathlift_core.pilot import Step
 from pathlift_core.priors.prior import Guidance
-from pathlift_core.priors.route import RoutePrior
-from pathlift_core.priors.wander import WanderPrior
-from pathlift_core.sim.recording import Recording
+from pathlift_core.sim.animation import Recording
+from pathlift_core.sim.oracle_prior import RoutePrior
 from pathlift_core.sim.simulation import Outcome, Simulation
+from pathlift_core.sim.wander_prior import WanderPrior
 
 Guide = Callable[[], Guidance]
 

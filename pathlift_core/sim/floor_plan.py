@@ -5,7 +5,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import nearest_on_segments, resample
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from pydantic import Field
 from scipy.spatial.transform import Rotation
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import Camera, DoubleSphereCamera, PinholeCamera
 from pathlift_core.geometry.mount import Mount, rotation_about
 from pathlift_core.geometry.poses import Pose

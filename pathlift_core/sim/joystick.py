@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import arc_lengths, points_at, progress_along
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.geometry.robot import Robot

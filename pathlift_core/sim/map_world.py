@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 from pydantic import ConfigDict, Field, ValidationError
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import read_image, read_yaml
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings, explain
 from pathlift_core.geometry.mount import rotation_about
-from pathlift_core.settings import Settings, explain
+from pathlift_core.io.files import read_image, read_yaml
 from pathlift_core.sim.buildings import CEILING
 from pathlift_core.sim.surface import Surface
 from pathlift_core.sim.world import World

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import trimesh
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import check_size
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.mount import rotation_about
+from pathlift_core.io.files import check_size
 from pathlift_core.sim.surface import Surface
 from pathlift_core.sim.world import World
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import progress_along, resample

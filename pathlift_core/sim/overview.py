@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pathlift_core.arrays import Array
-from pathlift_core.drawing import FAINT, INK, OBSTACLE, TopView
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import unit_vector
 from pathlift_core.sim import people
 from pathlift_core.sim.simulation import Simulation
+from pathlift_core.viz.drawing import FAINT, INK, OBSTACLE, TopView
 
 _TRAIL = (90, 140, 225)
 _PERSON = (150, 60, 200)

@@ -8,14 +8,14 @@ from functools import lru_cache
 import numpy as np
 from numpy.random import Generator
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import arc_lengths, points_at
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.sim.buildings import generate_building
 from pathlift_core.sim.floor_plan import FloorPlan
+from pathlift_core.sim.grid_planner import Ways
 from pathlift_core.sim.surface import Surface, box, cylinder
-from pathlift_core.sim.ways import Ways
 from pathlift_core.sim.world import World
 
 ROUTE_LENGTHS = (10.0, 20.0)  # m

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings
 from pathlift_core.depth import from_points, from_stereo
 from pathlift_core.geometry.cameras import Camera, PinholeCamera
 from pathlift_core.geometry.mount import Mount, rotation_about
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.settings import Settings
 from pathlift_core.sim.world import Hits, World
 
 

@@ -7,15 +7,15 @@ from enum import Enum
 import numpy as np
 from numpy.random import Generator
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.control.tracker import CONTROL_PERIOD
 from pathlift_core.depth import DepthFrame
 from pathlift_core.geometry.cameras import Camera, PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.priors.keyframe_spacing import NodeSpacing
 from pathlift_core.priors.prior import PRIOR_PERIOD
-from pathlift_core.priors.teaching import NodeSpacing
 from pathlift_core.sim.base import Base, benchmark_errors
 from pathlift_core.sim.people import People
 from pathlift_core.sim.scenario import Scenario, pose_along

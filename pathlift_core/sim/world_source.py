@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field, field_validator, model_validator
 
+from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.settings import Settings
 from pathlift_core.sim.barn_world import BARN_SUFFIX, load_barn
 from pathlift_core.sim.floor_plan import FloorPlan
 from pathlift_core.sim.map_world import MAP_SUFFIXES, load_map

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pathlift_core.geometry.poses import rotate
 from pathlift_core.lift import tokens
-from pathlift_core.train import team
+from pathlift_core.train import distributed
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.recipe import HORIZONS, PRIORS_PER_FRAME, Recipe
 
@@ -26,7 +26,7 @@ class Batch(NamedTuple):
 
 def make_batch(dataset: Dataset, recipe: Recipe, rng: Generator, device: torch.device) -> Batch:
     """Mirror half of the frames left to right, and cut all paths to one random horizon."""
-    examples, own = dataset.draw(recipe.batch_frames, rng), team.own_share()
+    examples, own = dataset.draw(recipe.batch_frames, rng), distributed.own_share()
     chosen = rng.permutation(PRIORS_PER_FRAME)[: recipe.batch_priors]
     priors, targets = examples["priors"][:, chosen], examples["targets"][:, chosen]
     clearance = examples["clearance"] / 100

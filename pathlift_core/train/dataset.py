@@ -11,14 +11,14 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import claim_folder
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.parallel import Workers
+from pathlift_core.io.files import claim_folder
 from pathlift_core.lift import tokens
-from pathlift_core.parallel import Workers
 from pathlift_core.sim.scenario import Split
-from pathlift_core.train import team
+from pathlift_core.train import distributed
+from pathlift_core.train.dagger import practise
 from pathlift_core.train.examples import EXAMPLE, example_of, generate_views
-from pathlift_core.train.practice import practise
 from pathlift_core.train.recipe import DataRecipe
 from pathlift_core.train.shards import Shards, shard_path, write_shard
 
@@ -40,12 +40,12 @@ class Dataset:
         """
         claim_folder(folder / "dataset.json", {"version": VERSION, **recipe.model_dump()})
         indices = range(math.ceil(recipe.frames / recipe.shard_frames))
-        own = indices[team.own_share()]
+        own = indices[distributed.own_share()]
         missing = [index for index in own if not shard_path(folder, index).exists()]
         written = workers.map(partial(self._write_shard, folder, recipe, deadline), missing)
-        present, is_quiet = len(own) - len(missing), not team.is_leader()
+        present, is_quiet = len(own) - len(missing), not distributed.is_leader()
         bar = tqdm(written, "Generating", len(own), initial=present, unit="shard", disable=is_quiet)
-        self.is_whole = team.all_agree(sum(bar) == len(missing))
+        self.is_whole = distributed.all_agree(sum(bar) == len(missing))
         paths = [shard_path(folder, index) for index in indices if self.is_whole]
         self._simulated = Shards(paths, self.layout)
         self._recorded, self._recorded_share = Shards([], self.layout), 0.0
@@ -59,7 +59,9 @@ class Dataset:
         if len(self._recorded):
             for slot in np.flatnonzero(rng.random(count) < self._recorded_share):
                 places[slot] = self._recorded, rng.integers(len(self._recorded))
-        return np.array([shards[index] for shards, index in places[team.own_share()]], self.layout)
+        return np.array(
+            [shards[index] for shards, index in places[distributed.own_share()]], self.layout
+        )
 
     def scenes(self, examples: Array, mirrored: Array) -> Array:
         """What the network is shown of each example."""

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import claim_folder
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.parallel import Workers
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import points_at, progress_along
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.parallel import Workers
+from pathlift_core.io.files import claim_folder
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.scenario import MARGIN, Scenario, Split, make_scenario, pose_along, way_round
 from pathlift_core.sim.sensors import render_rgb

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import (
     HORIZON,
@@ -23,10 +23,10 @@ from pathlift_core.lift.candidates import Admissibility, select_target
 from pathlift_core.navigator import prior_file
 from pathlift_core.priors import load_prior
 from pathlift_core.priors.prior import bend_toward
-from pathlift_core.priors.route import HEADING_NOISE, LOOKAHEAD
 from pathlift_core.sim.floor_plan import CELL
+from pathlift_core.sim.grid_planner import Ways
+from pathlift_core.sim.oracle_prior import HEADING_NOISE, LOOKAHEAD
 from pathlift_core.sim.scenario import DETOUR_REACH, Scenario, make_scenario, pose_along
-from pathlift_core.sim.ways import Ways
 from pathlift_core.train.cameras import observe
 from pathlift_core.train.learned_priors import LearnedPriors
 from pathlift_core.train.recipe import PRIORS_PER_FRAME, DataRecipe

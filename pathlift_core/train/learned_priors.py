@@ -4,7 +4,7 @@ from functools import cache
 
 from numpy.random import Generator
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import canonicalise
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.priors.learned.policy import Policy

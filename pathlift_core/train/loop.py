@@ -15,9 +15,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from pathlift_core.files import atomic_write, claim_folder
+from pathlift_core.io.files import atomic_write, claim_folder
 from pathlift_core.lift.torch_runtime import resolve_device
-from pathlift_core.train import team
+from pathlift_core.train import distributed
 from pathlift_core.train.recipe import Schedule
 
 VERSION = 1
@@ -59,10 +59,12 @@ class Loop:
     def _train(self, losses: Losses, pause: Pause) -> None:
         """To the end of the recipe, or to the pause."""
         recipe, done, means = self._recipe, self.steps_done, dict[str, float]()
-        bar = tqdm(desc="Training", total=recipe.steps, initial=done, disable=not team.is_leader())
+        bar = tqdm(
+            desc="Training", total=recipe.steps, initial=done, disable=not distributed.is_leader()
+        )
         with _no_denormals(), _held_signals() as signals, bar:
             while self.steps_done < min(pause.step, recipe.steps):
-                if not team.all_agree(not signals and time.time() < pause.deadline):
+                if not distributed.all_agree(not signals and time.time() < pause.deadline):
                     break
                 loss, shown = losses(np.random.default_rng([recipe.seed, self.steps_done]))
                 self._descend(loss)
@@ -92,7 +94,7 @@ class Loop:
         self.steps_done += 1
 
     def _save(self) -> None:
-        if not team.is_leader():
+        if not distributed.is_leader():
             return
         self._export()  # First, so that a finished checkpoint always has its weights.
         tensors = {f"network/{name}": value for name, value in self._network.state_dict().items()}

@@ -8,9 +8,9 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 from tqdm import tqdm
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import atomic_write, read_image
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import rotate
+from pathlift_core.io.files import atomic_write, read_image
 from pathlift_core.priors.learned.network import PolicyNetwork
 from pathlift_core.priors.learned.policy import shrunk
 from pathlift_core.train.trajectory_folder import POSES, TAUGHT, find_trajectories, read_poses

@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
+from pathlift_core.common.settings import Settings
 from pathlift_core.lift.candidates import Admissibility
 from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.navigator import SMALL_VINT
-from pathlift_core.settings import Settings
 
 HORIZONS = (5, 8, 12, 16, 24)
 PRIORS_PER_FRAME = 3

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from pathlift_core.arrays import Array
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import explain
 from pathlift_core.depth.body import without_body
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.files import read_text, write_json
+from pathlift_core.depth.tilt import Leveller
 from pathlift_core.geometry.paths import (
     arc_lengths,
     canonicalise,
@@ -23,19 +24,18 @@ from pathlift_core.geometry.paths import (
 )
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.io.files import read_text, write_json
 from pathlift_core.lift.candidates import Admissibility
 from pathlift_core.lift.free_space import FreeSpace
 from pathlift_core.planner import fault_in
-from pathlift_core.priors.context import Context
+from pathlift_core.priors.frame_buffer import Context
+from pathlift_core.priors.keyframe_spacing import NodeSpacing
 from pathlift_core.priors.prior import PRIOR_PERIOD
-from pathlift_core.priors.teaching import NodeSpacing
 from pathlift_core.replay.bag import stamp_of
-from pathlift_core.replay.guides import Guide
-from pathlift_core.replay.motion import Motion
+from pathlift_core.replay.odometry import Motion
+from pathlift_core.replay.priors import Guide
 from pathlift_core.replay.sources import Source
-from pathlift_core.safety.levelling import Leveller
-from pathlift_core.safety.scan import Scan
-from pathlift_core.settings import explain
+from pathlift_core.safety.depth_observation import Scan
 from pathlift_core.train.examples import EXAMPLE, EXPERT_REACH, example_of, noisy_priors
 from pathlift_core.train.recipe import PRIORS_PER_FRAME
 from pathlift_core.train.shards import Shards, shard_path, write_shard

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import atomic_write
+from pathlift_core.common.arrays import Array
+from pathlift_core.io.files import atomic_write
 
 _MOST_OPEN = 500  # Each map holds a file open, and Linux allows 1024 by default.
 

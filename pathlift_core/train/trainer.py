@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pathlift_core.lift.export import load_network, save_network
 from pathlift_core.lift.network import LiftNetwork
-from pathlift_core.train import team
+from pathlift_core.train import distributed
 from pathlift_core.train.batch import make_batch
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.loop import NO_PAUSE, Loop, Pause
@@ -27,15 +27,17 @@ class Trainer(Loop):
         device: str = "auto",
         kind: type[LiftNetwork] = LiftNetwork,
     ) -> None:
-        if recipe.batch_frames % team.size():
-            raise ValueError(f"{team.size()} processes cannot share {recipe.batch_frames} frames")
+        if recipe.batch_frames % distributed.size():
+            raise ValueError(
+                f"{distributed.size()} processes cannot share {recipe.batch_frames} frames"
+            )
         torch.manual_seed(recipe.seed)
         network = load_network(Path(recipe.start), kind) if recipe.start else kind(recipe.network)
         super().__init__(network, recipe, folder, device)
         self.weights_path = folder / "lifter.safetensors"
 
     def run(self, dataset: Dataset, pause: Pause = NO_PAUSE) -> None:
-        recipe, network = self._recipe, team.sharing_gradients(self._network)
+        recipe, network = self._recipe, distributed.sharing_gradients(self._network)
 
         def losses(rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
             batch = make_batch(dataset, recipe, rng, self.device)

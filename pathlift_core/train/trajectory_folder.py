@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from pathlift_core.arrays import Array
-from pathlift_core.files import check_size
-from pathlift_core.pickles import Record, read_pickle
+from pathlift_core.common.arrays import Array
+from pathlift_core.io.files import check_size
+from pathlift_core.io.pickles import Record, read_pickle
 
 POSES = "traj_data.pkl"
 TAUGHT = "taught"  # Our optional subfolder: another drive of that route, in the same coordinates

@@ -1,7 +1,7 @@
 import pytest
 from probe import Probe
 
-from pathlift_ros.sandbox import Sandbox
+from pathlift_ros.sim.sandbox import Sandbox
 
 
 @pytest.fixture

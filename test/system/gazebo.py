@@ -15,7 +15,7 @@ from pathlift_core.geometry.conversions import pose_from
 from pathlift_core.geometry.paths import points_at, progress_along
 from pathlift_core.geometry.poses import bearing_of
 from pathlift_ros import topics
-from pathlift_ros.messages import twist_message
+from pathlift_ros.conversions.messages import twist_message
 
 ROUTE = np.array([(0, 0), (2.5, 0.1), (4, 0.55), (5.7, 0.4), (7.3, 0.1)])
 OBSTACLES = np.array([(1.9, 0.15, 0.2, 0.2), (5.7, 0.3, 0.2, 0.2)])  # centres and half sizes

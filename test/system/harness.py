@@ -1,4 +1,4 @@
-"""What the launch_testing drives share. test/ros/test_system.py runs each in a sandbox."""
+"""What the launch_testing drives share. test_system.py runs each in a sandbox."""
 
 import math
 import secrets
@@ -21,7 +21,7 @@ from std_msgs.msg import Header
 from pathlift_core import Robot
 from pathlift_core.sim.demo import DEMO_MOUNT, DemoSettings
 from pathlift_ros import msg, topics
-from pathlift_ros.images import image_message
+from pathlift_ros.conversions.images import image_message
 
 SHARE = Path(get_package_share_directory("pathlift_ros"))
 NAMESPACE = f"pathlift_test_{secrets.token_hex(4)}"

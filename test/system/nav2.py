@@ -12,7 +12,7 @@ from std_msgs.msg import Header
 from system.harness import DRIVE_PATIENCE, NAMESPACE, DriveTest, description, simulated_robot
 
 from pathlift_ros import topics
-from pathlift_ros.messages import path_message
+from pathlift_ros.conversions.messages import path_message
 
 
 def generate_test_description():

@@ -10,8 +10,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from pathlift_core.files import check_size
-from pathlift_core.pickles import Record, read_pickle
+from pathlift_core.io.files import check_size
+from pathlift_core.io.pickles import Record, read_pickle
 
 MAX_BYTES = 2_000_000_000
 _MAX_PICKLE_BYTES = 50_000_000

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from pathlift_core.files import atomic_write
+from pathlift_core.io.files import atomic_write
 from pathlift_core.priors.learned.checkpoint import read_checkpoint
 from pathlift_core.priors.learned.generative import FlowNav, Nomad
 from pathlift_core.priors.learned.network import PolicyNetwork

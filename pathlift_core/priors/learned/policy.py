@@ -10,7 +10,7 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from pathlift_core.arrays import Array, check_rgb
+from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.lift.torch_runtime import resolve_device
 from pathlift_core.priors.learned.generative import Generative
 from pathlift_core.priors.learned.inference import speed_up

@@ -1,0 +1,1 @@
+"""Arrays, settings, threads and devices: what every other folder uses."""

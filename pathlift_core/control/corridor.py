@@ -1,0 +1,40 @@
+"""The strip along a path that the guard has checked, in the body frame."""
+
+import numpy as np
+
+from pathlift_core.common.arrays import Array, to_complex, to_points
+from pathlift_core.geometry.paths import arc_lengths, progress_along
+
+_ARC_FRACTIONS, _LANE_FRACTIONS = np.linspace(0, 1, 7), np.linspace(0, 1, 40)
+
+
+class Lane:
+    def __init__(self, polyline: Array, leeway: Array, swing: float) -> None:
+        """`leeway` is as in a Plan, and `swing` as in a Footprint."""
+        self._points, self._leeway, self._swing = to_complex(polyline), leeway, swing
+        self._along = arc_lengths(polyline)
+        self._progress = progress_along(polyline, np.zeros(2))
+        self.remaining = float(self._along[-1] - self._progress)  # m
+        self.is_checked = len(leeway) > 0
+
+    def point_ahead(self, distance: float | Array) -> Array:
+        return to_points(self._ahead(distance))
+
+    def _ahead(self, distance: float | Array) -> Array:
+        return np.asarray(np.interp(self._progress + distance, self._along, self._points))
+
+    def holds(self, curvature: float, length: float) -> bool:
+        """Whether the body stays in the lane on this arc. It may always steer back into it."""
+        if not self.is_checked:
+            return True
+        driven = length * _ARC_FRACTIONS
+        yaws = curvature * driven
+        arc = driven * np.sinc(yaws / (2 * np.pi)) * np.exp(0.5j * yaws)
+        ahead = min(1.3 * length, self.remaining) * _LANE_FRACTIONS
+        distances = np.abs(arc[:, None] - self._ahead(ahead))
+        beside = ahead[distances.argmin(axis=1)]
+        way = self._ahead(beside + 0.02) - self._ahead(beside - 0.02)
+        askew = np.abs(np.angle(way * np.exp(-1j * yaws)))
+        strayed = distances.min(axis=1) + self._swing * askew
+        leeway = np.interp(self._progress + beside, self._along, self._leeway)
+        return bool((strayed[1:] <= np.maximum(leeway[1:], distances[0].min() + 0.002)).all())

@@ -1,0 +1,1 @@
+"""Reading users' files safely, and writing files atomically."""

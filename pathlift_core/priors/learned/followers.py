@@ -1,0 +1,64 @@
+"""What a learned policy does with a topomap, a goal image, or no goal."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.geometry.poses import bearing_of
+from pathlift_core.priors.learned.policy import Policy
+from pathlift_core.priors.prior import ARRIVED, Guidance, look_for_the_route
+from pathlift_core.priors.topomap_localiser import Localiser, LocaliserSettings
+
+
+class Exploration:
+    def __init__(self, policy: Policy, samples: int) -> None:
+        if not policy.can_explore:
+            raise ValueError(f"{policy.name} needs a goal: only NoMaD and FlowNav can explore")
+        self._policy, self._samples = policy, samples
+
+    def guide(self, frames: list[Array]) -> Guidance:
+        return Guidance(self._policy.predict(frames, [], self._samples).waypoints[0])
+
+
+class Journey:
+    """Along `topomap`, in its order, to where `goal` was taken."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        goal: Array,
+        topomap: Iterable[Array],
+        samples: int,
+        settings: LocaliserSettings,
+    ) -> None:
+        self._policy, self._samples = policy, samples
+        goal, nodes = policy.prepare(goal), [policy.prepare(image) for image in topomap]
+        if nodes:
+            nodes = nodes[: self._place_of(goal, nodes, settings)]
+        self._nodes = [*nodes, goal]
+        self._localiser = Localiser(len(self._nodes), settings)
+        self._route_side = 1.0  # +1 if the route was last seen to lie to the left, else -1
+
+    def guide(self, frames: list[Array]) -> Guidance:
+        localiser = self._localiser
+        if localiser.has_arrived:
+            return ARRIVED
+        nodes = localiser.candidates()
+        conditions, distances = self._policy.assess(frames, self._nodes[nodes.start : nodes.stop])
+        localiser.update(distances)
+        if localiser.ticks_lost:
+            return look_for_the_route(localiser.ticks_lost, self._route_side)
+        chosen = min(localiser.subgoal, nodes[-1]) - nodes.start
+        samples = self._policy.sample(conditions[None, chosen], self._samples)[0]
+        self._route_side = np.sign(bearing_of(samples[0, -1])) or 1.0
+        return Guidance(samples, localiser.goal_proximity, progress=localiser.progress)
+
+    def _place_of(self, goal: Array, nodes: list[Array], settings: LocaliserSettings) -> int:
+        for index, node in enumerate(nodes):
+            if np.array_equal(node, goal):
+                return index
+        distances = self._policy.assess([goal], nodes)[1]
+        if not distances.min() < settings.lost_frames:
+            raise ValueError("the goal image shows no place on the topomap")
+        return int(distances.argmin())

@@ -1,0 +1,110 @@
+"""The memory at one moment, as distances. All in odom."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.geometry.poses import Pose, rotate
+
+_FINE_CELL = 0.025  # m
+_FINE_HALF = 120  # cells
+
+
+def flat_cells(points: Array, corner: Array, cell: float, side: int) -> Array:
+    """Indices into a square grid, for rows that begin with x and y. The border takes the rest."""
+    cells = np.empty((2, len(points)))
+    np.subtract(points[:, :2].T, corner[:, None], out=cells)
+    cells /= cell
+    x, y = np.minimum(np.maximum(np.rint(cells, out=cells), 0), side - 1)
+    return (x * side + y).astype(np.intp)
+
+
+class DistanceField:
+    """Distance to the marked cells of a grid, which is indexed [x, y], up to `far` metres."""
+
+    def __init__(self, marked: Array, corner: Array, cell: float, far: float) -> None:
+        self._marked, self._corner, self._cell, self._far = marked, corner, cell, far
+        self._in_cells: Array = np.empty((0, 0), np.float32)
+        self._known = [0, 0, 0, 0]  # the window that those cover: from x, from y, to x, to y
+
+    @cached_property
+    def places(self) -> Array:
+        """(N, 2) centres of the marked cells."""
+        cells = divmod(np.flatnonzero(self._marked), len(self._marked))
+        return self._corner + self._cell * np.transpose(cells)
+
+    @classmethod
+    def from_points(cls, points: Array, centre: Array, far: float) -> "DistanceField":
+        corner = _FINE_CELL * (np.rint(centre / _FINE_CELL) - _FINE_HALF)
+        marked = np.zeros((2 * _FINE_HALF,) * 2, bool)
+        marked.ravel()[flat_cells(points, corner, _FINE_CELL, len(marked))] = True
+        last = len(marked) - 1
+        marked[::last] = marked[:, ::last] = True  # Nothing beyond the grid passes a check.
+        return cls(marked, corner, _FINE_CELL, far)
+
+    def at(self, points: Array) -> Array:
+        """For (..., 2) points, in metres."""
+        if not points.size:
+            return np.empty(points.shape[:-1])
+        x, y = ((points[..., axis] - self._corner[axis]) / self._cell for axis in (0, 1))
+        if self._in_cells.size < self._marked.size:
+            self._cover(x, y)
+        rows = len(points) if points.ndim > 2 else 1  # OpenCV takes up to 32,766 along each side.
+        x, y = (
+            np.subtract(values, start).astype(np.float32).reshape(rows, -1)
+            for values, start in zip((x, y), self._known, strict=False)
+        )
+        found = cv2.remap(self._in_cells, y, x, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        return np.minimum(self._cell * found.astype(float), self._far).reshape(points.shape[:-1])
+
+    def _cover(self, x: Array, y: Array) -> None:
+        """Most frames ask along one path, which needs a fifth of the grid. Any more takes all."""
+        reach, side = self._far / self._cell + 3, len(self._marked)
+        window = [int(max(min(values.min(), side) - reach, 0)) for values in (x, y)]
+        window += [int(min(max(values.max(), 0) + reach, side)) for values in (x, y)]
+        if self._in_cells.size:
+            if (np.subtract(window, self._known) * (1, 1, -1, -1) >= 0).all():
+                return
+            window = [0, 0, side, side]
+        self._known, part = window, self._marked[window[0] : window[2], window[1] : window[3]]
+        if part.any():
+            unmarked = (~part).view(np.uint8)
+            self._in_cells = cv2.distanceTransform(unmarked, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        else:
+            self._in_cells = np.full(part.shape, reach, np.float32)
+
+    def is_near(self, points: Array) -> bool:
+        """Whether any of (N, 2) points lies in a marked cell. It needs no distances."""
+        cells = flat_cells(points, self._corner, self._cell, len(self._marked))
+        return bool(self._marked.take(cells).any())
+
+    def gaps(self, footprint: Footprint, poses: Array) -> Array:
+        """From the body's outline at (..., 3) poses; negative where they overlap."""
+        if not footprint.swing:
+            return self.at(poses) - footprint.inner_radius
+        centres = poses[..., None, :2] + rotate(footprint.disc_centres, poses[..., 2:])
+        return (self.at(centres) - footprint.disc_radii).min(axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    pose: Pose
+    stamp: float  # s
+    is_crowded: bool  # Something is too close to the camera to be measured.
+    blind_range: float  # m; the camera cannot see the whole height of anything nearer
+    obstacles: DistanceField
+    unseen: DistanceField
+    unseeable: DistanceField  # the part of the unseen that lies within the blind range
+    assumed: DistanceField  # the ring around the start, which is taken on trust
+
+    def is_unseen(self, places: Array) -> Array:
+        return self.unseen.at(places) < _FINE_CELL
+
+    def in_line_of_sight(self, viewpoints: Array, spot: Array) -> Array:
+        """From which (N, 2) viewpoints no remembered obstacle hides a spot."""
+        lines = spot + (viewpoints - spot)[:, None] * np.linspace(0, 1, 32)[:, None]
+        return self.obstacles.at(lines).min(axis=1) > _FINE_CELL

@@ -1,0 +1,61 @@
+"""An animation of a drive: the camera's view, depth, and the plan from above."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.geometry.paths import canonicalise, from_origin, has_direction
+from pathlift_core.io.files import write_image
+from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance
+from pathlift_core.sim.overview import draw_world
+from pathlift_core.sim.simulation import Simulation
+from pathlift_core.viz import drawing
+from pathlift_core.viz.drawing import FAINT, INK, PATH, PRIOR, captioned
+
+_SUFFIXES = (".gif", ".webp")
+_SPEED_UP = 3
+_OCTREE = 2  # Pillow 9.0, which Humble has, names it differently from later ones.
+_VIEW_SIZE = 6.0  # m
+
+
+class Recording:
+    def __init__(self, simulation: Simulation, path: Path) -> None:
+        if path.suffix.lower() not in _SUFFIXES:
+            raise ValueError(f"the animation {path} must end in {' or '.join(_SUFFIXES)}")
+        self._simulation, self.path = simulation, path
+        self._pictures: list[Image.Image] = []
+        self._trail: list[Array] = []
+
+    def add(self, frame: DepthFrame, guidance: Guidance, path: Array, status: str) -> None:
+        """Draw this tick if it has a colour image. `path` is in the body frame."""
+        simulation, rig = self._simulation, self._simulation.rig
+        if not simulation.image_due:
+            return
+        view = drawing.camera_panel(simulation.image(), rig.colour_camera, rig.mount, path)
+        depth = drawing.camera_panel(drawing.shade_depth(frame), frame.camera, frame.mount, path)
+        legend = (("prior", PRIOR), ("lifted path", PATH), ("taught route", FAINT))
+        panels = [
+            captioned(view, ("camera", INK), (f"{simulation.time:.0f} s", INK), (str(status), INK)),
+            captioned(depth, ("depth", INK)),
+            captioned(self._from_above(guidance, path), *legend),
+        ]
+        self._pictures.append(Image.fromarray(np.hstack(panels)))
+
+    def save(self) -> None:
+        # GIF's usual palette would spend its colours on the scenery, and grey the thin lines.
+        first, *rest = (picture.quantize(method=_OCTREE) for picture in self._pictures)
+        durations = [round(1000 * PRIOR_PERIOD / _SPEED_UP)] * len(rest) + [1500]  # ms
+        write_image(self.path, first, save_all=True, append_images=rest, duration=durations, loop=0)
+
+    def _from_above(self, guidance: Guidance, path: Array) -> Array:
+        pose = self._simulation.base.true_pose
+        self._trail.append(pose.position)
+        top = drawing.TopView(pose.position, _VIEW_SIZE, (320, drawing.PANEL_HEIGHT))
+        draw_world(top, self._simulation, np.array(self._trail))
+        for sample in filter(has_direction, guidance.samples):
+            top.line(pose.to_world(from_origin(canonicalise(sample))), PRIOR)
+        top.line(pose.to_world(from_origin(path)), PATH)
+        return top.image

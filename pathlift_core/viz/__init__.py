@@ -1,0 +1,1 @@
+"""Pictures of depth frames, priors and paths."""

@@ -1,0 +1,1 @@
+"""The core's values to and from ROS messages."""

@@ -1,0 +1,123 @@
+"""The core's values to and from ROS messages."""
+
+import math
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs import msg as geometry
+from nav_msgs.msg import Path
+from scipy.spatial.transform import Rotation
+from std_msgs.msg import Header
+
+import pathlift_ros.msg as msg
+from pathlift_core.common.arrays import Array
+from pathlift_core.control.plan import Mode, Plan, Status
+from pathlift_core.control.tracker import Command
+from pathlift_core.geometry.poses import Pose, bearing_of
+from pathlift_core.priors.prior import Guidance
+
+
+def seconds(stamp: Time) -> float:
+    return float(stamp.sec + stamp.nanosec / 1e9)
+
+
+def stamp_at(time: float) -> Time:
+    whole, nanoseconds = divmod(round(time * 1e9), 10**9)
+    return Time(sec=whole, nanosec=nanoseconds)
+
+
+def pose_message(pose: Pose) -> geometry.Pose:
+    return geometry.Pose(
+        position=geometry.Point(x=float(pose.x), y=float(pose.y)),
+        orientation=geometry.Quaternion(z=math.sin(pose.yaw / 2), w=math.cos(pose.yaw / 2)),
+    )
+
+
+def transform_message(matrix: Array, parent: str, child: str) -> geometry.TransformStamped:
+    turn, shift = Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist(), matrix[:3, 3].tolist()
+    transform = geometry.Transform(
+        translation=geometry.Vector3(**dict(zip("xyz", shift, strict=True))),
+        rotation=geometry.Quaternion(**dict(zip("xyzw", turn, strict=True))),
+    )
+    header = Header(frame_id=parent)
+    return geometry.TransformStamped(header=header, child_frame_id=child, transform=transform)
+
+
+def twist_message(linear: float, angular: float) -> geometry.Twist:
+    return geometry.Twist(linear=geometry.Vector3(x=linear), angular=geometry.Vector3(z=angular))
+
+
+def path_message(points: Array, header: Header) -> Path:
+    """Each pose faces along the path."""
+    directions = np.gradient(points, axis=0) if len(points) > 1 else points
+    poses = (Pose(x, y, bearing_of(way)) for (x, y), way in zip(points, directions, strict=True))
+    return Path(
+        header=header,
+        poses=[geometry.PoseStamped(header=header, pose=pose_message(pose)) for pose in poses],
+    )
+
+
+def prior_message(guidance: Guidance, header: Header) -> msg.Prior:
+    return msg.Prior(
+        header=header,
+        samples=[path_message(sample, header) for sample in guidance.samples],
+        goal_proximity=float(guidance.goal_proximity),
+        arrived=guidance.arrived,
+        reason=guidance.reason,
+        turn_only=guidance.turn_only,
+        pace=float(guidance.pace),
+    )
+
+
+def guidance_from(message: msg.Prior) -> Guidance:
+    samples = [_points([pose.pose.position for pose in path.poses]) for path in message.samples]
+    if not samples:
+        return Guidance(arrived=message.arrived, reason=message.reason)
+    if len({len(sample) for sample in samples}) > 1:
+        return Guidance(reason="the prior's samples differ in length")
+    if not message.pace > 0:
+        return Guidance(reason="the prior's pace is not above zero")
+    return Guidance(
+        np.stack(samples),
+        message.goal_proximity,
+        message.arrived,
+        message.reason,
+        turn_only=message.turn_only,
+        pace=message.pace,
+    )
+
+
+def plan_message(plan: Plan, header: Header) -> msg.Plan:
+    return msg.Plan(
+        header=header,
+        mode=int(plan.mode),
+        path=[geometry.Point(x=x, y=y) for x, y in plan.path.tolist()],
+        leeway=plan.leeway.tolist(),
+        max_speed=plan.max_speed if plan.mode == Mode.DRIVE else 0.0,
+        heading=float(plan.heading),
+        expiry=header.stamp if plan.mode == Mode.STOP else stamp_at(plan.expiry),
+        reason=str(plan.reason),
+    )
+
+
+def plan_from(message: msg.Plan) -> Plan:
+    if message.mode not in tuple(Mode):
+        return Plan.stop(Status.BAD_PLAN)
+    return Plan(
+        Mode(message.mode),
+        message.reason,
+        path=_points(message.path),
+        leeway=np.array(message.leeway),
+        heading=message.heading,
+        max_speed=message.max_speed,
+        expiry=seconds(message.expiry),
+    )
+
+
+def status_message(command: Command, stamp: Time) -> msg.Status:
+    state = msg.Status.ARRIVED if command.reason == Status.ARRIVED else int(command.mode)
+    return msg.Status(stamp=stamp, state=state, reason=str(command.reason))
+
+
+def _points(points: list[geometry.Point]) -> Array:
+    return np.array([(point.x, point.y) for point in points]).reshape(-1, 2)

@@ -1,0 +1,1 @@
+"""Subscriptions, services and actions that feed the nodes."""

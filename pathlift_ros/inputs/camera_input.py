@@ -1,0 +1,72 @@
+"""A camera's two topics."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic import Field
+from rclpy.node import Node
+from rclpy.subscription import Subscription
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from pathlift_core.common.settings import Settings
+from pathlift_core.depth.calibration import Calibration, is_raw
+from pathlift_core.depth.decoding import depth_from
+from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.geometry.cameras import Camera
+from pathlift_core.geometry.mount import Mount
+from pathlift_ros import topics
+from pathlift_ros.conversions.images import AnyImage
+from pathlift_ros.conversions.messages import seconds
+from pathlift_ros.inputs.frames import Waiting
+
+
+class ImageSettings(Settings):
+    images: Literal["by_name", "raw", "rectified"] = Field(
+        default="by_name",
+        description="raw, rectified, or by_name: raw if the topic holds raw and not rect",
+    )
+
+
+def image_type(node: Node, topic: str) -> type:
+    """By the name that the topic is remapped to, as image_transport names them."""
+    is_compressed = node.resolve_topic_name(topic).rpartition("/")[2] in topics.COMPRESSED
+    return CompressedImage if is_compressed else Image
+
+
+class Lens:
+    """The latest calibration of one image topic."""
+
+    def __init__(
+        self, node: Node, image_topic: str, info_topic: str, stated: ImageSettings
+    ) -> None:
+        self.image_topic = node.resolve_topic_name(image_topic)
+        self.is_raw = (
+            is_raw(self.image_topic) if stated.images == "by_name" else stated.images == "raw"
+        )
+        self._info: CameraInfo | None = None
+        self._infos = node.create_subscription(
+            CameraInfo, info_topic, self._on_info, topics.NEWEST_READING
+        )
+
+    def calibration(self) -> Calibration:
+        if self._info is None:
+            raise Waiting(f"waiting for {self._infos.topic_name}")
+        return Calibration.from_info(self._info)
+
+    def model(self) -> Camera:
+        return self.calibration().camera(self.is_raw)
+
+    def depth_frame(self, image: AnyImage, mount: Mount) -> DepthFrame:
+        """For a depth image of this topic."""
+        lens = self.calibration()
+        depth = lens.undistorted(depth_from(image), self.is_raw)
+        return DepthFrame(depth, lens.camera(self.is_raw), mount, seconds(image.header.stamp))
+
+    def _on_info(self, message: CameraInfo) -> None:
+        self._info = message
+
+
+def subscribe_to_images(
+    node: Node, topic: str, on_image: Callable[[AnyImage], None]
+) -> Subscription:
+    return node.create_subscription(image_type(node, topic), topic, on_image, topics.NEWEST_READING)

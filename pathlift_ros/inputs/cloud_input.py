@@ -1,0 +1,88 @@
+"""Clouds and planar scans as body-frame points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import LaserScan, PointCloud2
+from std_msgs.msg import Header
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import explain
+from pathlift_core.depth.decoding import cloud_from
+from pathlift_core.depth.lidar import Cloud
+from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.geometry.poses import Pose
+from pathlift_ros.conversions.messages import seconds, stamp_at
+from pathlift_ros.health import Input
+from pathlift_ros.inputs.frames import Frames
+from pathlift_ros.inputs.pose_wait_queue import Held
+from pathlift_ros.inputs.sensor_subscriber import Readings
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    points: Array  # (N, 3) in the body frame at `stamp`
+    stamp: float  # s, of the last point
+    pose: Pose
+    sensor_to_body: Array  # 4x4
+
+
+def cloud_of(message: PointCloud2 | LaserScan) -> Cloud:
+    stamp = seconds(message.header.stamp)
+    if isinstance(message, LaserScan):
+        ranges, limits = np.array(message.ranges), np.array([message.range_min, message.range_max])
+        angles = message.angle_min + message.angle_increment * np.arange(len(ranges))
+        return Cloud.from_ranges(ranges, angles, limits, stamp)
+    from sensor_msgs_py.point_cloud2 import dtype_from_fields
+
+    try:  # Its read_points would ignore the padding of rows.
+        layout = dtype_from_fields(message.fields)
+    except (AssertionError, KeyError) as error:
+        raise ValueError(f"the cloud's fields are malformed: {error!r}") from error
+    return cloud_from(message, layout, stamp)
+
+
+def cloud_message(points: Array, header: Header) -> PointCloud2:
+    from sensor_msgs_py.point_cloud2 import create_cloud_xyz32
+
+    return create_cloud_xyz32(header, points.astype(np.float32))
+
+
+class SweepInput:
+    """One scanner's topic. `mount_prefix` names its parameters, for fixed frames."""
+
+    def __init__(
+        self,
+        node: Node,
+        kind: type,
+        source: Input,
+        frames: Frames,
+        mount_prefix: str,
+        body: Footprint,
+        use: Callable[[Sweep], None],
+    ) -> None:
+        self._source, self._frames, self._body, self._use = source, frames, body, use
+        self._to_body = frames.scanner(mount_prefix)
+        self._held: Held[tuple[Cloud, str]] = Held(node, self._on_cloud, source)
+        Readings(node, kind, source, self._on_message, frames)
+
+    def _on_message(self, message: PointCloud2 | LaserScan) -> None:
+        try:
+            self._held.add((cloud_of(message), message.header.frame_id))
+        except ValueError as error:
+            self._source.skip(f"{self._source.topic}: {explain(error)}")
+
+    def _on_cloud(self, reading: tuple[Cloud, str]) -> None:
+        cloud, frame = reading
+        try:
+            to_body = self._to_body(frame)
+            sweep = Sweep(*cloud.at_its_end(to_body, self._body, self._pose_at), to_body)
+            self._use(sweep)
+            self._source.accept(sweep.stamp)
+        except ValueError as error:
+            self._source.skip(f"{self._source.topic}: {explain(error)}")
+
+    def _pose_at(self, time: float) -> Pose:
+        return self._frames.pose_at(stamp_at(time))

@@ -1,0 +1,133 @@
+"""Where the robot and its cameras are: from TF, or from parameters and the odom topic."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from builtin_interfaces.msg import Time
+from nav_msgs.msg import Odometry
+from pydantic import Field
+from rclpy import time
+from rclpy.node import Node
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.geometry.conversions import matrix_from, mount_from, pose_from
+from pathlift_core.geometry.frame_names import FrameNames
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.pose_history import PoseHistory
+from pathlift_core.geometry.poses import Pose
+from pathlift_ros import topics
+from pathlift_ros.clock import now, on_another_clock
+from pathlift_ros.conversions.messages import seconds
+from pathlift_ros.parameters.declaration import declare
+
+_FUTURE = 1.0  # s
+
+
+class FrameSettings(FrameNames):
+    frames: Literal["tf", "fixed"] = Field(
+        default="tf", description="tf, or fixed to use the mount parameters and the odom topic"
+    )
+
+
+class Waiting(Exception):
+    """An input has not come yet. The message says which."""
+
+
+def _check_clock(node: Node, name: str, stamp: float, forget: Callable[[], None]) -> None:
+    """A pose from the future, as after time has jumped back, would hide all that follow it."""
+    if (lag := now(node) - stamp) < -_FUTURE:
+        forget()
+        raise Waiting(on_another_clock(name, lag))
+
+
+class FixedFrames:
+    topic = topics.ODOM
+
+    def __init__(self, node: Node, names: FrameSettings, has_camera: bool) -> None:
+        self.names, self._node = names, node
+        if has_camera:
+            self._mount = declare(node, Mount, "mount.")
+        self._history = PoseHistory()
+        self._odom = node.create_subscription(
+            Odometry, topics.ODOM, self._on_odometry, topics.RECENT_READINGS
+        )
+
+    def mount(self, optical_frame: str) -> Mount:
+        return self._mount
+
+    def scanner(self, prefix: str) -> Callable[[str], Array]:
+        """From a scanner's frame name to its 4x4 pose on the body. Here, parameters give that."""
+        matrix = declare(self._node, Mount, prefix).scanner_matrix
+        return lambda frame: matrix
+
+    def pose_at(self, stamp: Time) -> Pose:
+        self.latest_pose()
+        if (pose := self._history.at(seconds(stamp))) is None:
+            raise Waiting(f"waiting for {self._odom.topic_name} to cover the sensors' stamps")
+        return pose
+
+    def latest_pose(self) -> tuple[float, Pose]:
+        if (latest := self._history.latest()) is None:
+            raise Waiting(f"waiting for {self._odom.topic_name}")
+        _check_clock(self._node, self._odom.topic_name, latest[0], self._history.clear)
+        return latest
+
+    def _on_odometry(self, message: Odometry) -> None:
+        pose = message.pose.pose
+        self._history.add(seconds(message.header.stamp), pose_from(pose.position, pose.orientation))
+
+
+class TfFrames:
+    topic = "/tf"
+
+    def __init__(self, node: Node, names: FrameSettings) -> None:
+        self.names, self._node = names, node
+        self._tf2 = import_tf2()
+        self._buffer = self._tf2.Buffer()
+        self._listener = self._tf2.TransformListener(self._buffer, node)
+
+    def mount(self, optical_frame: str) -> Mount:
+        return mount_from(self._to_body(optical_frame), optical_frame)
+
+    def scanner(self, prefix: str) -> Callable[[str], Array]:
+        return self._to_body
+
+    def pose_at(self, stamp: Time) -> Pose:
+        self.latest_pose()
+        return self._stamped_pose(stamp)[1]
+
+    def latest_pose(self) -> tuple[float, Pose]:
+        latest = self._stamped_pose(Time())
+        _check_clock(self._node, "odometry", latest[0], self._buffer.clear)
+        return latest
+
+    def _to_body(self, frame: str) -> Array:
+        return matrix_from(self._look_up(self.names.base_frame, frame, Time()).transform)
+
+    def _stamped_pose(self, stamp: Time) -> tuple[float, Pose]:
+        found = self._look_up(self.names.odom_frame, self.names.base_frame, stamp)
+        transform = found.transform
+        return seconds(found.header.stamp), pose_from(transform.translation, transform.rotation)
+
+    def _look_up(self, parent: str, child: str, stamp: Time) -> Any:
+        """With no timeout: sleeping here would keep the transform itself from arriving."""
+        try:
+            return self._buffer.lookup_transform(parent, child, time.Time.from_msg(stamp))
+        except self._tf2.TransformException as error:
+            raise Waiting(f"waiting for the transform from {parent} to {child}") from error
+
+
+Frames = FixedFrames | TfFrames
+
+
+def declare_frames(node: Node, has_camera: bool) -> Frames:
+    names = declare(node, FrameSettings)
+    return TfFrames(node, names) if names.frames == "tf" else FixedFrames(node, names, has_camera)
+
+
+def import_tf2() -> Any:
+    try:
+        import tf2_ros
+    except ImportError as error:
+        raise ValueError("frames: tf needs tf2_ros; install it, or set frames: fixed") from error
+    return tf2_ros

@@ -1,0 +1,75 @@
+"""The Navigate action's server. A new goal, from any source, ends the last."""
+
+import math
+from collections.abc import Callable
+
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.node import Node
+from rclpy.task import Future
+
+import pathlift_ros.msg as msg
+from pathlift_core.control.plan import Status
+from pathlift_core.priors.prior import Guidance
+from pathlift_ros import topics
+from pathlift_ros.action import Navigate
+from pathlift_ros.conversions.images import AnyImage
+
+GoalMessage = AnyImage | str | None  # an image, a place's name, or none to explore
+
+
+class GoalAction:
+    def __init__(
+        self,
+        node: Node,
+        start: Callable[[GoalMessage, str], None],
+        stop: Callable[[str], None],
+    ) -> None:
+        self._node, self._start, self._stop = node, start, stop
+        self._active: tuple[ServerGoalHandle, Future] | None = None
+        self._status = msg.Status()
+        node.create_subscription(msg.Status, topics.STATUS, self._on_status, topics.NEWEST)
+        self._server = ActionServer(
+            node, Navigate, topics.NAVIGATE, self._execute, cancel_callback=self._on_cancel
+        )
+
+    def report(self, guidance: Guidance) -> None:
+        if guidance.arrived:
+            self.end(Status.ARRIVED.value, guidance.distance_left)
+        elif self._active:
+            reason = str(guidance.reason or self._status.reason)
+            feedback = Navigate.Feedback(
+                progress=float(guidance.progress),
+                reason=reason,
+                distance_left=float(guidance.distance_left),
+            )
+            self._active[0].publish_feedback(feedback)
+
+    def end(self, reason: str, miss: float = math.nan) -> None:
+        active, self._active = self._active, None
+        if active:
+            active[1].set_result(Navigate.Result(reason=reason, miss=float(miss)))
+
+    def _on_status(self, status: msg.Status) -> None:
+        self._status = status
+
+    def _on_cancel(self, handle: ServerGoalHandle) -> CancelResponse:
+        if self._active and self._active[0] is handle:
+            self._stop(Status.CANCELLED.value)
+        return CancelResponse.ACCEPT
+
+    async def _execute(self, handle: ServerGoalHandle) -> Navigate.Result:
+        goal = handle.request
+        result = Navigate.Result(reason=Status.CANCELLED.value, miss=math.nan)
+        if not handle.is_cancel_requested:
+            image = goal.compressed_image if goal.compressed_image.data else goal.image
+            self._start(None if goal.explore else goal.place or image, goal.start)
+            self._active = handle, (ending := Future(executor=self._node.executor))
+            result = await ending
+        if handle.is_cancel_requested:
+            handle.canceled()
+        elif result.reason == Status.ARRIVED:
+            handle.succeed()
+        else:
+            handle.abort()
+        return result

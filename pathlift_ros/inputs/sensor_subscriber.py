@@ -1,0 +1,60 @@
+"""A sensor's large messages: carried whole, and passed on only while they are fresh and alive."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import ReliabilityPolicy
+
+from pathlift_core.safety.plausibility import FreezeCheck
+from pathlift_ros import topics
+from pathlift_ros.clock import STEADY
+from pathlift_ros.conversions.messages import seconds
+from pathlift_ros.health import Input
+from pathlift_ros.inputs.frames import Frames, Waiting
+
+_MATCH_PERIOD = 0.5  # s
+
+
+class Readings:
+    """Reliable while all its writers are: best effort loses about half of all VGA images."""
+
+    def __init__(
+        self,
+        node: Node,
+        kind: type,
+        source: Input,
+        use: Callable[[Any], None],
+        frames: Frames | None,
+    ) -> None:
+        """With no `frames`, it cannot tell that a sensor has frozen."""
+        self._node, self._kind, self._source, self._use = node, kind, source, use
+        self._frames, self._freeze = frames, FreezeCheck()
+        self._qos = topics.NEWEST_READING
+        self._subscription = node.create_subscription(
+            kind, source.name, self._on_message, self._qos
+        )
+        node.create_timer(_MATCH_PERIOD, self._match_writers, clock=STEADY)
+
+    def _match_writers(self) -> None:
+        node = self._node
+        writers = node.get_publishers_info_by_topic(self._source.topic)
+        offered = {writer.qos_profile.reliability for writer in writers}
+        qos = topics.NEWEST if offered == {ReliabilityPolicy.RELIABLE} else topics.NEWEST_READING
+        if writers and qos is not self._qos:
+            node.destroy_subscription(self._subscription)
+            self._qos, name = qos, self._source.name
+            self._subscription = node.create_subscription(self._kind, name, self._on_message, qos)
+
+    def _on_message(self, message: Any) -> None:
+        if not self._source.admit(seconds(message.header.stamp)):
+            return
+        with suppress(Waiting):
+            content = message.data if hasattr(message, "data") else message.ranges
+            if self._frames and self._freeze.is_frozen(content, self._frames.latest_pose()[1]):
+                self._source.skip(
+                    f"{self._source.topic} is frozen: the robot moves, and it repeats"
+                )
+                return
+        self._use(message)

@@ -1,0 +1,1 @@
+"""The nodes. Each wires inputs and outputs to a class of the core."""

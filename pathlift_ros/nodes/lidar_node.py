@@ -1,0 +1,56 @@
+"""Point clouds in, depth images out."""
+
+from pydantic import Field
+from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
+
+from pathlift_core import Mount, Robot
+from pathlift_core.depth.lidar import LidarSettings, Projector, facing_ahead
+from pathlift_ros import topics
+from pathlift_ros.conversions.images import CameraOutput
+from pathlift_ros.conversions.messages import stamp_at, transform_message
+from pathlift_ros.health import Health
+from pathlift_ros.inputs.cloud_input import Sweep, SweepInput
+from pathlift_ros.inputs.frames import declare_frames, import_tf2
+from pathlift_ros.parameters.declaration import declare
+
+_TIMEOUT = 1.0  # s; the lifter stops the robot sooner, for want of depth
+
+
+class LidarNodeSettings(LidarSettings):
+    camera_frame: str = Field(
+        default="", description="The optical frame to see from; empty for a level one at the LiDAR"
+    )
+
+
+class LidarNode(Node):
+    def __init__(self) -> None:
+        super().__init__("lidar")
+        self._settings = settings = declare(self, LidarNodeSettings)
+        self._frames = frames = declare_frames(self, has_camera=True)
+        self._projector = Projector(settings.camera(), settings.scans)
+        self._frame = settings.camera_frame
+        self._own_mount: Mount | None = None
+        self._tf = None
+        if frames.names.frames == "tf" and not self._frame:
+            self._frame = f"{self.get_fully_qualified_name()[1:]}_optical_frame"
+            self._tf = import_tf2().StaticTransformBroadcaster(self)
+        self._depth = CameraOutput(self, topics.DEPTH_IMAGE, topics.DEPTH_INFO)
+        body = declare(self, Robot, "robot.").outline
+        self._health = Health(self)
+        clouds = self._health.watch(topics.POINTS, _TIMEOUT)
+        SweepInput(self, PointCloud2, clouds, frames, "mount.", body, self._on_sweep)
+
+    def _on_sweep(self, sweep: Sweep) -> None:
+        if self._tf and not self._own_mount:
+            self._own_mount, base = (
+                facing_ahead(sweep.sensor_to_body),
+                self._frames.names.base_frame,
+            )
+            self._tf.sendTransform(transform_message(self._own_mount.matrix, base, self._frame))
+        mount = self._own_mount or self._frames.mount(self._frame)
+        with self._health.timed():
+            frame = self._projector.frame(sweep.points, sweep.stamp, sweep.pose, mount)
+        header = Header(stamp=stamp_at(frame.stamp), frame_id=self._frame)
+        self._depth.publish(frame.depth, frame.camera, header)

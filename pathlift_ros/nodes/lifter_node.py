@@ -1,0 +1,121 @@
+"""A prior and depth in, a plan out, for every depth frame. It owns the guard's memory."""
+
+import random
+
+from builtin_interfaces.msg import Time
+from pydantic import Field
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+import pathlift_ros.msg as msg
+from pathlift_core import DepthFrame, Robot
+from pathlift_core.common.settings import Settings, explain
+from pathlift_core.control.plan import Plan, Status
+from pathlift_core.depth.floor import MountCheck
+from pathlift_core.lift.lifter import Lifter, LifterSettings
+from pathlift_core.planner import Planner, PlannerSettings
+from pathlift_core.priors.prior import Guidance
+from pathlift_core.safety.guard import GuardSettings
+from pathlift_core.safety.plausibility import JumpCheck
+from pathlift_ros import topics
+from pathlift_ros.clock import ClockWatch, now
+from pathlift_ros.conversions import messages
+from pathlift_ros.conversions.images import AnyImage
+from pathlift_ros.conversions.messages import seconds
+from pathlift_ros.health import Health
+from pathlift_ros.inputs.camera_input import ImageSettings, Lens, image_type
+from pathlift_ros.inputs.frames import declare_frames
+from pathlift_ros.inputs.obstacle_inputs import subscribe_to_scanners
+from pathlift_ros.inputs.pose_wait_queue import Held
+from pathlift_ros.inputs.prior_input import PriorInput
+from pathlift_ros.inputs.sensor_subscriber import Readings
+from pathlift_ros.outputs.plan_output import PlanViews
+from pathlift_ros.parameters.declaration import declare
+
+_CHECK_PERIOD = 0.2  # s
+
+
+class PriorAgeSettings(Settings):
+    prior_timeout: float = Field(
+        default=1.0, ge=0.3, le=5, description="How long after its image a prior holds, s"
+    )
+
+
+class LifterNode(Node):
+    def __init__(self) -> None:
+        super().__init__("lifter")
+        robot, planning = declare(self, Robot, "robot."), declare(self, PlannerSettings)
+        self._frames = frames = declare_frames(self, has_camera=True)
+        lifter = Lifter.load(**dict(declare(self, LifterSettings)))
+        self._planner = Planner(robot, lifter, planning, declare(self, GuardSettings, "guard."))
+        self._time, self._jumps, self._mount_check = ClockWatch(), JumpCheck(robot), MountCheck()
+        self._depth_stamp = Time()
+        self._forget()
+
+        self._plans = self.create_publisher(msg.Plan, topics.PLAN, topics.NEWEST)
+        self._views = PlanViews(self, robot.outline, frames.names.odom_frame)
+        self._health = health = Health(self)
+        self._depth = health.watch(topics.DEPTH_IMAGE, planning.plan_lifetime)
+        self._lens = Lens(self, topics.DEPTH_IMAGE, topics.DEPTH_INFO, declare(self, ImageSettings))
+        held = Held(self, self._on_depth, self._depth)
+        Readings(self, image_type(self, topics.DEPTH_IMAGE), self._depth, held.add, frames)
+        timeout = declare(self, PriorAgeSettings).prior_timeout
+        self._prior = PriorInput(health, timeout, frames.names.base_frame, self._stop)
+        subscribe_to_scanners(health, frames, robot, self._planner)
+        self.create_timer(_CHECK_PERIOD, self._check)
+
+    def _forget(self) -> None:
+        self._planner.reset()
+        self._memory_id = random.randrange(1, 2**32)
+
+    def _check(self) -> None:
+        """The last plan expires by itself; this says why no other has come."""
+        if self._time.has_jumped(now(self)):
+            self._forget()
+        if any(source.fault for source in self._health.inputs):
+            self._stop()
+
+    def _stop(self) -> None:
+        self._publish(Plan.stop(self._prior.guidance.reason_to_stop or Status.NO_PLAN))
+
+    def _on_depth(self, image: AnyImage) -> None:
+        try:
+            with self._health.timed():
+                frame, plan = self._plan(image)
+        except ValueError as error:
+            frame, plan = None, Plan.stop(f"{self._depth.topic}: {explain(error)}")
+            self._depth.reject(plan.reason)
+        self._depth_stamp = image.header.stamp
+        self._publish(plan)
+        if frame:  # It takes longer than the plan, so it comes after.
+            self._mount_check.update(frame)
+            self._health.warning = self._mount_check.warning
+        self._views.publish_insight(plan, self._planner.insight, seconds(image.header.stamp))
+
+    def _plan(self, image: AnyImage) -> tuple[DepthFrame, Plan]:
+        stamp = seconds(image.header.stamp)
+        mount = self._frames.mount(image.header.frame_id)
+        pose, prior = self._frames.pose_at(image.header.stamp), self._prior
+        guidance = Guidance() if prior.source.fault else prior.guidance
+        prior_pose = pose if guidance.reason_to_stop else self._frames.pose_at(prior.stamp)
+        if self._time.has_jumped(now(self)) | self._jumps.has_jumped(stamp, pose):
+            self._forget()
+        frame = self._lens.depth_frame(image, mount)
+        plan = self._planner.plan(guidance, frame, pose, prior_pose)
+        if fault := self._planner.insight.fault:
+            self._depth.reject(str(fault))
+        else:
+            self._depth.accept(stamp)
+        return frame, plan
+
+    def _publish(self, plan: Plan) -> None:
+        """Any failed input turns it into a stop."""
+        faults = {fault: one.stamp for one in self._health.inputs if (fault := one.fault)}
+        plan = Plan.stop("; ".join(faults)) if faults else plan
+        header = Header(stamp=self._depth_stamp, frame_id=self._frames.names.odom_frame)
+        message = messages.plan_message(plan, header)
+        message.goal_stamp, message.memory_id = self._prior.goal_stamp, self._memory_id
+        message.fault = bool(faults)
+        message.fault_since = messages.stamp_at(max(min(faults.values(), default=0), 0))
+        self._plans.publish(message)
+        self._views.publish_path(plan, header)

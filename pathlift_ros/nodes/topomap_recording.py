@@ -1,0 +1,43 @@
+"""The recorder's work for a topomap: images only. Closing it adds the last image, as the goal."""
+
+from pathlib import Path
+
+from rclpy.node import Node
+
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.priors.keyframe_spacing import NodeSpacing
+from pathlift_core.priors.topomap import TopomapWriter
+from pathlift_ros import topics
+from pathlift_ros.conversions.images import AnyImage, rgb_from
+from pathlift_ros.inputs.camera_input import subscribe_to_images
+from pathlift_ros.inputs.frames import Waiting, declare_frames
+
+
+class TopomapTeaching:
+    def __init__(self, node: Node, folder: Path, spacing: NodeSpacing) -> None:
+        self._log = node.get_logger()
+        self._spacing = spacing
+        self._frames = declare_frames(node, has_camera=False)
+        self._writer = TopomapWriter(folder)
+        self._last: Pose | None = None
+        self._unsaved: AnyImage | None = None  # the newest, if the robot has moved on since
+        subscribe_to_images(node, topics.RGB_IMAGE, self._on_image)
+
+    def close(self) -> None:
+        if self._unsaved is not None:
+            self._save(self._unsaved)
+
+    def _on_image(self, image: AnyImage) -> None:
+        try:
+            pose = self._frames.latest_pose()[1]  # Spacing needs no exact stamp.
+            if self._spacing.is_due(self._last, pose):
+                self._save(image)
+                self._last = pose
+            elif pose != self._last:
+                self._unsaved = image
+        except (Waiting, ValueError) as error:
+            self._log.warning(str(error), throttle_duration_sec=2.0)
+
+    def _save(self, image: AnyImage) -> None:
+        self._unsaved = None
+        self._log.info(f"wrote {self._writer.add(rgb_from(image))}")

@@ -1,0 +1,1 @@
+"""Publishers of commands, status and visualisation."""

@@ -1,0 +1,69 @@
+"""What the lifter knows, as RViz markers."""
+
+import numpy as np
+from builtin_interfaces.msg import Duration
+from geometry_msgs.msg import Point, Vector3
+from std_msgs.msg import ColorRGBA, Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.control.plan import Plan, Status
+from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.planner import Insight
+from pathlift_core.viz.drawing import PATH, PRIOR
+
+_Colour = tuple[int, int, int]
+_LIFTED, _CORRECTED, _OBSTACLE, _WHITE = (80, 170, 255), (255, 170, 0), (240, 70, 70), (255,) * 3
+_CELL = 0.05  # m; one obstacle point is drawn for each
+_LIFETIME = Duration(sec=1)
+
+
+def plan_markers(plan: Plan, seen: Insight, body: Footprint, header: Header) -> MarkerArray:
+    is_corrected = plan.reason != Status.DRIVING
+    cells = np.unique(np.rint(seen.obstacles / _CELL), axis=0)
+    return MarkerArray(
+        markers=[
+            _lines("prior", seen.priors, PRIOR, 0.015, header),
+            _lines("lifted", seen.lifted, _LIFTED, 0.02, header),
+            _lines("path", [] if is_corrected else [plan.path], PATH, 0.04, header),
+            _lines("correction", [plan.path] if is_corrected else [], _CORRECTED, 0.04, header),
+            _lines("footprint", [seen.pose.to_world(body.border)], _WHITE, 0.02, header),
+            _marker("obstacles", Marker.CUBE_LIST, _CELL * cells, _OBSTACLE, _CELL, header),
+        ]
+    )
+
+
+def text_marker(text: str, header: Header) -> Marker:
+    """Above the frame's origin."""
+    marker = Marker(header=header, ns="status", type=Marker.TEXT_VIEW_FACING, text=text)
+    marker.pose.position.z, marker.scale.z, marker.color = 1.0, 0.2, _rgba(_WHITE)
+    marker.frame_locked, marker.lifetime = True, _LIFETIME
+    return marker
+
+
+def _lines(
+    name: str, polylines: list[Array], colour: _Colour, width: float, header: Header
+) -> Marker:
+    ends = [np.repeat(line, 2, axis=0)[1:-1] for line in polylines]
+    points = np.concatenate([np.empty((0, 2)), *ends])
+    return _marker(name, Marker.LINE_LIST, points, colour, width, header)
+
+
+def _marker(
+    name: str, kind: int, points: Array, colour: _Colour, size: float, header: Header
+) -> Marker:
+    others = size if kind == Marker.CUBE_LIST else 0.0  # RViz warns of a scale that goes unused.
+    return Marker(
+        header=header,
+        ns=name,
+        type=kind,
+        action=Marker.ADD if len(points) else Marker.DELETE,
+        points=[Point(x=x, y=y) for x, y in points.tolist()],
+        scale=Vector3(x=size, y=others, z=others),
+        color=_rgba(colour),
+        lifetime=_LIFETIME,
+    )
+
+
+def _rgba(colour: _Colour) -> ColorRGBA:
+    return ColorRGBA(r=colour[0] / 255, g=colour[1] / 255, b=colour[2] / 255, a=1.0)

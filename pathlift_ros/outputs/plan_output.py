@@ -1,0 +1,56 @@
+"""The lifter's results in standard types, for RViz and Nav2. Made only while something listens."""
+
+import array
+
+import numpy as np
+from nav_msgs.msg import MapMetaData, OccupancyGrid, Path
+from rclpy.node import Node
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from pathlift_core.control.plan import Plan
+from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.geometry.paths import resample
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.planner import Insight
+from pathlift_ros import topics
+from pathlift_ros.conversions.messages import path_message, pose_message
+from pathlift_ros.outputs.markers import plan_markers
+
+_PERIOD = 0.1  # s
+_CELL, _CELLS = 0.05, 140  # m, and along each side. Nav2's critics want a path point in each cell.
+
+
+class PlanViews:
+    def __init__(self, node: Node, body: Footprint, odom_frame: str) -> None:
+        self._body, self._header, self._last_shown = body, Header(frame_id=odom_frame), 0.0
+        self._paths = node.create_publisher(Path, topics.PATH, topics.NEWEST)
+        self._markers = node.create_publisher(MarkerArray, topics.VIEW_MARKERS, topics.NEWEST)
+        self._grids = node.create_publisher(OccupancyGrid, topics.OBSTACLE_GRID, topics.NEWEST)
+
+    def publish_path(self, plan: Plan, header: Header) -> None:
+        if self._paths.get_subscription_count():
+            points = resample(plan.path, _CELL) if len(plan.path) else plan.path
+            self._paths.publish(path_message(points, header))
+
+    def publish_insight(self, plan: Plan, seen: Insight, stamp: float) -> None:
+        if abs(stamp - self._last_shown) < _PERIOD:
+            return
+        self._last_shown = stamp
+        if self._markers.get_subscription_count():
+            self._markers.publish(plan_markers(plan, seen, self._body, self._header))
+        if self._grids.get_subscription_count():
+            self._grids.publish(obstacle_grid(seen, self._header))
+
+
+def obstacle_grid(seen: Insight, header: Header) -> OccupancyGrid:
+    """It moves in whole metres, as Nav2's static layer logs each move."""
+    corner = np.rint(seen.pose.position) - _CELL * _CELLS / 2
+    columns, rows = (low + _CELL * np.arange(_CELLS + 1) for low in corner)
+    counts = np.histogram2d(seen.obstacles[:, 1], seen.obstacles[:, 0], (rows, columns))[0]
+    origin = pose_message(Pose(corner[0], corner[1], 0))
+    return OccupancyGrid(
+        header=header,
+        info=MapMetaData(resolution=_CELL, width=_CELLS, height=_CELLS, origin=origin),
+        data=array.array("b", (100 * (counts > 0)).astype(np.int8).tobytes()),
+    )

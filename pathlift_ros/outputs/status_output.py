@@ -1,0 +1,45 @@
+"""pathlift/status: what the robot is doing and why, with every node's latest report."""
+
+import time
+
+from rclpy.node import Node
+
+import pathlift_ros.msg as msg
+from pathlift_core.control.plan import Status
+from pathlift_core.control.tracker import Command
+from pathlift_ros import topics
+from pathlift_ros.conversions.messages import status_message
+from pathlift_ros.health import REPORT_PERIOD
+
+_MISSED_REPORTS = 3
+
+
+class StatusOutput:
+    def __init__(self, node: Node) -> None:
+        self._node, self._logged = node, ""
+        self._stages: dict[str, tuple[float, msg.Stage]] = {}
+        self._statuses = node.create_publisher(msg.Status, topics.STATUS, topics.NEWEST)
+        node.create_subscription(msg.Stage, topics.HEALTH, self._on_stage, topics.RECENT_READINGS)
+
+    def publish(self, command: Command) -> None:
+        oldest = time.monotonic() - _MISSED_REPORTS * REPORT_PERIOD
+        self._stages = {name: kept for name, kept in self._stages.items() if kept[0] > oldest}
+        status = status_message(command, self._node.get_clock().now().to_msg())
+        status.stages = [stage for _, stage in self._stages.values()]
+        if f"{topics.DEPTH_IMAGE} is missing" in status.reason:
+            status.reason = "; ".join([status.reason, *_why_no_depth(status.stages)])
+        self._statuses.publish(status)
+        # Among obstacles, the kinds of driving take turns too often for a log.
+        reason = str(Status.DRIVING if command.reason == Status.DETOURING else command.reason)
+        if reason != self._logged:
+            self._logged = reason
+            self._node.get_logger().info(reason)
+
+    def _on_stage(self, stage: msg.Stage) -> None:
+        self._stages[stage.name] = time.monotonic(), stage
+
+
+def _why_no_depth(stages: list[msg.Stage]) -> list[str]:
+    """The lifter knows only that none comes. The node that makes it knows the cause."""
+    inputs = (one for stage in stages if stage.name in ("stereo", "lidar") for one in stage.inputs)
+    return list(dict.fromkeys(one.fault for one in inputs if one.fault))

@@ -1,0 +1,1 @@
+"""ROS parameters from Settings classes, and parameter files."""

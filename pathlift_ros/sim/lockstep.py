@@ -1,0 +1,48 @@
+"""Holds simulated time until the graph has answered, so that a slow machine changes nothing."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rclpy.node import Node
+
+from pathlift_ros import topics
+from pathlift_ros.conversions.messages import seconds
+
+_ABSENT_PATIENCE = 0.02  # s
+
+
+class Answers:
+    """One node's replies on one topic."""
+
+    def __init__(
+        self, node: Node, kind: type, topic: str, timeout: float, wake: Callable[[], None]
+    ) -> None:
+        self.latest: Any = kind()
+        self._present = False
+        self._node, self._topic, self._timeout, self._wake = node, topic, timeout, wake
+        node.create_subscription(kind, topic, self._on_message, topics.NEWEST)
+
+    def covers(self, sim_time: float) -> bool:
+        return seconds(getattr(self.latest, "header", self.latest).stamp) > sim_time - 1e-6
+
+    def wait_for(self, sim_time: float, starting: bool) -> Iterator[None]:
+        """Yield until a reply has this stamp. A silent node is not waited for until it speaks.
+
+        While the graph is `starting`, frames are lost to discovery, so no wait is long.
+        """
+        patient = self._present and not starting
+        deadline = time.monotonic() + (self._timeout if patient else _ABSENT_PATIENCE)
+        while not self.covers(sim_time):
+            if time.monotonic() > deadline:
+                if patient:
+                    self._present = False
+                    self._node.get_logger().warning(f"no answer on {self._topic}: going on")
+                return
+            yield
+
+    def _on_message(self, message: Any) -> None:
+        before, self.latest = self.latest, message
+        # Only a new stamp shows life: a lifter that gets no depth keeps repeating its last.
+        self._present |= getattr(message, "header", message) != getattr(before, "header", before)
+        self._wake()

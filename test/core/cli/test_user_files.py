@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+
+from pathlift_core import PinholeCamera
+from pathlift_core.cli.calibration_file import read_calibration
+from pathlift_core.cli.waypoint_file import read_waypoints
+from pathlift_core.io.files import atomic_write
+
+CALIBRATION = """image_width: 640
+image_height: 480
+camera_matrix: {rows: 3, cols: 3, data: [500, 0, 300, 0, 500, 200, 0, 0, 1]}
+projection_matrix: {rows: 3, cols: 4, data: [617, 0, 319.5, 0, 0, 6.16e2, 239.5, 0, 0, 0, 1, 0]}
+"""
+ECHOED = "width: 640\nheight: 480\nk: [617, 0, 319.5, 0, 616, 239.5, 0, 0, 1]\n---\n"
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text, encoding="utf-8"):
+        (tmp_path / "file").write_bytes(text.encode(encoding))
+        return tmp_path / "file"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5,0\n1,-0.25",
+        "\ufeffMy route 3\r\n\r\nX;Y\r\n0,5;0\r\n;\r\n1;\N{MINUS SIGN}0,25;\r\n",
+        "# from NumPy\n5.0e-01 0.0e+00\n  1.0e+00   -2.5e-01  # last",
+        '"step","y (m)","x (m)",yaw\n0,0,.5,0\n1,-.25,+1,\n',
+        ",x,y\n0,0.5,0\n1,1,-0.25\n",
+        "[[0.5, 0], [1, -0.25]]",
+    ],
+)
+def test_waypoints_as_people_save_them(file, text):
+    assert read_waypoints(file(text)).tolist() == [[0.5, 0], [1, -0.25]]
+
+
+def test_waypoints_survive_any_mix_of_those_forms(file, rng):
+    for _ in range(200):
+        points = rng.normal(0, 10, (rng.integers(1, 6), 2)).round(3)
+        separator, ending = rng.choice([",", ", ", ";", "\t", "  "]), rng.choice(["\n", "\r\n\r\n"])
+        lines = [separator.join(map(str, row)) for row in points.tolist()]
+        if separator in ";\t" and rng.random() < 0.5:
+            lines = [line.replace(".", ",") for line in lines]
+        heading = ["Waypoints", f"x{separator}Y"][rng.integers(3) :]
+        assert np.array_equal(read_waypoints(file(ending.join(heading + lines))), points)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no line"),
+        ("0,1,0\n1,2,0", "line 1 has 3 values"),
+        ("0,5 0\n1,5 0,25", "line 1"),
+        ("1,O\n2,0", "line 1: 'O' is not a number"),
+        ("1,0\nthen left\n2,0", "line 2"),
+        ("x,y\n#DIV/0!,0\n1,0", "line 2: '#DIV/0!' is not a number"),
+        ("1,nan", "not a number"),
+        ("[[1, 0], [2]]", "rows differ"),
+        ("1,0\n" * 300_000, "limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_doubtful_waypoints_are_refused_with_the_cause(file, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_waypoints(file(text))
+
+
+def test_text_in_another_encoding_is_named(file):
+    with pytest.raises(ValueError, match="UTF-8"):
+        read_waypoints(file("1,0", "utf-16"))
+
+
+@pytest.mark.parametrize("text", [CALIBRATION, "\ufeff" + CALIBRATION.upper(), ECHOED * 2])
+def test_a_calibration_gives_the_rectified_camera(file, text):
+    expected = PinholeCamera(width=640, height=480, fx=617, fy=616, cx=319.5, cy=239.5)
+    assert read_calibration(file(text)).lenses[0].rectified == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CALIBRATION.replace("image_height", "rows"), "image_height"),
+        (CALIBRATION.replace("319.5", "319,5"), "projection_matrix"),
+        (ECHOED.replace("617", "0"), "not calibrated"),
+        ("just words", "key: value"),
+    ],
+)
+def test_a_bad_calibration_names_the_cause(file, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_calibration(file(text))
+
+
+KALIBR = """cam0: &left
+  {camera_model: pinhole, intrinsics: [400, 401, 320, 240], resolution: [640, 480],
+   distortion_model: radtan, distortion_coeffs: [-0.2, 0.05, 0, 0]}
+cam1:
+  <<: *left
+  T_cn_cnm1: [[1, 0, 0, -0.11], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+"""
+
+
+def test_a_kalibr_chain_gives_a_raw_pair_with_its_baseline(file):
+    (left, right), raw = read_calibration(file(KALIBR))
+    assert (raw, left.camera(raw).fy, left.d[0]) == (True, 401, -0.2)
+    assert right.p[3] == pytest.approx(-400 * 0.11)
+
+
+def test_real_calibrations_open(data):
+    lenses = [read_calibration(path).lenses[0] for path in sorted(data.glob("bags/calibration/*"))]
+    assert [round(lens.camera(raw=False).fx) for lens in lenses] == [158, 348, 852, 1022, 1015]
+    for lens in lenses:
+        flat = np.ones((lens.height, lens.width), np.float32)
+        assert lens.undistorted(flat, raw=True).mean() > 0.9
+
+
+def test_a_failed_write_leaves_the_old_file(file):
+    path = file("old")
+    with pytest.raises(UnicodeError), atomic_write(path) as scratch:
+        scratch.write_text("\N{DEGREE SIGN}", encoding="ascii")
+    assert [one.read_text() for one in path.parent.iterdir()] == ["old"]

@@ -1,0 +1,83 @@
+"""Seeded properties of the geometry under route maps."""
+
+import numpy as np
+import pytest
+from loop_scene import simulation_at
+
+from pathlift_core import Mount
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.uncertain_pose import UncertainPose, difference
+from pathlift_core.routes.graph import Edge, RouteGraph
+from pathlift_core.routes.place_search import MapPose
+from pathlift_core.routes.pose_filter import Hypothesis
+from pathlift_core.routes.registration import align
+from pathlift_core.routes.route_line import RouteLine
+from pathlift_core.routes.snapshot import Snapshot
+from pathlift_core.routes.submap import Submap
+from pathlift_core.routes.verification import Proving
+
+
+def any_pose(rng, scale=3.0):
+    return Pose(*rng.uniform(-scale, scale, 3))
+
+
+def test_poses_compose_as_their_points_do(rng):
+    for _ in range(100):
+        first, second, points = any_pose(rng), any_pose(rng), rng.normal(size=(3, 2))
+        both = first.compose(second)
+        assert both.to_world(points) == pytest.approx(first.to_world(second.to_world(points)))
+        assert both.relative_to(first) == pytest.approx(second)
+
+
+def test_a_moved_mount_sees_the_same_points(rng):
+    for _ in range(100):
+        mount = Mount(
+            z=0.5,
+            **dict(zip(("x", "y", "roll", "pitch", "yaw"), rng.uniform(-1, 1, 5), strict=True)),
+        )
+        body, optical = any_pose(rng, 1), rng.normal(size=(3, 3))
+        before, after = mount.to_body(optical), mount.seen_from(body).to_body(optical)
+        assert after[:, :2] == pytest.approx(body.to_body(before[:, :2]))
+        assert after[:, 2] == pytest.approx(before[:, 2])
+
+
+def test_composed_uncertainty_is_that_of_samples(rng):
+    for _ in range(3):
+        parts = [UncertainPose.within(any_pose(rng), 0.05, 0.03) for _ in range(2)]
+        both = parts[0].compose(parts[1].inverse())
+        first, second = (rng.multivariate_normal(p.mean, p.covariance, 3000) for p in parts)
+        errors = [
+            difference(Pose(*one).compose(Pose(*other).inverse()), both.mean)
+            for one, other in zip(first, second, strict=True)
+        ]
+        assert np.cov(np.transpose(errors)) == pytest.approx(both.covariance, rel=0.15, abs=1e-3)
+
+
+def test_alignment_recovers_a_small_motion(rng):
+    origin = Pose(2.5, 0, 0.2)
+    submap = Submap([(Pose(), Snapshot.of(simulation_at(origin).observe()).scan)])
+    for _ in range(5):
+        moved = any_pose(rng, 0.15)
+        scan = Snapshot.of(simulation_at(origin.compose(moved)).observe()).scan
+        found = align(scan.points, submap, UncertainPose.within(Pose(), 0.15, 0.15)).pose.mean
+        assert found == pytest.approx(moved, abs=0.04)
+
+
+def test_waypoints_point_one_way_where_the_line_doubles_back():
+    hairpin = np.array([[0, 0], [1, 0], [1, 0.2], [-3, 0.9]])
+    for x in (0.0, 0.4, 0.9):
+        waypoints = RouteLine(hairpin - (x, 0), [], 0.0, None).waypoints()
+        assert len(set(np.sign(waypoints[:, 0]))) == 1
+
+
+def test_a_fit_by_shape_alone_is_tested_before_a_near_goal_counts():
+    graph = RouteGraph()
+    for number in range(20):
+        graph.add(Edge(number, number + 1, UncertainPose(Pose(0.5))))
+    hypothesis = Hypothesis(MapPose(18, UncertainPose()), 0.0, is_recognised=False)
+    assert Proving(graph, goal=2).turning_point(hypothesis) is None
+    proving = Proving(graph, goal=20)
+    assert proving.turning_point(hypothesis) == 7
+    for number in (8, 20):
+        hypothesis.place = MapPose(number, UncertainPose())
+        assert proving.turning_point(hypothesis) is None

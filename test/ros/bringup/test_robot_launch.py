@@ -1,0 +1,131 @@
+"""robot.launch.py and its settings. Its whole drives are in test/system."""
+
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import numpy as np
+import psutil
+import pytest
+from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import Image
+from visualization_msgs.msg import Marker, MarkerArray
+
+from pathlift_core.viz.drawing import PATH
+from pathlift_ros import msg, topics
+from pathlift_ros.conversions.images import rgb_from
+from pathlift_ros.main import NODES
+
+
+@pytest.fixture
+def launch(require, sandbox):
+    for library in ("launch_ros", "ros2launch", "tf2_ros", "message_filters", "sensor_msgs_py"):
+        require(library)
+
+    @contextmanager
+    def launch(*arguments):
+        command = ["ros2", "launch", "pathlift_ros", "robot.launch.py", *arguments]
+        command.append(f"namespace:={sandbox.namespace}")
+        with subprocess.Popen(command, env=sandbox.environment) as process:
+            try:
+                yield process
+            finally:
+                process.send_signal(signal.SIGINT)
+
+    return launch
+
+
+def test_it_stays_up_and_names_what_it_waits_for(launch, probe):
+    statuses = probe.listen(msg.Status, topics.STATUS)
+    with launch("camera:=realsense") as process:
+        for topic in ("camera/camera/depth/image_rect_raw", "camera/camera/color/image_raw"):
+            probe.until(lambda topic=topic: any(topic in status.reason for status in statuses))
+        assert process.poll() is None
+
+
+def test_a_mistyped_robot_file_ends_the_launch(launch, capfd):
+    with launch("robot:=lost.yaml") as process:
+        assert process.wait(60) != 0
+    assert "lost.yaml" in capfd.readouterr().out
+
+
+CTRL_C_AT_THE_FORK = """
+import os, signal, subprocess, sys
+from ros2cli.cli import main
+
+def start_and_interrupt(self, command, *arguments, start=subprocess.Popen.__init__, **options):
+    start(self, command, *arguments, **options)
+    if command[0].endswith("/tracker"):
+        print("forked", self.pid, file=sys.stderr, flush=True)
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, getattr(signal, sys.argv.pop(1)))
+subprocess.Popen.__init__ = start_and_interrupt
+main()
+"""
+
+
+@pytest.mark.parametrize("handler", ["default_int_handler", "SIG_IGN"])  # in a terminal; after &
+@pytest.mark.parametrize("file", ["robot.launch.py", "sim.launch.py"])
+def test_ctrl_c_while_a_node_is_forked_leaves_no_orphan(launch, sandbox, capfd, file, handler):
+    command = [sys.executable, "-c", CTRL_C_AT_THE_FORK, handler, "launch", "-n", "pathlift_ros"]
+    command += [file, f"namespace:={sandbox.namespace}"]
+    process = psutil.Popen(command, env=sandbox.environment)
+    try:
+        process.wait(30)
+    except psutil.TimeoutExpired:
+        for left in (*process.children(), process):
+            left.kill()
+        raise
+    assert not psutil.pid_exists(int(capfd.readouterr().err.split("forked")[1].split()[0]))
+
+
+def test_without_drive_everything_shows_and_nothing_moves(sandbox, probe, settings):
+    arrays = probe.listen(MarkerArray, topics.VIEW_MARKERS)
+    texts, views = probe.listen(Marker, topics.VIEW_STATUS), probe.listen(Image, topics.VIEW_IMAGE)
+    goals, odometry = [], probe.listen(Odometry, topics.ODOM)
+    probe.node.create_subscription(Image, topics.VIEW_GOAL, goals.append, topics.LATCHED)
+    # In real time, so that the drive does not run out before discovery has found the probe.
+    sandbox.start([*NODES, "viewer"], settings(drive=False, real_time_factor=1))
+    probe.until(lambda: goals and sum(text.text.startswith("driving") for text in texts) > 10)
+    probe.until(lambda: views and (rgb_from(views[-1]) == PATH).all(axis=-1).sum() > 100)
+    shown = {marker.ns for array in arrays for marker in array.markers if marker.points}
+    assert shown >= {"prior", "lifted", "footprint", "obstacles"}
+    assert shown & {"path", "correction"}
+    assert odometry[-1].pose == odometry[0].pose
+    assert probe.node.count_publishers(f"{sandbox.namespace}/{topics.CMD_VEL}") == 0
+
+
+def test_stamped_commands_obey_a_limit_that_is_set_at_run_time(sandbox, probe, settings):
+    commands = probe.listen(TwistStamped, topics.CMD_VEL + "_stamped")
+    relay = probe.node.create_publisher(Twist, topics.CMD_VEL, 1)
+    probe.node.create_subscription(
+        TwistStamped, "cmd_vel_stamped", lambda m: relay.publish(m.twist), 1
+    )
+    values = settings(cmd_vel_type="TwistStamped", real_time_factor=2)
+    sandbox.start(NODES, [*values, "-r", "tracker:cmd_vel:=cmd_vel_stamped"])
+    setter = probe.node.create_client(SetParameters, "tracker/set_parameters")
+
+    def is_accepted(name, value):
+        change = Parameter(name, value=value).to_parameter_msg()
+        answer = setter.call_async(SetParameters.Request(parameters=[change]))
+        probe.until(answer.done)
+        return answer.result().results[0].successful
+
+    probe.until(lambda: commands and commands[-1].twist.linear.x > 0.15)
+    assert commands[-1].header.stamp.sec > 0
+    assert not is_accepted("robot.max_speed", 40.0)
+    assert not is_accepted("robot.radius", 0.1)
+    assert is_accepted("robot.max_speed", 0.1)
+    since = len(commands) + 2
+    probe.until(lambda: len(commands) > since + 20)
+    assert np.max([command.twist.linear.x for command in commands[since:]]) == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("image", ["/a/b/image_raw", "/a/b/image_raw/compressedDepth"])
+def test_camera_info_lies_beside_the_image(image):
+    assert topics.info_beside(image) == "/a/b/camera_info"

@@ -1,0 +1,135 @@
+"""The ways of giving the graph a goal, or a direction."""
+
+import array
+import signal
+import subprocess
+import sys
+
+import numpy as np
+from action_msgs.msg import GoalStatus
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry, Path
+from pathlift_ros.action import Navigate
+from PIL import Image
+from rclpy.action import ActionClient
+from sensor_msgs.msg import CompressedImage
+from std_msgs.msg import Header
+
+from pathlift_ros import msg, topics
+from pathlift_ros.conversions.messages import path_message
+from pathlift_ros.main import NODES
+
+TIMEOUT = 200  # s
+
+
+def send_goal(sandbox, *arguments):
+    command = [sys.executable, "-m", "pathlift_ros.cli.send_goal", *arguments]
+    command += ["--ros-args", "-r", f"__ns:={sandbox.namespace}"]
+    return subprocess.Popen(command, env=sandbox.environment, stdout=subprocess.PIPE, text=True)
+
+
+def start_idle(sandbox, probe, arguments):
+    statuses = probe.listen(msg.Status, topics.STATUS)
+    sandbox.start(NODES, arguments)
+    probe.until(lambda: statuses and statuses[-1].reason == "waiting for a goal image")
+    return statuses
+
+
+def test_the_action_is_pre_empted_refuses_and_succeeds(sandbox, probe, settings, tmp_path):
+    start_idle(sandbox, probe, settings(send_goal=False))
+    client, feedback = ActionClient(probe.node, Navigate, topics.NAVIGATE), []
+    probe.until(client.server_is_ready)
+    far = CompressedImage(data=array.array("B", (tmp_path / "topomap/9.png").read_bytes()))
+    first = client.send_goal_async(Navigate.Goal(compressed_image=far), feedback.append)
+    probe.until(lambda: first.done() and feedback)
+    second = client.send_goal_async(Navigate.Goal(explore=True))
+    probe.until(second.done)
+    for goal, reason in ((first, "a new goal"), (second, "only NoMaD and FlowNav can explore")):
+        probe.until((ending := goal.result().get_result_async()).done)
+        assert ending.result().status == GoalStatus.STATUS_ABORTED
+        assert reason in ending.result().result.reason
+
+    with send_goal(sandbox, tmp_path / "topomap/3.png") as command:
+        output = command.communicate(timeout=TIMEOUT)[0]
+    assert (command.returncode, "driving" in output, output.splitlines()[-1]) == (
+        0,
+        True,
+        "arrived",
+    )
+
+
+def test_a_learned_prior_explores_until_it_is_cancelled(sandbox, probe, settings, small_prior):
+    commands, priors = probe.listen(Twist, topics.CMD_VEL), probe.listen(msg.Prior, topics.PRIOR)
+    statuses = start_idle(
+        sandbox, probe, settings(send_goal=False, prior=small_prior("small-nomad"))
+    )
+    with send_goal(sandbox, "--explore") as client:
+        probe.until(lambda: commands and commands[-1].linear.x > 0.1)
+        assert len(priors[-1].samples) == 8
+        client.send_signal(signal.SIGINT)
+        assert client.communicate(timeout=TIMEOUT)[0].endswith("the goal was cancelled\n")
+    probe.until(lambda: statuses[-1].reason == "the goal was cancelled" and commands[-1] == Twist())
+
+
+def test_a_compressed_goal_is_taken_or_refused(sandbox, probe, settings, tmp_path):
+    commands = probe.listen(Twist, topics.CMD_VEL)
+    goals = probe.node.create_publisher(CompressedImage, topics.GOAL_COMPRESSED, 1)
+    statuses = start_idle(sandbox, probe, settings(send_goal=False))
+    goals.publish(CompressedImage(data=array.array("B", b"no image")))
+    probe.until(lambda: statuses[-1].reason.startswith("the goal was refused: cannot read"))
+    goals.publish(CompressedImage(data=array.array("B", (tmp_path / "topomap/9.png").read_bytes())))
+    probe.until(lambda: commands and commands[-1].linear.x > 0.1)
+
+
+def test_a_plain_path_drives_the_robot_while_the_recorder_teaches(
+    sandbox, probe, settings, tmp_path
+):
+    odometry, statuses = (
+        probe.listen(Odometry, topics.ODOM),
+        probe.listen(msg.Status, topics.STATUS),
+    )
+    paths = probe.node.create_publisher(Path, topics.PRIOR_PATH, 1)
+
+    def steer(message):
+        header = Header(stamp=message.header.stamp, frame_id="base_footprint")
+        if not any(status.reason == "the prior has no direction" for status in statuses):
+            paths.publish(Path(header=header))  # The path after this one counts as a new goal.
+        elif message.pose.pose.position.x < 1.2:
+            paths.publish(path_message(np.array([[300.0, 0]]), header))
+
+    probe.node.create_subscription(Odometry, topics.ODOM, steer, 1)
+    taught = settings(topomap=tmp_path / "taught")
+    recorder = sandbox.start(["recorder"], taught)
+    sandbox.start(["simulator", "lifter", "tracker"], settings(send_goal=False))
+    probe.until(lambda: odometry and odometry[-1].pose.pose.position.x > 1.2)
+    probe.until(lambda: statuses[-1].reason.endswith("prior is missing or stale"))
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait(TIMEOUT) == 0
+    images = sorted((tmp_path / "taught").iterdir())
+    assert 3 <= len(images) <= 9
+    assert [Image.open(path).size for path in images] == [(320, 240)] * len(images)
+    assert sandbox.start(["recorder"], taught).wait(TIMEOUT) == 2
+    assert sorted((tmp_path / "taught").iterdir()) == images
+
+
+def test_the_recorders_map_takes_goals_by_name(sandbox, probe, settings, tmp_path):
+    parameters = settings(send_goal=False, map=tmp_path / "map", topomap="''")
+    progress = probe.listen(msg.Teaching, topics.TEACHING)
+    statuses = probe.listen(msg.Status, topics.STATUS)
+    sandbox.start([*NODES, "recorder"], parameters)
+    probe.until(lambda: progress and progress[-1].keyframes > 5, TIMEOUT)
+    assert progress[-1].places == ["home"]
+    probe.until(lambda: "far end" in (tmp_path / "map/map.json").read_text(), TIMEOUT)
+    count = len(statuses)
+    probe.until(lambda: len(statuses) > count + 40)
+
+    with send_goal(sandbox, "--place", "attic") as command:
+        output = command.communicate(timeout=TIMEOUT)[0]
+    assert (command.returncode, 'knows: "home", "far end"' in output) == (1, True)
+    with send_goal(sandbox, "--place", "Far End", "--start", "home") as command:
+        output = command.communicate(timeout=TIMEOUT)[0]
+    assert (command.returncode, "3 m to go" in output, "m from the goal" in output) == (
+        0,
+        True,
+        True,
+    )

@@ -1,0 +1,174 @@
+"""The stereo and lidar nodes, and the lifter's inputs, over DDS."""
+
+import array
+import struct
+import subprocess
+
+import cv2
+import numpy as np
+import psutil
+import pytest
+from nav_msgs.msg import Odometry
+from rosgraph_msgs.msg import Clock
+from scenes import CAMERA, MOUNT, ORIGIN, STRAIGHT, frame_of, wall, world_of
+from sensor_msgs.msg import CompressedImage, Image, LaserScan
+from std_msgs.msg import Header
+
+from pathlift_core import Mount, Status
+from pathlift_core.depth.decoding import depth_from
+from pathlift_core.sim.sensors import Stereo
+from pathlift_ros import msg, topics
+from pathlift_ros.conversions.images import camera_message, image_message
+from pathlift_ros.conversions.messages import path_message, seconds, stamp_at
+from pathlift_ros.inputs.cloud_input import cloud_message, cloud_of
+from pathlift_ros.main import DEPTH_NODES, NODES
+
+LIBRARIES = {"stereo": "message_filters", "lidar": "sensor_msgs_py", "livox": "sensor_msgs_py"}
+
+
+class Drivers:
+    """Best-effort publishers, as most sensors' are (image_pipeline#770)."""
+
+    qos = topics.NEWEST_READING
+
+    def __init__(self, probe):
+        self._probe, self._publishers, self.time = probe, {}, 1.0
+        self._clock = probe.node.create_publisher(Clock, "clock", 1)
+
+    def header(self, frame=""):
+        return Header(stamp=stamp_at(self.time), frame_id=frame)
+
+    def feed(self, make, until):
+        def step():
+            self.time += 0.25
+            self._clock.publish(Clock(clock=stamp_at(self.time)))
+            for topic, message in {topics.ODOM: Odometry(header=self.header()), **make()}.items():
+                if topic not in self._publishers:
+                    create = self._probe.node.create_publisher
+                    self._publishers[topic] = create(type(message), topic, self.qos)
+                self._publishers[topic].publish(message)
+            self._probe.pause(0.05)
+            return until()
+
+        self._probe.until(step)
+
+
+@pytest.fixture
+def drivers(probe):
+    return Drivers(probe)
+
+
+def lifter_inputs(drivers, frame):
+    return {
+        topics.PRIOR_PATH: path_message(STRAIGHT, drivers.header("base_footprint")),
+        topics.DEPTH_INFO: camera_message(frame.camera, drivers.header()),
+        topics.DEPTH_IMAGE: image_message(frame.depth, drivers.header()),
+    }
+
+
+@pytest.mark.parametrize(
+    ("depth", "frames"), [("stereo", "fixed"), ("lidar", "tf"), ("livox", "fixed")]
+)
+def test_the_robot_arrives_with_each_sensor(require, sandbox, settings, depth, frames):
+    require(LIBRARIES[depth])
+    require("tf2_ros")
+    nodes, values = [*NODES, *DEPTH_NODES[depth]], settings(depth=depth, frames=frames)
+    output = sandbox.start(nodes, values, stdout=subprocess.PIPE).communicate(timeout=400)[0]
+    assert b"Outcome: arrived" in output
+
+
+def test_the_stereo_node_names_a_bad_baseline_and_then_matches(
+    require, sandbox, probe, drivers, capfd, rng
+):
+    require("message_filters")
+    depths, log = probe.listen(Image, topics.DEPTH_IMAGE), []
+    left, right = Stereo().pair(world_of(wall(1.2)), ORIGIN, CAMERA, MOUNT, rng)
+
+    def pair(baseline):
+        late = Header(stamp=stamp_at(drivers.time + 0.003))
+        return {
+            topics.LEFT_INFO: camera_message(CAMERA, late),
+            topics.RIGHT_INFO: camera_message(CAMERA, late, baseline),
+            topics.LEFT_IMAGE: image_message(left, drivers.header("left")),
+            topics.RIGHT_IMAGE: image_message(right, late),
+        }
+
+    def is_named():
+        log.append(capfd.readouterr().err)
+        return "baseline of -0.12 m" in "".join(log)
+
+    sandbox.start(["stereo"])
+    drivers.feed(lambda: pair(-0.12), is_named)
+    assert "semi-global matching" in "".join(log)
+    drivers.feed(lambda: pair(0.12), lambda: depths)
+    assert (depths[0].header.frame_id, seconds(depths[0].header.stamp) % 0.25) == ("left", 0)
+    assert np.nanmedian(depth_from(depths[0]) / frame_of(wall(1.2)).depth) == pytest.approx(1, 0.02)
+
+
+def test_the_lifter_reads_compressed_depth_and_doubts_a_wrong_mount(sandbox, probe, drivers, capfd):
+    plans, log, topic = probe.listen(msg.Plan, topics.PLAN), [], "camera/depth/compressedDepth"
+    frame = frame_of(wall(4), mount=Mount(z=0.3, pitch=0.1))
+    png = cv2.imencode(".png", np.nan_to_num(1000 * frame.depth, posinf=0).astype(np.uint16))[1]
+    content = array.array("B", struct.pack("<iff", 0, 0, 0) + png.tobytes())
+
+    def inputs():
+        packed = CompressedImage(header=drivers.header(), format="16UC1", data=content)
+        return {**lifter_inputs(drivers, frame), topic: packed}
+
+    def is_doubted():
+        log.append(capfd.readouterr().err)
+        return "the floor says that the camera is 0.30 m high" in "".join(log)
+
+    sandbox.start(["lifter"], ["-r", f"{topics.DEPTH_IMAGE}:={topic}"])
+    drivers.feed(inputs, is_doubted)
+    assert any(seconds(plan.header.stamp) > 1 for plan in plans)
+
+
+def test_the_lifter_heeds_a_scanner_and_stops_without_it(sandbox, probe, drivers):
+    plans, frame = probe.listen(msg.Plan, topics.PLAN), frame_of(wall(4))
+
+    def scanning(distance):
+        limits = {"angle_min": -3.14, "angle_increment": 0.01, "range_min": 0.1, "range_max": 8.0}
+        scan = LaserScan(header=drivers.header(), ranges=[distance] * 628, **limits)
+        return {topics.OBSTACLE_SCAN: scan, **lifter_inputs(drivers, frame)}
+
+    sandbox.start(["lifter"], ["-p", "obstacles.scan:=true", "-p", "scan_mount.z:=0.2"])
+    drivers.feed(lambda: scanning(0.45), lambda: plans and plans[-1].reason == Status.BLOCKED)
+    drivers.feed(lambda: scanning(6.0), lambda: plans[-1].reason == Status.DRIVING)
+    silent = "obstacles/scan is missing or stale"
+    drivers.feed(lambda: lifter_inputs(drivers, frame), lambda: plans[-1].reason.endswith(silent))
+    assert (plans[-1].mode, plans[-1].fault) == (msg.Plan.STOP, True)
+
+
+def test_images_are_read_reliably_while_every_writer_allows_it(sandbox, probe):
+    def is_read_with(qos):
+        topic = f"{sandbox.namespace}/{topics.DEPTH_IMAGE}"
+        readers = probe.node.get_subscriptions_info_by_topic(topic)
+        return [reader.qos_profile.reliability for reader in readers] == [qos.reliability]
+
+    sandbox.start(["lifter"])
+    for qos in (topics.NEWEST, topics.NEWEST_READING):
+        writer = probe.node.create_publisher(Image, topics.DEPTH_IMAGE, qos)
+        probe.until(lambda qos=qos: is_read_with(qos))
+        probe.until(writer.get_subscription_count)
+
+
+def test_a_clouds_padded_rows_are_read(require, rng):
+    require("sensor_msgs_py")
+    points = rng.normal(size=(6, 3))
+    cloud = cloud_message(points, Header())
+    cloud.height, cloud.width, cloud.row_step = 2, 2, 3 * cloud.point_step
+    assert cloud_of(cloud).points == pytest.approx(points[[0, 1, 3, 4]], abs=1e-6)
+    cloud.fields[1].name = "x"
+    with pytest.raises(ValueError, match="Duplicate"):
+        cloud_of(cloud)
+
+
+def test_the_lifter_does_without_pytorch_in_under_300_mb(sandbox, probe, drivers):
+    plans = probe.listen(msg.Plan, topics.PLAN)
+    frame = frame_of(wall(4), camera=CAMERA.resized(640))
+    lifter = psutil.Process(sandbox.start(["lifter"]).pid)
+    drivers.qos = topics.NEWEST
+    drivers.feed(lambda: lifter_inputs(drivers, frame), lambda: plans and plans[-1].path)
+    assert not any("torch" in mapped.path for mapped in lifter.memory_maps())
+    assert lifter.memory_info().rss < 300e6
