@@ -14,10 +14,10 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.priors import load_prior
 from pathlift_core.priors.features import FeaturePrior
-from pathlift_core.priors.frame_buffer import Context
-from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance, ImagesOnly, Mission
+from pathlift_core.priors.frame_buffer import FrameBuffer
+from pathlift_core.priors.prior import PRIOR_PERIOD, ImagesOnly, Mission, PriorOutput
 from pathlift_core.priors.topomap import read_topomap
-from pathlift_core.priors.topomap_localiser import LocaliserSettings
+from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
 from pathlift_core.routes.map_prior import MapPrior
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.storage import is_route_map
@@ -29,7 +29,7 @@ _SHIPPED = {SMALL_VINT: Path(__file__).parent / "priors" / "weights" / f"{SMALL_
 Goal = Array | str | None  # an image, a place's name, or none to explore
 
 
-class NavigatorSettings(LocaliserSettings):
+class NavigatorSettings(TopomapLocaliserSettings):
     prior: str = Field(
         default=MAP,
         description=f"{MAP}, {FEATURES}, {SMALL_VINT}, or a GNM, ViNT, NoMaD or FlowNav file",
@@ -103,14 +103,16 @@ class Navigator:
             return ImagesOnly(FeaturePrior(*seen.calibration(), goal, self._images()))
         from pathlift_core.priors.learned.followers import (  # They need PyTorch.
             Exploration,
-            Journey,
+            TopomapFollower,
         )
 
         self._policy.reset()
         samples = self.settings.samples
         if goal is None:
             return ImagesOnly(Exploration(self._policy, samples))
-        return ImagesOnly(Journey(self._policy, goal, self._images(), samples, self.settings))
+        return ImagesOnly(
+            TopomapFollower(self._policy, goal, self._images(), samples, self.settings)
+        )
 
     def map_prior(self) -> MapPrior:
         """The map is loaded once, and again only after its folder has changed."""
@@ -149,11 +151,11 @@ class PriorLoop:
 
     def __init__(self, navigator: Navigator) -> None:
         self._navigator = navigator
-        self._context = Context[Observation](navigator.settings.period, navigator.frame_count)
+        self._context = FrameBuffer[Observation](navigator.settings.period, navigator.frame_count)
         self.recent: list[Observation] = []  # one for each of the last periods, oldest first
         self._goal: tuple[Goal, str | None] = (None, None)
         self._mission: Mission | None = None
-        self._answer = (Guidance(), Pose())
+        self._answer = (PriorOutput(), Pose())
 
     def is_due(self, stamp: float) -> bool:
         """Whether `add` would keep an observation with this stamp."""
@@ -177,11 +179,11 @@ class PriorLoop:
         self._mission = self._mission or self._navigator.mission(goal, seen, start)
         return self._mission
 
-    def answer(self, recent: list[Observation]) -> Guidance:
+    def answer(self, recent: list[Observation]) -> PriorOutput:
         """Which way to go, in the body frame of the last of these, which came from `recent`."""
         return self.take_up(recent[-1]).guide(recent)
 
-    def step(self, seen: Observation) -> tuple[Guidance, Pose]:
+    def step(self, seen: Observation) -> tuple[PriorOutput, Pose]:
         """Add and answer in one thread. Between periods, the last answer and its pose hold."""
         if self.add(seen):
             self._answer = (self.answer(self.recent), seen.odometry or Pose())

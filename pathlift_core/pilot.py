@@ -13,7 +13,7 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import Lifter
 from pathlift_core.planner import PathLifter, Planner
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.safety.guard import GuardSettings
 
 
@@ -22,7 +22,7 @@ class Step:
     path: Array  # (M, 2) in the body frame, m; empty unless driving
     linear: float  # m/s
     angular: float  # rad/s
-    status: str  # a Status, or the reason that a Guidance gave
+    status: str  # a Status, or the reason that a PriorOutput gave
 
 
 class Pilot:
@@ -42,7 +42,7 @@ class Pilot:
 
     def step(
         self,
-        prior: ArrayLike | Guidance,
+        prior: ArrayLike | PriorOutput,
         frame: DepthFrame,
         pose: ArrayLike,
         *,
@@ -52,14 +52,14 @@ class Pilot:
     ) -> Step:
         """One command for one depth frame.
 
-        `prior` is (N, 2) in any unit, samples (P, N, 2) with the best first, or a Guidance.
+        `prior` is (N, 2) in any unit, samples (P, N, 2) with the best first, or a PriorOutput.
         `pose` is (x, y, yaw) in odom at the frame's stamp, and `prior_pose` where an older prior
         was seen. `velocity` is the measured (m/s, rad/s). `obstacles` are further body-frame
         points, (N, 2) or (N, 3), which hold for this step only.
         """
-        if not isinstance(prior, Guidance):
+        if not isinstance(prior, PriorOutput):
             samples = as_floats(prior, "prior", ("N", 2), ("P", "N", 2))
-            prior = Guidance(samples if samples.ndim == 3 else samples[None])
+            prior = PriorOutput(samples if samples.ndim == 3 else samples[None])
         check_frame(frame)
         here = Pose.parse(pose, "pose")
         there = here if prior_pose is None else Pose.parse(prior_pose, "prior_pose")

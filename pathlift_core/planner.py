@@ -21,9 +21,9 @@ from pathlift_core.geometry.paths import (
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.tokens import shows_enough
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.safety.guard import Guard, GuardSettings
-from pathlift_core.safety.local_map import Surroundings
+from pathlift_core.safety.local_map import LocalMap
 from pathlift_core.safety.memory import ObstacleMemory
 
 _SHORTEST_PATH = 0.12  # m; the network's way of saying that it sees no way on
@@ -66,7 +66,7 @@ class _FixedPrior:
 
 
 @dataclass(eq=False)
-class Insight:
+class PlanDebug:
     """What the last plan was made from, in odom, for display."""
 
     pose: Pose = field(default_factory=Pose)
@@ -90,7 +90,7 @@ class Planner:
 
     def reset(self) -> None:
         self._fixed: _FixedPrior | None = None
-        self.insight = Insight()
+        self.debug = PlanDebug()
         self._memory = ObstacleMemory(self._robot)
         self._guard = Guard(self._robot, self._guard_settings)
 
@@ -101,74 +101,74 @@ class Planner:
 
     def plan(
         self,
-        guidance: Guidance,
+        prior_output: PriorOutput,
         frame: DepthFrame,
         pose: Pose,
         prior_pose: Pose,
         obstacles: Array | None = None,
     ) -> Plan:
         """`pose` is the robot's at the frame's stamp, and `prior_pose` at the prior's, in odom."""
-        reason = guidance.reason_to_stop
+        reason = prior_output.reason_to_stop
         fault = fault_in(frame, pose, prior_pose)
-        self.insight = Insight(pose if pose.is_finite else self.insight.pose, fault)
+        self.debug = PlanDebug(pose if pose.is_finite else self.debug.pose, fault)
         if fault:
             return Plan.stop(reason or fault)
         # The memory keeps up while there is nowhere to go.
-        around = (
+        local_map = (
             self._memory.update(frame, pose, obstacles) if self._guard_settings.enabled else None
         )
-        self.insight.obstacles = self._memory.places
+        self.debug.obstacles = self._memory.places
         if reason:
             return Plan.stop(reason)
 
-        samples, fixed = _canonical(list(guidance.samples)), self._fixed
+        samples, fixed = _canonical(list(prior_output.samples)), self._fixed
         if not (fixed and fixed.seen_from == prior_pose and np.array_equal(fixed.samples, samples)):
             # A new prior has no length yet. The last one's brings it to this frame's pose.
             fixed = _FixedPrior(prior_pose, samples, fixed.reach if fixed else _SHORTEST_REUSE)
         priors = fixed.ahead_of(pose)
         if not len(priors):
             return Plan.stop(Status.STALE_PRIOR)
-        self.insight.priors = list(pose.to_world(from_origin(priors)))
-        if guidance.turn_only:
-            plan = self._facing(bearing_of(samples[0, -1]) + prior_pose.yaw, pose, around)
-        elif around is None:
+        self.debug.priors = list(pose.to_world(from_origin(priors)))
+        if prior_output.turn_only:
+            plan = self._facing(bearing_of(samples[0, -1]) + prior_pose.yaw, pose, local_map)
+        elif local_map is None:
             plan = self._unchecked(priors[:1], frame, pose)
         else:
-            plan = self._checked(priors, frame, guidance.goal_proximity, around)
+            plan = self._checked(priors, frame, prior_output.goal_proximity, local_map)
         if fixed is not self._fixed:
             lengths = np.linalg.norm(plan.path - prior_pose.position, axis=1)
             self._fixed = replace(fixed, reach=float(lengths.max(initial=_SHORTEST_REUSE)))
 
-        pace = np.interp(guidance.goal_proximity, (0, 1), (1, _SLOWEST_APPROACH))
-        pace = np.minimum(pace, guidance.pace)
+        pace = np.interp(prior_output.goal_proximity, (0, 1), (1, _SLOWEST_APPROACH))
+        pace = np.minimum(pace, prior_output.pace)
         speed = float(np.minimum(plan.max_speed, self._robot.max_speed * pace))
         return replace(plan, max_speed=speed, expiry=frame.stamp + self.settings.plan_lifetime)
 
-    def _facing(self, heading: float, pose: Pose, around: Surroundings | None) -> Plan:
+    def _facing(self, heading: float, pose: Pose, local_map: LocalMap | None) -> Plan:
         """A turn on the spot, to a heading in odom."""
-        if around is None:
+        if local_map is None:
             return Plan(Mode.TURN, Status.TURNING, heading=heading)
-        if around.is_crowded:
+        if local_map.is_crowded:
             return Plan.stop(Status.TOO_CLOSE)
-        return self._guard.face(wrap_angle(heading - pose.yaw), around)
+        return self._guard.face(wrap_angle(heading - pose.yaw), local_map)
 
     def _lift(self, priors: Array, frame: DepthFrame) -> Array:
         return self._lifter.lift(priors, without_body(frame, self._robot.outline))
 
     def _checked(
-        self, priors: Array, frame: DepthFrame, nearness: float, around: Surroundings
+        self, priors: Array, frame: DepthFrame, nearness: float, local_map: LocalMap
     ) -> Plan:
-        if around.is_crowded:
+        if local_map.is_crowded:
             return Plan.stop(Status.TOO_CLOSE)
         if abs(bearing := bearing_of(priors[0, -1])) > self.settings.turn_angle:
-            return self._guard.turn(bearing, around)
+            return self._guard.turn(bearing, local_map)
 
         def lift() -> list[Array]:
-            paths = around.pose.to_world(from_origin(self._lift(priors, frame)))
-            self.insight.lifted = [path for path in paths if np.isfinite(path).all()]
-            return self.insight.lifted
+            paths = local_map.pose.to_world(from_origin(self._lift(priors, frame)))
+            self.debug.lifted = [path for path in paths if np.isfinite(path).all()]
+            return self.debug.lifted
 
-        return self._guard.choose(lift, priors[0, -1], nearness, around)
+        return self._guard.choose(lift, priors[0, -1], nearness, local_map)
 
     def _unchecked(self, priors: Array, frame: DepthFrame, pose: Pose) -> Plan:
         bearing = bearing_of(priors[0, -1])

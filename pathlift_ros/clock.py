@@ -21,7 +21,7 @@ def on_another_clock(name: str, lag: float) -> str:
     return f"{name} is on another clock, {abs(lag):.2g} s {way}: check use_sim_time and the driver"
 
 
-class ClockWatch:
+class TimeJumpCheck:
     """Ask it several times a second."""
 
     def __init__(self) -> None:

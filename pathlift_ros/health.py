@@ -17,7 +17,7 @@ REPORT_PERIOD = 1.0  # s
 _RATE_WINDOW = 10  # messages
 
 
-class Input:
+class InputMonitor:
     """A reading is first admitted by its stamp, and then accepted, rejected or skipped."""
 
     def __init__(self, node: Node, name: str, timeout: float) -> None:
@@ -75,16 +75,16 @@ class Input:
         return bool(self._arrivals) and abs(now(self._node) - self._arrivals[-1]) <= REPORT_PERIOD
 
 
-class Health:
+class HealthReporter:
     def __init__(self, node: Node) -> None:
-        self.node, self.inputs, self.warning = node, list[Input](), ""
+        self.node, self.inputs, self.warning = node, list[InputMonitor](), ""
         self._latency, self._logged = 0.0, ""
         self._stages = node.create_publisher(msg.Stage, topics.HEALTH, topics.NEWEST)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", topics.NEWEST)
         node.create_timer(REPORT_PERIOD, self._report, clock=STEADY)
 
-    def watch(self, name: str, timeout: float) -> Input:
-        self.inputs.append(Input(self.node, name, timeout))
+    def watch(self, name: str, timeout: float) -> InputMonitor:
+        self.inputs.append(InputMonitor(self.node, name, timeout))
         return self.inputs[-1]
 
     @contextmanager

@@ -13,7 +13,7 @@ from pathlift_core import Lifter
 from pathlift_core.cli.main import main
 from pathlift_core.common.threads import limit_threads
 from pathlift_core.priors.learned.loading import build_network, save_network
-from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.priors.learned.shapes import TensorShapes
 from pathlift_core.train.small_priors import SMALL_PRIORS
 
 pytest.register_assert_rewrite("fault_rig", "loop_scene")
@@ -42,7 +42,7 @@ def small_prior(tmp_path_factory):
     def small_prior(name):
         torch.manual_seed(0)
         path = tmp_path_factory.mktemp("prior") / f"{name}.safetensors"
-        save_network(build_network(Shapes(SMALL_PRIORS[name])), path, "")
+        save_network(build_network(TensorShapes(SMALL_PRIORS[name])), path, "")
         return path
 
     return small_prior

@@ -23,7 +23,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from pathlift_core import Pilot, PinholeCamera, Robot
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.priors.topomap import write_topomap
 from pathlift_core.sim.demo import DEMO_MOUNT, DemoSettings
 from pathlift_core.sim.drive import drive, route_guide
@@ -52,7 +52,7 @@ def record(duration: float, topomap: Path) -> tuple[list[Tick], Image]:
     write_topomap(topomap, taught := simulation.teach())
     guide, rig, world = route_guide(simulation), simulation.rig, simulation.world()
 
-    def logging_guide() -> Guidance:
+    def logging_guide() -> PriorOutput:
         poses.append((simulation.time, simulation.base.true_pose))
         return guide()
 

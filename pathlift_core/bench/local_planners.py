@@ -16,9 +16,9 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.pilot import Step
 from pathlift_core.planner import PathLifter, Planner
-from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance
+from pathlift_core.priors.prior import PRIOR_PERIOD, PriorOutput
 from pathlift_core.safety.guard import GuardSettings
-from pathlift_core.safety.local_map import Surroundings
+from pathlift_core.safety.local_map import LocalMap
 from pathlift_core.safety.memory import ObstacleMemory
 from pathlift_core.safety.sweep import required_gap
 
@@ -28,7 +28,7 @@ _COMFORT = 0.3  # m of gap
 _SAMPLES = 1000  # as in Nav2
 
 
-class Tuning(Settings):
+class LocalPlannerSettings(Settings):
     scale: float = Field(default=1.8, gt=0, le=5, description="Length of an unlifted prior, m")
     horizon: float = Field(default=3.0, ge=0.5, le=14, description="Length of a rollout, s")
     margin: float = Field(default=0.05, ge=0, le=0.25, description="Least gap, m")
@@ -42,16 +42,16 @@ class Tuning(Settings):
 @dataclass(frozen=True)
 class _Cost:
     robot: Robot
-    tuning: Tuning
-    around: Surroundings
+    tuning: LocalPlannerSettings
+    local_map: LocalMap
     goal: Array
 
     def __call__(self, poses: Array) -> Array:
         """Of (K, T, 3) rollouts in odom."""
-        tuning, outline, here = self.tuning, self.robot.outline, np.array([self.around.pose])
+        tuning, outline, here = self.tuning, self.robot.outline, np.array([self.local_map.pose])
         gaps, unseen = (
             (field.gaps(outline, poses), field.gaps(outline, here)[0])
-            for field in (self.around.obstacles, self.around.unseen)
+            for field in (self.local_map.obstacles, self.local_map.unseen)
         )
         moved = np.linalg.norm(poses[..., :2] - here[:, :2], axis=-1)
         collided = np.logical_or.accumulate(
@@ -83,7 +83,7 @@ def _advance(robot: Robot, states: Tensor, commands: Tensor) -> Tensor:
 class Dwa:
     """The best of a grid of constant commands that the robot can reach within a step."""
 
-    def __init__(self, robot: Robot, tuning: Tuning) -> None:
+    def __init__(self, robot: Robot, tuning: LocalPlannerSettings) -> None:
         self._robot, self._steps = robot, round(tuning.horizon / _DT)
 
     def command(self, state: Tensor, cost: _Cost) -> Tensor:
@@ -99,7 +99,7 @@ class Dwa:
 
 
 class Mppi:
-    def __init__(self, robot: Robot, tuning: Tuning) -> None:
+    def __init__(self, robot: Robot, tuning: LocalPlannerSettings) -> None:
         from pytorch_mppi import MPPI  # No other method needs it.
 
         torch.manual_seed(0)
@@ -140,18 +140,18 @@ class LocalPilot:
     """Hands the end of the lifted path to a local planner, as its goal."""
 
     def __init__(
-        self, robot: Robot, lifter: PathLifter, kind: type[Dwa | Mppi], tuning: Tuning
+        self, robot: Robot, lifter: PathLifter, kind: type[Dwa | Mppi], tuning: LocalPlannerSettings
     ) -> None:
         self._robot, self._tuning, self._local = robot, tuning, kind(robot, tuning)
         self._planner = Planner(robot, lifter, guard=GuardSettings(enabled=False))
         self._memory, self._tracker = ObstacleMemory(robot), Tracker(robot)
         self._velocity = (0.0, 0.0)
 
-    def step(self, prior: Guidance, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
-        around = self._memory.update(frame, pose)
+    def step(self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
+        local_map = self._memory.update(frame, pose)
         plan = self._planner.plan(prior, frame, pose, prior_pose)
         if plan.mode == Mode.DRIVE:
-            cost = _Cost(self._robot, self._tuning, around, plan.path[-1])
+            cost = _Cost(self._robot, self._tuning, local_map, plan.path[-1])
             state = torch.tensor([*pose, *self._velocity], dtype=torch.float32)
             linear, angular = self._local.command(state, cost).tolist()
         else:

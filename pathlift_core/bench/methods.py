@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from pathlift_core.bench import variants
-from pathlift_core.bench.local_planners import Dwa, LocalPilot, Mppi, Tuning
+from pathlift_core.bench.local_planners import Dwa, LocalPilot, LocalPlannerSettings, Mppi
 from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
@@ -34,7 +34,7 @@ class FixedScale:
 @dataclass(frozen=True)
 class Method:
     lifter: str  # FIXED, NETWORK, or one of the variants
-    tuning: Tuning = field(default_factory=Tuning)
+    tuning: LocalPlannerSettings = field(default_factory=LocalPlannerSettings)
     local_planner: type[Dwa | Mppi] | None = None
     guard: bool = False
 
@@ -48,13 +48,15 @@ class Method:
 
 
 # Each tuning did best on the tuning worlds: the most arrivals, and then the quickest.
-_DWA = Tuning(scale=3, horizon=6, repulsion=3, heading=0)
-_MPPI = Tuning(horizon=4, repulsion=0.5, caution=0.2)
+_DWA = LocalPlannerSettings(scale=3, horizon=6, repulsion=3, heading=0)
+_MPPI = LocalPlannerSettings(horizon=4, repulsion=0.5, caution=0.2)
 METHODS = {
     "fixed-scale": Method(FIXED),
     "learned-scale": Method("learned-scale"),
     "lift": Method(NETWORK),
-    "guard": Method(FIXED, Tuning(scale=0.5), guard=True),  # Too short to pass: it always searches.
+    "guard": Method(
+        FIXED, LocalPlannerSettings(scale=0.5), guard=True
+    ),  # Too short to pass: it always searches.
     "lift-guard": Method(NETWORK, guard=True),
     "dwa": Method(FIXED, _DWA, Dwa),
     "mppi": Method(FIXED, _MPPI, Mppi),
@@ -69,7 +71,9 @@ def parse_method(text: str) -> Method:
     if (method := {**METHODS, **ABLATIONS}.get(name)) is None:
         raise ValueError(f"no method is called {name!r}: try {', '.join([*METHODS, *ABLATIONS])}")
     try:
-        tuning = Tuning(**{**dict(method.tuning), **dict(o.partition("=")[::2] for o in overrides)})
+        tuning = LocalPlannerSettings(
+            **{**dict(method.tuning), **dict(o.partition("=")[::2] for o in overrides)}
+        )
     except ValidationError as error:
         raise ValueError(f"method {text}: {explain(error)}") from error
     return replace(method, tuning=tuning)

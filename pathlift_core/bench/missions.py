@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from tqdm import tqdm
 
-from pathlift_core.bench.trial import Log
+from pathlift_core.bench.trial import LoggingDriver
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.parallel import Workers
 from pathlift_core.geometry.paths import arc_lengths
@@ -22,7 +22,7 @@ from pathlift_core.io.files import claim_folder, read_text, write_image, write_j
 from pathlift_core.lift.lifter import Lifter, LifterSettings
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop
 from pathlift_core.pilot import Pilot
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.routes.recorder import RouteRecorder
 from pathlift_core.sim.drive import drive
 from pathlift_core.sim.missions import (
@@ -32,13 +32,13 @@ from pathlift_core.sim.missions import (
     OTHER_END,
     RIG,
     Course,
-    Mission,
+    MissionTrial,
     Teaching,
 )
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.plain_buildings import generate_plain_building
 from pathlift_core.sim.scenario import Split
-from pathlift_core.sim.simulation import NODE_SPACING, Outcome
+from pathlift_core.sim.simulation import KEYFRAME_SPACING, Outcome
 from pathlift_core.sim.world import World
 from pathlift_core.sim.world_source import WorldSource, load_world
 
@@ -164,14 +164,14 @@ def _topomap(teaching: Teaching) -> list[Array]:
     images = []
     last = None
     for seen in teaching.observations():
-        if seen.odometry and NODE_SPACING.is_due(last, seen.odometry):
+        if seen.odometry and KEYFRAME_SPACING.is_due(last, seen.odometry):
             images.append(seen.image)
             last = seen.odometry
     return [*images, seen.image]
 
 
 def drive_mission(
-    mission: Mission, goal: Goal, navigator: Navigator, pilot: Pilot
+    mission: MissionTrial, goal: Goal, navigator: Navigator, pilot: Pilot
 ) -> tuple[dict[str, Any], Array]:
     """What a MissionResult holds of the drive, and the trail."""
     simulation = mission.simulation
@@ -179,18 +179,18 @@ def drive_mission(
     loop.go_to(goal, mission.start)
     durations = []
 
-    def guide() -> Guidance:
+    def guide() -> PriorOutput:
         loop.add(simulation.observe())
         try:
             loop.take_up(loop.recent[-1])
         except ValueError as error:
-            return Guidance(reason=f"the goal was refused: {error}")
+            return PriorOutput(reason=f"the goal was refused: {error}")
         began = time.perf_counter()
-        guidance = loop.answer(loop.recent)
+        prior_output = loop.answer(loop.recent)
         durations.append(time.perf_counter() - began)
-        return guidance
+        return prior_output
 
-    log = Log(simulation, pilot)
+    log = LoggingDriver(simulation, pilot)
     outcome = drive(simulation, guide, log, patience=_PATIENCE)
     trail = np.array(log.trail)
     measures = {

@@ -4,7 +4,7 @@ import base64
 from html import escape
 from typing import Any
 
-from pathlift_core.bench.run import VERSION, Run
+from pathlift_core.bench.run import VERSION, BenchmarkRun
 from pathlift_core.bench.statistics import summarise
 from pathlift_core.bench.trial import Result
 from pathlift_core.sim.simulation import CONTACTS, Outcome
@@ -23,7 +23,7 @@ td, th { padding: .3em .8em; border-bottom: 1px solid #ccc; text-align: left }
 figure { display: inline-block; vertical-align: top; width: 320px; margin: .5em }"""
 
 
-def summary_of(run: Run, results: list[Result]) -> dict[str, Any]:
+def summary_of(run: BenchmarkRun, results: list[Result]) -> dict[str, Any]:
     """Each method is paired with the first."""
     own = {method: [r for r in results if r.method == method] for method in run.methods}
     return {
@@ -40,7 +40,7 @@ def as_text(summary: dict[str, Any]) -> str:
     return "\n\n".join([_title(summary), *map(as_markdown, _tables(summary))])
 
 
-def as_page(run: Run, summary: dict[str, Any]) -> str:
+def as_page(run: BenchmarkRun, summary: dict[str, Any]) -> str:
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>PathLift benchmark</title>'
         f"<style>{_STYLE}</style><h1>PathLift benchmark</h1><p>{escape(_title(summary))}</p>"

@@ -22,12 +22,12 @@ VERSION = 1
 
 
 @dataclass(frozen=True)
-class Run:
+class BenchmarkRun:
     settings: BenchSettings
     methods: tuple[str, ...]
     folder: Path
 
-    def prepare(self, budget: variants.Budget, workers: Workers) -> None:
+    def prepare(self, budget: variants.TrainingBudget, workers: Workers) -> None:
         """Check the request against the folder, and train the variants that its methods need."""
         lifters = [parse_method(method).lifter for method in self.methods]
         self.settings.guide(self.settings.simulation(0))()  # Bad input must not claim the folder.

@@ -12,8 +12,8 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.sim.barn_world import BARN_RADIUS
-from pathlift_core.sim.depth_sources import Sensing
-from pathlift_core.sim.drive import Guide, image_guide, route_guide, wander_guide
+from pathlift_core.sim.depth_sources import DepthSourceSettings
+from pathlift_core.sim.drive import SimulatedPrior, image_guide, route_guide, wander_guide
 from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import POLICY_CAMERA, Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource, is_barn
@@ -24,7 +24,7 @@ ROUTE = "route"
 DEPTH_CAMERA = PinholeCamera.from_fov(112, 112, math.pi / 2)
 
 
-class BenchSettings(WorldSource, Sensing, LifterSettings):
+class BenchSettings(WorldSource, DepthSourceSettings, LifterSettings):
     prior: str = Field(
         default=ROUTE, description="route (privileged), features, or a learned prior's file"
     )
@@ -50,7 +50,7 @@ class BenchSettings(WorldSource, Sensing, LifterSettings):
             rig = replace(rig, colour_camera=POLICY_CAMERA)
         return Simulation(scenario, rig, int(rng.integers(2**63)), self.people)
 
-    def guide(self, simulation: Simulation) -> Guide:
+    def guide(self, simulation: Simulation) -> SimulatedPrior:
         if self.prior == ROUTE:
             return wander_guide(simulation) if self.explore else route_guide(simulation)
         return image_guide(simulation, _navigator(self.prior), self.explore)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from pathlift_core.bench.local_planners import LocalPilot, Mppi, Tuning
+from pathlift_core.bench.local_planners import LocalPilot, LocalPlannerSettings, Mppi
 from pathlift_core.bench.methods import FixedScale
 from pathlift_core.bench.report import Rows
 from pathlift_core.bench.settings import BenchSettings
@@ -34,7 +34,7 @@ from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.lift.onnx_runtime import OnnxRuntime
 from pathlift_core.lift.torch_runtime import TorchRuntime
 from pathlift_core.pilot import Pilot, Step
-from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance
+from pathlift_core.priors.prior import PRIOR_PERIOD, PriorOutput
 from pathlift_core.safety.guard import Guard, GuardSettings
 from pathlift_core.safety.memory import ObstacleMemory
 from pathlift_core.sim.drive import Driver, drive
@@ -43,7 +43,9 @@ from pathlift_core.sim.simulation import Simulation
 VERSION = 1
 CAMERA = PinholeCamera.from_fov(640, 480, math.pi / 2)
 _TENFOLD = CAMERA.resized(2024)
-_NAV2_SIZE = Tuning(horizon=56 * PRIOR_PERIOD)  # Only the number of steps matters here.
+_NAV2_SIZE = LocalPlannerSettings(
+    horizon=56 * PRIOR_PERIOD
+)  # Only the number of steps matters here.
 _SPREAD = np.linspace(-0.3, 0.3, 8)[:, None]  # rad between eight samples of a prior
 _WARM_UP = 2  # frames of each drive, which fill the caches
 
@@ -64,18 +66,18 @@ _BASELINES = [
 
 
 class _Moment(NamedTuple):
-    guidance: Guidance
+    prior_output: PriorOutput
     frame: DepthFrame
     pose: Pose
     status: str
 
     @property
     def samples(self) -> Array:
-        return rotate(self.guidance.samples[0], _SPREAD)
+        return rotate(self.prior_output.samples[0], _SPREAD)
 
     @property
     def inputs(self) -> tuple[Array, Array]:
-        prior = canonicalise(self.guidance.samples[0])
+        prior = canonicalise(self.prior_output.samples[0])
         return tokens.patch_tokens(self.frame), tokens.prior_tokens(prior[None])
 
 
@@ -83,14 +85,14 @@ class _Recorder:
     def __init__(self, pilot: Pilot) -> None:
         self._pilot, self.moments = pilot, list[_Moment]()
 
-    def step(self, prior: Guidance, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
+    def step(self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
         step = self._pilot.step(prior, frame, pose, prior_pose=prior_pose)
         if not prior.reason_to_stop:
             self.moments.append(_Moment(prior, frame, pose, step.status))
         return step
 
 
-class Speed:
+class SpeedBenchmark:
     def __init__(self, settings: BenchSettings) -> None:
         self._settings, self._lifter = settings, Lifter.load(settings.weights)
         self.times: dict[str, list[float]] = defaultdict(list)  # ms, by stage
@@ -119,7 +121,9 @@ class Speed:
         self.times[SEARCHING] += [ms for moment, ms in steps if moment.status == Status.DETOURING]
         for name, runtime in self._runtimes.items():
             self._time(name, (partial(runtime, *moment.inputs) for moment in moments))
-        eightfold = (m._replace(guidance=replace(m.guidance, samples=m.samples)) for m in moments)
+        eightfold = (
+            m._replace(prior_output=replace(m.prior_output, samples=m.samples)) for m in moments
+        )
         self._steps(_EIGHT, Pilot(robot, lifter), eightfold)
         self._steps(_LARGE, Pilot(robot, lifter), map(_enlarged, moments))
         self._steps(_MPPI, LocalPilot(robot, FixedScale(1.8), Mppi, _NAV2_SIZE), moments)
@@ -162,11 +166,11 @@ class Speed:
             Guard(robot, GuardSettings()),
             Tracker(robot),
         )
-        for index, (guidance, frame, pose, _) in enumerate(moments):
-            lifted = pose.to_world(from_origin(self._lifter.lift(guidance.samples, frame)))
-            aim = canonicalise(guidance.samples[0])[-1], guidance.goal_proximity
-            around = self._call(_MEMORY, index, partial(memory.update, frame, pose))
-            choose = partial(guard.choose, partial(list, lifted), *aim, around)
+        for index, (prior_output, frame, pose, _) in enumerate(moments):
+            lifted = pose.to_world(from_origin(self._lifter.lift(prior_output.samples, frame)))
+            aim = canonicalise(prior_output.samples[0])[-1], prior_output.goal_proximity
+            local_map = self._call(_MEMORY, index, partial(memory.update, frame, pose))
+            choose = partial(guard.choose, partial(list, lifted), *aim, local_map)
             plan = self._call(_GUARD, index, choose)
             self._call(_TRACKER, index, partial(tracker.command, plan, pose, frame.stamp))
 

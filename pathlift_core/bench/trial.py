@@ -11,10 +11,10 @@ from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import arc_lengths, points_at
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.pilot import Step
-from pathlift_core.priors.prior import Guidance
-from pathlift_core.sim.drive import Driver, Guide, drive
-from pathlift_core.sim.grid_planner import Ways
-from pathlift_core.sim.simulation import GOAL_RADIUS, NODE_SPACING, Outcome, Simulation
+from pathlift_core.priors.prior import PriorOutput
+from pathlift_core.sim.drive import Driver, SimulatedPrior, drive
+from pathlift_core.sim.grid_planner import GridPlanner
+from pathlift_core.sim.simulation import GOAL_RADIUS, KEYFRAME_SPACING, Outcome, Simulation
 
 _NODE_REACH = 1.5  # m within which the robot has reached a node; the way round lies within 1.1 m
 
@@ -32,7 +32,7 @@ class Result(BaseModel):
     step_time: float  # the median, in real ms
 
 
-class Log:
+class LoggingDriver:
     """Stands between the simulation and a driver."""
 
     def __init__(self, simulation: Simulation, driver: Driver) -> None:
@@ -42,7 +42,7 @@ class Log:
         self.durations: list[float] = []
         self.status = ""
 
-    def step(self, prior: Guidance, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
+    def step(self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
         began = time.perf_counter()
         step = self._driver.step(prior, frame, pose, prior_pose=prior_pose)
         self.durations.append(time.perf_counter() - began)
@@ -53,10 +53,10 @@ class Log:
 
 
 def run_trial(
-    trial: int, method: str, simulation: Simulation, driver: Driver, guide: Guide
+    trial: int, method: str, simulation: Simulation, driver: Driver, guide: SimulatedPrior
 ) -> tuple[Result, Array]:
     """The result, and the trail that the robot drove."""
-    log = Log(simulation, driver)
+    log = LoggingDriver(simulation, driver)
     outcome = drive(simulation, guide, log)
     trail = np.array([*log.trail, simulation.base.true_pose.position])
     driven, arrived = simulation.base.distance_driven, outcome == Outcome.ARRIVED
@@ -76,7 +76,7 @@ def run_trial(
 
 
 def nodes_reached(route: Array, trail: Array) -> float:
-    spacing = NODE_SPACING.node_distance
+    spacing = KEYFRAME_SPACING.node_distance
     nodes = points_at(route, np.arange(spacing, arc_lengths(route)[-1], spacing))
     ways, reached = np.gradient(nodes, axis=0), 0
     for place in trail:
@@ -90,7 +90,7 @@ def nodes_reached(route: Array, trail: Array) -> float:
 def _shortest_way(simulation: Simulation, end: Array) -> float:
     """From the start to the goal, less what the robot stopped short by."""
     scenario, radius = simulation.scenario, simulation.rig.robot.outline.inner_radius
-    ways = Ways(scenario.plan, radius, caution=0)
+    ways = GridPlanner(scenario.plan, radius, caution=0)
     length = ways.to(scenario.route[-1]).cost[ways.nearest(scenario.route[0])]
     return float(min(length, scenario.length)) - min(
         math.dist(end, scenario.route[-1]), GOAL_RADIUS

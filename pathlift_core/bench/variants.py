@@ -36,7 +36,7 @@ _COMPACT = PRESETS["compact"]
 _PLAIN = _COMPACT.network.model_copy(update={"local_attention": False})
 
 
-class Budget(Settings):
+class TrainingBudget(Settings):
     """The same for every variant."""
 
     variant_steps: int = Field(default=1500, ge=1, description="Training steps of each variant")
@@ -136,7 +136,7 @@ class VariantData(Dataset):
         return images.reshape(-1, *_IMAGE_TOKENS)
 
 
-def prepare(name: str, budget: Budget, folder: Path, workers: Workers) -> None:
+def prepare(name: str, budget: TrainingBudget, folder: Path, workers: Workers) -> None:
     """Train a variant, or finish doing so."""
     name = _SHARES_WEIGHTS.get(name, name)
     variant, data = (

@@ -15,9 +15,9 @@ from pathlift_core.depth.lidar import LidarSettings
 from pathlift_core.geometry.conversions import mount_from
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.replay import sources
-from pathlift_core.replay.bag import Bag, Cursor
-from pathlift_core.replay.colour_camera import Colour
-from pathlift_core.replay.odometry import Motion, sensor_to_body
+from pathlift_core.replay.bag import Bag, TopicCursor
+from pathlift_core.replay.colour_camera import ColourCamera
+from pathlift_core.replay.odometry import BagOdometry, sensor_to_body
 from pathlift_core.replay.topics import Topics, find_topics, info_topic
 
 
@@ -39,8 +39,8 @@ class OpenBag:
         self.bag, self.robot = Bag(args.bag), settings_from(args, Robot, "robot_")
         self.topics = find_topics(self.bag, settings_from(args, Topics))
         print("\n".join(f"{name}: {topic}" for name, topic in self.topics if topic))
-        self.new_motion = partial(Motion, self.bag, self.topics.odom_topic, self._names)
-        self.motion = self.new_motion()
+        self.new_odometry = partial(BagOdometry, self.bag, self.topics.odom_topic, self._names)
+        self.odometry = self.new_odometry()
         self._depth_mount: Mount | None = None
 
     def source(self) -> sources.Source:
@@ -55,7 +55,7 @@ class OpenBag:
                     f"TF does not join {frame} to {base}: give --base-frame or --mount-z"
                 )
             lidar = settings_from(args, LidarSettings)
-            return sources.clouds(to_body, lidar, self.robot.outline, self.motion)
+            return sources.clouds(to_body, lidar, self.robot.outline, self.odometry)
 
         if has_camera(args):
             decode = rgb_from if topics.right_topic else depth_from
@@ -65,7 +65,7 @@ class OpenBag:
             lenses, raw = Cameras([self._lens(side) for side in sides], False)
         depth_of = sources.depth_images(lenses[0], raw := raw or is_raw(topic))
         if topics.right_topic:
-            rights = Cursor(bag, topics.right_topic)
+            rights = TopicCursor(bag, topics.right_topic)
             depth_of = sources.stereo_pairs(rights, stereo_rig(args), [lenses[0], lenses[-1]], raw)
         if stated:
             mount, origin = stated, "the flags"
@@ -77,21 +77,21 @@ class OpenBag:
         self._depth_mount = mount
         return sources.mounted(depth_of, mount)
 
-    def colour(self, needs_calibration: bool = True) -> Colour:
+    def colour(self, needs_calibration: bool = True) -> ColourCamera:
         """Call it after `source`: where TF does not place it, it sits at the depth camera."""
         topic = self.topics.rgb_topic
         if not topic:
             raise ValueError("this needs colour images, and the bag holds none")
-        images = Cursor(self.bag, topic)
+        images = TopicCursor(self.bag, topic)
         if not needs_calibration:
-            return Colour(images, None, None)
+            return ColourCamera(images, None, None)
         frame = self.bag.first(topic).header.frame_id
         to_body = sensor_to_body(self.bag, frame, self._names.base_frame)
         if to_body is not None:
             mount = mount_from(to_body, frame)
         else:
             mount = self._depth_mount or settings_from(self._args, Mount, "mount_")
-        return Colour(images, self._lens(topic).camera(is_raw(topic)), mount)
+        return ColourCamera(images, self._lens(topic).camera(is_raw(topic)), mount)
 
     def _lens(self, topic: str) -> Calibration:
         if not (info := info_topic(self.bag, topic)):

@@ -17,7 +17,7 @@ from pathlift_core.bench import (
 )
 from pathlift_core.bench.methods import ABLATIONS, METHODS
 from pathlift_core.bench.missions import MissionRun, MissionSettings
-from pathlift_core.bench.run import Run
+from pathlift_core.bench.run import BenchmarkRun
 from pathlift_core.bench.settings import ROUTE, BenchSettings
 from pathlift_core.cli.options import add_settings, given, settings_from
 from pathlift_core.common.parallel import Workers
@@ -34,7 +34,7 @@ _MISSIONS = (*MISSIONS, ELSEWHERE)
 _GROUPS = {"all": list(METHODS), "ablations": list(ABLATIONS)}
 
 
-class Extent(Settings):
+class RunSettings(Settings):
     trials: int = Field(default=200, ge=1, le=100_000, description="Trials of each method")
     speed: bool = Field(
         default=False,
@@ -70,7 +70,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="Instead, localise each real traversal in this folder against another",
     )
     add_settings(parser, NavigatorSettings, only=("descriptor",))
-    for group in (Extent, BenchSettings, variants.Budget, Workers):
+    for group in (RunSettings, BenchSettings, variants.TrainingBudget, Workers):
         add_settings(parser, group)
     parser.add_argument(
         "--out",
@@ -81,7 +81,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    settings, extent = settings_from(args, BenchSettings), settings_from(args, Extent)
+    settings, extent = settings_from(args, BenchSettings), settings_from(args, RunSettings)
     if extent.speed:
         return _time_stages(settings, extent.trials if args.trials else _SPEED_TRIALS, args.out)
     if args.routes:
@@ -90,10 +90,10 @@ def run(args: Namespace) -> int:
         return _drive_missions(args, settings, extent.trials if args.trials else _MISSION_TRIALS)
     names = (name for word in map(str.lower, args.methods) for name in _GROUPS.get(word, [word]))
     run, workers = (
-        Run(settings, tuple(dict.fromkeys(names)), args.out),
+        BenchmarkRun(settings, tuple(dict.fromkeys(names)), args.out),
         settings_from(args, Workers),
     )
-    run.prepare(settings_from(args, variants.Budget), workers)
+    run.prepare(settings_from(args, variants.TrainingBudget), workers)
     summary = report.summary_of(run, run.results(extent.trials, workers))
     if extent.open_loop:
         lifter = Lifter.load(settings.weights, settings.device)
@@ -141,7 +141,7 @@ def _time_stages(settings: BenchSettings, trials: int, folder: Path) -> int:
     if settings.depth != "rgbd":
         raise ValueError("--speed times 640x480 depth images: leave out --depth")
     limit_threads(1)
-    stages = speed.Speed(settings)
+    stages = speed.SpeedBenchmark(settings)
     for trial in tqdm(range(trials), "Timing", unit="drive"):
         stages.measure(settings.simulation(trial))
     summary = {"version": speed.VERSION, "settings": settings.model_dump(), "ms": stages.times}

@@ -22,13 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     opened = OpenBag(args)
     bag, topics = opened.bag, opened.topics
-    if not opened.motion.is_known:
+    if not opened.odometry.is_known:
         raise ValueError("the bag holds no odometry, which is the expert's path")
     source = opened.source()
     guide = None
     if has_prior(args):
-        guide = prior_guide(args, opened, taught_by(bag, topics.rgb_topic, opened.new_motion))
-    collector = Collector(source, opened.motion, guide, opened.robot)
+        guide = prior_guide(args, opened, taught_by(bag, topics.rgb_topic, opened.new_odometry))
+    collector = Collector(source, opened.odometry, guide, opened.robot)
     messages = tqdm(bag.messages(topics.depth_topic), total=bag.count(topics.depth_topic))
     collector.write(messages, args.out, {"bag": bag.path.name, "prior": args.prior or ""})
     print("\n".join(f"{count:6} {reason}" for reason, count in collector.tally.most_common()))

@@ -9,7 +9,7 @@ from pathlift_core import Pilot, Robot
 from pathlift_core.cli.options import add_settings, settings_from
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings
 from pathlift_core.routes import RouteRecorder
-from pathlift_core.sim.animation import Recording
+from pathlift_core.sim.animation import Animation
 from pathlift_core.sim.demo import AWAY, DEMO_MOUNT, HOME, DemoSettings, Tour, teaching_drive
 from pathlift_core.sim.drive import drive, goal_guide
 from pathlift_core.sim.simulation import Simulation
@@ -29,14 +29,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     navigator = Navigator(settings_from(args, NavigatorSettings))
     simulation = settings_from(args, DemoSettings).simulation(Robot(), DEMO_MOUNT)
-    recording = Recording(simulation, args.animation)
+    animation = Animation(simulation, args.animation)
     pilot = Pilot(simulation.rig.robot)
     with TemporaryDirectory() as folder:
         tour = Tour(simulation, _teach(simulation, navigator, Path(folder)))
         for goal in tour:
             guide = goal_guide(simulation, navigator, goal)
-            tour.outcome = drive(simulation, guide, pilot, recording)
-    return tour.conclude(recording)
+            tour.outcome = drive(simulation, guide, pilot, animation)
+    return tour.conclude(animation)
 
 
 def _teach(simulation: Simulation, navigator: Navigator, folder: Path) -> Sequence[Goal]:

@@ -27,11 +27,13 @@ def has_prior(args: Namespace) -> bool:
     return bool(args.prior or args.map or args.topomap or args.goal or args.place)
 
 
-def prior_guide(args: Namespace, opened: OpenBag, route: Iterable[Array] = ()) -> priors.Guide:
+def prior_guide(
+    args: Namespace, opened: OpenBag, route: Iterable[Array] = ()
+) -> priors.ReplayPrior:
     """`route` gives the images to follow if no flag does. A bad goal is refused at once."""
     navigator = Navigator(settings_from(args, NavigatorSettings))
     navigator.use(args.map or args.topomap or route)
-    if navigator.needs_odometry and not opened.motion.is_known:
+    if navigator.needs_odometry and not opened.odometry.is_known:
         raise ValueError("a route map is followed with odometry, and the bag holds none")
     loop = PriorLoop(navigator)
     loop.go_to(_goal(args, navigator))

@@ -29,11 +29,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     opened = OpenBag(args)
-    if not opened.motion.is_known:
+    if not opened.odometry.is_known:
         print("There is no odometry, so each frame is judged alone.")
     pilot = Pilot(opened.robot, Lifter.load(**dict(settings_from(args, LifterSettings))))
     source, guide = opened.source(), _guide(args, opened)
-    replay = Replay(opened.bag, opened.topics, source, opened.motion, guide, pilot)
+    replay = Replay(opened.bag, opened.topics, source, opened.odometry, guide, pilot)
     replay.write(args.out)
     print("\n".join(f"{count:6} {status}" for status, count in replay.statuses.most_common()))
     print(f"Wrote {args.out / VIDEO} and {args.out / TABLE}")
@@ -42,12 +42,12 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _guide(args: Namespace, opened: OpenBag) -> priors.Guide:
+def _guide(args: Namespace, opened: OpenBag) -> priors.ReplayPrior:
     if has_prior(args):
         if args.heading is not None:
             raise ValueError("give a heading or a prior, not both")
         return prior_guide(args, opened)
-    if args.heading is None and opened.motion.is_known:
+    if args.heading is None and opened.odometry.is_known:
         print("The prior is the way that the robot went next.")
-        return priors.hindsight(opened.motion)
+        return priors.hindsight(opened.odometry)
     return priors.heading(settings_from(args, Heading).heading)

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from pathlift_core.cli.bag_options import OpenBag, add_bag
 from pathlift_core.common.settings import explain
-from pathlift_core.priors.frame_buffer import Context
+from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.replay.bag import stamp_of
 from pathlift_core.routes import Observation, RouteRecorder
@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     opened = OpenBag(args)
-    if not opened.motion.is_known:
+    if not opened.odometry.is_known:
         raise ValueError("the bag holds no odometry, which a route map needs")
     names = _timed_names(args, opened.bag.duration)
     skipped: Counter[str] = Counter()
@@ -73,13 +73,13 @@ def _observations(opened: OpenBag, skipped: Counter[str]) -> Iterator[Observatio
     source = opened.source()
     colour = opened.colour()
     topic = opened.topics.depth_topic
-    periods = Context[None](PRIOR_PERIOD, 1)
+    periods = FrameBuffer[None](PRIOR_PERIOD, 1)
     for message in tqdm(opened.bag.messages(topic), total=opened.bag.count(topic), unit="frame"):
         if not periods.add(stamp_of(message), None):
             continue
         try:
             frame = source(message)
-            seen = colour.observe(frame, opened.motion.pose_at(frame.stamp))
+            seen = colour.observe(frame, opened.odometry.pose_at(frame.stamp))
             seen.calibration()
         except ValueError as error:
             skipped[explain(error)] += 1

@@ -14,7 +14,7 @@ from pathlift_core.lift.torch_runtime import resolve_device
 from pathlift_core.lift.weights_file import Weights
 from pathlift_core.train import demonstrations, distributed
 from pathlift_core.train.dataset import Dataset
-from pathlift_core.train.loop import Pause
+from pathlift_core.train.loop import PauseRequest
 from pathlift_core.train.prior_trainer import FINE_TUNING, FROM_NOTHING, PriorRecipe, PriorTrainer
 from pathlift_core.train.recipe import PRACTISING, PRESETS, DataRecipe, Recipe, Schedule
 from pathlift_core.train.recorded import open_recordings
@@ -22,7 +22,7 @@ from pathlift_core.train.small_priors import SMALL_PRIORS
 from pathlift_core.train.trainer import Trainer
 
 
-class Piece(Settings):
+class TimeLimit(Settings):
     until: float = Field(default=math.inf, ge=0, description="Pause after this step")
     minutes: float = Field(
         default=math.inf, gt=0, description="Pause after this long, once the shards begun are done"
@@ -52,14 +52,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         help="The data's folder (default: OUT/data). A prior's may be your own",
     )
-    add_settings(parser, Piece, only=Piece.model_fields)
+    add_settings(parser, TimeLimit, only=TimeLimit.model_fields)
     parser.add_argument("--device", default="auto", help="auto, cpu or cuda (default: auto)")
     add_settings(parser, Workers)
 
 
 def run(args: Namespace) -> int:
-    piece, workers = settings_from(args, Piece), settings_from(args, Workers)
-    pause = Pause(piece.until, time.time() + 60 * piece.minutes)
+    piece, workers = settings_from(args, TimeLimit), settings_from(args, Workers)
+    pause = PauseRequest(piece.until, time.time() + 60 * piece.minutes)
     with distributed.joined(resolve_device(args.device)):
         trainer = (_train_prior if args.prior else _train_lifter)(args, workers, pause)
         if distributed.is_leader():
@@ -67,7 +67,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _train_lifter(args: Namespace, workers: Workers, pause: Pause) -> Trainer:
+def _train_lifter(args: Namespace, workers: Workers, pause: PauseRequest) -> Trainer:
     preset, folder = PRESETS[args.preset], args.out or Path("out", args.preset)
     driver = args.start if args.preset in PRACTISING else ""
     if driver is None:
@@ -84,7 +84,7 @@ def _train_lifter(args: Namespace, workers: Workers, pause: Pause) -> Trainer:
     return trainer
 
 
-def _train_prior(args: Namespace, workers: Workers, pause: Pause) -> PriorTrainer:
+def _train_prior(args: Namespace, workers: Workers, pause: PauseRequest) -> PriorTrainer:
     if distributed.size() > 1 or args.recordings:
         raise ValueError("torchrun and --recordings are for lifters, not for --prior")
     defaults = FROM_NOTHING if args.prior in SMALL_PRIORS else FINE_TUNING

@@ -8,7 +8,7 @@ from pathlift_core.geometry.paths import arc_lengths, progress_along
 _ARC_FRACTIONS, _LANE_FRACTIONS = np.linspace(0, 1, 7), np.linspace(0, 1, 40)
 
 
-class Lane:
+class Corridor:
     def __init__(self, polyline: Array, leeway: Array, swing: float) -> None:
         """`leeway` is as in a Plan, and `swing` as in a Footprint."""
         self._points, self._leeway, self._swing = to_complex(polyline), leeway, swing
@@ -24,7 +24,7 @@ class Lane:
         return np.asarray(np.interp(self._progress + distance, self._along, self._points))
 
     def holds(self, curvature: float, length: float) -> bool:
-        """Whether the body stays in the lane on this arc. It may always steer back into it."""
+        """Whether the body stays in the corridor on this arc. It may always steer back into it."""
         if not self.is_checked:
             return True
         driven = length * _ARC_FRACTIONS

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from pathlift_core.common.settings import Settings
-from pathlift_core.control.corridor import Lane
+from pathlift_core.control.corridor import Corridor
 from pathlift_core.control.plan import Mode, Plan, Status
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
@@ -65,49 +65,53 @@ class Tracker:
         if plan.mode == Mode.TURN:
             wanted = (0.0, _TURN_GAIN * wrap_angle(plan.heading - pose.yaw))
         else:
-            lane = Lane(pose.to_body(plan.path), plan.leeway, robot.outline.swing)
-            max_speed = min(plan.max_speed, robot.max_speed, robot.stopping_speed(lane.remaining))
+            corridor = Corridor(pose.to_body(plan.path), plan.leeway, robot.outline.swing)
+            max_speed = min(
+                plan.max_speed, robot.max_speed, robot.stopping_speed(corridor.remaining)
+            )
             wanted = (
-                self._obey(steered, lane, max_speed) if steered else self._pursue(lane, max_speed)
+                self._obey(steered, corridor, max_speed)
+                if steered
+                else self._pursue(corridor, max_speed)
             )
             if wanted[0] > 0 and not steered:
-                wanted = self._on_the_same_arc(wanted, lane, dt)
+                wanted = self._on_the_same_arc(wanted, corridor, dt)
         self._velocity, self._time = robot.reachable(self._velocity, wanted, dt), now
         return Command(*self._velocity, plan.mode, plan.reason)
 
     def _on_the_same_arc(
-        self, wanted: tuple[float, float], lane: Lane, dt: float
+        self, wanted: tuple[float, float], corridor: Corridor, dt: float
     ) -> tuple[float, float]:
         """Speed and turn rate change at their own limits, which would bend the arc."""
         robot, curvature = self.robot, wanted[1] / wanted[0]
         speed = robot.reachable(self._velocity, wanted, dt)[0]
         turn_rate = robot.reachable(self._velocity, (speed, speed * curvature), dt)[1]
-        is_safe = speed <= 0 or lane.holds(turn_rate / speed, robot.stopping_distance(speed))
+        is_safe = speed <= 0 or corridor.holds(turn_rate / speed, robot.stopping_distance(speed))
         return speed if is_safe else 0.0, turn_rate
 
     def _obey(
-        self, steered: tuple[float, float], lane: Lane, max_speed: float
+        self, steered: tuple[float, float], corridor: Corridor, max_speed: float
     ) -> tuple[float, float]:
         """On the same arc, but never faster, and never backward: nothing looks behind."""
-        bearing = bearing_of(lane.point_ahead(self._settings.lookahead))
+        bearing = bearing_of(corridor.point_ahead(self._settings.lookahead))
         if abs(bearing) > self._settings.pivot_angle:
             return 0.0, _TURN_GAIN * bearing
         speed, turn_rate = max(steered[0], 0.0), steered[1]
         share = max_speed / speed if speed > max_speed else 1.0
         return share * speed, share * turn_rate
 
-    def _pursue(self, lane: Lane, max_speed: float) -> tuple[float, float]:
-        """Steer at the farthest point whose arc stays in the lane, or else turn on the spot."""
-        if lane.remaining < 0.01:
+    def _pursue(self, corridor: Corridor, max_speed: float) -> tuple[float, float]:
+        """Steer at the farthest point whose arc stays in the corridor, or else turn on the spot."""
+        if corridor.remaining < 0.01:
             return 0.0, 0.0
         for lookahead in self._settings.lookahead * _LOOKAHEAD_SHARES:
-            target = lane.point_ahead(lookahead)
+            target = corridor.point_ahead(lookahead)
             bearing, distance = bearing_of(target), max(float(np.linalg.norm(target)), 0.05)
             curvature = 2 * math.sin(bearing) / distance
-            if abs(bearing) <= self._settings.pivot_angle and lane.holds(curvature, distance):
+            if abs(bearing) <= self._settings.pivot_angle and corridor.holds(curvature, distance):
                 speed = min(max_speed, self.robot.max_turn_rate / max(abs(curvature), 1e-6))
                 return speed, speed * curvature
-            if not lane.is_checked:
+            if not corridor.is_checked:
                 break
         return 0.0, _TURN_GAIN * bearing
 

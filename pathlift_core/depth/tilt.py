@@ -13,7 +13,7 @@ _FEWEST_POINTS = 40
 _INERTIA = 10.0  # m²; with little floor in view, the last estimate stands
 
 
-class Leveller:
+class TiltEstimator:
     def __init__(self) -> None:
         self._slopes = [0.0, 0.0]  # of the floor along x and y, as the stated mount sees it
 

@@ -10,7 +10,7 @@ from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import bearing_of, unit_vector
 from pathlift_core.priors.matching import MIN_MATCHES, Relation, View, ViewMaker, match, relate
-from pathlift_core.priors.prior import ARRIVED, Guidance, bend_toward, look_for_the_route
+from pathlift_core.priors.prior import ARRIVED, PriorOutput, bend_toward, look_for_the_route
 
 _WINDOW = 4  # nodes compared with each image
 _CONFIRMATIONS = 2  # images in a row that must show the goal
@@ -49,14 +49,14 @@ class FeaturePrior:
         self._count = len(nodes)
         self._follower = ViewFollower(self._count, nodes.__getitem__, find)
 
-    def guide(self, frames: list[Array]) -> Guidance:
+    def guide(self, frames: list[Array]) -> PriorOutput:
         """Call once every PRIOR_PERIOD. Only the last of the uint8 RGB frames counts."""
         return self._follower.follow(self._view_of(frames[-1]))
 
     def place_of(self, image: Array) -> int | None:
         """Take an image as `guide` does, and give the node that it then believes to be next."""
-        guidance = self.guide([image])
-        return None if self._follower.is_lost else round(guidance.progress * self._count)
+        prior_output = self.guide([image])
+        return None if self._follower.is_lost else round(prior_output.progress * self._count)
 
 
 class ViewFollower:
@@ -82,7 +82,7 @@ class ViewFollower:
         self._next = node
         self._images_lost = 0
 
-    def follow(self, view: View) -> Guidance:
+    def follow(self, view: View) -> PriorOutput:
         """Call once every PRIOR_PERIOD."""
         if self._images_at_goal >= _CONFIRMATIONS:
             return ARRIVED
@@ -97,9 +97,9 @@ class ViewFollower:
         goal = relations.get(last)
         if goal and goal.offset < (_AT_NODE if goal.is_ahead else _BESIDE_GOAL):
             self._images_at_goal += 1
-            return Guidance(goal_proximity=1.0, reason="confirming arrival", progress=1.0)
+            return PriorOutput(goal_proximity=1.0, reason="confirming arrival", progress=1.0)
         self._images_at_goal = 0
-        return Guidance(
+        return PriorOutput(
             bend_toward(unit_vector(_heading(relations)), lead=0)[None],
             goal_proximity=max(0.0, 1 - goal.offset / _NEAR_GOAL) if goal else 0.0,
             progress=min(relations) / self._count,

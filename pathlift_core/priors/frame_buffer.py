@@ -8,7 +8,7 @@ Frame = TypeVar("Frame")
 _JITTER = 0.02  # share of the period by which a stamp may come early
 
 
-class Context(Generic[Frame]):
+class FrameBuffer(Generic[Frame]):
     def __init__(self, period: float, count: int) -> None:
         self._period, self._count = period, count
         self._kept: deque[tuple[float, Frame]] = deque(maxlen=count)

@@ -8,7 +8,7 @@ from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.poses import Pose, wrap_angle
 
 
-class NodeSpacing(Settings):
+class KeyframeSpacing(Settings):
     node_distance: float = Field(default=0.5, ge=0.05, le=10, description="Between nodes, m")
     node_turn: float = Field(
         default=math.radians(20), ge=0.05, le=3, description="Or this much turning, rad"

@@ -17,7 +17,7 @@ _SEARCH_TICKS = 32  # answers spent turning to look for the route, before giving
 
 
 @dataclass(frozen=True, eq=False)
-class Guidance:
+class PriorOutput:
     """Which way to go, in the body frame and in any unit. No samples means stop."""
 
     samples: Array = field(default_factory=lambda: np.empty((0, 0, 2)))  # (P, N, 2), best first
@@ -38,18 +38,18 @@ class Guidance:
         return self.reason or Status.NO_DIRECTION
 
 
-ARRIVED = Guidance(goal_proximity=1.0, arrived=True, progress=1.0)
+ARRIVED = PriorOutput(goal_proximity=1.0, arrived=True, progress=1.0)
 
 
 class Mission(Protocol):
     """A prior that has been given its goal."""
 
-    def guide(self, recent: list[Observation]) -> Guidance:
+    def guide(self, recent: list[Observation]) -> PriorOutput:
         """Call once a period, with the observations of the last periods, oldest first."""
 
 
 class FramesMission(Protocol):
-    def guide(self, frames: list[Array]) -> Guidance:
+    def guide(self, frames: list[Array]) -> PriorOutput:
         """Call once a period, with uint8 RGB frames, oldest first."""
 
 
@@ -59,15 +59,15 @@ class ImagesOnly:
 
     mission: FramesMission
 
-    def guide(self, recent: list[Observation]) -> Guidance:
+    def guide(self, recent: list[Observation]) -> PriorOutput:
         return self.mission.guide([seen.image for seen in recent])
 
 
-def look_for_the_route(ticks_lost: int, side: float) -> Guidance:
+def look_for_the_route(ticks_lost: int, side: float) -> PriorOutput:
     """Point behind, to the left if `side` is +1: the planner turns on the spot to face that."""
     if ticks_lost > _SEARCH_TICKS:
-        return Guidance(reason=Status.LOST.value)
-    return Guidance(
+        return PriorOutput(reason=Status.LOST.value)
+    return PriorOutput(
         bend_toward(unit_vector(2.0 * side), lead=0)[None], reason="looking for the route"
     )
 

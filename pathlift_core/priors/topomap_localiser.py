@@ -12,7 +12,7 @@ _LONGEST_STEP = 2  # nodes in one tick
 _CONFIRMATIONS = 3  # ticks in a row
 
 
-class LocaliserSettings(Settings):
+class TopomapLocaliserSettings(Settings):
     window: int = Field(default=10, ge=3, le=40, description="Nodes compared with each frame")
     near_frames: float = Field(
         default=3.0, gt=0, le=15, description="A node this near has been reached, in frames"
@@ -22,8 +22,8 @@ class LocaliserSettings(Settings):
     )
 
 
-class Localiser:
-    def __init__(self, node_count: int, settings: LocaliserSettings) -> None:
+class TopomapLocaliser:
+    def __init__(self, node_count: int, settings: TopomapLocaliserSettings) -> None:
         self._settings, self._last = settings, node_count - 1
         self._distances = np.full(node_count, np.nan)  # smoothed; NaN outside the window
         self.node: int | None = None  # the nearest

@@ -53,7 +53,7 @@ class Bag:
             raise OSError(f"cannot read the bag {self.path}: {error}") from error
 
 
-class Cursor:
+class TopicCursor:
     """Follows one topic along with another's stamps, which must not go back."""
 
     def __init__(self, bag: Bag, topic: str) -> None:

@@ -8,13 +8,13 @@ from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.replay.bag import Cursor
+from pathlift_core.replay.bag import TopicCursor
 from pathlift_core.types import Observation
 
 
 @dataclass(frozen=True)
-class Colour:
-    images: Cursor
+class ColourCamera:
+    images: TopicCursor
     camera: Camera | None
     mount: Mount | None
 

@@ -39,7 +39,7 @@ def sensor_to_body(bag: Bag, sensor_frame: str, base_frame: str) -> Array | None
     return None if shared is None else np.linalg.inv(base[shared]) @ sensor[shared]
 
 
-class Motion:
+class BagOdometry:
     """Stamps must not go back."""
 
     def __init__(self, bag: Bag, odom_topic: str, names: FrameNames) -> None:

@@ -20,9 +20,9 @@ from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.geometry.paths import arc_lengths, from_origin
 from pathlift_core.io.files import atomic_write
 from pathlift_core.pilot import Pilot
-from pathlift_core.replay.bag import Bag, Cursor, stamp_of
-from pathlift_core.replay.odometry import Motion
-from pathlift_core.replay.priors import Guide
+from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
+from pathlift_core.replay.odometry import BagOdometry
+from pathlift_core.replay.priors import ReplayPrior
 from pathlift_core.replay.sources import Source
 from pathlift_core.replay.topics import Topics
 from pathlift_core.viz.drawing import INK, captioned
@@ -39,12 +39,14 @@ class Replay:
     bag: Bag
     topics: Topics
     source: Source
-    motion: Motion
-    guide: Guide
+    odometry: BagOdometry
+    guide: ReplayPrior
     pilot: Pilot
 
     def __post_init__(self) -> None:
-        self._colour = Cursor(self.bag, self.topics.rgb_topic) if self.topics.rgb_topic else None
+        self._colour = (
+            TopicCursor(self.bag, self.topics.rgb_topic) if self.topics.rgb_topic else None
+        )
         self._mount_check = MountCheck()
         self.statuses: Counter[str] = Counter()
         self.warning = ""
@@ -69,14 +71,14 @@ class Replay:
                 raise ValueError(f"no frame of {topic} could be used: {cause}")
 
     def _step(self, frame: DepthFrame, video: "_Video") -> dict[str, Any]:
-        pose = self.motion.pose_at(frame.stamp)
-        guidance, prior_pose = self.guide(frame, pose)
-        if not self.motion.is_known:
+        pose = self.odometry.pose_at(frame.stamp)
+        prior_output, prior_pose = self.guide(frame, pose)
+        if not self.odometry.is_known:
             self.pilot.reset()
-        step = self.pilot.step(guidance, frame, pose, prior_pose=prior_pose)
+        step = self.pilot.step(prior_output, frame, pose, prior_pose=prior_pose)
         self._mount_check.update(frame)
         self.warning = self.warning or self._mount_check.warning
-        picture = frame_picture(frame, guidance.samples, step.path, str(step.status))
+        picture = frame_picture(frame, prior_output.samples, step.path, str(step.status))
         if self._colour:
             image = rgb_from(self._colour.nearest(frame.stamp))
             size = (round(HEIGHT * image.shape[1] / image.shape[0]), HEIGHT)

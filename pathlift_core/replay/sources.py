@@ -17,8 +17,8 @@ from pathlift_core.depth.stereo_rig import PAIRING_SLACK, StereoRig
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.replay.bag import Bag, Cursor, stamp_of
-from pathlift_core.replay.odometry import Motion
+from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
+from pathlift_core.replay.odometry import BagOdometry
 
 DepthOf = Callable[[Any], tuple[Array, Camera]]
 _POINT_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))  # PointField's
@@ -33,7 +33,9 @@ def depth_images(lens: Calibration, raw: bool) -> DepthOf:
     return lambda message: (lens.undistorted(depth_from(message), raw), lens.camera(raw))
 
 
-def stereo_pairs(rights: Cursor, rig: StereoRig, lenses: list[Calibration], raw: bool) -> DepthOf:
+def stereo_pairs(
+    rights: TopicCursor, rig: StereoRig, lenses: list[Calibration], raw: bool
+) -> DepthOf:
     def depth_of(left: Any) -> tuple[Array, Camera]:
         right = rights.nearest(stamp_of(left))
         if abs(stamp_of(right) - stamp_of(left)) > PAIRING_SLACK:
@@ -47,14 +49,16 @@ def mounted(depth_of: DepthOf, mount: Mount) -> Source:
     return lambda message: DepthFrame(*depth_of(message), mount, stamp_of(message))
 
 
-def clouds(to_body: Array, settings: LidarSettings, body: Footprint, motion: Motion) -> Source:
+def clouds(
+    to_body: Array, settings: LidarSettings, body: Footprint, odometry: BagOdometry
+) -> Source:
     project = partial(
         Projector(settings.camera(), settings.scans).frame, mount=facing_ahead(to_body)
     )
 
     def frame_of(message: Any) -> DepthFrame:
         cloud = cloud_from(message, point_layout(message), stamp_of(message))
-        return project(*cloud.at_its_end(to_body, body, motion.pose_at))
+        return project(*cloud.at_its_end(to_body, body, odometry.pose_at))
 
     return frame_of
 

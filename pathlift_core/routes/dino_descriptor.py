@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from pathlift_core.common.arrays import Array
 from pathlift_core.io.files import check_size
 from pathlift_core.priors.learned.dino import Dino
-from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.priors.learned.shapes import TensorShapes
 
 _WEIGHTS = "model.safetensors"
 _MAX_BYTES = 2_000_000_000
@@ -41,7 +41,7 @@ class DinoDescriptor:
         check_size(path, _MAX_BYTES)
         try:
             tensors = _renamed(load_file(path))
-            self._network = Dino(Shapes({key: tuple(t.shape) for key, t in tensors.items()}))
+            self._network = Dino(TensorShapes({key: tuple(t.shape) for key, t in tensors.items()}))
             self._network.load_state_dict(tensors)
         except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
             raise ValueError(f"{path} is not a DINOv2 model: {error!s:.200}") from error

@@ -35,8 +35,8 @@ class RouteFollower:
 
     def step(self, seen: Observation) -> Step:
         """One command for one observation, which needs a pose and depth for the robot to move."""
-        guidance = self._prior.guide([seen])
-        self.distance_left = guidance.distance_left
+        prior_output = self._prior.guide([seen])
+        self.distance_left = prior_output.distance_left
         if self._prior.has_jumped:
             self._pilot.reset()  # It remembers obstacles in odom.
         if seen.depth is None or seen.odometry is None:
@@ -44,6 +44,6 @@ class RouteFollower:
             return Step(np.empty((0, 2)), 0.0, 0.0, reason)
         # The pilot times its ramps by the depth frame's stamp, which callers may leave out.
         frame = seen.depth if seen.depth.stamp else replace(seen.depth, stamp=seen.stamp)
-        step = self._pilot.step(guidance, frame, seen.odometry)
-        is_explained = guidance.reason and step.status == Status.TURNING
-        return replace(step, status=guidance.reason) if is_explained else step
+        step = self._pilot.step(prior_output, frame, seen.odometry)
+        is_explained = prior_output.reason and step.status == Status.TURNING
+        return replace(step, status=prior_output.reason) if is_explained else step

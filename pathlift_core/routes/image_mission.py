@@ -6,7 +6,7 @@ from pathlift_core.control.plan import Status
 from pathlift_core.geometry.poses import unit_vector
 from pathlift_core.priors.features import ViewFollower, locate
 from pathlift_core.priors.matching import View
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.routes.localiser import Localiser
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.snapshot import Snapshot
@@ -30,19 +30,21 @@ class ImageMission:
         self._snapshot: Snapshot | None = None
         self._is_past_goal = False
 
-    def guide(self, snapshot: Snapshot) -> Guidance:
+    def guide(self, snapshot: Snapshot) -> PriorOutput:
         self._snapshot = snapshot
         fix = self._localiser.locate_image(snapshot)
-        guidance = self._follower.follow(snapshot.view)
+        prior_output = self._follower.follow(snapshot.view)
         if not self._follower.is_lost:
-            return guidance
+            return prior_output
         if self._is_past_goal or (fix and fix.keyframe > self._goal + 1):
-            return Guidance(reason=Status.NO_WAY.value)
+            return PriorOutput(reason=Status.NO_WAY.value)
         if fix and fix.keyframe in self._way[:-2] and math.isfinite(fix.yaw):
             self._follower.resume_at(self._way.index(fix.keyframe))
             progress = self._way.index(fix.keyframe) / len(self._way)
-            return Guidance(unit_vector(-fix.yaw)[None, None], progress=progress, pace=_UNSURE_PACE)
-        return guidance
+            return PriorOutput(
+                unit_vector(-fix.yaw)[None, None], progress=progress, pace=_UNSURE_PACE
+            )
+        return prior_output
 
     def _view(self, index: int) -> View:
         snapshot = self._route.snapshot(self._way[index])

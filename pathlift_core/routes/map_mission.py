@@ -9,14 +9,14 @@ import numpy as np
 
 from pathlift_core.control.plan import Status
 from pathlift_core.geometry.poses import Pose, unit_vector
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.routes.goal_lookup import Target
 from pathlift_core.routes.pose_filter import Hypothesis, PoseFilter
-from pathlift_core.routes.replanner import Blockages
+from pathlift_core.routes.replanner import Replanner
 from pathlift_core.routes.route_line import RouteLine
 from pathlift_core.routes.route_map import RouteMap
-from pathlift_core.routes.scan_odometry import Motion
-from pathlift_core.routes.verification import Proving
+from pathlift_core.routes.scan_odometry import OdometryStep
+from pathlift_core.routes.verification import ShapeFitVerifier
 
 SEARCHING = "looking for the route"
 _LOOK_TIME = 20.0  # s allowed for one turn on the spot
@@ -35,7 +35,7 @@ _APPROACH = 1.5  # m
 _AT_GOAL = 0.07
 _BESIDE_GOAL = 0.2
 _NEAR_ENOUGH = 0.35  # where the guard lets it no nearer
-_FACING = 0.08  # rad
+_GOAL_HEADING = 0.08  # rad
 _CONFIRMATION_TIME = 0.4  # s
 _APPROACH_PATIENCE = 4.0  # s
 _TURN_PATIENCE = 12.0  # s
@@ -47,19 +47,19 @@ class _Phase(Enum):
     ARRIVED = "arrived"
 
 
-class _LookRound:
+class _FullTurn:
     """One full turn on the spot."""
 
     def __init__(self) -> None:
         self._turned = 0.0  # rad
         self._time = 0.0  # s
 
-    def go_on(self, motion: Motion, period: float) -> Guidance | None:
+    def go_on(self, motion: OdometryStep, period: float) -> PriorOutput | None:
         self._turned += motion.step.mean.yaw
         self._time += period
         if self._turned > _FULL_TURN or self._time > _LOOK_TIME:
             return None
-        return Guidance(unit_vector(1.0)[None, None], reason=SEARCHING, turn_only=True)
+        return PriorOutput(unit_vector(1.0)[None, None], reason=SEARCHING, turn_only=True)
 
 
 class MapMission:
@@ -67,21 +67,21 @@ class MapMission:
         self._route = route
         self._poses = poses
         self._goal = target
-        self._proving = Proving(route.graph, target.keyframe)
+        self._verifier = ShapeFitVerifier(route.graph, target.keyframe)
         self._target = target  # the goal, or a keyframe to visit first
-        self._blockages = Blockages(route.graph, target.keyframe)
+        self._replanner = Replanner(route.graph, target.keyframe)
         self._phase = _Phase.FOLLOWING
         self._followed: Hypothesis | None = None
-        self._look: _LookRound | None = None
+        self._look: _FullTurn | None = None
         self._since_look = math.inf  # m driven
         self._on_trial = 0.0  # m driven without a convincing fit
         self._longest = 0.0  # m, the most that has been left
         self._near_goal = 0.0  # s within reach of it
         self._facing = 0.0  # s in that phase
         self._confirmed = 0.0  # s
-        self._arrival = Guidance()
+        self._arrival = PriorOutput()
 
-    def guide(self, motion: Motion, period: float) -> Guidance:
+    def guide(self, motion: OdometryStep, period: float) -> PriorOutput:
         """After the filter's update, which came `period` seconds after the last."""
         if self._phase == _Phase.ARRIVED:
             return self._arrival
@@ -96,8 +96,8 @@ class MapMission:
         if hypothesis is None:
             return self._search(motion, period)
         needs_look = self._is_unsure(hypothesis) or hypothesis.is_on_trial
-        if needs_look and self._look and (guidance := self._look.go_on(motion, period)):
-            return guidance
+        if needs_look and self._look and (prior_output := self._look.go_on(motion, period)):
+            return prior_output
         if not hypothesis.is_on_trial:
             self._on_trial = 0.0
         elif self._on_trial > _LONGEST_TRIAL:
@@ -107,7 +107,7 @@ class MapMission:
         self._choose_target(hypothesis)
         line = self._line(hypothesis)
         if line is None:
-            return Guidance(reason=Status.NO_WAY.value)
+            return PriorOutput(reason=Status.NO_WAY.value)
         self._longest = max(self._longest, line.distance_left)
         if self._is_at_goal(line, period):
             return self._arrive(hypothesis, line, period)
@@ -115,33 +115,33 @@ class MapMission:
         if self._is_unsure(hypothesis) and self._since_look > _LOOK_SPACING and not self._near_goal:
             return self._begin_look()
         surroundings = self._poses.odometry.surroundings()
-        if self._blockages.must_wait(hypothesis.place.keyframe, line, surroundings, period):
+        if self._replanner.must_wait(hypothesis.place.keyframe, line, surroundings, period):
             if hypothesis.is_recognised or len(self._poses.hypotheses) == 1:
                 return self._report(line, reason=Status.BLOCKED.value)
             self._poses.reject(hypothesis)  # That may be a wall of a like place.
-            return Guidance(reason=SEARCHING)
+            return PriorOutput(reason=SEARCHING)
         return self._follow(hypothesis, line)
 
     def _choose(self) -> Hypothesis | None:
         """Among like places, it follows the one with the longest way left: that tests the rest."""
         contenders = self._poses.contenders()
         if self._followed not in contenders or (len(contenders) > 1 and self._near_goal):
-            ways = self._proving.ways
+            ways = self._verifier.ways
             before = self._followed
             self._followed = max(
                 contenders, key=lambda one: ways.get(one.place.keyframe, (-1,))[0], default=None
             )
             if self._followed is not before:
                 self._phase = _Phase.FOLLOWING
-                self._blockages.restart()
+                self._replanner.restart()
         return self._followed
 
     def _choose_target(self, hypothesis: Hypothesis) -> None:
-        turning_point = self._proving.turning_point(hypothesis)
+        turning_point = self._verifier.turning_point(hypothesis)
         target = self._goal if turning_point is None else Target(turning_point)
         if target != self._target:
             self._target = target
-            self._blockages = Blockages(self._route.graph, target.keyframe)
+            self._replanner = Replanner(self._route.graph, target.keyframe)
             self._longest = 0.0
 
     def _line(self, hypothesis: Hypothesis) -> RouteLine | None:
@@ -151,22 +151,22 @@ class MapMission:
         if link is not None:  # Straight there, even a little against a one-way edge.
             goal = link.mean.compose(target.offset).relative_to(place.pose.mean)
             return RouteLine(np.array([goal.position] * 2), [], 0.0, goal)
-        ways = self._blockages.ways
+        ways = self._replanner.ways
         return RouteLine.plan(place, ways, target.offset) if place.keyframe in ways else None
 
-    def _search(self, motion: Motion, period: float) -> Guidance:
+    def _search(self, motion: OdometryStep, period: float) -> PriorOutput:
         self._phase = _Phase.FOLLOWING
         if self._since_look > _NEW_SPOT:
             self._begin_look()
-        if self._look and (guidance := self._look.go_on(motion, period)):
-            return guidance
+        if self._look and (prior_output := self._look.go_on(motion, period)):
+            return prior_output
         self._look = None
-        return Guidance(reason=SEARCHING if self._poses.is_searching else Status.LOST.value)
+        return PriorOutput(reason=SEARCHING if self._poses.is_searching else Status.LOST.value)
 
-    def _begin_look(self) -> Guidance:
-        self._look = _LookRound()
+    def _begin_look(self) -> PriorOutput:
+        self._look = _FullTurn()
         self._since_look = 0.0
-        return Guidance(reason=SEARCHING)
+        return PriorOutput(reason=SEARCHING)
 
     def _is_unsure(self, hypothesis: Hypothesis) -> bool:
         deviation = hypothesis.place.pose.deviation
@@ -174,7 +174,7 @@ class MapMission:
             return deviation > _SURE_AT_GOAL or not hypothesis.is_supported
         return deviation > _NEEDS_A_LOOK or hypothesis.unsupported > _LOOK_SPACING
 
-    def _follow(self, hypothesis: Hypothesis, line: RouteLine) -> Guidance:
+    def _follow(self, hypothesis: Hypothesis, line: RouteLine) -> PriorOutput:
         left = line.distance_left
         pace = np.interp(hypothesis.place.pose.deviation, _SLOWING, (1, _SLOWEST))
         return self._report(
@@ -197,14 +197,14 @@ class MapMission:
         is_passing = goal.distance < _BESIDE_GOAL and goal.x < _AT_GOAL
         return is_passing or not is_patient
 
-    def _arrive(self, hypothesis: Hypothesis, line: RouteLine, period: float) -> Guidance:
+    def _arrive(self, hypothesis: Hypothesis, line: RouteLine, period: float) -> PriorOutput:
         """Face as the goal was taught, where the map knows the view best, and see that it fits."""
         goal = line.goal or Pose()
         if self._phase != _Phase.FACING:
             self._phase = _Phase.FACING
             self._facing = self._confirmed = 0.0
         self._facing += period
-        if abs(goal.yaw) > _FACING and self._facing < _TURN_PATIENCE:
+        if abs(goal.yaw) > _GOAL_HEADING and self._facing < _TURN_PATIENCE:
             return self._report(line, samples=unit_vector(goal.yaw)[None, None], turn_only=True)
         is_ambiguous = len(self._poses.contenders()) > 1 or hypothesis.is_on_trial
         if is_ambiguous or self._is_unsure(hypothesis):
@@ -217,12 +217,12 @@ class MapMission:
         if self._confirmed < _CONFIRMATION_TIME:
             return self._report(line, reason="confirming arrival")
         self._phase = _Phase.ARRIVED
-        self._arrival = Guidance(
+        self._arrival = PriorOutput(
             goal_proximity=1.0, arrived=True, progress=1.0, distance_left=goal.distance
         )
         return self._arrival
 
-    def _report(self, line: RouteLine, **fields: Any) -> Guidance:
+    def _report(self, line: RouteLine, **fields: Any) -> PriorOutput:
         left = line.distance_left
         progress = 1 - left / max(self._longest, 1e-9)
-        return replace(Guidance(progress=progress, distance_left=left), **fields)
+        return replace(PriorOutput(progress=progress, distance_left=left), **fields)

@@ -2,7 +2,7 @@
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.control.plan import Status
-from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance
+from pathlift_core.priors.prior import PRIOR_PERIOD, PriorOutput
 from pathlift_core.routes.goal_lookup import Target, find_image
 from pathlift_core.routes.image_mission import ImageMission
 from pathlift_core.routes.localiser import Localiser
@@ -37,7 +37,7 @@ class MapPrior:
         else:
             self._mission = ImageMission(route, self.localiser, target.keyframe)
 
-    def guide(self, recent: list[Observation]) -> Guidance:
+    def guide(self, recent: list[Observation]) -> PriorOutput:
         """Only the last observation counts."""
         seen = recent[-1]
         snapshot = self.localiser.snapshot(seen)
@@ -47,11 +47,11 @@ class MapPrior:
         if isinstance(mission, ImageMission):
             return mission.guide(snapshot)
         if not self._has_poses:
-            return Guidance(reason=Status.NO_GOAL.value)
+            return PriorOutput(reason=Status.NO_GOAL.value)
         if seen.odometry is None:
-            return Guidance(reason=Status.NO_POSE.value)
+            return PriorOutput(reason=Status.NO_POSE.value)
         motion = self.localiser.poses.update(seen.stamp, seen.odometry, snapshot)
         self.has_jumped = motion.has_jumped or motion.is_broken
         if mission is None:
-            return Guidance(reason=Status.NO_GOAL.value)
+            return PriorOutput(reason=Status.NO_GOAL.value)
         return mission.guide(motion, period if period > 0 else PRIOR_PERIOD)

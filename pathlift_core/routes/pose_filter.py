@@ -22,7 +22,7 @@ from pathlift_core.routes.place_search import (
 )
 from pathlift_core.routes.registration import Agreement, align, is_matched
 from pathlift_core.routes.route_map import RouteMap
-from pathlift_core.routes.scan_odometry import Motion, ScanOdometry
+from pathlift_core.routes.scan_odometry import OdometryStep, ScanOdometry
 from pathlift_core.routes.snapshot import Snapshot
 from pathlift_core.routes.submap import Submap
 
@@ -59,7 +59,7 @@ class Hypothesis:
     score: float
     is_recognised: bool  # Image features or the user's hint have backed it, not shape alone.
     is_convincing: bool = False  # Shape alone has.
-    is_proven: bool = False  # It has lasted over a drive of some length.
+    is_verified: bool = False  # It has lasted over a drive of some length.
     unsupported: float = 0.0  # m driven since a scan or an image last matched
     is_supported: bool = False  # The latest one did.
     best_score: float = -math.inf
@@ -113,7 +113,7 @@ class PoseFilter:
         self.hypotheses = []
         self._has_news = True
 
-    def update(self, stamp: float, odometry: Pose, snapshot: Snapshot) -> Motion:
+    def update(self, stamp: float, odometry: Pose, snapshot: Snapshot) -> OdometryStep:
         self._updates += 1
         motion = self.odometry.update(stamp, odometry, snapshot.scan)
         if motion.is_broken:

@@ -9,7 +9,7 @@ from types import TracebackType
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.priors.keyframe_spacing import NodeSpacing
+from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.routes.graph import Edge
 from pathlift_core.routes.joins import WINDOW, Drive, Joiner
 from pathlift_core.routes.keyframe import Keyframe
@@ -20,7 +20,7 @@ from pathlift_core.routes.storage import MapContents, MapFolder, is_route_map
 from pathlift_core.types import Observation
 
 MAX_NAME_LENGTH = 200  # characters
-_SAME_SPOT = NodeSpacing(node_distance=0.05, node_turn=0.05)
+_SAME_SPOT = KeyframeSpacing(node_distance=0.05, node_turn=0.05)
 _IMAGE_PERIOD = 1.0  # s between keyframes, without odometry
 _SEARCH_SPACING = 1.5  # m between searches of a map that the drive is not yet joined to
 _log = logging.getLogger(__name__)
@@ -33,10 +33,10 @@ class RouteRecorder:
     """
 
     def __init__(
-        self, folder: str | Path, *, one_way: bool = False, spacing: NodeSpacing | None = None
+        self, folder: str | Path, *, one_way: bool = False, spacing: KeyframeSpacing | None = None
     ) -> None:
         self.one_way = one_way
-        self._spacing = spacing or NodeSpacing()
+        self._spacing = spacing or KeyframeSpacing()
         self._folder = MapFolder(Path(folder).expanduser())
         self._lock: int | None = _locked(self._folder.path)
         try:

@@ -14,7 +14,7 @@ _RETRY = 4.0  # s
 _CLOSED_REACH = 0.6  # m along edges; another drive's track through the same spot is closed too
 
 
-class Blockages:
+class Replanner:
     def __init__(self, graph: RouteGraph, goal: int) -> None:
         self._graph = graph
         self._goal = goal

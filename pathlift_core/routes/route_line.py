@@ -11,7 +11,7 @@ from pathlift_core.routes.band_scan import SurfacePoints
 from pathlift_core.routes.graph import Edge
 from pathlift_core.routes.place_search import MapPose
 
-Ways = dict[int, tuple[float, Edge | None]]  # as from RouteGraph.ways_to
+CostsToGoal = dict[int, tuple[float, Edge | None]]  # as from RouteGraph.ways_to
 _AHEAD = 4.0  # m of the way that are laid out
 _LOOKAHEAD = 1.7  # m, about the length of a lifted path
 _REJOIN = 0.5  # m along the line at which the robot aims, and as much again as it is off the line
@@ -27,7 +27,7 @@ class RouteLine:
     goal: Pose | None  # once the polyline reaches it
 
     @classmethod
-    def plan(cls, place: MapPose, ways: Ways, goal_offset: Pose) -> "RouteLine":
+    def plan(cls, place: MapPose, ways: CostsToGoal, goal_offset: Pose) -> "RouteLine":
         """`goal_offset` is the goal in its keyframe's body frame."""
         keyframe = place.keyframe
         pose = place.pose.mean.inverse()

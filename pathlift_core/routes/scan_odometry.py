@@ -31,7 +31,7 @@ _CARRIED_CONFLICT = 0.5
 _FEWEST_CONFLICTS = 20
 
 
-class Motion(NamedTuple):
+class OdometryStep(NamedTuple):
     step: UncertainPose  # in the body frame of the last update
     is_key: bool = False  # Its scan was kept.
     has_jumped: bool = False  # Odometry reported another step, which the robot cannot have taken.
@@ -64,7 +64,7 @@ class ScanOdometry:
             return None
         return self._submap, self.pose.relative_to(self._key_pose)
 
-    def update(self, stamp: float, odometry: Pose, scan: BandScan | None) -> Motion:
+    def update(self, stamp: float, odometry: Pose, scan: BandScan | None) -> OdometryStep:
         before = self.pose
         steps = self._possible_steps(stamp, odometry)
         step, information = self._match(steps, scan)
@@ -76,7 +76,9 @@ class ScanOdometry:
             self._key_pose = self._submap = None
         left = np.linalg.inv(np.eye(3) + _SURE @ information)
         noise = left @ step.covariance @ left.T + _MATCHED_NOISE * _wheel_noise(step.mean)
-        return Motion(UncertainPose(self._accepted, noise), self._keep(scan), has_jumped, is_broken)
+        return OdometryStep(
+            UncertainPose(self._accepted, noise), self._keep(scan), has_jumped, is_broken
+        )
 
     def _possible_steps(self, stamp: float, odometry: Pose) -> list[UncertainPose]:
         """What odometry reports; or, where that may be a jump, first what the robot was doing."""

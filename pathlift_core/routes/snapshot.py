@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame, readings
-from pathlift_core.depth.tilt import Leveller
+from pathlift_core.depth.tilt import TiltEstimator
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.priors.matching import View, ViewMaker
@@ -73,7 +73,7 @@ class Snapshot:
         """(3, N) depth readings in the body frame, levelled by the floor."""
         assert self.depth is not None
         optical = np.moveaxis(self.depth.camera.depth_rays(), -1, 0) * self.depth.depth
-        mount = Leveller().level(self.depth.mount, optical)
+        mount = TiltEstimator().level(self.depth.mount, optical)
         optical = optical.reshape(3, -1)
         optical = optical.compress(np.isfinite(optical[2]), axis=1)
         return mount.rotation.astype("f4") @ optical + mount.position.astype("f4")[:, None]

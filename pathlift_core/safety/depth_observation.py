@@ -8,7 +8,7 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.depth.frame import DepthFrame, readings
-from pathlift_core.depth.tilt import Leveller
+from pathlift_core.depth.tilt import TiltEstimator
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.robot import Robot
 
@@ -28,8 +28,8 @@ _WINDOW = np.ones((3, 3), np.uint8)
 _AHEAD = np.linspace(0.1, LONGEST_BLIND_RANGE, 97)  # m
 
 
-class Scan:
-    def __init__(self, frame: DepthFrame, robot: Robot, leveller: Leveller) -> None:
+class DepthObservation:
+    def __init__(self, frame: DepthFrame, robot: Robot, tilt: TiltEstimator) -> None:
         self._camera, self._robot, self._lanes = frame.camera, robot, dict[float, Array]()
         self._stride = stride = math.ceil(frame.camera.width / _WORKING_WIDTH)
         thinned = (slice(stride // 2, None, stride),) * 2
@@ -47,7 +47,7 @@ class Scan:
             depth = _denoised(depth)
         self._depth, self._nearest = depth, _nearest_within(depth, _WINDOW)
         optical = _thinned_rays(frame.camera, stride) * depth
-        self._mount = leveller.level(frame.mount, optical)
+        self._mount = tilt.level(frame.mount, optical)
         rotation, self.eye = self._mount.rotation.astype("f4"), self._mount.position.astype("f4")
         self._points = rotation @ optical.reshape(3, -1)  # NaN for no reading
         self._points += self.eye[:, None]

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.grid_graph import grid_graph, nodes_after, smoothed
 from pathlift_core.geometry.paths import normals, resample
-from pathlift_core.safety.local_map import DistanceField, Surroundings
+from pathlift_core.safety.local_map import DistanceField, LocalMap
 from pathlift_core.safety.sweep import required_gap
 
 SPACING = 0.05  # m
@@ -27,28 +27,28 @@ _SHORTFALL = 12.0  # for each metre between the way's end and the target
 _BACKING_OFF = 4.0  # m of open floor that take as long as going back to look
 
 
-class Search:
-    def __init__(self, around: Surroundings, radius: float, margin: float) -> None:
-        self._around, self._here = around, around.pose.position
+class DetourPlanner:
+    def __init__(self, local_map: LocalMap, radius: float, margin: float) -> None:
+        self._local_map, self._here = local_map, local_map.pose.position
         self._radius, self._margin = radius, margin
         places = _OFFSETS + SPACING * np.rint(self._here / SPACING)
         self._places, self._distances = places, lengths(places - self._here)
-        gaps, is_clear = self._gaps(around.obstacles, margin)
+        gaps, is_clear = self._gaps(local_map.obstacles, margin)
         self._places, self._cells, self._distances, gaps = (
             part.compress(is_clear, axis=0) for part in (places, _CELLS, self._distances, gaps)
         )
         self._cost = 1 + _CRAMPED * (np.maximum(_COMFORT - gaps, 0) / (_COMFORT - margin)) ** 2
-        self._is_seen = self._gaps(around.unseen, 0.0)[1]
+        self._is_seen = self._gaps(local_map.unseen, 0.0)[1]
 
     def toward(self, target: Array, last: Array | None, shunned: Array) -> Array:
         """The best way to somewhere near `target`. It may cross unseen floor, or go nowhere."""
-        beyond = self._distances - self._around.blind_range
+        beyond = self._distances - self._local_map.blind_range
         cost = self._cost + np.interp(beyond, (0.2, 0.8), _UNSEEN) * ~self._is_seen
-        cost += _BEHIND * (self._around.pose.to_body(self._places)[:, 0] < -SPACING)
+        cost += _BEHIND * (self._local_map.pose.to_body(self._places)[:, 0] < -SPACING)
         if last is not None:
             away = np.sqrt(cdist(resample(last, 0.15), self._places, "sqeuclidean").min(axis=0))
             cost += _FICKLE * np.interp(away, (0.1, 0.3), (0, 1))
-        gaps, is_seeable = self._gaps(self._around.unseeable, 0.0)
+        gaps, is_seeable = self._gaps(self._local_map.unseeable, 0.0)
         cost += np.maximum(1 - gaps / 0.1, 0).clip(max=1)
         shortfall = _SHORTFALL * lengths(self._places - target)
         allowed = self._is_seen | (cdist(shunned, self._places) > self._radius + SPACING).all(0)
@@ -64,20 +64,20 @@ class Search:
 
     def to_view(self, spot: Array) -> Array:
         """The best way over seen floor to somewhere that the camera can see `spot` from."""
-        distances = lengths(self._places - spot) - self._around.blind_range
+        distances = lengths(self._places - spot) - self._local_map.blind_range
         fits = self._is_seen & (distances > 0.15) & (distances < 0.7)
-        fits[fits] = self._around.in_line_of_sight(self._places[fits], spot)
+        fits[fits] = self._local_map.in_line_of_sight(self._places[fits], spot)
         way, total = self._best(self._is_seen, self._cost, np.where(fits, 0, np.inf))
         return way if np.isfinite(total) else way[:1]
 
     def relaxed(self, way: Array) -> Array:
         """Smooth, and off the grid: in a narrow gap it runs down the middle."""
-        around = self._around
+        local_map = self._local_map
         for sigma in (2.5, 1.0):
             way = smoothed(way, SPACING, sigma)
             options = way[1:, None] + _SHIFTS[:, None] * normals(way[1:] - way[0])[:, None]
-            clear = (around.obstacles.at(options) - self._radius - self._margin).clip(max=_ROOM)
-            seen = (around.unseeable.at(options) - self._radius).clip(max=_ROOM)
+            clear = (local_map.obstacles.at(options) - self._radius - self._margin).clip(max=_ROOM)
+            seen = (local_map.unseeable.at(options) - self._radius).clip(max=_ROOM)
             best = (np.minimum(clear, seen.clip(min=-0.02)) - 0.2 * np.abs(_SHIFTS)).argmax(axis=1)
             ramp = np.minimum(np.arange(1, len(way)) / 3, 1)[:, None]  # The robot cannot sidestep.
             way[1:] += ramp * (options[np.arange(len(best)), best] - way[1:])

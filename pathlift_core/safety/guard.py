@@ -11,10 +11,10 @@ from pathlift_core.control.plan import Plan, Status
 from pathlift_core.geometry.paths import points_at
 from pathlift_core.geometry.poses import bearing_of
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.safety.local_map import Surroundings
-from pathlift_core.safety.motion_checker import SHORTEST_MOVE, USEFUL_LENGTH, Moves
-from pathlift_core.safety.sweep import Sweep
-from pathlift_core.safety.view_planner import Lookout
+from pathlift_core.safety.local_map import LocalMap
+from pathlift_core.safety.motion_checker import SHORTEST_MOVE, USEFUL_LENGTH, MotionChecker
+from pathlift_core.safety.sweep import SweptPath
+from pathlift_core.safety.view_planner import ViewPlanner
 
 _LEAST_GAIN = 0.3  # m by which a detour must get nearer to where the prior points
 _AGREEMENT = 0.25  # m within which a lifted path counts as following a detour
@@ -35,7 +35,7 @@ class GuardSettings(Settings):
 
 class Guard:
     def __init__(self, robot: Robot, settings: GuardSettings) -> None:
-        self._robot, self._settings, self._lookout = robot, settings, Lookout()
+        self._robot, self._settings, self._view_planner = robot, settings, ViewPlanner()
         self._last: Array | None = None  # the way last chosen, with its unseen part
         self._target: Array | None = None  # of the detour under way
 
@@ -44,75 +44,77 @@ class Guard:
         lift: Callable[[], list[Array]],
         direction: Array,
         nearness: float,
-        around: Surroundings,
+        local_map: LocalMap,
     ) -> Plan:
         """`lift` gives the lifted polylines, and is not called while the robot looks round.
 
         `direction` is the prior's, in the body frame. `nearness` rises from 0 to 1 toward the goal.
         """
-        moves = Moves(self._robot, self._settings.margin, around)
-        if plan := self._lookout.go_on(moves):
+        checker = MotionChecker(self._robot, self._settings.margin, local_map)
+        if plan := self._view_planner.go_on(checker):
             return plan
-        lifted = self._best_lifted([moves.sweep(path) for path in lift()])
+        lifted = self._best_lifted([checker.sweep(path) for path in lift()])
         if lifted is None or self._target is not None:
-            target = self._aim(direction, nearness, around)
+            target = self._aim(direction, nearness, local_map)
             if lifted is None:
-                return self._take(self._detour(target, moves), target, moves)
+                return self._take(self._detour(target, checker), target, checker)
             # Leaving a detour for a path that leads back to where it began would never end.
             if np.linalg.norm(lifted.polyline[-1] - target) > _ON_TARGET:
-                detour = self._detour(target, moves)
+                detour = self._detour(target, checker)
                 if detour.length > USEFUL_LENGTH and _offset(lifted, detour.polyline) > _AGREEMENT:
-                    return self._take(detour, target, moves)
+                    return self._take(detour, target, checker)
         self._last, self._target = lifted.polyline, None
-        return moves.drive(lifted, Status.DRIVING)
+        return checker.drive(lifted, Status.DRIVING)
 
-    def turn(self, bearing: float, around: Surroundings) -> Plan:
+    def turn(self, bearing: float, local_map: LocalMap) -> Plan:
         """Toward a prior that points out of view, unless a detour is what faces away from it."""
-        moves, target = Moves(self._robot, self._settings.margin, around), self._target
-        if plan := self._lookout.go_on(moves):
+        checker, target = MotionChecker(self._robot, self._settings.margin, local_map), self._target
+        if plan := self._view_planner.go_on(checker):
             return plan
-        if target is not None and abs(bearing_of(around.pose.to_body(target))) > _ROUNDABOUT:
-            return self._take(self._detour(target, moves), target, moves)
+        if target is not None and abs(bearing_of(local_map.pose.to_body(target))) > _ROUNDABOUT:
+            return self._take(self._detour(target, checker), target, checker)
         self._target = None
-        return moves.turn(bearing, Status.TURNING)
+        return checker.turn(bearing, Status.TURNING)
 
-    def face(self, bearing: float, around: Surroundings) -> Plan:
+    def face(self, bearing: float, local_map: LocalMap) -> Plan:
         """Turn on the spot because the prior asks for just that. It ends any detour."""
         self._last = self._target = None
-        return Moves(self._robot, self._settings.margin, around).turn(bearing, Status.TURNING)
+        return MotionChecker(self._robot, self._settings.margin, local_map).turn(
+            bearing, Status.TURNING
+        )
 
-    def _aim(self, direction: Array, nearness: float, around: Surroundings) -> Array:
+    def _aim(self, direction: Array, nearness: float, local_map: LocalMap) -> Array:
         """A target inside an obstacle moves past it, or the robot would drive up to its front."""
         reach = max(self._settings.reach * (1 - nearness), USEFUL_LENGTH)
-        places = around.pose.to_world(np.outer(reach + _PAST * (1 - nearness), direction))
-        return places[(around.obstacles.at(places) > self._robot.outline.inner_radius).argmax()]
+        places = local_map.pose.to_world(np.outer(reach + _PAST * (1 - nearness), direction))
+        return places[(local_map.obstacles.at(places) > self._robot.outline.inner_radius).argmax()]
 
-    def _best_lifted(self, sweeps: list[Sweep]) -> Sweep | None:
+    def _best_lifted(self, sweeps: list[SweptPath]) -> SweptPath | None:
         """Of the clear ones, the first; once under way, the one most like the last."""
         clear = [s for s in sweeps if s.clear_length == s.length and s.safe_length >= USEFUL_LENGTH]
         if len(clear) > 1 and (last := self._last) is not None:
             return min(clear, key=lambda swept: _offset(swept, last))
         return next(iter(clear), None)
 
-    def _detour(self, target: Array, moves: Moves) -> Sweep:
-        shunned = self._lookout.invisible(moves.around)
-        return moves.search(lambda search: search.toward(target, self._last, shunned))
+    def _detour(self, target: Array, checker: MotionChecker) -> SweptPath:
+        shunned = self._view_planner.invisible(checker.local_map)
+        return checker.search(lambda search: search.toward(target, self._last, shunned))
 
-    def _take(self, detour: Sweep, target: Array, moves: Moves) -> Plan:
+    def _take(self, detour: SweptPath, target: Array, checker: MotionChecker) -> Plan:
         before, after = np.linalg.norm(detour.polyline[[0, -1]] - target, axis=1)
         self._last, self._target = detour.polyline, target
         if before - after > _LEAST_GAIN:
             can_drive = detour.safe_length >= SHORTEST_MOVE
-            spot = detour.first_unseen(moves.around)
-            if spot is not None and (plan := self._lookout.reveal(spot, can_drive, moves)):
+            spot = detour.first_unseen(checker.local_map)
+            if spot is not None and (plan := self._view_planner.reveal(spot, can_drive, checker)):
                 return plan
             if can_drive:
-                return moves.drive(detour, Status.DETOURING)
+                return checker.drive(detour, Status.DETOURING)
         self._target = None
-        return self._lookout.when_blocked(target, moves)
+        return self._view_planner.when_blocked(target, checker)
 
 
-def _offset(swept: Sweep, other: Array) -> float:
+def _offset(swept: SweptPath, other: Array) -> float:
     """How far apart two ways have got after the same useful length, m."""
     ends = [points_at(polyline, USEFUL_LENGTH) for polyline in (swept.polyline, other)]
     return float(np.linalg.norm(ends[0] - ends[1]))

@@ -7,15 +7,15 @@ from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.safety.depth_observation import SIGHT, is_at_body_height
-from pathlift_core.safety.voxel_filter import KEPT_RANGE, Voxels
+from pathlift_core.safety.voxel_filter import KEPT_RANGE, VoxelFilter
 
 _DEGREES = (181, 360)  # cells of elevation and azimuth
 _RANGE_SLACK = 0.08  # m
 
 
-class AllRound:
+class LidarMemory:
     def __init__(self, robot: Robot) -> None:
-        self._robot, self._voxels = robot, Voxels(robot.height)
+        self._robot, self._voxels = robot, VoxelFilter(robot.height)
         self.points = np.empty((0, 3))
 
     def update(self, returns: Array, eye: Array, pose: Pose) -> None:

@@ -91,7 +91,7 @@ class DistanceField:
 
 
 @dataclass(frozen=True, eq=False)
-class Surroundings:
+class LocalMap:
     pose: Pose
     stamp: float  # s
     is_crowded: bool  # Something is too close to the camera to be measured.

@@ -9,13 +9,13 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.depth.tilt import Leveller
+from pathlift_core.depth.tilt import TiltEstimator
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.safety.depth_observation import SIGHT, Scan
-from pathlift_core.safety.lidar_memory import AllRound
-from pathlift_core.safety.local_map import DistanceField, Surroundings, flat_cells
-from pathlift_core.safety.voxel_filter import KEPT_RANGE, Voxels
+from pathlift_core.safety.depth_observation import SIGHT, DepthObservation
+from pathlift_core.safety.lidar_memory import LidarMemory
+from pathlift_core.safety.local_map import DistanceField, LocalMap, flat_cells
+from pathlift_core.safety.voxel_filter import KEPT_RANGE, VoxelFilter
 
 _SILENCE = 0.7  # s for which a point must seem gone
 _BODY_DEPTHS = np.array([0.15, 0.3, 0.45])  # m from the near side of a person to the far side
@@ -30,31 +30,31 @@ _UNSEEN, _ASSUMED, _SEEN = 0, 1, 2
 
 class ObstacleMemory:
     def __init__(self, robot: Robot) -> None:
-        self._robot, self._leveller = robot, Leveller()
+        self._robot, self._tilt = robot, TiltEstimator()
         self._points = np.empty((0, 4))  # x, y, z, and when each last did not seem gone
         self._floor = np.zeros(_IN_SIGHT.shape, np.uint8)
         self._centre = np.zeros(2)  # of that grid, in cells
-        self._voxels = Voxels(robot.height)
-        self.scanners: dict[str, AllRound] = defaultdict(lambda: AllRound(robot))  # by name
+        self._voxels = VoxelFilter(robot.height)
+        self.scanners: dict[str, LidarMemory] = defaultdict(lambda: LidarMemory(robot))  # by name
         self.places = np.empty((0, 2))  # of all obstacles, at the last update
 
-    def update(self, frame: DepthFrame, pose: Pose, extra: Array | None = None) -> Surroundings:
+    def update(self, frame: DepthFrame, pose: Pose, extra: Array | None = None) -> LocalMap:
         """`extra` is (N, 2) body-frame obstacles, which hold for this frame only."""
-        scan = Scan(frame, self._robot, self._leveller)
-        self._update_floor(scan, pose)
-        self._update_points(scan, pose, frame.stamp)
+        view = DepthObservation(frame, self._robot, self._tilt)
+        self._update_floor(view, pose)
+        self._update_points(view, pose, frame.stamp)
 
         layers = [self._points, *(scanner.points for scanner in self.scanners.values())]
         layers += [] if extra is None else [pose.to_world(extra)]
         self.places = points = np.concatenate([layer[:, :2] for layer in layers])
         corner, unseen = _CELL * (self._centre - _HALF), self._floor == _UNSEEN
-        blind_range = scan.blind_range(0.0) + _CELL / 2
+        blind_range = view.blind_range(0.0) + _CELL / 2
         far = self._robot.outline.outer_radius + _WIDEST_GAP
         field = partial(DistanceField, corner=corner, cell=_CELL, far=far)
-        return Surroundings(
+        return LocalMap(
             pose,
             frame.stamp,
-            scan.is_crowded,
+            view.is_crowded,
             blind_range,
             obstacles=DistanceField.from_points(points, pose.position, far),
             unseen=field(unseen),
@@ -62,15 +62,15 @@ class ObstacleMemory:
             assumed=field(self._floor == _ASSUMED),
         )
 
-    def _update_points(self, scan: Scan, pose: Pose, now: float) -> None:
+    def _update_points(self, view: DepthObservation, pose: Pose, now: float) -> None:
         old = self._points
         seen_from_here = old[:, :3].copy(order="F")
         seen_from_here[:, :2] = pose.to_body(old[:, :2])
-        in_view, gone, seems_gone = scan.absence(seen_from_here)
+        in_view, gone, seems_gone = view.absence(seen_from_here)
         np.copyto(old[:, 3], now, where=~seems_gone)
         kept = ~gone & (np.abs(now - old[:, 3]) < _SILENCE) & (lengths(seen_from_here) < KEPT_RANGE)
-        found = scan.obstacles()
-        if len(behind := self._far_sides(found, scan, pose)):
+        found = view.obstacles()
+        if len(behind := self._far_sides(found, view, pose)):
             found = np.concatenate([found, behind])
         new = np.empty((len(found), 4))
         new[:, :2], new[:, 2], new[:, 3] = pose.to_world(found[:, :2]), found[:, 2], now
@@ -83,9 +83,9 @@ class ObstacleMemory:
         points = np.concatenate([old.compress(kept & ~remnants, axis=0), new])
         self._points = self._voxels.newest(points, pose)
 
-    def _far_sides(self, points: Array, scan: Scan, pose: Pose) -> Array:
+    def _far_sides(self, points: Array, view: DepthObservation, pose: Pose) -> Array:
         """Whoever stands on floor that was seen clear has moved in, and hides more of it."""
-        eye = scan.eye
+        eye = view.eye
         level = points.compress(np.abs(points[:, 2] - min(eye[2], self._robot.height)) < 0.1, 0)
         cells = self._cells(pose.to_world(level[:, :2]))
         was_clear = cv2.erode(self._floor, np.ones((5, 5), np.uint8)).take(cells) == _SEEN
@@ -94,7 +94,7 @@ class ObstacleMemory:
         rays = level[was_clear][np.unique(cells[was_clear], return_index=True)[1]] - eye
         rays = (1 + _BODY_DEPTHS[:, None] / lengths(rays))[..., None] * rays
         behind = eye + rays.reshape(-1, 3)
-        return behind[~scan.absence(behind)[1]]
+        return behind[~view.absence(behind)[1]]
 
     def _cells(self, points: Array) -> Array:
         """Flat indices into the floor's grid."""
@@ -106,7 +106,7 @@ class ObstacleMemory:
             marked.ravel()[cells] = 1
         return cv2.dilate(marked, np.ones((2 * reach + 1,) * 2, np.uint8))
 
-    def _update_floor(self, scan: Scan, pose: Pose) -> None:
+    def _update_floor(self, view: DepthObservation, pose: Pose) -> None:
         centre = np.rint(pose.position / _CELL)
         if (shift := (self._centre - centre).clip(-3 * _HALF, 3 * _HALF)).any():
             move, size = np.array([[1, 0, shift[1]], [0, 1, shift[0]]]), self._floor.shape
@@ -114,9 +114,9 @@ class ObstacleMemory:
         floor, self._centre = self._floor, centre
         if floor[_HALF, _HALF] == _UNSEEN:  # The robot has just started, or was moved by hand.
             radius = self._robot.outline.outer_radius
-            ring = math.hypot(scan.blind_range(radius + 2 * _CELL), radius) + 3 * _CELL
+            ring = math.hypot(view.blind_range(radius + 2 * _CELL), radius) + 3 * _CELL
             floor[(ring > _RANGES) & (floor == _UNSEEN)] = _ASSUMED
         wanted = np.flatnonzero(_IN_SIGHT & (floor != _SEEN))
         seen_from = Pose(pose.x - _CELL * centre[0], pose.y - _CELL * centre[1], pose.yaw)
         places = seen_from.to_body(_OFFSETS.reshape(-1, 2).take(wanted, axis=0))
-        floor.put(wanted[scan.shows(places)], _SEEN)
+        floor.put(wanted[view.shows(places)], _SEEN)

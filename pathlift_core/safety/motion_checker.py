@@ -10,9 +10,9 @@ from pathlift_core.control.plan import Mode, Plan, Status
 from pathlift_core.geometry.paths import points_at
 from pathlift_core.geometry.poses import bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.safety.detour_planner import Search
-from pathlift_core.safety.local_map import Surroundings
-from pathlift_core.safety.sweep import Sweep, spare_gaps, sweep
+from pathlift_core.safety.detour_planner import DetourPlanner
+from pathlift_core.safety.local_map import LocalMap
+from pathlift_core.safety.sweep import SweptPath, spare_gaps, sweep
 
 USEFUL_LENGTH = 0.8  # m; a path that stops shorter gets the robot nowhere
 SHORTEST_MOVE = 0.1  # m
@@ -21,45 +21,45 @@ _SLOW = 0.4  # share of top speed: at the margin, and on floor that is taken on 
 _ROOMY = 0.2  # m of spare gap at which the robot keeps its top speed
 
 
-class Moves:
-    def __init__(self, robot: Robot, margin: float, around: Surroundings) -> None:
-        self._robot, self._margin, self.around = robot, margin, around
+class MotionChecker:
+    def __init__(self, robot: Robot, margin: float, local_map: LocalMap) -> None:
+        self._robot, self._margin, self.local_map = robot, margin, local_map
 
-    def sweep(self, polyline: Array) -> Sweep:
-        return sweep(polyline, self.around, self._robot.outline, self._margin)
+    def sweep(self, polyline: Array) -> SweptPath:
+        return sweep(polyline, self.local_map, self._robot.outline, self._margin)
 
-    def search(self, find: Callable[[Search], Array]) -> Sweep:
+    def search(self, find: Callable[[DetourPlanner], Array]) -> SweptPath:
         """A polygon first tries the way on which it could turn anywhere."""
         outline = self._robot.outline
-        tried: list[Sweep] = []
+        tried: list[SweptPath] = []
         radii = dict.fromkeys([outline.outer_radius, outline.inner_radius])
         for radius, extra in product(radii, (0.0, 0.03)):
             # The grid can lead through a gap that the sweep refuses; a wider disc goes another way.
             if extra and tried[-1].clear_length == tried[-1].length:
                 continue
-            search = Search(self.around, radius + extra, self._margin)
+            search = DetourPlanner(self.local_map, radius + extra, self._margin)
             tried.append(swept := self.sweep(search.relaxed(find(search))))
             if swept.clear_length >= USEFUL_LENGTH:
                 return swept
         return max(tried, key=lambda swept: swept.clear_length)
 
-    def drive(self, swept: Sweep, status: Status) -> Plan:
+    def drive(self, swept: SweptPath, status: Status) -> Plan:
         """Along its safe part. The tracker keeps the stopping distance within that."""
         robot = self._robot
         polyline, spare = swept.safe_part()
         soon = swept.along <= robot.stopping_distance(robot.max_speed) + 0.2
         pace = np.interp(swept.spare[soon].min(), (0, _ROOMY), (_SLOW, 1))
-        if self.around.assumed.is_near(points_at(polyline, swept.along[soon])):
+        if self.local_map.assumed.is_near(points_at(polyline, swept.along[soon])):
             pace = _SLOW
         leeway = spare + self._margin / 3
         return Plan(Mode.DRIVE, status, polyline, leeway, max_speed=robot.max_speed * float(pace))
 
     def turn(self, bearing: float, status: Status) -> Plan:
         """On the spot, as far as the footprint allows."""
-        pose, turns = self.around.pose, np.linspace(0, bearing, 64)
+        pose, turns = self.local_map.pose, np.linspace(0, bearing, 64)
         poses = np.array(pose) + turns[:, None] * (0, 0, 1)
         spare = np.minimum(
-            *spare_gaps(poses, 0 * turns, self.around, self._robot.outline, self._margin)
+            *spare_gaps(poses, 0 * turns, self.local_map, self._robot.outline, self._margin)
         )
         free_turn = turns[np.logical_and.accumulate(spare >= 0)][-1]
         if abs(free_turn) < min(abs(bearing), FACING):
@@ -68,6 +68,6 @@ class Moves:
 
     def face(self, place: Array, tolerance: float = FACING) -> Plan | None:
         """None if the robot faces that place already, or has no room to turn further."""
-        bearing = bearing_of(self.around.pose.to_body(place))
+        bearing = bearing_of(self.local_map.pose.to_body(place))
         plan = self.turn(bearing, Status.LOOKING)
         return plan if abs(bearing) > tolerance and plan.mode == Mode.TURN else None

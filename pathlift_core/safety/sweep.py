@@ -9,14 +9,14 @@ import numpy as np
 from pathlift_core.common.arrays import Array, lengths, to_complex
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.paths import arc_lengths, points_at, resample
-from pathlift_core.safety.local_map import Surroundings
+from pathlift_core.safety.local_map import LocalMap
 
 STEP = 0.025  # m that any part of the body moves between two checks
 _ESCAPE = 0.15  # m of gap to be won in each metre, by a robot that starts inside its margin
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class SweptPath:
     polyline: Array
     poses: Array  # (N, 3) at each check
     along: Array  # (N,) m along the polyline
@@ -36,11 +36,11 @@ class Sweep:
         """Both clear and seen."""
         return self._until((self.spare < 0) | (self.spare_seen < 0))
 
-    def first_unseen(self, around: Surroundings) -> Array | None:
+    def first_unseen(self, local_map: LocalMap) -> Array | None:
         """The unseen spot that ends the safe part, if one does."""
         if self.safe_length >= self.clear_length:
             return None
-        places, stopped_at = around.unseen.places, self.poses[(self.spare_seen < 0).argmax(), :2]
+        places, stopped_at = local_map.unseen.places, self.poses[(self.spare_seen < 0).argmax(), :2]
         return places[lengths(places - stopped_at).argmin()]
 
     def safe_part(self) -> tuple[Array, Array]:
@@ -58,16 +58,18 @@ class Sweep:
         return float(self.along[max(int(fails.argmax()) - 1, 0)]) if fails.any() else self.length
 
 
-def sweep(polyline: Array, around: Surroundings, footprint: Footprint, margin: float) -> Sweep:
+def sweep(polyline: Array, local_map: LocalMap, footprint: Footprint, margin: float) -> SweptPath:
     """The robot first turns on the spot to face along the polyline, and turns at its corners."""
     places, length = to_complex(resample(polyline, STEP)), arc_lengths(polyline)[-1]
     along = np.arange(len(places)) * (length / (len(places) - 1))
     yaws = np.empty(len(places))  # with which the robot arrives at each
-    yaws[0], yaws[1:] = around.pose.yaw, np.angle(places[1:] - places[:-1])
+    yaws[0], yaws[1:] = local_map.pose.yaw, np.angle(places[1:] - places[:-1])
     if footprint.swing:
         places, yaws, along = _with_turns(places, np.unwrap(yaws), along, footprint.swing)
     poses = np.array([places.real, places.imag, yaws]).T
-    return Sweep(polyline, poses, along, *spare_gaps(poses, along, around, footprint, margin))
+    return SweptPath(
+        polyline, poses, along, *spare_gaps(poses, along, local_map, footprint, margin)
+    )
 
 
 def _with_turns(places: Array, yaws: Array, along: Array, swing: float) -> list[Array]:
@@ -79,12 +81,12 @@ def _with_turns(places: Array, yaws: Array, along: Array, swing: float) -> list[
 
 
 def spare_gaps(
-    poses: Array, along: Array, around: Surroundings, footprint: Footprint, margin: float
+    poses: Array, along: Array, local_map: LocalMap, footprint: Footprint, margin: float
 ) -> tuple[Array, Array]:
     """To obstacles and to the unseen, for (N, 3) poses that start with the robot's own."""
     obstacles, unseen = (
-        around.obstacles.gaps(footprint, poses),
-        around.unseen.gaps(footprint, poses),
+        local_map.obstacles.gaps(footprint, poses),
+        local_map.unseen.gaps(footprint, poses),
     )
     return (
         obstacles - required_gap(obstacles[0], along, margin),

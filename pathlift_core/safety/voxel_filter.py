@@ -9,7 +9,7 @@ KEPT_RANGE = 3.5  # m; what the robot leaves farther behind has drifted with the
 _SIZE = np.array([0.025, 0.025, 0.15])  # m
 
 
-class Voxels:
+class VoxelFilter:
     def __init__(self, height: float) -> None:
         extent = np.array([2 * KEPT_RANGE, 2 * KEPT_RANGE, height])
         self._last = np.empty((extent / _SIZE).astype(int) + 3, np.int32)  # quicker than sorting

@@ -9,7 +9,7 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import canonicalise, from_origin, has_direction
 from pathlift_core.io.files import write_image
-from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance
+from pathlift_core.priors.prior import PRIOR_PERIOD, PriorOutput
 from pathlift_core.sim.overview import draw_world
 from pathlift_core.sim.simulation import Simulation
 from pathlift_core.viz import drawing
@@ -21,7 +21,7 @@ _OCTREE = 2  # Pillow 9.0, which Humble has, names it differently from later one
 _VIEW_SIZE = 6.0  # m
 
 
-class Recording:
+class Animation:
     def __init__(self, simulation: Simulation, path: Path) -> None:
         if path.suffix.lower() not in _SUFFIXES:
             raise ValueError(f"the animation {path} must end in {' or '.join(_SUFFIXES)}")
@@ -29,7 +29,7 @@ class Recording:
         self._pictures: list[Image.Image] = []
         self._trail: list[Array] = []
 
-    def add(self, frame: DepthFrame, guidance: Guidance, path: Array, status: str) -> None:
+    def add(self, frame: DepthFrame, prior_output: PriorOutput, path: Array, status: str) -> None:
         """Draw this tick if it has a colour image. `path` is in the body frame."""
         simulation, rig = self._simulation, self._simulation.rig
         if not simulation.image_due:
@@ -40,7 +40,7 @@ class Recording:
         panels = [
             captioned(view, ("camera", INK), (f"{simulation.time:.0f} s", INK), (str(status), INK)),
             captioned(depth, ("depth", INK)),
-            captioned(self._from_above(guidance, path), *legend),
+            captioned(self._from_above(prior_output, path), *legend),
         ]
         self._pictures.append(Image.fromarray(np.hstack(panels)))
 
@@ -50,12 +50,12 @@ class Recording:
         durations = [round(1000 * PRIOR_PERIOD / _SPEED_UP)] * len(rest) + [1500]  # ms
         write_image(self.path, first, save_all=True, append_images=rest, duration=durations, loop=0)
 
-    def _from_above(self, guidance: Guidance, path: Array) -> Array:
+    def _from_above(self, prior_output: PriorOutput, path: Array) -> Array:
         pose = self._simulation.base.true_pose
         self._trail.append(pose.position)
         top = drawing.TopView(pose.position, _VIEW_SIZE, (320, drawing.PANEL_HEIGHT))
         draw_world(top, self._simulation, np.array(self._trail))
-        for sample in filter(has_direction, guidance.samples):
+        for sample in filter(has_direction, prior_output.samples):
             top.line(pose.to_world(from_origin(canonicalise(sample))), PRIOR)
         top.line(pose.to_world(from_origin(path)), PATH)
         return top.image

@@ -9,8 +9,8 @@ from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.navigator import Goal
-from pathlift_core.sim.animation import Recording
-from pathlift_core.sim.depth_sources import Sensing
+from pathlift_core.sim.animation import Animation
+from pathlift_core.sim.depth_sources import DepthSourceSettings
 from pathlift_core.sim.joystick import steer
 from pathlift_core.sim.scenario import Scenario, Split
 from pathlift_core.sim.simulation import TICK, Outcome, Rig, Simulation
@@ -22,7 +22,7 @@ DEMO_MOUNT = Mount(z=0.4, pitch=0.1)
 _DEPTH_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)
 
 
-class DemoSettings(WorldSource, Sensing):
+class DemoSettings(WorldSource, DepthSourceSettings):
     seed: int = Field(default=0, ge=0, description="Chooses the building, route and obstacles")
 
     def simulation(self, robot: Robot, mount: Mount) -> Simulation:
@@ -72,11 +72,11 @@ class Tour:
             if self.outcome != Outcome.ARRIVED:
                 return
 
-    def conclude(self, recording: Recording | None) -> int:
+    def conclude(self, animation: Animation | None) -> int:
         """Save the animation, and return the exit status."""
-        if recording is not None:
-            recording.save()
-            print(f"Animation: {recording.path}", flush=True)
+        if animation is not None:
+            animation.save()
+            print(f"Animation: {animation.path}", flush=True)
         return 0 if self.outcome == Outcome.ARRIVED else 1
 
 

@@ -16,7 +16,7 @@ from pathlift_core.sim.simulation import Rig
 _STEREO_CAMERA = PinholeCamera.from_fov(320, 320, math.pi / 2)
 
 
-class Sensing(Settings):
+class DepthSourceSettings(Settings):
     depth: Literal["rgbd", "stereo", "lidar", "livox"] = Field(
         default="rgbd", description="rgbd, stereo, lidar (16 beams) or livox"
     )

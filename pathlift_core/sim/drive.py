@@ -11,28 +11,32 @@ from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.navigator import Goal, Navigator, PriorLoop
 from pathlift_core.pilot import Step
-from pathlift_core.priors.prior import Guidance
-from pathlift_core.sim.animation import Recording
-from pathlift_core.sim.oracle_prior import RoutePrior
+from pathlift_core.priors.prior import PriorOutput
+from pathlift_core.sim.animation import Animation
+from pathlift_core.sim.oracle_prior import OraclePrior
 from pathlift_core.sim.simulation import Outcome, Simulation
 from pathlift_core.sim.wander_prior import WanderPrior
 
-Guide = Callable[[], Guidance]
+SimulatedPrior = Callable[[], PriorOutput]
 
 
 class Driver(Protocol):
     """A Pilot, or one of the benchmark's baselines."""
 
-    def step(self, prior: Guidance, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step: ...
+    def step(
+        self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose
+    ) -> Step: ...
 
 
-def route_guide(simulation: Simulation) -> Guide:
+def route_guide(simulation: Simulation) -> SimulatedPrior:
     """The privileged prior, which is handed the true pose."""
-    prior = RoutePrior(simulation.scenario.route, np.random.default_rng(simulation.seed))
+    prior = OraclePrior(simulation.scenario.route, np.random.default_rng(simulation.seed))
     return lambda: prior.guide(simulation.base.true_pose)
 
 
-def image_guide(simulation: Simulation, navigator: Navigator, explore: bool = False) -> Guide:
+def image_guide(
+    simulation: Simulation, navigator: Navigator, explore: bool = False
+) -> SimulatedPrior:
     """To the last image of a topomap, which is taught now."""
     taught = [] if explore else simulation.teach()
     navigator.use(taught)
@@ -41,23 +45,23 @@ def image_guide(simulation: Simulation, navigator: Navigator, explore: bool = Fa
 
 def goal_guide(
     simulation: Simulation, navigator: Navigator, goal: Goal, start: str | None = None
-) -> Guide:
+) -> SimulatedPrior:
     """A prior that is handed what the sensors report, as in the prior node."""
     loop = PriorLoop(navigator)
     loop.go_to(goal, start)
     return lambda: loop.step(simulation.observe())[0]
 
 
-def wander_guide(simulation: Simulation) -> Guide:
+def wander_guide(simulation: Simulation) -> SimulatedPrior:
     prior = WanderPrior(np.random.default_rng(simulation.seed))
     return lambda: prior.guide(simulation.base.odometry)
 
 
 def drive(
     simulation: Simulation,
-    guide: Guide,
+    guide: SimulatedPrior,
     pilot: Driver,
-    recording: Recording | None = None,
+    animation: Animation | None = None,
     patience: float = math.inf,
 ) -> Outcome:
     """Ask `guide` for a prior at each colour frame, and the pilot at each depth frame.
@@ -65,21 +69,21 @@ def drive(
     A robot that stands still for `patience` seconds has timed out.
     """
     base, arrived = simulation.base, False
-    guidance = None
+    prior_output = None
     last_moved = simulation.time
     while (outcome := simulation.verdict(arrived)) is None:
         if any(base.velocity):
             last_moved = simulation.time
         elif simulation.time - last_moved > patience:
             return Outcome.TIMED_OUT
-        if simulation.image_due or guidance is None:
-            guidance, prior_pose = guide(), base.odometry
+        if simulation.image_due or prior_output is None:
+            prior_output, prior_pose = guide(), base.odometry
         if simulation.depth_due:
             frame = simulation.depth()
-            step = pilot.step(guidance, frame, base.odometry, prior_pose=prior_pose)
+            step = pilot.step(prior_output, frame, base.odometry, prior_pose=prior_pose)
             base.command(step.linear, step.angular)
             arrived = step.status == Status.ARRIVED
-            if recording is not None:
-                recording.add(frame, guidance, step.path, step.status)
+            if animation is not None:
+                animation.add(frame, prior_output, step.path, step.status)
         simulation.tick()
     return outcome

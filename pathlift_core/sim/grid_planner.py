@@ -12,7 +12,7 @@ SPACING = 2 * CELL  # m between the nodes of the graph, and between the points o
 _COMFORT = 0.8  # m of clearance beyond which more is worth nothing
 
 
-class Ways:
+class GridPlanner:
     """A graph over the floor that has `clearance`; with a `route`, only within `reach` of it."""
 
     def __init__(
@@ -39,7 +39,7 @@ class Ways:
     def nearest(self, point: Array) -> int:
         return int(np.square(self.points - point).sum(axis=1).argmin())
 
-    def to(self, goal: Array, max_cost: float = np.inf) -> "WaysToGoal":
+    def to(self, goal: Array, max_cost: float = np.inf) -> "CostToGo":
         cost, next_node = dijkstra(
             self._graph,
             directed=False,
@@ -47,11 +47,11 @@ class Ways:
             return_predecessors=True,
             limit=max_cost,
         )
-        return WaysToGoal(self, cost, next_node)
+        return CostToGo(self, cost, next_node)
 
 
-class WaysToGoal:
-    def __init__(self, ways: Ways, cost: Array, next_node: Array) -> None:
+class CostToGo:
+    def __init__(self, ways: GridPlanner, cost: Array, next_node: Array) -> None:
         self._ways, self._next_node = ways, next_node
         self.cost = cost  # from each node, in metres of open floor; +Inf where there is no way
 

@@ -16,7 +16,7 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.sim.base import Base
 from pathlift_core.sim.joystick import steer
-from pathlift_core.sim.scenario import Scenario, draw_route, obstruct, pose_along, ways_in
+from pathlift_core.sim.scenario import Scenario, draw_route, grid_planner_for, obstruct, pose_along
 from pathlift_core.sim.sensors import DAY, EVENING, DepthFaults, Light, motion_blurred, render_rgb
 from pathlift_core.sim.simulation import Rig, Simulation
 from pathlift_core.sim.world import World
@@ -103,7 +103,7 @@ class Teaching:
 
 
 @dataclass(frozen=True)
-class Mission:
+class MissionTrial:
     simulation: MissionSimulation
     goal: str
     start: str | None  # the hint
@@ -120,7 +120,7 @@ class Course:
         self.first, self.second = _teach_fork(world, rng)
         self._outward = self._obstructed(self.first.line)
 
-    def mission(self, name: str, other_world: World | None = None) -> Mission:
+    def mission(self, name: str, other_world: World | None = None) -> MissionTrial:
         """`other_world` is where the robot is put down for ELSEWHERE."""
         rng = np.random.default_rng([self._seed, (*MISSIONS, ELSEWHERE).index(name)])
         seed = int(rng.integers(2**62))
@@ -131,23 +131,23 @@ class Course:
             route = _any_route(other_world, rng)
             scenario = Scenario.clear(other_world, route, RIG.robot)
             start = Pose(route[0, 0], route[0, 1], rng.uniform(-math.pi, math.pi))
-            return Mission(MissionSimulation(scenario, start, seed), END, None, end_yaw, line)
+            return MissionTrial(MissionSimulation(scenario, start, seed), END, None, end_yaw, line)
         if name == "offset":
             start = _off_route(outward, rng)
-            return Mission(MissionSimulation(outward, start, seed), END, None, end_yaw, line)
+            return MissionTrial(MissionSimulation(outward, start, seed), END, None, end_yaw, line)
         if name == "return":
             back = replace(outward, route=outward.route[::-1])
             simulation = MissionSimulation(back, _near(self.first.poses[-1], rng), seed)
-            return Mission(simulation, HOME, END, self.first.poses[0].yaw, line)
+            return MissionTrial(simulation, HOME, END, self.first.poses[0].yaw, line)
         if name == "branch":
             across = self._obstructed(_way_across(line, self.second.line))
             simulation = MissionSimulation(across, _near(self.first.poses[-1], rng), seed)
             lines = np.concatenate([line, self.second.line])
-            return Mission(simulation, OTHER_END, END, self.second.poses[-1].yaw, lines)
+            return MissionTrial(simulation, OTHER_END, END, self.second.poses[-1].yaw, lines)
         start = _near(self.first.poses[0], rng)
         light = EVENING if name == "evening" else DAY
         simulation = MissionSimulation(outward, start, seed, light, name == "blackout")
-        return Mission(simulation, END, HOME, end_yaw, line)
+        return MissionTrial(simulation, END, HOME, end_yaw, line)
 
     def _obstructed(self, line: Array) -> Scenario:
         return obstruct(np.random.default_rng(self._seed), RIG.robot, self._world, line, _BOXES)
@@ -155,14 +155,14 @@ class Course:
 
 def _any_route(world: World, rng: Generator) -> Array:
     for _ in range(_ATTEMPTS):
-        route = draw_route(rng, ways_in(world, RIG.robot), None, ROUTE_LENGTHS)
+        route = draw_route(rng, grid_planner_for(world, RIG.robot), None, ROUTE_LENGTHS)
         if route is not None:
             return route
     raise ValueError("found no route of {:g} to {:g} m".format(*ROUTE_LENGTHS))
 
 
 def _teach_fork(world: World, rng: Generator) -> tuple[Teaching, Teaching]:
-    ways = ways_in(world, RIG.robot)
+    ways = grid_planner_for(world, RIG.robot)
     for _ in range(_ATTEMPTS):
         first = _any_route(world, rng)[::-1]
         second = draw_route(rng, ways, None, ROUTE_LENGTHS, end=first[0])

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import arc_lengths, points_at, progress_along
 from pathlift_core.geometry.poses import Pose, rotate
-from pathlift_core.priors.prior import ARRIVED, PRIOR_PERIOD, Guidance, bend_toward
+from pathlift_core.priors.prior import ARRIVED, PRIOR_PERIOD, PriorOutput, bend_toward
 
 LOOKAHEAD = 1.8  # m along the route
 HEADING_NOISE = math.radians(8)
@@ -16,7 +16,7 @@ _NOISE_CORRELATION_TIME = 1.2  # s
 _ARRIVAL_RADIUS = 0.5  # m
 
 
-class RoutePrior:
+class OraclePrior:
     """Knows the taught route, but is noisy, has no scale, and cannot see obstacles."""
 
     def __init__(self, route: Array, rng: Generator, start: float = 0.0) -> None:
@@ -25,7 +25,7 @@ class RoutePrior:
         self._progress = start  # m along the route
         self._heading_error = rng.normal(0, HEADING_NOISE)
 
-    def guide(self, true_pose: Pose) -> Guidance:
+    def guide(self, true_pose: Pose) -> PriorOutput:
         """Call once every PRIOR_PERIOD."""
         # Only the next stretch counts: the route may pass close by again, beyond a wall.
         stretch = points_at(self._route, self._progress + np.linspace(0, LOOKAHEAD, 19))
@@ -40,4 +40,4 @@ class RoutePrior:
         self._heading_error = kept * self._heading_error + fresh
         target = true_pose.to_body(points_at(self._route, self._progress + LOOKAHEAD))
         waypoints = rotate(bend_toward(target / np.linalg.norm(target)), self._heading_error)
-        return Guidance(waypoints[None], goal_proximity=max(0.0, 1 - remaining / LOOKAHEAD))
+        return PriorOutput(waypoints[None], goal_proximity=max(0.0, 1 - remaining / LOOKAHEAD))

@@ -14,7 +14,7 @@ from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.sim.buildings import generate_building
 from pathlift_core.sim.floor_plan import FloorPlan
-from pathlift_core.sim.grid_planner import Ways
+from pathlift_core.sim.grid_planner import GridPlanner
 from pathlift_core.sim.surface import Surface, box, cylinder
 from pathlift_core.sim.world import World
 
@@ -72,7 +72,7 @@ def make_scenario(
     """Teach a route and obstruct it, in `world` or else in a newly generated building."""
     for _ in range(_ATTEMPTS):
         taught = world or generate_building(rng)
-        route = draw_route(rng, ways_in(taught, robot), taught.doors, route_lengths)
+        route = draw_route(rng, grid_planner_for(taught, robot), taught.doors, route_lengths)
         if route is None:
             continue
         count = int(rng.integers(*OBSTACLE_COUNTS, endpoint=True))
@@ -87,13 +87,13 @@ def make_scenario(
 
 
 @lru_cache(maxsize=3)
-def ways_in(world: World, robot: Robot) -> Ways:
-    return Ways(FloorPlan(world, robot), robot.outline.outer_radius + MARGIN)
+def grid_planner_for(world: World, robot: Robot) -> GridPlanner:
+    return GridPlanner(FloorPlan(world, robot), robot.outline.outer_radius + MARGIN)
 
 
 def draw_route(
     rng: Generator,
-    ways: Ways,
+    ways: GridPlanner,
     doors: Array | None,
     lengths: tuple[float, float],
     end: Array | None = None,
@@ -140,4 +140,4 @@ def obstruct(rng: Generator, robot: Robot, taught: World, route: Array, count: i
 def way_round(plan: FloorPlan, route: Array, clearance: float) -> Array | None:
     if plan.clearance_at(route[[0, -1]]).min() < clearance + 0.05:
         return None
-    return Ways(plan, clearance, route, DETOUR_REACH).to(route[-1]).start_at(route[0])
+    return GridPlanner(plan, clearance, route, DETOUR_REACH).to(route[-1]).start_at(route[0])

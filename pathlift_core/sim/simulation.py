@@ -14,7 +14,7 @@ from pathlift_core.geometry.cameras import Camera, PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.priors.keyframe_spacing import NodeSpacing
+from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.base import Base, benchmark_errors
 from pathlift_core.sim.people import People
@@ -26,7 +26,7 @@ from pathlift_core.types import Observation
 TICK = CONTROL_PERIOD  # s
 GOAL_RADIUS = 1.0  # m
 TIME_ALLOWANCE = 3.0  # times the route's length at top speed
-NODE_SPACING = NodeSpacing()
+KEYFRAME_SPACING = KeyframeSpacing()
 POLICY_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)  # Learned priors shrink it further.
 
 
@@ -150,7 +150,7 @@ class Simulation:
         )
         poses = on_the_way[:1]
         for pose in on_the_way:
-            if NODE_SPACING.is_due(poses[-1], pose):
+            if KEYFRAME_SPACING.is_due(poses[-1], pose):
                 poses.append(pose)
         return [self._colour(scenario.taught_world, pose, rng) for pose in (*poses, goal)]
 

@@ -5,7 +5,7 @@ import math
 from numpy.random import Generator
 
 from pathlift_core.geometry.poses import Pose, unit_vector
-from pathlift_core.priors.prior import PRIOR_PERIOD, Guidance, bend_toward
+from pathlift_core.priors.prior import PRIOR_PERIOD, PriorOutput, bend_toward
 
 _MEAN_LEG = 6.0  # s between changes of course
 _TURN_DEVIATION = math.radians(70)
@@ -17,8 +17,8 @@ class WanderPrior:
     def __init__(self, rng: Generator) -> None:
         self._rng, self._course = rng, 0.0
 
-    def guide(self, odometry: Pose) -> Guidance:
+    def guide(self, odometry: Pose) -> PriorOutput:
         """Call once every PRIOR_PERIOD."""
         if self._rng.random() < PRIOR_PERIOD / _MEAN_LEG:
             self._course += self._rng.normal(0, _TURN_DEVIATION)
-        return Guidance(bend_toward(unit_vector(self._course - odometry.yaw))[None])
+        return PriorOutput(bend_toward(unit_vector(self._course - odometry.yaw))[None])

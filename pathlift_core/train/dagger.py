@@ -12,9 +12,9 @@ from pathlift_core.lift.lifter import Lifter
 from pathlift_core.pilot import Pilot
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.base import Base, benchmark_errors
-from pathlift_core.sim.oracle_prior import RoutePrior
+from pathlift_core.sim.oracle_prior import OraclePrior
 from pathlift_core.sim.scenario import pose_along
-from pathlift_core.train.examples import ROBOT, Situations, View, scenarios
+from pathlift_core.train.examples import ROBOT, SceneSampler, View, scenarios
 from pathlift_core.train.open_ground import open_ground
 from pathlift_core.train.recipe import DataRecipe
 
@@ -23,32 +23,32 @@ _DRIVE_FRAMES = 34
 _OPEN_FRAMES = 25  # for each building
 
 
-def practise(recipe: DataRecipe, rng: Generator) -> Iterator[View]:
+def dagger_views(recipe: DataRecipe, rng: Generator) -> Iterator[View]:
     lifter, buildings = Lifter.load(recipe.driver), scenarios(recipe, rng)
     while True:
         yield from islice(open_ground(recipe.image_size, rng), _OPEN_FRAMES)
-        scenario = (situations := next(buildings)).scenario
+        scenario = (sampler := next(buildings)).scenario
         for obstacle in scenario.obstacles:
             for _ in range(2):
                 start = max(0.0, progress_along(scenario.route, obstacle) - rng.uniform(*_RUN_UP))
-                yield from _drive(lifter, situations, start, rng)
+                yield from _drive(lifter, sampler, start, rng)
             for _ in range(recipe.drawn_frames):  # As in a first training, so nothing is unlearned.
-                yield situations.view(*situations.draw())
+                yield sampler.view(*sampler.draw())
 
 
-def _drive(lifter: Lifter, situations: Situations, start: float, rng: Generator) -> Iterator[View]:
+def _drive(lifter: Lifter, sampler: SceneSampler, start: float, rng: Generator) -> Iterator[View]:
     """With no guard, from `start` metres along the route, past an obstacle or into it."""
-    scenario, pilot = situations.scenario, Pilot(ROBOT, lifter, guard=False)
+    scenario, pilot = sampler.scenario, Pilot(ROBOT, lifter, guard=False)
     base = Base(ROBOT, pose_along(scenario.route, start), benchmark_errors(rng))
-    prior = RoutePrior(scenario.route, rng, start)
+    prior = OraclePrior(scenario.route, rng, start)
     for count in range(_DRIVE_FRAMES):
         pose = base.true_pose
-        guidance, pairs = prior.guide(pose), situations.pairs_at(pose)
-        if guidance.arrived or pairs is None:
+        prior_output, pairs = prior.guide(pose), sampler.pairs_at(pose)
+        if prior_output.arrived or pairs is None:
             return
-        yield (view := situations.view(pose, pairs))
+        yield (view := sampler.view(pose, pairs))
         frame = replace(view[0], stamp=count * PRIOR_PERIOD)
-        step = pilot.step(guidance, frame, pose)
+        step = pilot.step(prior_output, frame, pose)
         base.command(step.linear, step.angular)
         for _ in range(round(PRIOR_PERIOD / CONTROL_PERIOD)):
             base.advance(CONTROL_PERIOD)

@@ -17,7 +17,7 @@ from pathlift_core.io.files import claim_folder
 from pathlift_core.lift import tokens
 from pathlift_core.sim.scenario import Split
 from pathlift_core.train import distributed
-from pathlift_core.train.dagger import practise
+from pathlift_core.train.dagger import dagger_views
 from pathlift_core.train.examples import EXAMPLE, example_of, generate_views
 from pathlift_core.train.recipe import DataRecipe
 from pathlift_core.train.shards import Shards, shard_path, write_shard
@@ -69,7 +69,7 @@ class Dataset:
 
     @staticmethod
     def generate(recipe: DataRecipe, rng: Generator) -> Iterator[tuple[Array, ...]]:
-        for view in (practise if recipe.driver else generate_views)(recipe, rng):
+        for view in (dagger_views if recipe.driver else generate_views)(recipe, rng):
             yield example_of(*view, recipe.admissibility)
 
     @classmethod

@@ -24,7 +24,7 @@ from pathlift_core.navigator import prior_file
 from pathlift_core.priors import load_prior
 from pathlift_core.priors.prior import bend_toward
 from pathlift_core.sim.floor_plan import CELL
-from pathlift_core.sim.grid_planner import Ways
+from pathlift_core.sim.grid_planner import GridPlanner
 from pathlift_core.sim.oracle_prior import HEADING_NOISE, LOOKAHEAD
 from pathlift_core.sim.scenario import DETOUR_REACH, Scenario, make_scenario, pose_along
 from pathlift_core.train.cameras import observe
@@ -64,20 +64,20 @@ def example_of(
 
 def generate_views(recipe: DataRecipe, rng: Generator) -> Iterator[View]:
     """What a faulty sensor reports, what a perfect one would show, and (prior, expert) pairs."""
-    for situations in scenarios(recipe, rng):
+    for sampler in scenarios(recipe, rng):
         for _ in range(_FRAMES_PER_SCENARIO):
-            yield situations.view(*situations.draw())
+            yield sampler.view(*sampler.draw())
 
 
-def scenarios(recipe: DataRecipe, rng: Generator) -> Iterator["Situations"]:
+def scenarios(recipe: DataRecipe, rng: Generator) -> Iterator["SceneSampler"]:
     policy = load_prior(prior_file(recipe.prior), "cpu") if recipe.prior else None
     while True:
         scenario = make_scenario(rng, ROBOT)
         learned = LearnedPriors(policy, scenario, rng) if policy else None
-        yield Situations(scenario, recipe, learned, rng)
+        yield SceneSampler(scenario, recipe, learned, rng)
 
 
-class Situations:
+class SceneSampler:
     """Where a robot may find itself, what its prior says there, and what an expert would do."""
 
     def __init__(
@@ -85,7 +85,9 @@ class Situations:
     ) -> None:
         self.scenario, self._recipe, self._learned, self._rng = scenario, recipe, learned, rng
         route, plan = scenario.route, scenario.plan
-        self._expert = Ways(plan, ROBOT.radius + 0.03, route, DETOUR_REACH + 0.3).to(route[-1])
+        self._expert = GridPlanner(plan, ROBOT.radius + 0.03, route, DETOUR_REACH + 0.3).to(
+            route[-1]
+        )
         detour = self._expert.start_at(route[0])
         self._detour = route if detour is None else detour
         self._stray_places = plan.corner + np.argwhere(plan.clearance > 0.33) * CELL

@@ -11,7 +11,7 @@ from pathlift_core.priors.learned.policy import Policy
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.scenario import Scenario, pose_along
 from pathlift_core.sim.sensors import render_rgb
-from pathlift_core.sim.simulation import NODE_SPACING, POLICY_CAMERA
+from pathlift_core.sim.simulation import KEYFRAME_SPACING, POLICY_CAMERA
 from pathlift_core.train.demonstrations import ROBOT, random_mount
 from pathlift_core.train.recipe import PRIORS_PER_FRAME
 
@@ -30,12 +30,14 @@ class LearnedPriors:
         step, world = PRIOR_PERIOD * ROBOT.max_speed, self._scenario.world
         past = (pose.advanced(-back * step, 0) for back in range(self._policy.frame_count)[::-1])
         frames = [render_rgb(world, then, POLICY_CAMERA, self._mount, self._rng) for then in past]
-        nearest = round(progress / NODE_SPACING.node_distance)
+        nearest = round(progress / KEYFRAME_SPACING.node_distance)
         goals = [self._node(nearest + 1 + ahead) for ahead in range(PRIORS_PER_FRAME)]
         waypoints = self._policy.predict(frames, goals, samples=1).waypoints
         return [canonicalise(samples[0].astype(float)) for samples in waypoints]
 
     def _taught_image(self, node: int) -> Array:
         scenario = self._scenario
-        pose = pose_along(scenario.route, min(node * NODE_SPACING.node_distance, scenario.length))
+        pose = pose_along(
+            scenario.route, min(node * KEYFRAME_SPACING.node_distance, scenario.length)
+        )
         return render_rgb(scenario.taught_world, pose, POLICY_CAMERA, self._mount, self._rng)

@@ -26,15 +26,15 @@ _CHECKPOINT_STEPS = 500
 Losses = Callable[[Generator], tuple[Tensor, dict[str, Tensor]]]  # with named mean squares to show
 
 
-class Pause(NamedTuple):
+class PauseRequest(NamedTuple):
     step: float = math.inf  # after this one
     deadline: float = math.inf  # Unix time
 
 
-NO_PAUSE = Pause()
+NO_PAUSE = PauseRequest()
 
 
-class Loop:
+class TrainingLoop:
     """One run, kept in `folder`, and taken up from its checkpoint if there is one."""
 
     weights_path: Path
@@ -56,7 +56,7 @@ class Loop:
         state = "Done" if done == steps else f"Paused at step {done} of {steps}; run it again"
         return f"{state}. Weights: {self.weights_path}" if done else state
 
-    def _train(self, losses: Losses, pause: Pause) -> None:
+    def _train(self, losses: Losses, pause: PauseRequest) -> None:
         """To the end of the recipe, or to the pause."""
         recipe, done, means = self._recipe, self.steps_done, dict[str, float]()
         bar = tqdm(

@@ -15,8 +15,8 @@ from pathlift_core.priors.learned.loading import (
     save_network,
 )
 from pathlift_core.priors.learned.policy import normalised
-from pathlift_core.priors.learned.shapes import Shapes
-from pathlift_core.train.loop import NO_PAUSE, Loop, Pause
+from pathlift_core.priors.learned.shapes import TensorShapes
+from pathlift_core.train.loop import NO_PAUSE, PauseRequest, TrainingLoop
 from pathlift_core.train.prior_dataset import FARTHEST, PriorDataset
 from pathlift_core.train.recipe import Schedule
 from pathlift_core.train.small_priors import SMALL_IMAGE, SMALL_PRIORS
@@ -59,14 +59,14 @@ _FIRST_REACH, _POSE_REACH = 4, 15  # frames
 _POSE_UNITS = (10.0, 5.0, 1.0)  # mean steps ahead and to the left, and rad
 
 
-class PriorTrainer(Loop):
+class PriorTrainer(TrainingLoop):
     _recipe: PriorRecipe
 
     def __init__(self, recipe: PriorRecipe, folder: Path, device: str = "auto") -> None:
         torch.manual_seed(recipe.seed)
         shapes = SMALL_PRIORS.get(recipe.prior)
         self._policy = policy = (
-            build_network(Shapes(shapes), SMALL_IMAGE)
+            build_network(TensorShapes(shapes), SMALL_IMAGE)
             if shapes
             else load_network(Path(recipe.prior).expanduser())
         )
@@ -77,7 +77,7 @@ class PriorTrainer(Loop):
         super().__init__(nn.ModuleList([policy, self._pose_head]), recipe, folder, device)
         self.weights_path, self._cache = folder / "prior.safetensors", folder / "images.npy"
 
-    def run(self, dataset: Path, pause: Pause = NO_PAUSE) -> None:
+    def run(self, dataset: Path, pause: PauseRequest = NO_PAUSE) -> None:
         examples = PriorDataset(dataset, self._policy, self._cache)
         self._train(lambda rng: self._losses(examples, rng), pause)
 

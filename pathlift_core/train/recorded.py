@@ -14,7 +14,7 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
 from pathlift_core.depth.body import without_body
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.depth.tilt import Leveller
+from pathlift_core.depth.tilt import TiltEstimator
 from pathlift_core.geometry.paths import (
     arc_lengths,
     canonicalise,
@@ -28,14 +28,14 @@ from pathlift_core.io.files import read_text, write_json
 from pathlift_core.lift.candidates import Admissibility
 from pathlift_core.lift.free_space import FreeSpace
 from pathlift_core.planner import fault_in
-from pathlift_core.priors.frame_buffer import Context
-from pathlift_core.priors.keyframe_spacing import NodeSpacing
+from pathlift_core.priors.frame_buffer import FrameBuffer
+from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.replay.bag import stamp_of
-from pathlift_core.replay.odometry import Motion
-from pathlift_core.replay.priors import Guide
+from pathlift_core.replay.odometry import BagOdometry
+from pathlift_core.replay.priors import ReplayPrior
 from pathlift_core.replay.sources import Source
-from pathlift_core.safety.depth_observation import Scan
+from pathlift_core.safety.depth_observation import DepthObservation
 from pathlift_core.train.examples import EXAMPLE, EXPERT_REACH, example_of, noisy_priors
 from pathlift_core.train.recipe import PRIORS_PER_FRAME
 from pathlift_core.train.shards import Shards, shard_path, write_shard
@@ -43,15 +43,17 @@ from pathlift_core.train.shards import Shards, shard_path, write_shard
 VERSION, MARKER = 1, "collected.json"
 KEPT = "examples"
 _SHARD_FRAMES = 500
-_MOVED = NodeSpacing(node_distance=0.05, node_turn=0.05)
+_MOVED = KeyframeSpacing(node_distance=0.05, node_turn=0.05)
 _LONGEST_STRIDE = 1.0  # m between two poses; any more is a jump in odometry
 
 
 class Collector:
-    def __init__(self, source: Source, motion: Motion, guide: Guide | None, robot: Robot) -> None:
+    def __init__(
+        self, source: Source, odometry: BagOdometry, guide: ReplayPrior | None, robot: Robot
+    ) -> None:
         """With no `guide`, the priors are noisy copies of the way that was driven."""
-        self._source, self._motion, self._guide, self._robot = source, motion, guide, robot
-        self._leveller, self._rng = Leveller(), np.random.default_rng(0)
+        self._source, self._odometry, self._guide, self._robot = source, odometry, guide, robot
+        self._tilt, self._rng = TiltEstimator(), np.random.default_rng(0)
         self._last: Pose | None = None
         self.tally: Counter[str] = Counter()  # frames, as KEPT or by why they were not
 
@@ -69,7 +71,7 @@ class Collector:
             raise ValueError(f"no frame could be used: {'; '.join(self.tally)}")
 
     def _examples(self, messages: Iterable[Any]) -> Iterator[tuple[Array, ...]]:
-        periods: Context[None] = Context(PRIOR_PERIOD, 1)
+        periods: FrameBuffer[None] = FrameBuffer(PRIOR_PERIOD, 1)
         with suppress(KeyboardInterrupt):
             for message in (one for one in messages if periods.add(stamp_of(one), None)):
                 try:
@@ -81,12 +83,12 @@ class Collector:
                 yield example
 
     def _example(self, frame: DepthFrame) -> tuple[Array, ...]:
-        if fault := fault_in(frame, pose := self._motion.pose_at(frame.stamp)):
+        if fault := fault_in(frame, pose := self._odometry.pose_at(frame.stamp)):
             raise ValueError(fault)
         answers = self._answers(frame, pose)
         if not _MOVED.is_due(self._last, pose):
             raise ValueError("the robot stands still")
-        way = from_origin(pose.to_body(self._motion.way_on(frame.stamp)))
+        way = from_origin(pose.to_body(self._odometry.way_on(frame.stamp)))
         if not (along := arc_lengths(way))[-1] > 0.8 * EXPERT_REACH:
             raise ValueError("too little of the drive is left")
         if np.diff(along).max() > _LONGEST_STRIDE:
@@ -95,16 +97,16 @@ class Collector:
         priors = islice(chain(answers, noisy_priors(way, 0.0, self._rng)), PRIORS_PER_FRAME)
         frame = without_body(frame, self._robot.outline)
         # A real frame has no perfect twin, so the guard's cleaned and levelled points stand in.
-        space = FreeSpace(frame, Scan(frame, self._robot, self._leveller).points())
+        space = FreeSpace(frame, DepthObservation(frame, self._robot, self._tilt).points())
         return example_of(frame, space, [(prior, expert) for prior in priors], Admissibility())
 
     def _answers(self, frame: DepthFrame, pose: Pose) -> list[Array]:
         if self._guide is None:
             return []
-        guidance, seen_from = self._guide(frame, pose)
-        if (reason := guidance.reason_to_stop or guidance.reason) or seen_from != pose:
+        prior_output, seen_from = self._guide(frame, pose)
+        if (reason := prior_output.reason_to_stop or prior_output.reason) or seen_from != pose:
             raise ValueError(f"the prior gives no way on ({reason or 'it is not due'})")
-        return [canonicalise(sample) for sample in guidance.samples]
+        return [canonicalise(sample) for sample in prior_output.samples]
 
 
 def open_recordings(folders: Iterable[Path]) -> Shards:

@@ -11,12 +11,12 @@ from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.train import distributed
 from pathlift_core.train.batch import make_batch
 from pathlift_core.train.dataset import Dataset
-from pathlift_core.train.loop import NO_PAUSE, Loop, Pause
+from pathlift_core.train.loop import NO_PAUSE, PauseRequest, TrainingLoop
 from pathlift_core.train.losses import loss_terms, total_loss
 from pathlift_core.train.recipe import Recipe
 
 
-class Trainer(Loop):
+class Trainer(TrainingLoop):
     _recipe: Recipe
     _network: LiftNetwork
 
@@ -36,7 +36,7 @@ class Trainer(Loop):
         super().__init__(network, recipe, folder, device)
         self.weights_path = folder / "lifter.safetensors"
 
-    def run(self, dataset: Dataset, pause: Pause = NO_PAUSE) -> None:
+    def run(self, dataset: Dataset, pause: PauseRequest = NO_PAUSE) -> None:
         recipe, network = self._recipe, distributed.sharing_gradients(self._network)
 
         def losses(rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:

@@ -14,7 +14,7 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.control.plan import Mode, Plan, Status
 from pathlift_core.control.tracker import Command
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 
 
 def seconds(stamp: Time) -> float:
@@ -57,27 +57,27 @@ def path_message(points: Array, header: Header) -> Path:
     )
 
 
-def prior_message(guidance: Guidance, header: Header) -> msg.Prior:
+def prior_message(prior_output: PriorOutput, header: Header) -> msg.Prior:
     return msg.Prior(
         header=header,
-        samples=[path_message(sample, header) for sample in guidance.samples],
-        goal_proximity=float(guidance.goal_proximity),
-        arrived=guidance.arrived,
-        reason=guidance.reason,
-        turn_only=guidance.turn_only,
-        pace=float(guidance.pace),
+        samples=[path_message(sample, header) for sample in prior_output.samples],
+        goal_proximity=float(prior_output.goal_proximity),
+        arrived=prior_output.arrived,
+        reason=prior_output.reason,
+        turn_only=prior_output.turn_only,
+        pace=float(prior_output.pace),
     )
 
 
-def guidance_from(message: msg.Prior) -> Guidance:
+def prior_output_from(message: msg.Prior) -> PriorOutput:
     samples = [_points([pose.pose.position for pose in path.poses]) for path in message.samples]
     if not samples:
-        return Guidance(arrived=message.arrived, reason=message.reason)
+        return PriorOutput(arrived=message.arrived, reason=message.reason)
     if len({len(sample) for sample in samples}) > 1:
-        return Guidance(reason="the prior's samples differ in length")
+        return PriorOutput(reason="the prior's samples differ in length")
     if not message.pace > 0:
-        return Guidance(reason="the prior's pace is not above zero")
-    return Guidance(
+        return PriorOutput(reason="the prior's pace is not above zero")
+    return PriorOutput(
         np.stack(samples),
         message.goal_proximity,
         message.arrived,

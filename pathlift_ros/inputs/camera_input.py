@@ -17,7 +17,7 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage
 from pathlift_ros.conversions.messages import seconds
-from pathlift_ros.inputs.frames import Waiting
+from pathlift_ros.inputs.frames import InputPending
 
 
 class ImageSettings(Settings):
@@ -33,7 +33,7 @@ def image_type(node: Node, topic: str) -> type:
     return CompressedImage if is_compressed else Image
 
 
-class Lens:
+class CameraInfoSubscriber:
     """The latest calibration of one image topic."""
 
     def __init__(
@@ -50,7 +50,7 @@ class Lens:
 
     def calibration(self) -> Calibration:
         if self._info is None:
-            raise Waiting(f"waiting for {self._infos.topic_name}")
+            raise InputPending(f"waiting for {self._infos.topic_name}")
         return Calibration.from_info(self._info)
 
     def model(self) -> Camera:

@@ -15,14 +15,14 @@ from pathlift_core.depth.lidar import Cloud
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose
 from pathlift_ros.conversions.messages import seconds, stamp_at
-from pathlift_ros.health import Input
+from pathlift_ros.health import InputMonitor
 from pathlift_ros.inputs.frames import Frames
-from pathlift_ros.inputs.pose_wait_queue import Held
-from pathlift_ros.inputs.sensor_subscriber import Readings
+from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
+from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class StampedCloud:
     points: Array  # (N, 3) in the body frame at `stamp`
     stamp: float  # s, of the last point
     pose: Pose
@@ -50,23 +50,23 @@ def cloud_message(points: Array, header: Header) -> PointCloud2:
     return create_cloud_xyz32(header, points.astype(np.float32))
 
 
-class SweepInput:
+class CloudSubscriber:
     """One scanner's topic. `mount_prefix` names its parameters, for fixed frames."""
 
     def __init__(
         self,
         node: Node,
         kind: type,
-        source: Input,
+        source: InputMonitor,
         frames: Frames,
         mount_prefix: str,
         body: Footprint,
-        use: Callable[[Sweep], None],
+        use: Callable[[StampedCloud], None],
     ) -> None:
         self._source, self._frames, self._body, self._use = source, frames, body, use
         self._to_body = frames.scanner(mount_prefix)
-        self._held: Held[tuple[Cloud, str]] = Held(node, self._on_cloud, source)
-        Readings(node, kind, source, self._on_message, frames)
+        self._held: PoseWaitQueue[tuple[Cloud, str]] = PoseWaitQueue(node, self._on_cloud, source)
+        SensorSubscriber(node, kind, source, self._on_message, frames)
 
     def _on_message(self, message: PointCloud2 | LaserScan) -> None:
         try:
@@ -78,9 +78,9 @@ class SweepInput:
         cloud, frame = reading
         try:
             to_body = self._to_body(frame)
-            sweep = Sweep(*cloud.at_its_end(to_body, self._body, self._pose_at), to_body)
-            self._use(sweep)
-            self._source.accept(sweep.stamp)
+            placed = StampedCloud(*cloud.at_its_end(to_body, self._body, self._pose_at), to_body)
+            self._use(placed)
+            self._source.accept(placed.stamp)
         except ValueError as error:
             self._source.skip(f"{self._source.topic}: {explain(error)}")
 

@@ -29,7 +29,7 @@ class FrameSettings(FrameNames):
     )
 
 
-class Waiting(Exception):
+class InputPending(Exception):
     """An input has not come yet. The message says which."""
 
 
@@ -37,7 +37,7 @@ def _check_clock(node: Node, name: str, stamp: float, forget: Callable[[], None]
     """A pose from the future, as after time has jumped back, would hide all that follow it."""
     if (lag := now(node) - stamp) < -_FUTURE:
         forget()
-        raise Waiting(on_another_clock(name, lag))
+        raise InputPending(on_another_clock(name, lag))
 
 
 class FixedFrames:
@@ -63,12 +63,12 @@ class FixedFrames:
     def pose_at(self, stamp: Time) -> Pose:
         self.latest_pose()
         if (pose := self._history.at(seconds(stamp))) is None:
-            raise Waiting(f"waiting for {self._odom.topic_name} to cover the sensors' stamps")
+            raise InputPending(f"waiting for {self._odom.topic_name} to cover the sensors' stamps")
         return pose
 
     def latest_pose(self) -> tuple[float, Pose]:
         if (latest := self._history.latest()) is None:
-            raise Waiting(f"waiting for {self._odom.topic_name}")
+            raise InputPending(f"waiting for {self._odom.topic_name}")
         _check_clock(self._node, self._odom.topic_name, latest[0], self._history.clear)
         return latest
 
@@ -114,7 +114,7 @@ class TfFrames:
         try:
             return self._buffer.lookup_transform(parent, child, time.Time.from_msg(stamp))
         except self._tf2.TransformException as error:
-            raise Waiting(f"waiting for the transform from {parent} to {child}") from error
+            raise InputPending(f"waiting for the transform from {parent} to {child}") from error
 
 
 Frames = FixedFrames | TfFrames

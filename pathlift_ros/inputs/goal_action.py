@@ -10,7 +10,7 @@ from rclpy.task import Future
 
 import pathlift_ros.msg as msg
 from pathlift_core.control.plan import Status
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_ros import topics
 from pathlift_ros.action import Navigate
 from pathlift_ros.conversions.images import AnyImage
@@ -33,15 +33,15 @@ class GoalAction:
             node, Navigate, topics.NAVIGATE, self._execute, cancel_callback=self._on_cancel
         )
 
-    def report(self, guidance: Guidance) -> None:
-        if guidance.arrived:
-            self.end(Status.ARRIVED.value, guidance.distance_left)
+    def report(self, prior_output: PriorOutput) -> None:
+        if prior_output.arrived:
+            self.end(Status.ARRIVED.value, prior_output.distance_left)
         elif self._active:
-            reason = str(guidance.reason or self._status.reason)
+            reason = str(prior_output.reason or self._status.reason)
             feedback = Navigate.Feedback(
-                progress=float(guidance.progress),
+                progress=float(prior_output.progress),
                 reason=reason,
-                distance_left=float(guidance.distance_left),
+                distance_left=float(prior_output.distance_left),
             )
             self._active[0].publish_feedback(feedback)
 

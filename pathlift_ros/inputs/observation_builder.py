@@ -13,10 +13,10 @@ from pathlift_core.types import Observation
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage, rgb_from
 from pathlift_ros.conversions.messages import seconds
-from pathlift_ros.health import Input
-from pathlift_ros.inputs.camera_input import ImageSettings, Lens, image_type
-from pathlift_ros.inputs.frames import Frames, Waiting
-from pathlift_ros.inputs.sensor_subscriber import Readings
+from pathlift_ros.health import InputMonitor
+from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, ImageSettings, image_type
+from pathlift_ros.inputs.frames import Frames, InputPending
+from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
 from pathlift_ros.parameters.declaration import declare
 
 _DEPTH_AGE = 0.5  # s between a colour image and the depth that goes with it, at most
@@ -24,25 +24,31 @@ _FARTHEST_SHIFT = 0.5  # m that the robot may move between the two
 _KEPT_DEPTH = 3  # images
 
 
-class Observer:
+class ObservationBuilder:
     """Its methods raise Waiting for an input that has yet to come, and ValueError for a bad one."""
 
     def __init__(self, node: Node, frames: Frames) -> None:
         self._node = node
         self._frames = frames
         self._stated = declare(node, ImageSettings)
-        self._colour_lens = Lens(node, topics.RGB_IMAGE, topics.RGB_INFO, self._stated)
-        self._depth_lens: Lens | None = None
+        self._colour_lens = CameraInfoSubscriber(
+            node, topics.RGB_IMAGE, topics.RGB_INFO, self._stated
+        )
+        self._depth_lens: CameraInfoSubscriber | None = None
         self._depth_images: deque[AnyImage] = deque(maxlen=_KEPT_DEPTH)
 
     def subscribe_to_depth(self) -> None:
         """Depth images are large, so they are carried here only once they are needed."""
         if self._depth_lens is None:
             node = self._node
-            self._depth_lens = Lens(node, topics.DEPTH_IMAGE, topics.DEPTH_INFO, self._stated)
-            source = Input(node, topics.DEPTH_IMAGE, _DEPTH_AGE)  # The lifter reports its faults.
+            self._depth_lens = CameraInfoSubscriber(
+                node, topics.DEPTH_IMAGE, topics.DEPTH_INFO, self._stated
+            )
+            source = InputMonitor(
+                node, topics.DEPTH_IMAGE, _DEPTH_AGE
+            )  # The lifter reports its faults.
             kind = image_type(node, topics.DEPTH_IMAGE)
-            Readings(node, kind, source, self._depth_images.append, None)
+            SensorSubscriber(node, kind, source, self._depth_images.append, None)
 
     def image_only(self, image: AnyImage) -> Observation:
         return Observation(rgb_from(image), None, None, stamp=seconds(image.header.stamp))
@@ -66,7 +72,7 @@ class Observer:
 
         for image in sorted(self._depth_images, key=gap):
             if gap(image) <= _DEPTH_AGE:
-                with suppress(Waiting, ValueError):
+                with suppress(InputPending, ValueError):
                     return self._depth_frame(image, pose)
         return None
 

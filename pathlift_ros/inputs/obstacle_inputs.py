@@ -9,8 +9,8 @@ from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.planner import Planner
 from pathlift_ros import topics
-from pathlift_ros.health import Health
-from pathlift_ros.inputs.cloud_input import Sweep, SweepInput
+from pathlift_ros.health import HealthReporter
+from pathlift_ros.inputs.cloud_input import CloudSubscriber, StampedCloud
 from pathlift_ros.inputs.frames import Frames
 from pathlift_ros.parameters.declaration import declare
 
@@ -23,9 +23,11 @@ class ObstacleSettings(Settings):
     )
 
 
-def subscribe_to_scanners(health: Health, frames: Frames, robot: Robot, planner: Planner) -> None:
-    def add(name: str, sweep: Sweep) -> None:
-        planner.remember(name, sweep.points, sweep.sensor_to_body[:3, 3], sweep.pose)
+def subscribe_to_scanners(
+    health: HealthReporter, frames: Frames, robot: Robot, planner: Planner
+) -> None:
+    def add(name: str, cloud: StampedCloud) -> None:
+        planner.remember(name, cloud.points, cloud.sensor_to_body[:3, 3], cloud.pose)
 
     node, settings = health.node, declare(health.node, ObstacleSettings, "obstacles.")
     for name, kind, topic in (
@@ -34,4 +36,4 @@ def subscribe_to_scanners(health: Health, frames: Frames, robot: Robot, planner:
     ):
         if getattr(settings, name):
             source, use = health.watch(topic, settings.timeout), partial(add, name)
-            SweepInput(node, kind, source, frames, f"{name}_mount.", robot.outline, use)
+            CloudSubscriber(node, kind, source, frames, f"{name}_mount.", robot.outline, use)

@@ -7,18 +7,18 @@ from typing import Generic, TypeVar
 from rclpy.node import Node
 
 from pathlift_ros.clock import STEADY
-from pathlift_ros.health import Input
-from pathlift_ros.inputs.frames import Waiting
+from pathlift_ros.health import InputMonitor
+from pathlift_ros.inputs.frames import InputPending
 
 Reading = TypeVar("Reading")
 _RETRY_PERIOD = 0.01  # s
 _MOST_HELD = 8
 
 
-class Held(Generic[Reading]):
+class PoseWaitQueue(Generic[Reading]):
     """Hands `use` the newest reading for which it does not raise Waiting, and drops the older."""
 
-    def __init__(self, node: Node, use: Callable[[Reading], None], source: Input) -> None:
+    def __init__(self, node: Node, use: Callable[[Reading], None], source: InputMonitor) -> None:
         self._use, self._source = use, source
         self._readings: deque[Reading] = deque(maxlen=_MOST_HELD)
         self._retry = node.create_timer(_RETRY_PERIOD, self._use_newest, clock=STEADY)
@@ -35,7 +35,7 @@ class Held(Generic[Reading]):
             try:
                 self._use(reading := untried.pop())
                 break
-            except Waiting as error:
+            except InputPending as error:
                 self._source.skip(str(error))
                 self._readings.appendleft(reading)
         if self._readings:

@@ -6,20 +6,20 @@ from builtin_interfaces.msg import Time
 from nav_msgs.msg import Path
 
 import pathlift_ros.msg as msg
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_ros import topics
 from pathlift_ros.clock import now
-from pathlift_ros.conversions.messages import guidance_from, seconds
-from pathlift_ros.health import Health
+from pathlift_ros.conversions.messages import prior_output_from, seconds
+from pathlift_ros.health import HealthReporter
 
 
 class PriorInput:
     def __init__(
-        self, health: Health, timeout: float, base_frame: str, on_stop: Callable[[], None]
+        self, health: HealthReporter, timeout: float, base_frame: str, on_stop: Callable[[], None]
     ) -> None:
         self._node, self._base_frame, self._on_stop = health.node, base_frame, on_stop
         self.source = health.watch(topics.PRIOR, timeout)
-        self.guidance, self.stamp, self.goal_stamp = Guidance(), Time(), Time()
+        self.prior_output, self.stamp, self.goal_stamp = PriorOutput(), Time(), Time()
         self._path_has_ended = False
         self._node.create_subscription(msg.Prior, topics.PRIOR, self._on_prior, topics.NEWEST)
         self._node.create_subscription(
@@ -37,7 +37,11 @@ class PriorInput:
         self._on_prior(prior)
 
     def _on_prior(self, message: msg.Prior) -> None:
-        source, guidance, stamp = self.source, guidance_from(message), seconds(message.header.stamp)
+        source, prior_output, stamp = (
+            self.source,
+            prior_output_from(message),
+            seconds(message.header.stamp),
+        )
         self.goal_stamp = message.goal_stamp
         if not message.samples:  # A stop holds whenever it comes.
             source.hear()
@@ -45,9 +49,13 @@ class PriorInput:
         elif not source.admit(stamp):
             return
         elif message.header.frame_id != self._base_frame:
-            guidance = Guidance(reason=f"the prior is not in the frame {self._base_frame}")
-        self.guidance, self.stamp, reason = guidance, message.header.stamp, guidance.reason_to_stop
-        if reason and (message.fault or (message.samples and not guidance.arrived)):
+            prior_output = PriorOutput(reason=f"the prior is not in the frame {self._base_frame}")
+        self.prior_output, self.stamp, reason = (
+            prior_output,
+            message.header.stamp,
+            prior_output.reason_to_stop,
+        )
+        if reason and (message.fault or (message.samples and not prior_output.arrived)):
             source.reject(str(reason))
         else:
             source.accept(stamp)

@@ -11,20 +11,20 @@ from pathlift_core.safety.plausibility import FreezeCheck
 from pathlift_ros import topics
 from pathlift_ros.clock import STEADY
 from pathlift_ros.conversions.messages import seconds
-from pathlift_ros.health import Input
-from pathlift_ros.inputs.frames import Frames, Waiting
+from pathlift_ros.health import InputMonitor
+from pathlift_ros.inputs.frames import Frames, InputPending
 
 _MATCH_PERIOD = 0.5  # s
 
 
-class Readings:
+class SensorSubscriber:
     """Reliable while all its writers are: best effort loses about half of all VGA images."""
 
     def __init__(
         self,
         node: Node,
         kind: type,
-        source: Input,
+        source: InputMonitor,
         use: Callable[[Any], None],
         frames: Frames | None,
     ) -> None:
@@ -50,7 +50,7 @@ class Readings:
     def _on_message(self, message: Any) -> None:
         if not self._source.admit(seconds(message.header.stamp)):
             return
-        with suppress(Waiting):
+        with suppress(InputPending):
             content = message.data if hasattr(message, "data") else message.ranges
             if self._frames and self._freeze.is_frozen(content, self._frames.latest_pose()[1]):
                 self._source.skip(

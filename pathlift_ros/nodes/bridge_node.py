@@ -24,7 +24,7 @@ _SILENCE = 1.0  # s
 _WARNING_PERIOD = 5.0  # s
 
 
-class Goals:
+class LatestGoalClient:
     """An action client that cares only for its newest goal: Nav2 aborts those that it replaces."""
 
     def __init__(self, node: Node, kind: type, name: str) -> None:
@@ -84,9 +84,9 @@ class BridgeNode(Node):
         self._settings, self._heard = declare(self, BridgeSettings), -math.inf
         self._sends_paths = self._settings.nav2 == "bridge"
         if self._sends_paths:
-            self._goals = Goals(self, FollowPath, topics.FOLLOW_PATH)
+            self._goals = LatestGoalClient(self, FollowPath, topics.FOLLOW_PATH)
         else:
-            self._goals = Goals(self, NavigateToPose, topics.NAVIGATE_TO_POSE)
+            self._goals = LatestGoalClient(self, NavigateToPose, topics.NAVIGATE_TO_POSE)
             self.create_subscription(msg.Prior, topics.PRIOR, self._on_prior, topics.NEWEST)
         self._ends = self.create_publisher(PoseStamped, topics.LOCAL_GOAL, topics.NEWEST)
         self.create_subscription(Path, topics.PATH, self._on_path, topics.NEWEST)

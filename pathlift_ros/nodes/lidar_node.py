@@ -10,8 +10,8 @@ from pathlift_core.depth.lidar import LidarSettings, Projector, facing_ahead
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import CameraOutput
 from pathlift_ros.conversions.messages import stamp_at, transform_message
-from pathlift_ros.health import Health
-from pathlift_ros.inputs.cloud_input import Sweep, SweepInput
+from pathlift_ros.health import HealthReporter
+from pathlift_ros.inputs.cloud_input import CloudSubscriber, StampedCloud
 from pathlift_ros.inputs.frames import declare_frames, import_tf2
 from pathlift_ros.parameters.declaration import declare
 
@@ -38,19 +38,19 @@ class LidarNode(Node):
             self._tf = import_tf2().StaticTransformBroadcaster(self)
         self._depth = CameraOutput(self, topics.DEPTH_IMAGE, topics.DEPTH_INFO)
         body = declare(self, Robot, "robot.").outline
-        self._health = Health(self)
+        self._health = HealthReporter(self)
         clouds = self._health.watch(topics.POINTS, _TIMEOUT)
-        SweepInput(self, PointCloud2, clouds, frames, "mount.", body, self._on_sweep)
+        CloudSubscriber(self, PointCloud2, clouds, frames, "mount.", body, self._on_sweep)
 
-    def _on_sweep(self, sweep: Sweep) -> None:
+    def _on_sweep(self, cloud: StampedCloud) -> None:
         if self._tf and not self._own_mount:
             self._own_mount, base = (
-                facing_ahead(sweep.sensor_to_body),
+                facing_ahead(cloud.sensor_to_body),
                 self._frames.names.base_frame,
             )
             self._tf.sendTransform(transform_message(self._own_mount.matrix, base, self._frame))
         mount = self._own_mount or self._frames.mount(self._frame)
         with self._health.timed():
-            frame = self._projector.frame(sweep.points, sweep.stamp, sweep.pose, mount)
+            frame = self._projector.frame(cloud.points, cloud.stamp, cloud.pose, mount)
         header = Header(stamp=stamp_at(frame.stamp), frame_id=self._frame)
         self._depth.publish(frame.depth, frame.camera, header)

@@ -14,22 +14,22 @@ from pathlift_core.control.plan import Plan, Status
 from pathlift_core.depth.floor import MountCheck
 from pathlift_core.lift.lifter import Lifter, LifterSettings
 from pathlift_core.planner import Planner, PlannerSettings
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.safety.guard import GuardSettings
 from pathlift_core.safety.plausibility import JumpCheck
 from pathlift_ros import topics
-from pathlift_ros.clock import ClockWatch, now
+from pathlift_ros.clock import TimeJumpCheck, now
 from pathlift_ros.conversions import messages
 from pathlift_ros.conversions.images import AnyImage
 from pathlift_ros.conversions.messages import seconds
-from pathlift_ros.health import Health
-from pathlift_ros.inputs.camera_input import ImageSettings, Lens, image_type
+from pathlift_ros.health import HealthReporter
+from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, ImageSettings, image_type
 from pathlift_ros.inputs.frames import declare_frames
 from pathlift_ros.inputs.obstacle_inputs import subscribe_to_scanners
-from pathlift_ros.inputs.pose_wait_queue import Held
+from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
 from pathlift_ros.inputs.prior_input import PriorInput
-from pathlift_ros.inputs.sensor_subscriber import Readings
-from pathlift_ros.outputs.plan_output import PlanViews
+from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
+from pathlift_ros.outputs.plan_output import PlanOutput
 from pathlift_ros.parameters.declaration import declare
 
 _CHECK_PERIOD = 0.2  # s
@@ -48,17 +48,19 @@ class LifterNode(Node):
         self._frames = frames = declare_frames(self, has_camera=True)
         lifter = Lifter.load(**dict(declare(self, LifterSettings)))
         self._planner = Planner(robot, lifter, planning, declare(self, GuardSettings, "guard."))
-        self._time, self._jumps, self._mount_check = ClockWatch(), JumpCheck(robot), MountCheck()
+        self._time, self._jumps, self._mount_check = TimeJumpCheck(), JumpCheck(robot), MountCheck()
         self._depth_stamp = Time()
         self._forget()
 
         self._plans = self.create_publisher(msg.Plan, topics.PLAN, topics.NEWEST)
-        self._views = PlanViews(self, robot.outline, frames.names.odom_frame)
-        self._health = health = Health(self)
+        self._views = PlanOutput(self, robot.outline, frames.names.odom_frame)
+        self._health = health = HealthReporter(self)
         self._depth = health.watch(topics.DEPTH_IMAGE, planning.plan_lifetime)
-        self._lens = Lens(self, topics.DEPTH_IMAGE, topics.DEPTH_INFO, declare(self, ImageSettings))
-        held = Held(self, self._on_depth, self._depth)
-        Readings(self, image_type(self, topics.DEPTH_IMAGE), self._depth, held.add, frames)
+        self._lens = CameraInfoSubscriber(
+            self, topics.DEPTH_IMAGE, topics.DEPTH_INFO, declare(self, ImageSettings)
+        )
+        held = PoseWaitQueue(self, self._on_depth, self._depth)
+        SensorSubscriber(self, image_type(self, topics.DEPTH_IMAGE), self._depth, held.add, frames)
         timeout = declare(self, PriorAgeSettings).prior_timeout
         self._prior = PriorInput(health, timeout, frames.names.base_frame, self._stop)
         subscribe_to_scanners(health, frames, robot, self._planner)
@@ -76,7 +78,7 @@ class LifterNode(Node):
             self._stop()
 
     def _stop(self) -> None:
-        self._publish(Plan.stop(self._prior.guidance.reason_to_stop or Status.NO_PLAN))
+        self._publish(Plan.stop(self._prior.prior_output.reason_to_stop or Status.NO_PLAN))
 
     def _on_depth(self, image: AnyImage) -> None:
         try:
@@ -90,19 +92,19 @@ class LifterNode(Node):
         if frame:  # It takes longer than the plan, so it comes after.
             self._mount_check.update(frame)
             self._health.warning = self._mount_check.warning
-        self._views.publish_insight(plan, self._planner.insight, seconds(image.header.stamp))
+        self._views.publish_debug(plan, self._planner.debug, seconds(image.header.stamp))
 
     def _plan(self, image: AnyImage) -> tuple[DepthFrame, Plan]:
         stamp = seconds(image.header.stamp)
         mount = self._frames.mount(image.header.frame_id)
         pose, prior = self._frames.pose_at(image.header.stamp), self._prior
-        guidance = Guidance() if prior.source.fault else prior.guidance
-        prior_pose = pose if guidance.reason_to_stop else self._frames.pose_at(prior.stamp)
+        prior_output = PriorOutput() if prior.source.fault else prior.prior_output
+        prior_pose = pose if prior_output.reason_to_stop else self._frames.pose_at(prior.stamp)
         if self._time.has_jumped(now(self)) | self._jumps.has_jumped(stamp, pose):
             self._forget()
         frame = self._lens.depth_frame(image, mount)
-        plan = self._planner.plan(guidance, frame, pose, prior_pose)
-        if fault := self._planner.insight.fault:
+        plan = self._planner.plan(prior_output, frame, pose, prior_pose)
+        if fault := self._planner.debug.fault:
             self._depth.reject(str(fault))
         else:
             self._depth.accept(stamp)

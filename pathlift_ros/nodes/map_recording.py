@@ -16,18 +16,18 @@ from std_srvs.srv import Trigger
 
 import pathlift_ros.msg as msg
 from pathlift_core.common.settings import explain
-from pathlift_core.priors.frame_buffer import Context
+from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import Observation, RouteRecorder
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage
 from pathlift_ros.conversions.messages import seconds
-from pathlift_ros.health import Health
+from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.camera_input import image_type
 from pathlift_ros.inputs.frames import declare_frames
-from pathlift_ros.inputs.observation_builder import Observer
-from pathlift_ros.inputs.pose_wait_queue import Held
-from pathlift_ros.inputs.sensor_subscriber import Readings
+from pathlift_ros.inputs.observation_builder import ObservationBuilder
+from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
+from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
 from pathlift_ros.srv import NamePlace
 
 _IMAGE_TIMEOUT = 1.0  # s
@@ -35,24 +35,24 @@ _QUEUE_LENGTH = 120  # frames, which is 30 s
 _DEPTH_PATIENCE = 8  # frames that the first keyframe waits for depth
 
 
-class MapTeaching:
+class MapRecording:
     def __init__(self, node: Node, recorder: RouteRecorder) -> None:
         self._node = node
         self._recorder = recorder
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._room = Semaphore(_QUEUE_LENGTH)
-        self._periods = Context[None](PRIOR_PERIOD, 1)
+        self._periods = FrameBuffer[None](PRIOR_PERIOD, 1)
         self._patience = _DEPTH_PATIENCE
         self._is_stopped = False
         self._write_error = ""
 
         frames = declare_frames(node, has_camera=True)
-        self._health = Health(node)
+        self._health = HealthReporter(node)
         self._images = self._health.watch(topics.RGB_IMAGE, _IMAGE_TIMEOUT)
-        self._observer = Observer(node, frames)
-        self._observer.subscribe_to_depth()
-        held = Held(node, self._on_image, self._images)
-        Readings(node, image_type(node, topics.RGB_IMAGE), self._images, held.add, frames)
+        self._observations = ObservationBuilder(node, frames)
+        self._observations.subscribe_to_depth()
+        held = PoseWaitQueue(node, self._on_image, self._images)
+        SensorSubscriber(node, image_type(node, topics.RGB_IMAGE), self._images, held.add, frames)
         self._progress = node.create_publisher(msg.Teaching, topics.TEACHING, topics.NEWEST)
         waiting = ReentrantCallbackGroup()  # Frames go on coming while a request is in the queue.
         node.create_service(NamePlace, topics.NAME_PLACE, self._on_name, callback_group=waiting)
@@ -69,7 +69,7 @@ class MapTeaching:
         if self._is_stopped or not self._periods.is_due(stamp):
             return
         try:
-            seen = self._observer.with_pose_and_depth(image)
+            seen = self._observations.with_pose_and_depth(image)
         except ValueError as error:
             self._images.reject(f"{self._images.topic}: {explain(error)}")
             return

@@ -15,19 +15,19 @@ from pathlift_core.common.settings import explain
 from pathlift_core.common.threads import ThreadSettings, limit_threads
 from pathlift_core.control.plan import Status
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.types import Observation
 from pathlift_ros import topics
 from pathlift_ros.clock import now
 from pathlift_ros.conversions.images import AnyImage, image_message, rgb_from
 from pathlift_ros.conversions.messages import prior_message, seconds
-from pathlift_ros.health import Health
+from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.camera_input import image_type
 from pathlift_ros.inputs.frames import declare_frames
 from pathlift_ros.inputs.goal_action import GoalAction, GoalMessage
-from pathlift_ros.inputs.observation_builder import Observer
-from pathlift_ros.inputs.pose_wait_queue import Held
-from pathlift_ros.inputs.sensor_subscriber import Readings
+from pathlift_ros.inputs.observation_builder import ObservationBuilder
+from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
+from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
 from pathlift_ros.parameters.declaration import declare
 
 _IMAGE_TIMEOUT = 0.75  # s; shorter than a prior holds, so that a stop names the camera
@@ -71,16 +71,16 @@ class PriorNode(Node):
         self._loop = PriorLoop(self._navigator)
         self._seen = Header()  # of the loop's latest image
         self._task: _Task | None = None
-        self._idle = Guidance(reason=Status.NO_GOAL.value)
+        self._idle = PriorOutput(reason=Status.NO_GOAL.value)
         self._worker = ThreadPoolExecutor(max_workers=1)
-        self._job: tuple[_Task, Header, Future[Guidance | ValueError]] | None = None
+        self._job: tuple[_Task, Header, Future[PriorOutput | ValueError]] | None = None
         self._is_behind = False  # A frame came while the worker was busy.
         self._were_refused = False  # The policy could not use the last images.
         self._job_done = self.create_guard_condition(self._on_job_done)
 
         self._priors = self.create_publisher(msg.Prior, topics.PRIOR, topics.NEWEST)
         self._goal_views = self.create_publisher(Image, topics.VIEW_GOAL, topics.LATCHED)
-        self._health, self._goal_stamp = Health(self), Time()
+        self._health, self._goal_stamp = HealthReporter(self), Time()
         self._images = self._health.watch(topics.RGB_IMAGE, _IMAGE_TIMEOUT)
         self.create_timer(_REPORT_PERIOD, self._report)
         self._action = GoalAction(self, self._on_goal, self._stop)
@@ -89,9 +89,11 @@ class PriorNode(Node):
             CompressedImage, topics.GOAL_COMPRESSED, self._on_goal, topics.NEWEST
         )
         self.create_subscription(String, topics.GOAL_PLACE, self._on_place, topics.NEWEST)
-        self._observer = Observer(self, self._frames)
-        held = Held(self, self._on_image, self._images)
-        Readings(self, image_type(self, topics.RGB_IMAGE), self._images, held.add, self._frames)
+        self._observations = ObservationBuilder(self, self._frames)
+        held = PoseWaitQueue(self, self._on_image, self._images)
+        SensorSubscriber(
+            self, image_type(self, topics.RGB_IMAGE), self._images, held.add, self._frames
+        )
 
     def destroy_node(self) -> None:
         self._worker.shutdown()
@@ -106,7 +108,7 @@ class PriorNode(Node):
         self._task = _Task(goal, start)
 
     def _stop(self, reason: str) -> None:
-        self._task, self._idle = None, Guidance(reason=reason)
+        self._task, self._idle = None, PriorOutput(reason=reason)
         self._action.end(reason)
         self._publish(self._idle, Header())
 
@@ -123,10 +125,10 @@ class PriorNode(Node):
 
     def _observe(self, image: AnyImage) -> Observation:
         if self._navigator.needs_odometry:
-            return self._observer.with_pose_and_depth(image)
+            return self._observations.with_pose_and_depth(image)
         if self._navigator.needs_calibration:
-            return self._observer.with_camera(image)
-        return self._observer.image_only(image)
+            return self._observations.with_camera(image)
+        return self._observations.image_only(image)
 
     def _report(self) -> None:
         """While no image is being answered, the lifter must still hear that this node lives."""
@@ -145,7 +147,7 @@ class PriorNode(Node):
             self._job = task, self._seen, answer
             answer.add_done_callback(lambda _: self._job_done.trigger())
 
-    def _guide(self, task: _Task, recent: list[Observation]) -> Guidance | ValueError:
+    def _guide(self, task: _Task, recent: list[Observation]) -> PriorOutput | ValueError:
         """In the worker. An error in the goal is raised, and one in the images is returned."""
         if not task.is_taken_up:
             self._loop.go_to(self._decoded(task.goal), task.start or None)
@@ -180,7 +182,7 @@ class PriorNode(Node):
         if self._is_behind or task is not self._task:
             self._answer()
 
-    def _pass_on(self, answer: Guidance | ValueError, seen: Header) -> None:
+    def _pass_on(self, answer: PriorOutput | ValueError, seen: Header) -> None:
         were_refused, self._were_refused = self._were_refused, isinstance(answer, ValueError)
         if isinstance(answer, ValueError):
             self._refuse_image(answer, seen)
@@ -196,9 +198,9 @@ class PriorNode(Node):
         self._images.reject(f"{self._images.topic}: {explain(error)}")
         self._publish(self._idle, seen)
 
-    def _publish(self, guidance: Guidance, seen: Header) -> None:
+    def _publish(self, prior_output: PriorOutput, seen: Header) -> None:
         fault, base_frame = self._images.fault, self._frames.names.base_frame
         header = Header(stamp=seen.stamp, frame_id=base_frame)
-        message = prior_message(Guidance(reason=fault) if fault else guidance, header)
+        message = prior_message(PriorOutput(reason=fault) if fault else prior_output, header)
         message.fault, message.goal_stamp = bool(fault), self._goal_stamp
         self._priors.publish(message)

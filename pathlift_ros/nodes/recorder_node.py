@@ -5,14 +5,14 @@ from pathlib import Path
 from pydantic import Field
 from rclpy.node import Node
 
-from pathlift_core.priors.keyframe_spacing import NodeSpacing
+from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.routes import RouteRecorder
-from pathlift_ros.nodes.map_recording import MapTeaching
-from pathlift_ros.nodes.topomap_recording import TopomapTeaching
+from pathlift_ros.nodes.map_recording import MapRecording
+from pathlift_ros.nodes.topomap_recording import TopomapRecording
 from pathlift_ros.parameters.declaration import declare
 
 
-class RecorderSettings(NodeSpacing):
+class RecorderSettings(KeyframeSpacing):
     map: str = Field(default="", description="A new folder to teach into, or a route map to extend")
     topomap: str = Field(default="", description="Or a new folder for 0.png, 1.png, ...")
     one_way: bool = Field(default=False, description="Repeat this drive only in its own direction")
@@ -24,12 +24,12 @@ class RecorderNode(Node):
         settings = declare(self, RecorderSettings)
         if bool(settings.map) == bool(settings.topomap):
             raise ValueError("recorder: give one folder, as the parameter map or topomap")
-        self._teaching: MapTeaching | TopomapTeaching
+        self._teaching: MapRecording | TopomapRecording
         if settings.map:
             recorder = RouteRecorder(settings.map, one_way=settings.one_way, spacing=settings)
-            self._teaching = MapTeaching(self, recorder)
+            self._teaching = MapRecording(self, recorder)
         else:
-            self._teaching = TopomapTeaching(self, Path(settings.topomap).expanduser(), settings)
+            self._teaching = TopomapRecording(self, Path(settings.topomap).expanduser(), settings)
 
     def destroy_node(self) -> None:
         self._teaching.close()

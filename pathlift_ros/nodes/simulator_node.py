@@ -17,7 +17,7 @@ from pathlift_core.common.settings import Settings
 from pathlift_core.navigator import Goal
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.priors.topomap import write_topomap
-from pathlift_core.sim.animation import Recording
+from pathlift_core.sim.animation import Animation
 from pathlift_core.sim.demo import AWAY, HOME, DemoSettings, Tour, teaching_drive
 from pathlift_core.sim.simulation import TICK
 from pathlift_ros import topics
@@ -26,9 +26,9 @@ from pathlift_ros.conversions import messages
 from pathlift_ros.conversions.images import image_message
 from pathlift_ros.inputs.frames import FrameSettings
 from pathlift_ros.parameters.declaration import declare
-from pathlift_ros.sim.lockstep import Answers
+from pathlift_ros.sim.lockstep import LockstepReplies
 from pathlift_ros.sim.outputs import MotionOutput, SensorOutput
-from pathlift_ros.sim.recorder_client import SimTeacher
+from pathlift_ros.sim.recorder_client import RecorderClient
 
 _POLL_PERIOD = 0.005  # s
 _SETTLING_TIME = 1.0  # s in which the nodes notice that the robot was carried back
@@ -58,13 +58,13 @@ class SimulatorNode(Node):
         robot, mount = declare(self, Robot, "robot."), declare(self, Mount, "mount.")
         self._simulation = simulation = declare(self, drive).simulation(robot, mount)
         self._motion = MotionOutput(self, declare(self, FrameSettings), mount)
-        self._recording = (
-            Recording(simulation, Path(settings.animation)) if settings.animation else None
+        self._animation = (
+            Animation(simulation, Path(settings.animation)) if settings.animation else None
         )
         self._goals: Sequence[Goal] = (AWAY, HOME)
-        self._teacher = None
+        self._recorder = None
         if settings.map:
-            self._teacher = SimTeacher(self, settings.answer_timeout, self._resume)
+            self._recorder = RecorderClient(self, settings.answer_timeout, self._resume)
         else:
             taught = simulation.teach()
             self._goals = taught[-1:]
@@ -77,7 +77,7 @@ class SimulatorNode(Node):
         self._places = self.create_publisher(String, topics.GOAL_PLACE, topics.NEWEST)
         self.create_subscription(Twist, topics.CMD_VEL, self._on_command, topics.NEWEST)
         self._priors, self._plans, self._statuses = (
-            Answers(self, kind, topic, settings.answer_timeout, self._resume)
+            LockstepReplies(self, kind, topic, settings.answer_timeout, self._resume)
             for kind, topic in (
                 (msg.Prior, topics.PRIOR),
                 (msg.Plan, topics.PLAN),
@@ -102,8 +102,8 @@ class SimulatorNode(Node):
         simulation = self._simulation
         while not (simulation.image_due and self._graph_is_ready()):
             yield from self._tick(starting=True)
-        if self._teacher:
-            yield from self._teach(self._teacher)
+        if self._recorder:
+            yield from self._teach(self._recorder)
         else:
             self._epoch = self._now
             simulation.reset()  # The drive must not depend on how long the nodes took to start.
@@ -114,11 +114,11 @@ class SimulatorNode(Node):
         for goal in tour:
             yield from self._send(goal)
             while (outcome := simulation.verdict(self._arrived())) is None:
-                yield from self._tick(starting=False, recording=self._recording)
+                yield from self._tick(starting=False, animation=self._animation)
             tour.outcome = outcome
-        raise SystemExit(tour.conclude(self._recording))
+        raise SystemExit(tour.conclude(self._animation))
 
-    def _teach(self, teacher: SimTeacher) -> Iterator[None]:
+    def _teach(self, recorder: RecorderClient) -> Iterator[None]:
         """The drive resets the simulation as it begins and as it ends, but /clock runs on."""
         simulation = self._simulation
         resume_at = self._now
@@ -127,12 +127,12 @@ class SimulatorNode(Node):
             has_image = simulation.image_due
             yield from self._tick(starting=False)
             if has_image:
-                yield from teacher.progress.wait_for(resume_at, starting=False)
+                yield from recorder.progress.wait_for(resume_at, starting=False)
             if simulation.ticks == 1:
-                yield from teacher.name(HOME)
+                yield from recorder.name(HOME)
             resume_at = self._now
-        yield from teacher.name(AWAY)
-        yield from teacher.stop()
+        yield from recorder.name(AWAY)
+        yield from recorder.stop()
         self._epoch = PRIOR_PERIOD * math.ceil(resume_at / PRIOR_PERIOD)
         while simulation.time < _SETTLING_TIME:
             yield from self._tick(starting=False)
@@ -154,7 +154,7 @@ class SimulatorNode(Node):
             and self._plans.covers(self._epoch)
             and self._goal_images.get_subscription_count()
             and self._places.get_subscription_count()
-            and (self._teacher is None or self._teacher.is_ready)
+            and (self._recorder is None or self._recorder.is_ready)
         )
 
     def _arrived(self) -> bool:
@@ -163,7 +163,7 @@ class SimulatorNode(Node):
             self._priors.latest.arrived and self._statuses.latest.state == msg.Status.ARRIVED
         )
 
-    def _tick(self, starting: bool, recording: Recording | None = None) -> Iterator[None]:
+    def _tick(self, starting: bool, animation: Animation | None = None) -> Iterator[None]:
         simulation, now, stamp = self._simulation, self._now, messages.stamp_at(self._now)
         earliest_end = time.monotonic() + TICK / (
             1 if starting else self._settings.real_time_factor
@@ -176,11 +176,11 @@ class SimulatorNode(Node):
         if simulation.depth_due:
             frame = self._sensors.publish_depth(stamp)
             yield from self._plans.wait_for(now, starting)
-            if recording is not None:
+            if animation is not None:
                 plan = messages.plan_from(self._plans.latest)
                 path = simulation.base.odometry.to_body(plan.path[1:])
-                guidance = messages.guidance_from(self._priors.latest)
-                recording.add(frame or simulation.depth(), guidance, path, plan.reason)
+                prior_output = messages.prior_output_from(self._priors.latest)
+                animation.add(frame or simulation.depth(), prior_output, path, plan.reason)
         while time.monotonic() < earliest_end:
             yield
         simulation.tick()

@@ -11,10 +11,10 @@ from pathlift_core.depth.stereo_rig import PAIRING_SLACK, StereoRig, StereoSetti
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage, CameraOutput, rgb_from
 from pathlift_ros.conversions.messages import seconds
-from pathlift_ros.health import Health
-from pathlift_ros.inputs.camera_input import ImageSettings, Lens, image_type
-from pathlift_ros.inputs.frames import Waiting
-from pathlift_ros.inputs.sensor_subscriber import Readings
+from pathlift_ros.health import HealthReporter
+from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, ImageSettings, image_type
+from pathlift_ros.inputs.frames import InputPending
+from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
 from pathlift_ros.parameters.declaration import declare
 
 _SIDES = ((topics.LEFT_IMAGE, topics.LEFT_INFO), (topics.RIGHT_IMAGE, topics.RIGHT_INFO))
@@ -33,12 +33,12 @@ class StereoNode(Node):
         if self._rig.warning:
             self.get_logger().warning(self._rig.warning)
         stated = declare(self, ImageSettings)
-        self._left, self._right = (Lens(self, *side, stated) for side in _SIDES)
-        self._health = Health(self)
+        self._left, self._right = (CameraInfoSubscriber(self, *side, stated) for side in _SIDES)
+        self._health = HealthReporter(self)
         self._sources = [self._health.watch(topic, _TIMEOUT) for topic, _ in _SIDES]
         sides = [message_filters.SimpleFilter() for _ in _SIDES]
         for source, side in zip(self._sources, sides, strict=True):
-            Readings(self, image_type(self, source.name), source, side.signalMessage, None)
+            SensorSubscriber(self, image_type(self, source.name), source, side.signalMessage, None)
         self._pairs = message_filters.ApproximateTimeSynchronizer(sides, _UNPAIRED, PAIRING_SLACK)
         self._pairs.registerCallback(self._on_pair)
         self._depth = CameraOutput(self, topics.DEPTH_IMAGE, topics.DEPTH_INFO)
@@ -54,7 +54,7 @@ class StereoNode(Node):
                 depth = self._rig.depth(
                     (rgb_from(left), rgb_from(right)), lenses, self._left.is_raw
                 )
-        except (Waiting, ValueError) as error:
+        except (InputPending, ValueError) as error:
             for source in self._sources:
                 source.reject(explain(error))
             return

@@ -5,16 +5,16 @@ from pathlib import Path
 from rclpy.node import Node
 
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.priors.keyframe_spacing import NodeSpacing
+from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.priors.topomap import TopomapWriter
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage, rgb_from
 from pathlift_ros.inputs.camera_input import subscribe_to_images
-from pathlift_ros.inputs.frames import Waiting, declare_frames
+from pathlift_ros.inputs.frames import InputPending, declare_frames
 
 
-class TopomapTeaching:
-    def __init__(self, node: Node, folder: Path, spacing: NodeSpacing) -> None:
+class TopomapRecording:
+    def __init__(self, node: Node, folder: Path, spacing: KeyframeSpacing) -> None:
         self._log = node.get_logger()
         self._spacing = spacing
         self._frames = declare_frames(node, has_camera=False)
@@ -35,7 +35,7 @@ class TopomapTeaching:
                 self._last = pose
             elif pose != self._last:
                 self._unsaved = image
-        except (Waiting, ValueError) as error:
+        except (InputPending, ValueError) as error:
             self._log.warning(str(error), throttle_duration_sec=2.0)
 
     def _save(self, image: AnyImage) -> None:

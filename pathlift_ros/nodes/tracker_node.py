@@ -22,11 +22,11 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.safety.plausibility import JumpCheck, StallCheck
 from pathlift_ros import topics
-from pathlift_ros.clock import SKEW, ClockWatch, now, on_another_clock
+from pathlift_ros.clock import SKEW, TimeJumpCheck, now, on_another_clock
 from pathlift_ros.conversions import messages
 from pathlift_ros.conversions.messages import seconds
-from pathlift_ros.health import Health
-from pathlift_ros.inputs.frames import Waiting, declare_frames
+from pathlift_ros.health import HealthReporter
+from pathlift_ros.inputs.frames import InputPending, declare_frames
 from pathlift_ros.inputs.nav2_commands import ControllerSettings, Nav2Commands
 from pathlift_ros.inputs.switches import subscribe_to_switches
 from pathlift_ros.outputs.command_output import CommandOutput
@@ -49,11 +49,11 @@ class TrackerNode(Node):
         robot = declare(self, Robot, "robot.", changeable=("max_speed", "max_turn_rate"))
         self._tracker = Tracker(robot, declare(self, TrackerSettings))
         on_change(self, robot, "robot.", partial(setattr, self._tracker, "robot"))
-        self._frames, self._health = declare_frames(self, has_camera=False), Health(self)
+        self._frames, self._health = declare_frames(self, has_camera=False), HealthReporter(self)
         odom_timeout = declare(self, WatchdogSettings).odom_timeout
         self._plans = self._health.watch(topics.PLAN, _SILENCE)
         self._odometry = self._health.watch(self._frames.topic, odom_timeout)
-        self._time, self._jumps = ClockWatch(), JumpCheck(robot)
+        self._time, self._jumps = TimeJumpCheck(), JumpCheck(robot)
         self._stall, self._pose, self._pose_stamp = StallCheck(robot, odom_timeout), Pose(), -1.0
         self._plan, self._message = Plan.stop(Status.NO_PLAN), msg.Plan()
         self._fault, self._sound_until = "", -math.inf
@@ -134,7 +134,7 @@ class TrackerNode(Node):
     def _read_odometry(self) -> None:
         try:
             stamp, pose = self._frames.latest_pose()
-        except Waiting as error:
+        except InputPending as error:
             self._odometry.hear()
             self._odometry.reject(str(error))
             return

@@ -12,8 +12,12 @@ from pathlift_core.viz.drawing import camera_panel
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage, image_message, rgb_from
 from pathlift_ros.conversions.messages import plan_from, seconds
-from pathlift_ros.inputs.camera_input import ImageSettings, Lens, subscribe_to_images
-from pathlift_ros.inputs.frames import Waiting, declare_frames
+from pathlift_ros.inputs.camera_input import (
+    CameraInfoSubscriber,
+    ImageSettings,
+    subscribe_to_images,
+)
+from pathlift_ros.inputs.frames import InputPending, declare_frames
 from pathlift_ros.outputs.markers import text_marker
 from pathlift_ros.parameters.declaration import declare
 
@@ -25,7 +29,9 @@ class ViewerNode(Node):
     def __init__(self) -> None:
         super().__init__("viewer")
         self._frames = declare_frames(self, has_camera=True)
-        self._lens = Lens(self, topics.RGB_IMAGE, topics.RGB_INFO, declare(self, ImageSettings))
+        self._lens = CameraInfoSubscriber(
+            self, topics.RGB_IMAGE, topics.RGB_INFO, declare(self, ImageSettings)
+        )
         self._plan, self._reason = msg.Plan(), ""
         self._image: AnyImage | None = None
         self._camera: Subscription | None = None
@@ -58,7 +64,7 @@ class ViewerNode(Node):
         if image:
             try:
                 self._views.publish(self._drawn_on(image))
-            except (Waiting, ValueError) as error:
+            except (InputPending, ValueError) as error:
                 self.get_logger().warning(explain(error), throttle_duration_sec=5.0)
 
     def _drawn_on(self, image: AnyImage) -> Image:

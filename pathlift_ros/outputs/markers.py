@@ -9,7 +9,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from pathlift_core.common.arrays import Array
 from pathlift_core.control.plan import Plan, Status
 from pathlift_core.geometry.footprint import Footprint
-from pathlift_core.planner import Insight
+from pathlift_core.planner import PlanDebug
 from pathlift_core.viz.drawing import PATH, PRIOR
 
 _Colour = tuple[int, int, int]
@@ -18,7 +18,7 @@ _CELL = 0.05  # m; one obstacle point is drawn for each
 _LIFETIME = Duration(sec=1)
 
 
-def plan_markers(plan: Plan, seen: Insight, body: Footprint, header: Header) -> MarkerArray:
+def plan_markers(plan: Plan, seen: PlanDebug, body: Footprint, header: Header) -> MarkerArray:
     is_corrected = plan.reason != Status.DRIVING
     cells = np.unique(np.rint(seen.obstacles / _CELL), axis=0)
     return MarkerArray(

@@ -12,7 +12,7 @@ from pathlift_core.control.plan import Plan
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.paths import resample
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.planner import Insight
+from pathlift_core.planner import PlanDebug
 from pathlift_ros import topics
 from pathlift_ros.conversions.messages import path_message, pose_message
 from pathlift_ros.outputs.markers import plan_markers
@@ -21,7 +21,7 @@ _PERIOD = 0.1  # s
 _CELL, _CELLS = 0.05, 140  # m, and along each side. Nav2's critics want a path point in each cell.
 
 
-class PlanViews:
+class PlanOutput:
     def __init__(self, node: Node, body: Footprint, odom_frame: str) -> None:
         self._body, self._header, self._last_shown = body, Header(frame_id=odom_frame), 0.0
         self._paths = node.create_publisher(Path, topics.PATH, topics.NEWEST)
@@ -33,7 +33,7 @@ class PlanViews:
             points = resample(plan.path, _CELL) if len(plan.path) else plan.path
             self._paths.publish(path_message(points, header))
 
-    def publish_insight(self, plan: Plan, seen: Insight, stamp: float) -> None:
+    def publish_debug(self, plan: Plan, seen: PlanDebug, stamp: float) -> None:
         if abs(stamp - self._last_shown) < _PERIOD:
             return
         self._last_shown = stamp
@@ -43,7 +43,7 @@ class PlanViews:
             self._grids.publish(obstacle_grid(seen, self._header))
 
 
-def obstacle_grid(seen: Insight, header: Header) -> OccupancyGrid:
+def obstacle_grid(seen: PlanDebug, header: Header) -> OccupancyGrid:
     """It moves in whole metres, as Nav2's static layer logs each move."""
     corner = np.rint(seen.pose.position) - _CELL * _CELLS / 2
     columns, rows = (low + _CELL * np.arange(_CELLS + 1) for low in corner)

@@ -12,7 +12,7 @@ from pathlift_ros.conversions.messages import seconds
 _ABSENT_PATIENCE = 0.02  # s
 
 
-class Answers:
+class LockstepReplies:
     """One node's replies on one topic."""
 
     def __init__(

@@ -9,15 +9,15 @@ from std_srvs.srv import Trigger
 
 import pathlift_ros.msg as msg
 from pathlift_ros import topics
-from pathlift_ros.sim.lockstep import Answers
+from pathlift_ros.sim.lockstep import LockstepReplies
 from pathlift_ros.srv import NamePlace
 
 
-class SimTeacher:
+class RecorderClient:
     """Its methods yield to the executor until the recorder has answered."""
 
     def __init__(self, node: Node, timeout: float, wake: Callable[[], None]) -> None:
-        self.progress = Answers(node, msg.Teaching, topics.TEACHING, timeout, wake)
+        self.progress = LockstepReplies(node, msg.Teaching, topics.TEACHING, timeout, wake)
         self._naming = node.create_client(NamePlace, topics.NAME_PLACE)
         self._stopping = node.create_client(Trigger, topics.STOP_TEACHING)
 

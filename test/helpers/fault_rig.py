@@ -80,7 +80,7 @@ class Wire:
         return [message]
 
 
-class Rig:
+class FaultRig:
     def __init__(self, probe, topomap, frames="fixed", depth="rgbd", **changes):
         self.probe, self.wires, self.time = probe, {}, 100.0
         drive = DemoSettings(depth=depth, min_route=8, max_route=10)

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.priors.learned.shapes import TensorShapes
 
 _HEAD_WIDTH = 64
 
 
 class Dino(nn.Module):
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
         width, _, self._patch, _ = shapes["patch_embed.proj.weight"]
         self.cls_token = nn.Parameter(torch.zeros(1, 1, width))
@@ -35,7 +35,7 @@ class Dino(nn.Module):
 
 
 class _Block(nn.Module):
-    def __init__(self, shapes: Shapes, width: int) -> None:
+    def __init__(self, shapes: TensorShapes, width: int) -> None:
         super().__init__()
         self.norm1, self.norm2 = (nn.LayerNorm(width, eps=1e-6) for _ in range(2))
         self.attn = nn.ModuleDict({n: shapes.under(f"attn.{n}").linear() for n in ("qkv", "proj")})

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.priors.learned.shapes import TensorShapes
 
 _STAGE_STRIDES = (1, 2, 2, 2, 1, 2, 1)  # in both; a stage begins where the width changes
 _B0_BLOCKS = 16
 
 
-def _conv(shapes: Shapes, stride: int = 1, pad: bool = True) -> nn.Conv2d:
+def _conv(shapes: TensorShapes, stride: int = 1, pad: bool = True) -> nn.Conv2d:
     outputs, inputs, kernel, _ = shapes["weight"]
     groups = outputs if inputs == 1 and kernel > 1 else 1
     padding = kernel // 2 if pad else 0
@@ -27,7 +27,7 @@ def _strides(widths: list[int]) -> Iterator[int]:
 
 
 class MobileNet(nn.Sequential):
-    def __init__(self, shapes: Shapes, name: str) -> None:
+    def __init__(self, shapes: TensorShapes, name: str) -> None:
         stem, *blocks, head = shapes.numbered(name)
         widths = [stem["0.weight"][0], *(b.numbered("conv")[-1]["weight"][0] for b in blocks)]
         middle = map(_InvertedResidual, blocks, _strides(widths))
@@ -37,13 +37,13 @@ class MobileNet(nn.Sequential):
         return super().forward(images).mean(dim=(2, 3))
 
 
-def _conv_norm_relu(shapes: Shapes, stride: int) -> nn.Sequential:
+def _conv_norm_relu(shapes: TensorShapes, stride: int) -> nn.Sequential:
     conv = _conv(shapes.under(0), stride)
     return nn.Sequential(conv, nn.BatchNorm2d(conv.out_channels), nn.ReLU6(inplace=True))
 
 
 class _InvertedResidual(nn.Module):
-    def __init__(self, shapes: Shapes, stride: int) -> None:
+    def __init__(self, shapes: TensorShapes, stride: int) -> None:
         super().__init__()
         *expand, depthwise, project, norm = shapes.numbered("conv")
         self.conv = nn.Sequential(
@@ -59,7 +59,7 @@ class _InvertedResidual(nn.Module):
 
 
 class EfficientNet(nn.Module):
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
         blocks = shapes.numbered("_blocks")
         if len(blocks) > _B0_BLOCKS:
@@ -75,7 +75,7 @@ class EfficientNet(nn.Module):
 
 
 class _MobileBlock(nn.Module):
-    def __init__(self, shapes: Shapes, stride: int) -> None:
+    def __init__(self, shapes: TensorShapes, stride: int) -> None:
         super().__init__()
         self._expand_conv = None
         if "_expand_conv" in shapes:
@@ -95,7 +95,7 @@ class _MobileBlock(nn.Module):
         return output + inputs if output.shape == inputs.shape else output
 
 
-def _norm(shapes: Shapes, number: int) -> nn.Module:
+def _norm(shapes: TensorShapes, number: int) -> nn.Module:
     channels = shapes[f"_bn{number}.weight"][0]
     if f"_bn{number}.running_mean" in shapes:
         return nn.BatchNorm2d(channels, eps=1e-3)

@@ -7,8 +7,8 @@ import numpy as np
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import bearing_of
 from pathlift_core.priors.learned.policy import Policy
-from pathlift_core.priors.prior import ARRIVED, Guidance, look_for_the_route
-from pathlift_core.priors.topomap_localiser import Localiser, LocaliserSettings
+from pathlift_core.priors.prior import ARRIVED, PriorOutput, look_for_the_route
+from pathlift_core.priors.topomap_localiser import TopomapLocaliser, TopomapLocaliserSettings
 
 
 class Exploration:
@@ -17,11 +17,11 @@ class Exploration:
             raise ValueError(f"{policy.name} needs a goal: only NoMaD and FlowNav can explore")
         self._policy, self._samples = policy, samples
 
-    def guide(self, frames: list[Array]) -> Guidance:
-        return Guidance(self._policy.predict(frames, [], self._samples).waypoints[0])
+    def guide(self, frames: list[Array]) -> PriorOutput:
+        return PriorOutput(self._policy.predict(frames, [], self._samples).waypoints[0])
 
 
-class Journey:
+class TopomapFollower:
     """Along `topomap`, in its order, to where `goal` was taken."""
 
     def __init__(
@@ -30,17 +30,17 @@ class Journey:
         goal: Array,
         topomap: Iterable[Array],
         samples: int,
-        settings: LocaliserSettings,
+        settings: TopomapLocaliserSettings,
     ) -> None:
         self._policy, self._samples = policy, samples
         goal, nodes = policy.prepare(goal), [policy.prepare(image) for image in topomap]
         if nodes:
             nodes = nodes[: self._place_of(goal, nodes, settings)]
         self._nodes = [*nodes, goal]
-        self._localiser = Localiser(len(self._nodes), settings)
+        self._localiser = TopomapLocaliser(len(self._nodes), settings)
         self._route_side = 1.0  # +1 if the route was last seen to lie to the left, else -1
 
-    def guide(self, frames: list[Array]) -> Guidance:
+    def guide(self, frames: list[Array]) -> PriorOutput:
         localiser = self._localiser
         if localiser.has_arrived:
             return ARRIVED
@@ -52,9 +52,9 @@ class Journey:
         chosen = min(localiser.subgoal, nodes[-1]) - nodes.start
         samples = self._policy.sample(conditions[None, chosen], self._samples)[0]
         self._route_side = np.sign(bearing_of(samples[0, -1])) or 1.0
-        return Guidance(samples, localiser.goal_proximity, progress=localiser.progress)
+        return PriorOutput(samples, localiser.goal_proximity, progress=localiser.progress)
 
-    def _place_of(self, goal: Array, nodes: list[Array], settings: LocaliserSettings) -> int:
+    def _place_of(self, goal: Array, nodes: list[Array], settings: TopomapLocaliserSettings) -> int:
         for index, node in enumerate(nodes):
             if np.array_equal(node, goal):
                 return index

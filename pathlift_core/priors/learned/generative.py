@@ -14,7 +14,7 @@ from pathlift_core.priors.learned.network import (
     Tokeniser,
     transformer,
 )
-from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.priors.learned.shapes import TensorShapes
 from pathlift_core.priors.learned.unet import UNet
 
 # An action of -1 to 1 is a step of -2.5 to 5 units ahead, and of -4 to 4 units to the left.
@@ -23,7 +23,7 @@ _DDPM_STEPS, _EULER_STEPS = 10, 9
 
 
 class _VisionEncoder(Tokeniser):
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__(shapes)
         self.positional_encoding = Positions(shapes)
         self.sa_encoder = transformer(shapes.under("sa_encoder"))
@@ -54,7 +54,7 @@ class Generative(PolicyNetwork):
     image_size = (96, 96)
     waypoint_count = 8
 
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
         self.vision_encoder = _VisionEncoder(shapes.under("vision_encoder"))
         self.noise_pred_net = UNet(shapes.under("noise_pred_net"))

@@ -12,7 +12,7 @@ from pathlift_core.priors.learned.checkpoint import read_checkpoint
 from pathlift_core.priors.learned.generative import FlowNav, Nomad
 from pathlift_core.priors.learned.network import PolicyNetwork
 from pathlift_core.priors.learned.regression import Gnm, Vint
-from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.priors.learned.shapes import TensorShapes
 
 FORMAT, VERSION = "pathlift-prior", "1"
 _TELLTALES = {  # in order: FlowNav has all that NoMaD has
@@ -52,7 +52,7 @@ def save_network(network: PolicyNetwork, path: Path, recipe: str) -> None:
         scratch.write_bytes(save(tensors, metadata))
 
 
-def build_network(shapes: Shapes, image_size: tuple[int, int] | None = None) -> PolicyNetwork:
+def build_network(shapes: TensorShapes, image_size: tuple[int, int] | None = None) -> PolicyNetwork:
     """No tensor tells the image size, so it defaults to the published one."""
     for module, kind in _OTHER_MODELS.items():
         if module in shapes:
@@ -70,7 +70,7 @@ def _fill(tensors: dict[str, Tensor], image_size: tuple[int, int] | None = None)
     found = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
     try:
         with torch.device("meta"):  # No memory is spent on a file that does not fit.
-            network = build_network(Shapes(found), image_size)
+            network = build_network(TensorShapes(found), image_size)
         wanted = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
         if odd := sorted(name for name in wanted | found if wanted.get(name) != found.get(name)):
             raise ValueError(

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from pathlift_core.priors.learned.encoders import EfficientNet
-from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.priors.learned.shapes import TensorShapes
 
 Noise = Callable[[tuple[int, ...]], Tensor]
 _HEADS = 4  # No tensor's shape tells; every published configuration has four.
@@ -42,7 +42,7 @@ class PolicyNetwork(nn.Module):
 class Tokeniser(nn.Module):
     """ViNT's and NoMaD's way from images to tokens."""
 
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
         self.obs_encoder = EfficientNet(shapes.under("obs_encoder"))
         self.goal_encoder = EfficientNet(shapes.under("goal_encoder"))
@@ -62,7 +62,7 @@ class Tokeniser(nn.Module):
 class Positions(nn.Module):
     pos_enc: Tensor
 
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
         self.register_buffer("pos_enc", torch.randn(shapes["positional_encoding.pos_enc"]))
 
@@ -70,7 +70,7 @@ class Positions(nn.Module):
         return tokens + self.pos_enc[:, : tokens.shape[1]]
 
 
-def transformer(shapes: Shapes) -> nn.TransformerEncoder:
+def transformer(shapes: TensorShapes) -> nn.TransformerEncoder:
     layers = shapes.numbered("layers")
     inner, width = layers[0]["linear1.weight"]
     layer = nn.TransformerEncoderLayer(

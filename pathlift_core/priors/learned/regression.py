@@ -13,7 +13,7 @@ from pathlift_core.priors.learned.network import (
     joined,
     transformer,
 )
-from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.priors.learned.shapes import TensorShapes
 
 _WITHOUT_HEADINGS = (10, 16)  # outputs, for 5 or 8 waypoints; others also have a cosine and a sine
 
@@ -21,7 +21,7 @@ _WITHOUT_HEADINGS = (10, 16)  # outputs, for 5 or 8 waypoints; others also have 
 class Regression(PolicyNetwork):
     image_size = (85, 64)
 
-    def _add_heads(self, shapes: Shapes) -> None:
+    def _add_heads(self, shapes: TensorShapes) -> None:
         self.dist_predictor = nn.Sequential(shapes.under("dist_predictor.0").linear())
         self.action_predictor = nn.Sequential(shapes.under("action_predictor.0").linear())
         outputs = shapes["action_predictor.0.weight"][0]
@@ -49,7 +49,7 @@ class Regression(PolicyNetwork):
 class Gnm(Regression):
     name = "GNM"
 
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
         self.frame_count = shapes["obs_mobilenet.0.0.weight"][1] // 3
         self.obs_mobilenet = MobileNet(shapes, "obs_mobilenet")
@@ -69,7 +69,7 @@ class Gnm(Regression):
 class Vint(Tokeniser, Regression):
     name = "ViNT"
 
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__(shapes)
         self.frame_count = shapes["decoder.positional_encoding.pos_enc"][1] - 1
         self.decoder = _Decoder(shapes.under("decoder"))
@@ -80,11 +80,13 @@ class Vint(Tokeniser, Regression):
 
 
 class _Decoder(nn.Module):
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
         self.positional_encoding = Positions(shapes)
         self.sa_decoder = transformer(shapes.under("sa_decoder"))
-        self.output_layers = nn.ModuleList(map(Shapes.linear, shapes.numbered("output_layers")))
+        self.output_layers = nn.ModuleList(
+            map(TensorShapes.linear, shapes.numbered("output_layers"))
+        )
 
     def forward(self, tokens: Tensor) -> Tensor:
         hidden = self.sa_decoder(self.positional_encoding(tokens)).flatten(1)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from torch import nn
 
 
-class Shapes:
+class TensorShapes:
     def __init__(self, shapes: Mapping[str, tuple[int, ...]], prefix: str = "") -> None:
         self._shapes, self._prefix = shapes, prefix
 
@@ -18,11 +18,11 @@ class Shapes:
         """Whether there is such a tensor or module."""
         return any(f"{known}.".startswith(f"{self._prefix}{name}.") for known in self._shapes)
 
-    def under(self, module: str | int) -> "Shapes":
-        return Shapes(self._shapes, f"{self._prefix}{module}.")
+    def under(self, module: str | int) -> "TensorShapes":
+        return TensorShapes(self._shapes, f"{self._prefix}{module}.")
 
-    def numbered(self, module: str, first: int = 0, step: int = 1) -> list["Shapes"]:
-        inside, found = self.under(module), list[Shapes]()
+    def numbered(self, module: str, first: int = 0, step: int = 1) -> list["TensorShapes"]:
+        inside, found = self.under(module), list[TensorShapes]()
         while str(number := first + step * len(found)) in inside:
             found.append(inside.under(number))
         if not found:

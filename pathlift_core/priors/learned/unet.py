@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from pathlift_core.priors.learned.shapes import Shapes
+from pathlift_core.priors.learned.shapes import TensorShapes
 
 
 class UNet(nn.Module):
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
         first, second = (shapes.under(f"diffusion_step_encoder.{n}").linear() for n in (1, 3))
         self.diffusion_step_encoder = nn.Sequential(
@@ -45,7 +45,9 @@ class _Sinusoid(nn.Module):
 
 
 class _Level(nn.Sequential):
-    def __init__(self, shapes: Shapes, resampler: type[nn.Conv1d | nn.ConvTranspose1d]) -> None:
+    def __init__(
+        self, shapes: TensorShapes, resampler: type[nn.Conv1d | nn.ConvTranspose1d]
+    ) -> None:
         last: nn.Module = nn.Identity()
         if "2" in shapes:
             width, _, kernel = shapes["2.conv.weight"]
@@ -61,7 +63,7 @@ class _Level(nn.Sequential):
 
 
 class _Residual(nn.Module):
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
         outputs, inputs, _ = shapes["blocks.0.block.0.weight"]
         self.blocks = nn.ModuleList(map(_ConvBlock, shapes.numbered("blocks")))
@@ -75,7 +77,7 @@ class _Residual(nn.Module):
 
 
 class _ConvBlock(nn.Module):
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
         outputs, inputs, kernel = shapes["block.0.weight"]
         conv = nn.Conv1d(inputs, outputs, kernel, padding=kernel // 2)

@@ -53,7 +53,7 @@ def test_a_killed_run_keeps_its_trials(pathlift):
 
 
 def test_the_speed_mode_times_every_stage_on_the_same_frames():
-    stages = speed.Speed(BenchSettings())
+    stages = speed.SpeedBenchmark(BenchSettings())
     stages.measure(simulation_of(block(2.0, 0), length=1.2))
     frames = {name: len(times) for name, times in stages.times.items()}
     assert frames.pop(speed.SEARCHING) <= frames[speed.STEP]
@@ -172,7 +172,7 @@ def test_an_unknown_method_or_key_is_named(text, cause):
 
 
 def test_each_variant_trains_and_has_its_own_limits(tmp_path):
-    budget = variants.Budget(variant_steps=2, variant_frames=4)
+    budget = variants.TrainingBudget(variant_steps=2, variant_frames=4)
     prior, near, far = canonicalise(STRAIGHT)[None], frame_of(wall(1.2)), frame_of(wall(5))
     for name in ("learned-scale", *variants.ABLATIONS):
         variants.prepare(name, budget, tmp_path, Workers(workers=1))

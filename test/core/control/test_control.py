@@ -10,7 +10,7 @@ from pathlift_core.control.plan import Mode, Plan
 from pathlift_core.control.tracker import CONTROL_PERIOD, Tracker
 from pathlift_core.geometry.paths import nearest_on_segments, resample
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 
 ROBOT, FRAME = Robot(), frame_of(wall(6))
 LINE = np.array([[0.0, 0], [2, 0]])
@@ -95,7 +95,7 @@ def test_the_pilot_drives_the_lifted_path_in_the_body_frame(lifter):
         (STRAIGHT, np.zeros_like(FRAME.depth), (0, 0, 0), Status.NO_DEPTH),
         (STRAIGHT, np.full_like(FRAME.depth, np.nan), (0, 0, 0), Status.NO_DEPTH),
         (STRAIGHT, FRAME.depth, (np.nan, 0, 0), Status.NO_POSE),
-        (Guidance(arrived=True), FRAME.depth, (0, 0, 0), Status.ARRIVED),
+        (PriorOutput(arrived=True), FRAME.depth, (0, 0, 0), Status.ARRIVED),
     ],
 )
 def test_a_useless_reading_stops_the_robot(lifter, prior, depth, pose, status):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from pathlift_core.priors.frame_buffer import Context
-from pathlift_core.priors.learned.followers import Journey
-from pathlift_core.priors.topomap_localiser import LocaliserSettings
+from pathlift_core.priors.frame_buffer import FrameBuffer
+from pathlift_core.priors.learned.followers import TopomapFollower
+from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
 
 NODES = np.arange(0, 101, 5.0)  # frames along the route
 
@@ -32,15 +32,15 @@ def policy(rng):
 
 
 def journey(policy, goal=100.0):
-    return Journey(policy, goal, NODES, 8, LocaliserSettings())
+    return TopomapFollower(policy, goal, NODES, 8, TopomapLocaliserSettings())
 
 
 @pytest.mark.parametrize(("start", "goal"), [(0, 100), (62, 100), (20, 51)])
 def test_it_starts_anywhere_aims_ahead_and_confirms_arrival(policy, start, goal):
     mission, place = journey(policy, goal), start
-    while not (guidance := mission.guide([place])).arrived:
+    while not (prior_output := mission.guide([place])).arrived:
         assert place < goal + 3
-        assert goal - place < 2 or 0 < guidance.samples[0, -1, 0] <= 13
+        assert goal - place < 2 or 0 < prior_output.samples[0, -1, 0] <= 13
         place += 0.5
     assert abs(place - goal) < 3
     assert max(policy.asked[2:]) <= 10
@@ -72,7 +72,7 @@ def test_a_goal_off_the_route_is_refused(policy):
 
 @pytest.mark.parametrize("rate", [2, 4, 9, 15, 30, 60])
 def test_context_frames_are_a_period_apart_at_any_camera_rate(rate, rng):
-    context, ticks = Context(0.25, 6), 0
+    context, ticks = FrameBuffer(0.25, 6), 0
     for stamp in 1e9 + np.arange(0, 10, 1 / rate) + rng.normal(0, 0.001, 10 * rate):
         if context.add(stamp, stamp) and (ticks := ticks + 1) > 6:
             wanted = stamp + 0.25 * np.arange(-5, 1)
@@ -82,7 +82,7 @@ def test_context_frames_are_a_period_apart_at_any_camera_rate(rate, rng):
 
 @pytest.mark.parametrize("stamp", [0.0, 60.0])
 def test_a_jump_in_time_empties_the_context(stamp):
-    context = Context(0.25, 3)
+    context = FrameBuffer(0.25, 3)
     context.add(10.0, "old")
     context.add(stamp, "new")
     assert context.frames() == ["new"] * 3

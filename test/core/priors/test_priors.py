@@ -11,7 +11,7 @@ from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.priors.features import FeaturePrior, locate
 from pathlift_core.priors.matching import ViewMaker
 from pathlift_core.priors.topomap import read_topomap, write_topomap
-from pathlift_core.sim.oracle_prior import RoutePrior
+from pathlift_core.sim.oracle_prior import OraclePrior
 from pathlift_core.sim.scenario import Split, make_scenario, pose_along
 from pathlift_core.sim.sensors import render_rgb
 from pathlift_core.sim.simulation import Rig, Simulation
@@ -42,8 +42,8 @@ def taught():
     return Taught()
 
 
-def heading(guidance):
-    return bearing_of(guidance.samples[0, -1])
+def heading(prior_output):
+    return bearing_of(prior_output.samples[0, -1])
 
 
 @pytest.mark.parametrize("distance", [1.0, 5.0, 8.0])
@@ -95,7 +95,7 @@ def test_features_relate_neighbours_in_a_real_corridor(data):
 
 
 def test_the_route_prior_is_noisy_and_has_no_scale(rng):
-    prior = RoutePrior(np.array([[0.0, 0], [20, 0]]), rng)
+    prior = OraclePrior(np.array([[0.0, 0], [20, 0]]), rng)
     ends = np.array([prior.guide(Pose(1, 0, 0)).samples[0, -1] for _ in range(3000)])
     errors = np.arctan2(ends[:, 1], ends[:, 0])
     assert np.linalg.norm(ends, axis=1) == pytest.approx(1)

@@ -14,7 +14,7 @@ from pathlift_core.routes.registration import align
 from pathlift_core.routes.route_line import RouteLine
 from pathlift_core.routes.snapshot import Snapshot
 from pathlift_core.routes.submap import Submap
-from pathlift_core.routes.verification import Proving
+from pathlift_core.routes.verification import ShapeFitVerifier
 
 
 def any_pose(rng, scale=3.0):
@@ -75,9 +75,9 @@ def test_a_fit_by_shape_alone_is_tested_before_a_near_goal_counts():
     for number in range(20):
         graph.add(Edge(number, number + 1, UncertainPose(Pose(0.5))))
     hypothesis = Hypothesis(MapPose(18, UncertainPose()), 0.0, is_recognised=False)
-    assert Proving(graph, goal=2).turning_point(hypothesis) is None
-    proving = Proving(graph, goal=20)
-    assert proving.turning_point(hypothesis) == 7
+    assert ShapeFitVerifier(graph, goal=2).turning_point(hypothesis) is None
+    verifier = ShapeFitVerifier(graph, goal=20)
+    assert verifier.turning_point(hypothesis) == 7
     for number in (8, 20):
         hypothesis.place = MapPose(number, UncertainPose())
-        assert proving.turning_point(hypothesis) is None
+        assert verifier.turning_point(hypothesis) is None

@@ -16,9 +16,9 @@ SPOT = np.array([[1.5, 0.0]])
 WAY = np.linspace((0.6, 0), (2.4, 0), 19)
 
 
-def nearest(around, spot):
+def nearest(local_map, spot):
     """Unlike `at`, with no upper limit."""
-    return np.linalg.norm(around.obstacles.places - spot, axis=1).min()
+    return np.linalg.norm(local_map.obstacles.places - spot, axis=1).min()
 
 
 @pytest.fixture
@@ -65,9 +65,9 @@ def test_feet_that_left_out_of_view_are_unseen_floor_until_they_are_looked_at(se
     person, high, near = block(1.5, 0, top=1.7), Mount(z=0.9), Pose(0.8)
     see(person, mount=high)
     see(person, mount=high, pose=near)
-    around = see(mount=high, pose=near)
-    assert nearest(around, SPOT) > 1
-    assert around.unseen.at(np.array([[1.35, 0]]))[0] < 0.05
+    local_map = see(mount=high, pose=near)
+    assert nearest(local_map, SPOT) > 1
+    assert local_map.unseen.at(np.array([[1.35, 0]]))[0] < 0.05
     assert see(mount=high).unseen.at(SPOT)[0] > 0.5
 
 
@@ -80,9 +80,9 @@ def test_someone_who_steps_onto_seen_floor_has_a_far_side(see):
 
 def test_speckle_and_a_glossy_floor_are_no_obstacles(see):
     for stamp in range(20):
-        around = see(faults=DepthFaults(speckle=0.005, blotches=0.3), stamp=stamp / 4)
-        assert around.obstacles.at(WAY).min() > 0.4
-    assert around.unseen.at(WAY).min() > 0.3
+        local_map = see(faults=DepthFaults(speckle=0.005, blotches=0.3), stamp=stamp / 4)
+        assert local_map.obstacles.at(WAY).min() > 0.4
+    assert local_map.unseen.at(WAY).min() > 0.3
 
 
 @pytest.mark.parametrize(("pitch", "roll"), [(2, 0), (-2, 0), (0, 2), (1.5, -1.5)])
@@ -97,8 +97,10 @@ def test_two_degrees_of_mount_error_neither_raise_the_floor_nor_hide_a_box(see, 
 def test_a_drop_is_an_obstacle_from_its_edge_on():
     landing, below = block(0, 0, 3, 8, -0.1, 0), block(4, 0, 8, 8, -0.4, -0.18)
     depth = render_depth(world_of(below, floor=landing), Pose(), CAMERA, MOUNT)
-    around = ObstacleMemory(ROBOT).update(DepthFrame(depth, CAMERA, MOUNT), Pose())
-    assert around.obstacles.at(np.array([[1.0, 0], [1.5, 0]])) == pytest.approx((0.5, 0), abs=0.1)
+    local_map = ObstacleMemory(ROBOT).update(DepthFrame(depth, CAMERA, MOUNT), Pose())
+    assert local_map.obstacles.at(np.array([[1.0, 0], [1.5, 0]])) == pytest.approx(
+        (0.5, 0), abs=0.1
+    )
 
 
 def test_the_floor_behind_an_obstacle_is_unseen(see):

@@ -20,7 +20,7 @@ from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
 from pathlift_core.train.batch import make_batch
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.examples import EXAMPLE, generate_views
-from pathlift_core.train.loop import NO_PAUSE, Pause
+from pathlift_core.train.loop import NO_PAUSE, PauseRequest
 from pathlift_core.train.losses import clearance_at, loss_terms, total_loss
 from pathlift_core.train.recipe import DataRecipe, Recipe
 from pathlift_core.train.shards import Shards, shard_path, write_shard
@@ -66,7 +66,7 @@ def test_training_lowers_the_loss_and_a_resumed_run_is_the_same_run(tmp_path, da
         outputs = load_network(weights)(batch.patches, batch.priors)
         return total_loss(loss_terms(outputs, batch, RECIPE.losses.margin), RECIPE.losses)
 
-    at_first = loss(train(tmp_path / "paused", dataset, Pause(step=1)))
+    at_first = loss(train(tmp_path / "paused", dataset, PauseRequest(step=1)))
     resumed, unbroken = train(tmp_path / "paused", dataset), train(tmp_path / "whole", dataset)
     assert loss(resumed) < 0.85 * at_first
     torch.testing.assert_close(load_file(resumed), load_file(unbroken), rtol=0, atol=0)

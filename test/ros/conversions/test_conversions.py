@@ -13,7 +13,7 @@ from pathlift_core import DoubleSphereCamera, EquirectangularCamera, Mount
 from pathlift_core.control.plan import Mode, Plan
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.depth.decoding import depth_from
-from pathlift_core.priors.prior import Guidance
+from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.sim.demo import DEMO_MOUNT
 from pathlift_ros.conversions import images, messages
 
@@ -74,9 +74,9 @@ def test_cameras_priors_and_plans_survive_the_wire(rng):
         info = sent(images.camera_message(camera, Header()))
         assert Calibration.from_info(info).camera(raw=False) == camera
 
-    guidance = Guidance(rng.normal(size=(3, 8, 2)), goal_proximity=0.5)
-    heard = messages.guidance_from(sent(messages.prior_message(guidance, Header())))
-    np.testing.assert_equal(vars(heard), vars(guidance))
+    prior_output = PriorOutput(rng.normal(size=(3, 8, 2)), goal_proximity=0.5)
+    heard = messages.prior_output_from(sent(messages.prior_message(prior_output, Header())))
+    np.testing.assert_equal(vars(heard), vars(prior_output))
 
     plan = Plan(Mode.DRIVE, "driving", rng.normal(size=(25, 2)), max_speed=0.3, expiry=12.5)
     heard = messages.plan_from(sent(messages.plan_message(plan, Header())))

@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from fault_rig import Rig, Wire
+from fault_rig import FaultRig, Wire
 from geometry_msgs.msg import Point, Twist
 from nav_msgs.msg import Path
 from std_msgs.msg import Bool, Header
@@ -53,7 +53,7 @@ class Processes:
 def start(sandbox, probe, settings, tmp_path):
     def start(frames="fixed", depth="rgbd", **more):
         nodes = Processes(sandbox, settings(frames=frames, **more), depth)
-        rig = Rig(probe, tmp_path / "topomap", frames, depth)
+        rig = FaultRig(probe, tmp_path / "topomap", frames, depth)
         rig.start()
         return rig, nodes
 
@@ -253,7 +253,7 @@ def test_a_signal_sends_zeros_first(start, probe, number):
 @pytest.mark.long
 def test_the_main_faults_under_nav2(require, sandbox, probe, tmp_path):
     require("nav2_msgs")
-    rig = Rig(probe, tmp_path / "topomap", "tf")
+    rig = FaultRig(probe, tmp_path / "topomap", "tf")
     rig.is_real_time = True
     command = ["ros2", "launch", "pathlift_ros", "robot.launch.py", "controller:=nav2"]
     command += [f"namespace:={sandbox.namespace}", f"topomap:={tmp_path / 'topomap'}"]

@@ -6,7 +6,7 @@ from functools import partial
 
 import psutil
 import pytest
-from fault_rig import Rig
+from fault_rig import FaultRig
 
 from pathlift_core.sim.simulation import POLICY_CAMERA
 from pathlift_ros import msg, topics
@@ -19,7 +19,7 @@ NAMES = ("prior", "lifter", "tracker")
 def test_memory_holds_for_an_hour(sandbox, probe, settings, tmp_path):
     """The route is driven again and again, as after a simulator's reset."""
     nodes = [sandbox.start([name], settings(prior="small-vint")) for name in NAMES]
-    rig = Rig(probe, tmp_path / "topomap", depth_period=0.25, colour_camera=POLICY_CAMERA)
+    rig = FaultRig(probe, tmp_path / "topomap", depth_period=0.25, colour_camera=POLICY_CAMERA)
     rig.start()
     began, warm, driven = rig.time, None, 0.0
     while rig.time < began + HOUR:
