@@ -33,7 +33,8 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def _gazebo(context: LaunchContext) -> list[Action]:
-    arguments, folder = context.launch_configurations, Path(_scratch.name)
+    arguments = context.launch_configurations
+    folder = Path(_scratch.name)
     robot = xacro.process(str(SHARE / "urdf" / "robot.urdf.xacro"))
     choices = {name: arguments[name] for name in ("obstacles", "real_time_factor")}
     choices["folder"] = str(folder)

@@ -62,7 +62,8 @@ def generate_launch_description() -> LaunchDescription:
 
 def _nodes(context: LaunchContext) -> list[Action]:
     arguments = context.launch_configurations
-    namespace, remappings = arguments["namespace"], _remappings(arguments)
+    namespace = arguments["namespace"]
+    remappings = _remappings(arguments)
     files = [
         ParameterFile(Path(arguments[name]).expanduser(), catalogue.FIELDS, ALL_NODES)
         for name in ("robot", "params_file")
@@ -110,6 +111,7 @@ def _remappings(arguments: Mapping[str, str]) -> list[tuple[str, str]]:
     for name in IMAGES:
         if name == "depth" and arguments["depth"] != "rgbd":
             continue  # Our own depth must not be published on the camera's topic.
-        if image := arguments[f"{name}_topic"] or preset.get(name):
+        image = arguments[f"{name}_topic"] or preset.get(name)
+        if image:
             pairs += [(f"{name}/image", image), (f"{name}/camera_info", topics.info_beside(image))]
     return pairs

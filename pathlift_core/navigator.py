@@ -23,7 +23,9 @@ from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.storage import is_route_map
 from pathlift_core.types import Observation
 
-MAP, FEATURES, SMALL_VINT = "map", "features", "small-vint"
+MAP = "map"
+FEATURES = "features"
+SMALL_VINT = "small-vint"
 _SHIPPED = {SMALL_VINT: Path(__file__).parent / "priors" / "weights" / f"{SMALL_VINT}.safetensors"}
 
 Goal = Array | str | None  # an image, a place's name, or none to explore

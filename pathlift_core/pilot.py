@@ -33,7 +33,8 @@ class Pilot:
         if not isinstance(robot, Robot):
             raise ValueError(f"robot must be a Robot, not {type(robot).__name__}")
         self._planner = Planner(robot, lifter or Lifter.load(), guard=GuardSettings(enabled=guard))
-        self._robot, self._tracker = robot, Tracker(robot)
+        self._robot = robot
+        self._tracker = Tracker(robot)
 
     def reset(self) -> None:
         """Forget all that was seen, the last prior and the last command, as before a new drive."""
@@ -79,7 +80,8 @@ class Pilot:
         `returns` (N, 3) and the sensor's `origin` are in the body frame. What one `scanner` has
         seen stays until that scanner sees through it.
         """
-        points, eye = as_floats(returns, "returns", ("N", 3)), as_floats(origin, "origin", (3,))
+        points = as_floats(returns, "returns", ("N", 3))
+        eye = as_floats(origin, "origin", (3,))
         if not np.isfinite(eye).all():
             raise ValueError("origin must be finite")
         points = points[np.isfinite(points).all(axis=1)]

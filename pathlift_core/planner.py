@@ -84,7 +84,9 @@ class Planner:
         settings: PlannerSettings | None = None,
         guard: GuardSettings | None = None,
     ) -> None:
-        self._robot, self._lifter, self.settings = robot, lifter, settings or PlannerSettings()
+        self._robot = robot
+        self._lifter = lifter
+        self.settings = settings or PlannerSettings()
         self._guard_settings = guard or GuardSettings()
         self.reset()
 
@@ -121,7 +123,8 @@ class Planner:
         if reason:
             return Plan.stop(reason)
 
-        samples, fixed = _canonical(list(prior_output.samples)), self._fixed
+        samples = _canonical(list(prior_output.samples))
+        fixed = self._fixed
         if not (fixed and fixed.seen_from == prior_pose and np.array_equal(fixed.samples, samples)):
             # A new prior has no length yet. The last one's brings it to this frame's pose.
             fixed = _FixedPrior(prior_pose, samples, fixed.reach if fixed else _SHORTEST_REUSE)
@@ -160,7 +163,8 @@ class Planner:
     ) -> Plan:
         if local_map.is_crowded:
             return Plan.stop(Status.TOO_CLOSE)
-        if abs(bearing := bearing_of(priors[0, -1])) > self.settings.turn_angle:
+        bearing = bearing_of(priors[0, -1])
+        if abs(bearing) > self.settings.turn_angle:
             return self._guard.turn(bearing, local_map)
 
         def lift() -> list[Array]:

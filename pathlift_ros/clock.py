@@ -28,5 +28,6 @@ class TimeJumpCheck:
         self._last = 0.0  # as ROS has it before the first /clock
 
     def has_jumped(self, time: float) -> bool:
-        last, self._last = self._last, time
+        last = self._last
+        self._last = time
         return bool(last) and not -SKEW < time - last < _LEAP

@@ -21,16 +21,21 @@ class InputMonitor:
     """A reading is first admitted by its stamp, and then accepted, rejected or skipped."""
 
     def __init__(self, node: Node, name: str, timeout: float) -> None:
-        self.name, self.topic = name, node.resolve_topic_name(name)
-        self._node, self._timeout = node, timeout
+        self.name = name
+        self.topic = node.resolve_topic_name(name)
+        self._node = node
+        self._timeout = timeout
         self._arrivals: deque[float] = deque(maxlen=_RATE_WINDOW)
         self.stamp = self._newest = -math.inf  # of the last that was accepted, and admitted
-        self._trouble, self._is_rejected = "", False
+        self._trouble = ""
+        self._is_rejected = False
 
     def admit(self, stamp: float) -> bool:
         self.hear()
         time = self._arrivals[-1]
-        if trouble := on_another_clock(self.topic, lag := time - stamp):
+        lag = time - stamp
+        trouble = on_another_clock(self.topic, lag)
+        if trouble:
             self.skip(trouble)
         elif lag > self._timeout:
             self.skip(f"{self.topic} comes late, {lag:.1f} s after its stamp")
@@ -45,11 +50,14 @@ class InputMonitor:
         self._arrivals.append(now(self._node))
 
     def accept(self, stamp: float) -> None:
-        self.stamp, self._trouble, self._is_rejected = stamp, "", False
+        self.stamp = stamp
+        self._trouble = ""
+        self._is_rejected = False
 
     def reject(self, reason: str) -> None:
         """A fault at once."""
-        self._trouble, self._is_rejected = reason, True
+        self._trouble = reason
+        self._is_rejected = True
 
     def skip(self, reason: str) -> None:
         """A fault only when the last good reading has expired."""
@@ -62,10 +70,8 @@ class InputMonitor:
         return (self._is_heard() and self._trouble) or f"{self.topic} is missing or stale"
 
     def message(self) -> msg.Input:
-        time, span = (
-            now(self._node),
-            self._arrivals[-1] - self._arrivals[0] if self._arrivals else 0,
-        )
+        time = now(self._node)
+        span = self._arrivals[-1] - self._arrivals[0] if self._arrivals else 0
         rate = (len(self._arrivals) - 1) / span if span > 0 and self._is_heard() else 0.0
         return msg.Input(
             name=self.name, topic=self.topic, rate=rate, age=time - self.stamp, fault=self.fault
@@ -77,8 +83,11 @@ class InputMonitor:
 
 class HealthReporter:
     def __init__(self, node: Node) -> None:
-        self.node, self.inputs, self.warning = node, list[InputMonitor](), ""
-        self._latency, self._logged = 0.0, ""
+        self.node = node
+        self.inputs = list[InputMonitor]()
+        self.warning = ""
+        self._latency = 0.0
+        self._logged = ""
         self._stages = node.create_publisher(msg.Stage, topics.HEALTH, topics.NEWEST)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", topics.NEWEST)
         node.create_timer(REPORT_PERIOD, self._report, clock=STEADY)
@@ -94,7 +103,8 @@ class HealthReporter:
         self._latency = max(self._latency, time.perf_counter() - began)
 
     def _report(self) -> None:
-        node, inputs = self.node, [one.message() for one in self.inputs]
+        node = self.node
+        inputs = [one.message() for one in self.inputs]
         warning = self.warning if now(node) else "waiting for /clock, as use_sim_time is true"
         stage = msg.Stage(
             name=node.get_name(), latency=self._latency, inputs=inputs, warning=warning
@@ -104,7 +114,9 @@ class HealthReporter:
         report = DiagnosticArray(status=[_diagnosis(stage, node.get_fully_qualified_name())])
         report.header.stamp = node.get_clock().now().to_msg()
         self._diagnostics.publish(report)
-        if (words := _without_numbers(text := report.status[0].message)) != self._logged and text:
+        text = report.status[0].message
+        words = _without_numbers(text)
+        if words != self._logged and text:
             node.get_logger().warning(text)
         self._logged = words
 

@@ -13,18 +13,22 @@ FRAMES = 3000
 
 
 def main() -> None:
-    names, passes, chosen = family().names, [], []
+    names = family().names
+    passes = []
+    chosen = []
     for _, space, pairs in islice(
         generate_views(DataRecipe(image_size=112), Split.TUNING.rng(0)), FRAMES
     ):
         prior, expert = pairs[0]
         candidates = family().lift(prior)
-        passes.append(passed := admissible(candidates, prior, space, Admissibility()))
+        passed = admissible(candidates, prior, space, Admissibility())
+        passes.append(passed)
         errors = np.linalg.norm(candidates - expert, axis=-1).mean(axis=1)
         chosen.append(names[np.where(passed, errors, np.inf).argmin()] if passed.any() else "none")
     pass_rates = np.mean(passes, axis=0)
     for name in dict.fromkeys(names):
-        members, share = names == name, chosen.count(name) / FRAMES
+        members = names == name
+        share = chosen.count(name) / FRAMES
         print(f"{name:14}{members.sum():4}{pass_rates[members].mean():6.0%}{share:7.1%}")
     print(f"No candidate is admissible in {chosen.count('none') / FRAMES:.1%} of {FRAMES} frames.")
 

@@ -33,7 +33,8 @@ from pathlift_ros.conversions.images import camera_message, image_message
 from pathlift_ros.conversions.messages import pose_message, seconds
 from pathlift_ros.sim.sandbox import Sandbox
 
-RATE, COLOUR_EVERY = 30, 7  # Hz; frames
+RATE = 30
+COLOUR_EVERY = 7  # Hz; frames
 CAMERA = PinholeCamera.from_fov(640, 480, np.pi / 2)
 START_UP = 8.0  # s
 NODES = ("lifter", "tracker", "prior")
@@ -48,16 +49,22 @@ Tick = dict[str, Any]  # messages by topic
 
 def record(duration: float, topomap: Path) -> tuple[list[Tick], Image]:
     """What the sensors report along a drive past obstacles, and its goal."""
-    simulation, poses = DemoSettings().simulation(Robot(), DEMO_MOUNT), list[Any]()
-    write_topomap(topomap, taught := simulation.teach())
-    guide, rig, world = route_guide(simulation), simulation.rig, simulation.world()
+    simulation = DemoSettings().simulation(Robot(), DEMO_MOUNT)
+    poses = list[Any]()
+    taught = simulation.teach()
+    write_topomap(topomap, taught)
+    guide = route_guide(simulation)
+    rig = simulation.rig
+    world = simulation.world()
 
     def logging_guide() -> PriorOutput:
         poses.append((simulation.time, simulation.base.true_pose))
         return guide()
 
     drive(simulation, logging_guide, Pilot(rig.robot))
-    rng, ticks, times = np.random.default_rng(0), [], [when for when, _ in poses]
+    rng = np.random.default_rng(0)
+    ticks = []
+    times = [when for when, _ in poses]
     for index, when in enumerate(np.arange(0, min(duration, times[-1]), 1 / RATE)):
         place = np.interp(when, times, range(len(times)))
         pose = poses[int(place)][1].towards(poses[int(place) + 1][1], place % 1)
@@ -80,7 +87,8 @@ def play(sandbox: Sandbox, ticks: list[Tick], goal: Image, transport: str) -> No
         os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(PROFILE)
     rclpy.init(args=[], domain_id=sandbox.domain)
     node = rclpy.create_node("player", namespace=sandbox.namespace)
-    plans, commands = list[tuple[float, float]](), list[float]()  # s
+    plans = list[tuple[float, float]]()  # s
+    commands = list[float]()  # s
 
     def on_plan(plan: msg.Plan, info: dict[str, int]) -> None:
         plans.append((seconds(plan.header.stamp), info["source_timestamp"] / 1e9))
@@ -94,9 +102,11 @@ def play(sandbox: Sandbox, ticks: list[Tick], goal: Image, transport: str) -> No
     goals = node.create_publisher(Image, topics.GOAL_IMAGE, 1)
 
     def send(some: list[Tick]) -> list[float]:
-        began, stamps = time.monotonic(), []
+        began = time.monotonic()
+        stamps = []
         for index, tick in enumerate(some, 1):
-            stamps.append(seconds(stamp := node.get_clock().now().to_msg()))
+            stamp = node.get_clock().now().to_msg()
+            stamps.append(seconds(stamp))
             for topic, message in tick.items():
                 message.header.stamp = stamp
                 writers[topic].publish(message)
@@ -172,7 +182,8 @@ def main() -> None:
         forward(args.forward, TRANSPORTS[args.transports[0]])
         return
     with TemporaryDirectory() as scratch:
-        ticks, goal = record(args.seconds, topomap := Path(scratch, "topomap"))
+        topomap = Path(scratch, "topomap")
+        ticks, goal = record(args.seconds, topomap)
         print("Transport | Graph | Frames answered | Median, ms | p99, ms | Lifter, MB")
         for transport in args.transports:
             compare(ticks, goal, topomap, transport)

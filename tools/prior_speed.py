@@ -13,7 +13,9 @@ from pathlift_core.priors import load_prior
 from pathlift_core.priors.learned.loading import load_network
 from pathlift_core.priors.learned.policy import normalised, shrunk
 
-CANDIDATES, SAMPLES, WARM_UP = 10, 8, 2
+CANDIDATES = 10
+SAMPLES = 8
+WARM_UP = 2
 Tick = Callable[[list[Array], list[Array]], object]
 
 
@@ -55,7 +57,8 @@ def main() -> None:
     images = list(rng.integers(0, 256, (args.ticks + WARM_UP + 20, 120, 160, 3), np.uint8))
     print("File | Authors', ms | Ours, ms | Ratio (median and quartiles)")
     for path in args.checkpoints:
-        ticks, times = (authors(path), ours(path)), np.empty((args.ticks + WARM_UP, 2))
+        ticks = (authors(path), ours(path))
+        times = np.empty((args.ticks + WARM_UP, 2))
         for now, which in np.ndindex(times.shape):
             began = time.process_time()
             ticks[which](images[now : now + 10], images[-CANDIDATES:])

@@ -48,7 +48,9 @@ class _Cost:
 
     def __call__(self, poses: Array) -> Array:
         """Of (K, T, 3) rollouts in odom."""
-        tuning, outline, here = self.tuning, self.robot.outline, np.array([self.local_map.pose])
+        tuning = self.tuning
+        outline = self.robot.outline
+        here = np.array([self.local_map.pose])
         gaps, unseen = (
             (field.gaps(outline, poses), field.gaps(outline, here)[0])
             for field in (self.local_map.obstacles, self.local_map.unseen)
@@ -84,10 +86,12 @@ class Dwa:
     """The best of a grid of constant commands that the robot can reach within a step."""
 
     def __init__(self, robot: Robot, tuning: LocalPlannerSettings) -> None:
-        self._robot, self._steps = robot, round(tuning.horizon / _DT)
+        self._robot = robot
+        self._steps = round(tuning.horizon / _DT)
 
     def command(self, state: Tensor, cost: _Cost) -> Tensor:
-        robot, velocity = self._robot, (float(state[3]), float(state[4]))
+        robot = self._robot
+        velocity = (float(state[3]), float(state[4]))
         low, high = (
             robot.reachable(velocity, end, _DT) for end in ((0, -np.inf), (np.inf, np.inf))
         )
@@ -103,10 +107,8 @@ class Mppi:
         from pytorch_mppi import MPPI  # No other method needs it.
 
         torch.manual_seed(0)
-        limits, steps = (
-            torch.tensor([robot.max_speed, robot.max_turn_rate]),
-            round(tuning.horizon / _DT),
-        )
+        limits = torch.tensor([robot.max_speed, robot.max_turn_rate])
+        steps = round(tuning.horizon / _DT)
         self._mppi = MPPI(
             dynamics=lambda states, commands: _advance(robot, states, commands),
             running_cost=lambda states, commands: states.new_zeros(len(states)),
@@ -142,9 +144,12 @@ class LocalPilot:
     def __init__(
         self, robot: Robot, lifter: PathLifter, kind: type[Dwa | Mppi], tuning: LocalPlannerSettings
     ) -> None:
-        self._robot, self._tuning, self._local = robot, tuning, kind(robot, tuning)
+        self._robot = robot
+        self._tuning = tuning
+        self._local = kind(robot, tuning)
         self._planner = Planner(robot, lifter, guard=GuardSettings(enabled=False))
-        self._memory, self._tracker = ObstacleMemory(robot), Tracker(robot)
+        self._memory = ObstacleMemory(robot)
+        self._tracker = Tracker(robot)
         self._velocity = (0.0, 0.0)
 
     def step(self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:

@@ -18,7 +18,8 @@ from pathlift_core.pilot import Pilot
 from pathlift_core.planner import PathLifter
 from pathlift_core.sim.drive import Driver
 
-FIXED, NETWORK = "fixed", "network"
+FIXED = "fixed"
+NETWORK = "network"
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ ABLATIONS = {name: Method(name) for name in variants.ABLATIONS}
 
 def parse_method(text: str) -> Method:
     name, *overrides = text.split(":")
-    if (method := {**METHODS, **ABLATIONS}.get(name)) is None:
+    method = {**METHODS, **ABLATIONS}.get(name)
+    if method is None:
         raise ValueError(f"no method is called {name!r}: try {', '.join([*METHODS, *ABLATIONS])}")
     try:
         tuning = LocalPlannerSettings(

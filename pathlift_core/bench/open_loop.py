@@ -21,12 +21,13 @@ _TUBES = (0.15, 0.2, 0.3, 0.4, 0.5)  # m
 def sweeps(lifter: Lifter, frames: int = 1000, learned: str = "") -> dict[str, Rows]:
     """ADE is the mean distance between two paths' waypoints. `learned` answers on the routes."""
     recipe = DataRecipe(prior=learned, prior_share=1)
-    rng, errors, changed, offsets = Split.BENCHMARK.rng(0), [], [], []
+    rng = Split.BENCHMARK.rng(0)
+    errors = []
+    changed = []
+    offsets = []
     for frame, space, ((prior, expert), *_) in islice(generate_views(recipe, rng), frames):
-        target, luck = (
-            select_target(prior, expert, space, Admissibility()),
-            rng.random(frame.depth.shape),
-        )
+        target = select_target(prior, expert, space, Admissibility())
+        luck = rng.random(frame.depth.shape)
         holed = (np.where(luck < share, np.nan, frame.depth) for share in _INVALID_SHARES)
         paths = [
             lifter.lift(prior, DepthFrame(depth, frame.camera, frame.mount)) for depth in holed

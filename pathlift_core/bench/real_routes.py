@@ -25,7 +25,8 @@ from pathlift_core.routes import Localiser, Observation, RouteMap
 VERSION = 1
 TRUTH = "truth.csv"
 _COLUMNS = ("taught", "repeat", "frame", "taught_frame")
-_TRACKED, _MISPLACED = 2, 5  # frames
+_TRACKED = 2  # frames
+_MISPLACED = 5  # frames
 _SHOWINGS = 4
 _MOUNT = Mount(z=1.5)
 

@@ -59,7 +59,8 @@ class BenchmarkRun:
         return [method for method in self.methods if not self._record(method, trial).exists()]
 
     def _drive(self, trial: int) -> None:
-        settings, simulation = self.settings, self.settings.simulation(trial)
+        settings = self.settings
+        simulation = self.settings.simulation(trial)
         for method in self._missing(trial):
             simulation.reset()
             driver = parse_method(method).driver(

@@ -49,12 +49,21 @@ _NAV2_SIZE = LocalPlannerSettings(
 _SPREAD = np.linspace(-0.3, 0.3, 8)[:, None]  # rad between eight samples of a prior
 _WARM_UP = 2  # frames of each drive, which fill the caches
 
-STEP, SEARCHING, PAPER = "Pilot.step", "Its steps on a detour", "Paper-size network, eager"
-_MPPI, _EIGHT, _LARGE = "MPPI step, 1000 x 56", "Pilot.step, 8 samples", "Pilot.step, 2024x1518"
-_TOKENS, _QUANTILES = "Tokens", "np.nanquantile"
-_NETWORK, _EAGER = "Network", "The same, eager"
-_AT_ONCE, _APART = "Lift of 8 samples", "8 lifts"
-_MEMORY, _GUARD, _TRACKER = "Memory", "Guard", "Tracker"
+STEP = "Pilot.step"
+SEARCHING = "Its steps on a detour"
+PAPER = "Paper-size network, eager"
+_MPPI = "MPPI step, 1000 x 56"
+_EIGHT = "Pilot.step, 8 samples"
+_LARGE = "Pilot.step, 2024x1518"
+_TOKENS = "Tokens"
+_QUANTILES = "np.nanquantile"
+_NETWORK = "Network"
+_EAGER = "The same, eager"
+_AT_ONCE = "Lift of 8 samples"
+_APART = "8 lifts"
+_MEMORY = "Memory"
+_GUARD = "Guard"
+_TRACKER = "Tracker"
 _PAPER_ONNX, _GRAPHED, _CUDA = (
     f"Paper-size network, {how}" for how in ("ONNX Runtime", "CUDA graph", "eager CUDA")
 )
@@ -83,7 +92,8 @@ class _Moment(NamedTuple):
 
 class _Recorder:
     def __init__(self, pilot: Pilot) -> None:
-        self._pilot, self.moments = pilot, list[_Moment]()
+        self._pilot = pilot
+        self.moments = list[_Moment]()
 
     def step(self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
         step = self._pilot.step(prior, frame, pose, prior_pose=prior_pose)
@@ -94,7 +104,8 @@ class _Recorder:
 
 class SpeedBenchmark:
     def __init__(self, settings: BenchSettings) -> None:
-        self._settings, self._lifter = settings, Lifter.load(settings.weights)
+        self._settings = settings
+        self._lifter = Lifter.load(settings.weights)
         self.times: dict[str, list[float]] = defaultdict(list)  # ms, by stage
         weights = Path(settings.weights or SHIPPED_WEIGHTS).expanduser()
         with TemporaryDirectory() as scratch:
@@ -111,7 +122,8 @@ class SpeedBenchmark:
 
     def measure(self, simulation: Simulation) -> None:
         simulation.rig = replace(simulation.rig, depth_camera=CAMERA)
-        robot, lifter = simulation.rig.robot, self._lifter
+        robot = simulation.rig.robot
+        lifter = self._lifter
         recorder = _Recorder(Pilot(robot, lifter))
         drive(simulation, self._settings.guide(simulation), recorder)
         moments = recorder.moments
@@ -149,7 +161,8 @@ class SpeedBenchmark:
             self._call(name, index, call)
 
     def _call(self, name: str, index: int, call: Callable[[], Any]) -> Any:
-        began, result = time.perf_counter(), call()
+        began = time.perf_counter()
+        result = call()
         if index >= _WARM_UP:
             self.times[name].append(1000 * (time.perf_counter() - began))
         return result
@@ -161,11 +174,9 @@ class SpeedBenchmark:
         return [self._lifter.lift(sample, frame) for sample in samples]
 
     def _after_the_lift(self, robot: Robot, moments: list[_Moment]) -> None:
-        memory, guard, tracker = (
-            ObstacleMemory(robot),
-            Guard(robot, GuardSettings()),
-            Tracker(robot),
-        )
+        memory = ObstacleMemory(robot)
+        guard = Guard(robot, GuardSettings())
+        tracker = Tracker(robot)
         for index, (prior_output, frame, pose, _) in enumerate(moments):
             lifted = pose.to_world(from_origin(self._lifter.lift(prior_output.samples, frame)))
             aim = canonicalise(prior_output.samples[0])[-1], prior_output.goal_proximity

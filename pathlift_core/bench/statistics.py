@@ -18,7 +18,8 @@ def summarise(results: list[Result], reference: list[Result]) -> dict[str, Any]:
     """Of one method. `reference` is another's results on the same trials."""
     outcomes = Counter(result.outcome for result in results)
     lead = _arrivals(results) - _arrivals(reference)
-    wins, losses = int((lead > 0).sum()), int((lead < 0).sum())
+    wins = int((lead > 0).sum())
+    losses = int((lead < 0).sum())
     return {
         "sr": rate(outcomes[Outcome.ARRIVED], len(results)),
         "contacts": rate(sum(outcomes[kind] for kind in CONTACTS), len(results)),

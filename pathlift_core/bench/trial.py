@@ -36,7 +36,8 @@ class LoggingDriver:
     """Stands between the simulation and a driver."""
 
     def __init__(self, simulation: Simulation, driver: Driver) -> None:
-        self._base, self._driver = simulation.base, driver
+        self._base = simulation.base
+        self._driver = driver
         self.trail: list[Array] = []
         self.turn_rates: list[float] = []
         self.durations: list[float] = []
@@ -59,7 +60,8 @@ def run_trial(
     log = LoggingDriver(simulation, driver)
     outcome = drive(simulation, guide, log)
     trail = np.array([*log.trail, simulation.base.true_pose.position])
-    driven, arrived = simulation.base.distance_driven, outcome == Outcome.ARRIVED
+    driven = simulation.base.distance_driven
+    arrived = outcome == Outcome.ARRIVED
     result = Result(
         trial=trial,
         method=method,
@@ -78,7 +80,8 @@ def run_trial(
 def nodes_reached(route: Array, trail: Array) -> float:
     spacing = KEYFRAME_SPACING.node_distance
     nodes = points_at(route, np.arange(spacing, arc_lengths(route)[-1], spacing))
-    ways, reached = np.gradient(nodes, axis=0), 0
+    ways = np.gradient(nodes, axis=0)
+    reached = 0
     for place in trail:
         while reached < len(nodes) and math.dist(place, nodes[reached]) < _NODE_REACH:
             if (place - nodes[reached]) @ ways[reached] < 0:
@@ -89,7 +92,8 @@ def nodes_reached(route: Array, trail: Array) -> float:
 
 def _shortest_way(simulation: Simulation, end: Array) -> float:
     """From the start to the goal, less what the robot stopped short by."""
-    scenario, radius = simulation.scenario, simulation.rig.robot.outline.inner_radius
+    scenario = simulation.scenario
+    radius = simulation.rig.robot.outline.inner_radius
     ways = GridPlanner(scenario.plan, radius, caution=0)
     length = ways.to(scenario.route[-1]).cost[ways.nearest(scenario.route[0])]
     return float(min(length, scenario.length)) - min(

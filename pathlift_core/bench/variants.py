@@ -139,10 +139,8 @@ class VariantData(Dataset):
 def prepare(name: str, budget: TrainingBudget, folder: Path, workers: Workers) -> None:
     """Train a variant, or finish doing so."""
     name = _SHARES_WEIGHTS.get(name, name)
-    variant, data = (
-        TRAINED[name],
-        _COMPACT.data.model_copy(update={"frames": budget.variant_frames}),
-    )
+    variant = TRAINED[name]
+    data = _COMPACT.data.model_copy(update={"frames": budget.variant_frames})
     changes = {"steps": budget.variant_steps, "network": variant.config, "data": data}
     recipe = Recipe(**{**dict(_COMPACT), **changes, "start": variant.start})
     trainer = Trainer(recipe, folder / name, kind=variant.network)
@@ -154,7 +152,8 @@ def prepare(name: str, budget: TrainingBudget, folder: Path, workers: Workers) -
 
 class VariantLifter:
     def __init__(self, name: str, folder: Path) -> None:
-        self._is_blind, name = name == "no-depth", _SHARES_WEIGHTS.get(name, name)
+        self._is_blind = name == "no-depth"
+        name = _SHARES_WEIGHTS.get(name, name)
         self._is_raw = TRAINED[name].network is RawDepth
         self._runtime = OnnxRuntime(folder / name / "lifter.safetensors")
 

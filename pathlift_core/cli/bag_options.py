@@ -35,8 +35,10 @@ class OpenBag:
     """It prints what it has chosen."""
 
     def __init__(self, args: Namespace) -> None:
-        self._args, self._names = args, settings_from(args, FrameNames)
-        self.bag, self.robot = Bag(args.bag), settings_from(args, Robot, "robot_")
+        self._args = args
+        self._names = settings_from(args, FrameNames)
+        self.bag = Bag(args.bag)
+        self.robot = settings_from(args, Robot, "robot_")
         self.topics = find_topics(self.bag, settings_from(args, Topics))
         print("\n".join(f"{name}: {topic}" for name, topic in self.topics if topic))
         self.new_odometry = partial(BagOdometry, self.bag, self.topics.odom_topic, self._names)
@@ -44,13 +46,18 @@ class OpenBag:
         self._depth_mount: Mount | None = None
 
     def source(self) -> sources.Source:
-        args, bag, topics = self._args, self.bag, self.topics
-        topic, first = topics.depth_topic, bag.first(topics.depth_topic)
-        frame, base = first.header.frame_id, self._names.base_frame
+        args = self._args
+        bag = self.bag
+        topics = self.topics
+        topic = topics.depth_topic
+        first = bag.first(topics.depth_topic)
+        frame = first.header.frame_id
+        base = self._names.base_frame
         stated = settings_from(args, Mount, "mount_") if given(args, Mount, "mount_") else None
         in_tf = sensor_to_body(bag, frame, base)
         if bag.kind(topic) == "PointCloud2":
-            if (to_body := stated.scanner_matrix if stated else in_tf) is None:
+            to_body = stated.scanner_matrix if stated else in_tf
+            if to_body is None:
                 raise ValueError(
                     f"TF does not join {frame} to {base}: give --base-frame or --mount-z"
                 )
@@ -68,11 +75,14 @@ class OpenBag:
             rights = TopicCursor(bag, topics.right_topic)
             depth_of = sources.stereo_pairs(rights, stereo_rig(args), [lenses[0], lenses[-1]], raw)
         if stated:
-            mount, origin = stated, "the flags"
+            mount = stated
+            origin = "the flags"
         elif in_tf is not None:
-            mount, origin = mount_from(in_tf, frame), "TF"
+            mount = mount_from(in_tf, frame)
+            origin = "TF"
         else:
-            mount, origin = sources.mount_from_floor(bag, topic, depth_of), "the floor"
+            mount = sources.mount_from_floor(bag, topic, depth_of)
+            origin = "the floor"
         print(f"By {origin}, the camera is {floor.describe(mount)}.")
         self._depth_mount = mount
         return sources.mounted(depth_of, mount)
@@ -94,7 +104,8 @@ class OpenBag:
         return ColourCamera(images, self._lens(topic).camera(is_raw(topic)), mount)
 
     def _lens(self, topic: str) -> Calibration:
-        if not (info := info_topic(self.bag, topic)):
+        info = info_topic(self.bag, topic)
+        if not info:
             raise ValueError(
                 f"the bag holds no camera_info for {topic}:"
                 " give --calibration, or --fx and the rest"

@@ -81,7 +81,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    settings, extent = settings_from(args, BenchSettings), settings_from(args, RunSettings)
+    settings = settings_from(args, BenchSettings)
+    extent = settings_from(args, RunSettings)
     if extent.speed:
         return _time_stages(settings, extent.trials if args.trials else _SPEED_TRIALS, args.out)
     if args.routes:
@@ -89,10 +90,8 @@ def run(args: Namespace) -> int:
     if args.missions is not None:
         return _drive_missions(args, settings, extent.trials if args.trials else _MISSION_TRIALS)
     names = (name for word in map(str.lower, args.methods) for name in _GROUPS.get(word, [word]))
-    run, workers = (
-        BenchmarkRun(settings, tuple(dict.fromkeys(names)), args.out),
-        settings_from(args, Workers),
-    )
+    run = BenchmarkRun(settings, tuple(dict.fromkeys(names)), args.out)
+    workers = settings_from(args, Workers)
     run.prepare(settings_from(args, variants.TrainingBudget), workers)
     summary = report.summary_of(run, run.results(extent.trials, workers))
     if extent.open_loop:

@@ -23,11 +23,14 @@ class Cameras(NamedTuple):
 
 def read_calibration(path: Path) -> Cameras:
     content = read_yaml(path)
-    kind, read = "ROS", _ros
+    kind = "ROS"
+    read = _ros
     if "cam0" in content:
-        kind, read = "Kalibr", _kalibr
+        kind = "Kalibr"
+        read = _kalibr
     elif "value0" in content:
-        kind, read = "Basalt", _basalt
+        kind = "Basalt"
+        read = _basalt
     try:
         return read(content)
     except ValueError as error:
@@ -155,7 +158,8 @@ def _pose(values: dict[str, float]) -> Array:
 
 
 def _named(values: dict[str, float], names: str) -> list[float]:
-    if missing := [name for name in names.split() if name not in values]:
+    missing = [name for name in names.split() if name not in values]
+    if missing:
         raise ValueError(f"it lacks {', '.join(missing)}")
     return [values[name] for name in names.split()]
 

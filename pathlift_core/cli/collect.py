@@ -21,7 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     opened = OpenBag(args)
-    bag, topics = opened.bag, opened.topics
+    bag = opened.bag
+    topics = opened.topics
     if not opened.odometry.is_known:
         raise ValueError("the bag holds no odometry, which is the expert's path")
     source = opened.source()

@@ -83,6 +83,7 @@ def _frame(args: Namespace) -> DepthFrame:
         raise ValueError(f"{args.input} is in the wrong unit: see --depth-unit and --baseline")
     seen = dict(floor.estimate_mount(depth, camera)) if args.estimate_mount else {}
     frame = DepthFrame(depth, camera, settings_from(args, Mount, "mount_", **seen))
-    if doubt := floor.disagreement(frame):
+    doubt = floor.disagreement(frame)
+    if doubt:
         print(f"pathlift: warning: {doubt}", file=sys.stderr)
     return frame

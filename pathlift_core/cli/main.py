@@ -35,7 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = parser.parse_args(arguments)
         return int(args.run(args))
     except ModuleNotFoundError as error:
-        if (library := str(error.name).partition(".")[0]) not in _EXTRAS:
+        library = str(error.name).partition(".")[0]
+        if library not in _EXTRAS:
             raise
         cause = (
             f"this command needs {library}: install pathlift with its [{_EXTRAS[library]}] extra"

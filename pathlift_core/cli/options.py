@@ -19,7 +19,8 @@ def add_settings(
     for name, field in group.model_fields.items():
         if only and name not in only:
             continue
-        key, meaning = prefix + name, field.description or ""
+        key = prefix + name
+        meaning = field.description or ""
         if field.annotation is bool:
             parser.add_argument(_flag(key), action="store_const", const=True, help=meaning)
             continue

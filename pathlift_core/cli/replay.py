@@ -32,7 +32,8 @@ def run(args: Namespace) -> int:
     if not opened.odometry.is_known:
         print("There is no odometry, so each frame is judged alone.")
     pilot = Pilot(opened.robot, Lifter.load(**dict(settings_from(args, LifterSettings))))
-    source, guide = opened.source(), _guide(args, opened)
+    source = opened.source()
+    guide = _guide(args, opened)
     replay = Replay(opened.bag, opened.topics, source, opened.odometry, guide, pilot)
     replay.write(args.out)
     print("\n".join(f"{count:6} {status}" for status, count in replay.statuses.most_common()))

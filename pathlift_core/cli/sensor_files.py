@@ -116,7 +116,8 @@ def _from_scan(args: Namespace) -> tuple[Array, Camera]:
     camera = settings_from(args, LidarSettings).camera()
     if has_camera(args):
         camera = cameras_from(args).lenses[0].camera(raw=False)
-    to_optical = np.linalg.inv((level := Mount(z=1)).matrix) @ level.scanner_matrix
+    level = Mount(z=1)
+    to_optical = np.linalg.inv(level.matrix) @ level.scanner_matrix
     if args.scan_to_camera:
         to_optical = _read_matrix(args.scan_to_camera)
     return from_points(_read_scan(args.input), to_optical, camera), camera

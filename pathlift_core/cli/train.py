@@ -58,7 +58,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    piece, workers = settings_from(args, TimeLimit), settings_from(args, Workers)
+    piece = settings_from(args, TimeLimit)
+    workers = settings_from(args, Workers)
     pause = PauseRequest(piece.until, time.time() + 60 * piece.minutes)
     with distributed.joined(resolve_device(args.device)):
         trainer = (_train_prior if args.prior else _train_lifter)(args, workers, pause)
@@ -68,7 +69,8 @@ def run(args: Namespace) -> int:
 
 
 def _train_lifter(args: Namespace, workers: Workers, pause: PauseRequest) -> Trainer:
-    preset, folder = PRESETS[args.preset], args.out or Path("out", args.preset)
+    preset = PRESETS[args.preset]
+    folder = args.out or Path("out", args.preset)
     driver = args.start if args.preset in PRACTISING else ""
     if driver is None:
         raise ValueError(f"--preset {args.preset} needs --start, the weights that are to practise")
@@ -90,7 +92,8 @@ def _train_prior(args: Namespace, workers: Workers, pause: PauseRequest) -> Prio
     defaults = FROM_NOTHING if args.prior in SMALL_PRIORS else FINE_TUNING
     recipe = settings_from(args, PriorRecipe, "", **defaults)
     folder = args.out or Path("out", Path(args.prior).stem)
-    trainer, dataset = PriorTrainer(recipe, folder, args.device), args.dataset or folder / "data"
+    trainer = PriorTrainer(recipe, folder, args.device)
+    dataset = args.dataset or folder / "data"
     # A mistyped folder must not turn into simulated data, so --drives has to ask for that.
     if (
         not args.dataset

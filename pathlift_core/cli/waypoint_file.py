@@ -39,7 +39,8 @@ def _parse_table(text: str) -> Array:
         if not max(columns) < len(cells) <= len(names):
             hint = "" if has_header else ": give x and y alone, or name the columns in a header"
             raise ValueError(f"line {line} has {len(cells)} values, not {len(names)}{hint}")
-        for cell in (pair := [cells[column] for column in columns]):
+        pair = [cells[column] for column in columns]
+        for cell in pair:
             if not _NUMBER.fullmatch(cell):
                 raise ValueError(f"line {line}: {cell[:40]!r} is not a number")
         waypoints.append([float(cell.replace(",", ".")) for cell in pair])

@@ -20,5 +20,6 @@ def limit_threads(count: int = 1) -> None:
         os.environ[name] = str(count)
     threadpool_limits(count)
     cv2.setNumThreads(count)
-    if torch := sys.modules.get("torch"):
+    torch = sys.modules.get("torch")
+    if torch:
         torch.set_num_threads(count)

@@ -5,13 +5,16 @@ import numpy as np
 from pathlift_core.common.arrays import Array, to_complex, to_points
 from pathlift_core.geometry.paths import arc_lengths, progress_along
 
-_ARC_FRACTIONS, _LANE_FRACTIONS = np.linspace(0, 1, 7), np.linspace(0, 1, 40)
+_ARC_FRACTIONS = np.linspace(0, 1, 7)
+_LANE_FRACTIONS = np.linspace(0, 1, 40)
 
 
 class Corridor:
     def __init__(self, polyline: Array, leeway: Array, swing: float) -> None:
         """`leeway` is as in a Plan, and `swing` as in a Footprint."""
-        self._points, self._leeway, self._swing = to_complex(polyline), leeway, swing
+        self._points = to_complex(polyline)
+        self._leeway = leeway
+        self._swing = swing
         self._along = arc_lengths(polyline)
         self._progress = progress_along(polyline, np.zeros(2))
         self.remaining = float(self._along[-1] - self._progress)  # m

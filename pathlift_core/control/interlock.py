@@ -6,8 +6,10 @@ from pydantic import Field
 
 from pathlift_core.common.settings import Settings
 
-EMERGENCY_STOP, PAUSED = "emergency stop", "paused"
-NO_DEADMAN, HELD = "the deadman is not held", "waiting for a resume"
+EMERGENCY_STOP = "emergency stop"
+PAUSED = "paused"
+NO_DEADMAN = "the deadman is not held"
+HELD = "waiting for a resume"
 _FRAME_ALLOWANCE = 0.5  # s; the good stamps around a gap lie a period and a latency farther apart
 _GOAL_DELAY = 2.0  # s within which word of a new goal counts as consent
 
@@ -31,13 +33,16 @@ class Interlock:
         self._settings = settings
         self.is_emergency = self.is_paused = False
         self.heartbeat = -math.inf  # s
-        self._goal_stamp, self._memory_id, self._held_after = 0.0, 0, ""
+        self._goal_stamp = 0.0
+        self._memory_id = 0
+        self._held_after = ""
         self.restart(math.inf, "the tracker's start")
 
     def restart(self, now: float, cause: str) -> None:
         """Time begins again at `now`: nothing that was agreed to before it holds."""
         self.started = self._consent = now
-        self._faulty_since, self._held_after = math.inf, ""
+        self._faulty_since = math.inf
+        self._held_after = ""
         self.interrupt(cause)
 
     def interrupt(self, cause: str) -> None:
@@ -45,13 +50,15 @@ class Interlock:
             self._held_after = self._held_after or cause
 
     def resume(self, now: float) -> None:
-        self._held_after, self._consent = "", now
+        self._held_after = ""
+        self._consent = now
 
     def note_goal(self, stamp: float, now: float) -> bool:
         """With the time at which the current goal was given, or 0. True if it is a new one."""
         is_new = stamp not in (0, self._goal_stamp) and stamp >= self.started
         self._goal_stamp = stamp or self._goal_stamp
-        if is_new := is_new and abs(now - stamp) <= _GOAL_DELAY:
+        is_new = is_new and abs(now - stamp) <= _GOAL_DELAY
+        if is_new:
             self.resume(stamp)
         return is_new
 

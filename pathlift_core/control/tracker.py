@@ -36,7 +36,8 @@ class Command(NamedTuple):
 
 class Tracker:
     def __init__(self, robot: Robot, settings: TrackerSettings | None = None) -> None:
-        self.robot, self._settings = robot, settings or TrackerSettings()
+        self.robot = robot
+        self._settings = settings or TrackerSettings()
         self.reset()
 
     def reset(self) -> None:
@@ -55,7 +56,8 @@ class Tracker:
 
         `steered` is another controller's command, which then takes the place of pure pursuit.
         """
-        if reason := reason_to_stop(plan, pose, now):
+        reason = reason_to_stop(plan, pose, now)
+        if reason:
             self.reset()
             return Command(0.0, 0.0, Mode.STOP, reason)
         if velocity is not None and all(map(math.isfinite, velocity)):
@@ -76,14 +78,16 @@ class Tracker:
             )
             if wanted[0] > 0 and not steered:
                 wanted = self._on_the_same_arc(wanted, corridor, dt)
-        self._velocity, self._time = robot.reachable(self._velocity, wanted, dt), now
+        self._velocity = robot.reachable(self._velocity, wanted, dt)
+        self._time = now
         return Command(*self._velocity, plan.mode, plan.reason)
 
     def _on_the_same_arc(
         self, wanted: tuple[float, float], corridor: Corridor, dt: float
     ) -> tuple[float, float]:
         """Speed and turn rate change at their own limits, which would bend the arc."""
-        robot, curvature = self.robot, wanted[1] / wanted[0]
+        robot = self.robot
+        curvature = wanted[1] / wanted[0]
         speed = robot.reachable(self._velocity, wanted, dt)[0]
         turn_rate = robot.reachable(self._velocity, (speed, speed * curvature), dt)[1]
         is_safe = speed <= 0 or corridor.holds(turn_rate / speed, robot.stopping_distance(speed))
@@ -96,7 +100,8 @@ class Tracker:
         bearing = bearing_of(corridor.point_ahead(self._settings.lookahead))
         if abs(bearing) > self._settings.pivot_angle:
             return 0.0, _TURN_GAIN * bearing
-        speed, turn_rate = max(steered[0], 0.0), steered[1]
+        speed = max(steered[0], 0.0)
+        turn_rate = steered[1]
         share = max_speed / speed if speed > max_speed else 1.0
         return share * speed, share * turn_rate
 
@@ -106,7 +111,8 @@ class Tracker:
             return 0.0, 0.0
         for lookahead in self._settings.lookahead * _LOOKAHEAD_SHARES:
             target = corridor.point_ahead(lookahead)
-            bearing, distance = bearing_of(target), max(float(np.linalg.norm(target)), 0.05)
+            bearing = bearing_of(target)
+            distance = max(float(np.linalg.norm(target)), 0.05)
             curvature = 2 * math.sin(bearing) / distance
             if abs(bearing) <= self._settings.pivot_angle and corridor.holds(curvature, distance):
                 speed = min(max_speed, self.robot.max_turn_rate / max(abs(curvature), 1e-6))

@@ -17,7 +17,8 @@ from pathlift_core.geometry.cameras import (
 )
 
 # ROS has no names for these two. D holds xi and alpha; or the two fields of view, in radians.
-DOUBLE_SPHERE, EQUIRECTANGULAR = "double_sphere", "equirectangular"
+DOUBLE_SPHERE = "double_sphere"
+EQUIRECTANGULAR = "equirectangular"
 EQUIDISTANT = "equidistant"
 _OPENCV_MODELS = ("", "plumb_bob", "rational_polynomial", "brown conrady")
 _OPENCV_TERMS = 14
@@ -48,7 +49,8 @@ class Calibration(Settings):
         )
         if not (k[0] or p[0]):
             raise ValueError("the camera is not calibrated: its focal length is 0")
-        roi, binning = info.roi, np.maximum([[info.binning_x], [info.binning_y]], 1)
+        roi = info.roi
+        binning = np.maximum([[info.binning_x], [info.binning_y]], 1)
         for matrix in (k.reshape(3, 3), p.reshape(3, 4)):
             matrix[:2, 2] -= (roi.x_offset, roi.y_offset)
             matrix[:2] /= binning
@@ -60,11 +62,14 @@ class Calibration(Settings):
     def of(cls, camera: Camera) -> "Calibration":
         values = {"fx": 1, "fy": 1, "cx": 0, "cy": 0} | camera.model_dump()
         k = np.array([[values["fx"], 0, values["cx"]], [0, values["fy"], values["cy"]], [0, 0, 1]])
-        name, d = "plumb_bob", [0.0] * 5
+        name = "plumb_bob"
+        d = [0.0] * 5
         if isinstance(camera, DoubleSphereCamera):
-            name, d = DOUBLE_SPHERE, [camera.xi, camera.alpha]
+            name = DOUBLE_SPHERE
+            d = [camera.xi, camera.alpha]
         elif isinstance(camera, EquirectangularCamera):
-            name, d = EQUIRECTANGULAR, [camera.horizontal_fov, camera.vertical_fov]
+            name = EQUIRECTANGULAR
+            d = [camera.horizontal_fov, camera.vertical_fov]
         matrices = {"k": k.flat, "d": d, "r": np.eye(3).flat, "p": (k @ np.eye(3, 4)).flat}
         size = {"width": camera.width, "height": camera.height}
         return cls.model_validate({**size, **matrices, "distortion_model": name})
@@ -118,7 +123,9 @@ def is_raw(topic: str) -> bool:
 @lru_cache(maxsize=4)
 def _source_pixels(lens: Calibration, target: PinholeCamera, turned: bool) -> tuple[Array, Array]:
     """For each pixel of `target`, its column and its row in the raw image."""
-    k, d, size = np.reshape(lens.k, (3, 3)), np.zeros(_OPENCV_TERMS), (lens.width, lens.height)
+    k = np.reshape(lens.k, (3, 3))
+    d = np.zeros(_OPENCV_TERMS)
+    size = (lens.width, lens.height)
     d[: len(lens.d)] = lens.d
     r = np.reshape(lens.r, (3, 3)) if turned and any(lens.r) else np.eye(3)
     p = np.reshape(Calibration.of(target).k, (3, 3))

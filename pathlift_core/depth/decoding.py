@@ -43,7 +43,8 @@ def depth_from(message: Any) -> Array:
 
 def cloud_from(message: Any, layout: np.dtype[Any], stamp: float) -> Cloud:
     """From a PointCloud2 and one point's fields, whatever its padding and byte order."""
-    shape, steps = (message.height, message.width), (message.row_step, message.point_step)
+    shape = (message.height, message.width)
+    steps = (message.row_step, message.point_step)
     if message.height == 1:  # Some drivers leave its step at 0.
         steps = (message.width * message.point_step, message.point_step)
     fits = layout.itemsize <= steps[1] and shape[1] * steps[1] <= steps[0]
@@ -87,7 +88,8 @@ def _check_pixels(width: int, height: int) -> None:
 def _decompressed(label: str, data: bytes) -> Array:
     """The label decides the unit: the header claims inverse depth even for plain millimetres."""
     encoding, _, codec = label.partition(";")
-    kind, payload = _known(encoding, DEPTH_TYPES, "compressed depth"), data[_CODEC_HEADER.size :]
+    kind = _known(encoding, DEPTH_TYPES, "compressed depth")
+    payload = data[_CODEC_HEADER.size :]
     if len(payload) < _RVL_HEADER.size or (codec and "compressedDepth" not in codec):
         raise ValueError(f"{len(data)} bytes in the format {label!r} are not compressedDepth")
     values = _from_rvl(payload) if "rvl" in codec else np.asarray(read_image(io.BytesIO(payload)))
@@ -111,14 +113,19 @@ def _from_rvl(payload: bytes) -> Array:
     places = np.arange(len(nibbles)) - starts[is_first.cumsum() - 1]
     numbers = np.add.reduceat((nibbles & 7) << 3 * places.clip(max=10), starts)
     numbers = numbers[: np.count_nonzero(nibbles < 8)]  # without one that was cut short
-    is_difference, is_reading = np.zeros(len(numbers), bool), np.zeros(width * height, bool)
-    listed, index, pixel = numbers.tolist(), 0, 0
+    is_difference = np.zeros(len(numbers), bool)
+    is_reading = np.zeros(width * height, bool)
+    listed = numbers.tolist()
+    index = 0
+    pixel = 0
     while pixel < len(is_reading) and index + 2 <= len(listed):
         zeros, count = listed[index : index + 2]
-        index, pixel = index + 2 + count, pixel + zeros + count
+        index = index + 2 + count
+        pixel = pixel + zeros + count
         is_difference[index - count : index] = is_reading[pixel - count : pixel] = True
     if pixel != len(is_reading) or index > len(listed):
         raise ValueError(f"the RVL data do not fill {width}x{height} pixels")
-    values, folded = np.zeros(width * height, np.uint16), numbers[is_difference]
+    values = np.zeros(width * height, np.uint16)
+    folded = numbers[is_difference]
     values[is_reading] = (folded >> 1 ^ -(folded & 1)).cumsum()
     return values.reshape(height, width)

@@ -9,7 +9,8 @@ from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 
-_POINTS, _GUESSES = 1500, 600
+_POINTS = 1500
+_GUESSES = 600
 _HEIGHTS = (0.03, 2.5)  # m
 _PITCHES = np.radians((-20, 60))
 _STEEPEST_ROLL = math.radians(35)
@@ -17,12 +18,14 @@ _LEAST_SHARE = 0.06  # of the readings
 _LEAST_SPREAD = 0.08  # m across the plane; a line of points fits any plane
 _WRONG_ANGLE = math.radians(3.5)  # The guard corrects less by itself.
 _WRONG_HEIGHT = (0.04, 0.08)  # m, and share of the height
-_PERIOD, _REPEATS = 2.0, 3  # s between checks, and how many in a row must fail
+_PERIOD = 2.0
+_REPEATS = 3  # s between checks, and how many in a row must fail
 
 
 def estimate_mount(depth: Array, camera: Camera) -> Mount:
     """The floor is the large, roughly level plane that has little beneath it."""
-    rng, depth = np.random.default_rng(0), readings(depth).ravel()
+    rng = np.random.default_rng(0)
+    depth = readings(depth).ravel()
     valid = np.flatnonzero(np.isfinite(depth))
     if len(valid) < 100:
         raise ValueError("no floor is in view: there are almost no depth readings")
@@ -58,14 +61,16 @@ def estimate_mount(depth: Array, camera: Camera) -> Mount:
 
 
 def describe(mount: Mount) -> str:
-    pitch, roll = math.degrees(mount.pitch), math.degrees(mount.roll)
+    pitch = math.degrees(mount.pitch)
+    roll = math.degrees(mount.roll)
     return f"{mount.z:.2f} m high, pitch {pitch:.1f}°, roll {roll:.1f}°"
 
 
 def disagreement(frame: DepthFrame) -> str:
     """What the floor says against the frame's mount. Empty if it agrees, or is out of view."""
     try:
-        seen, told = estimate_mount(frame.depth, frame.camera), frame.mount
+        seen = estimate_mount(frame.depth, frame.camera)
+        told = frame.mount
     except ValueError:
         return ""
     angle = max(abs(seen.pitch - told.pitch), abs(seen.roll - told.roll))
@@ -78,17 +83,20 @@ class MountCheck:
     """Looks now and then, and doubts the mount only after several looks: tables are flat too."""
 
     def __init__(self) -> None:
-        self._last_look, self._doubts = -math.inf, 0
+        self._last_look = -math.inf
+        self._doubts = 0
         self.warning = ""
 
     def update(self, frame: DepthFrame) -> None:
         if abs(frame.stamp - self._last_look) >= _PERIOD:
-            self._last_look, doubt = frame.stamp, disagreement(frame)
+            self._last_look = frame.stamp
+            doubt = disagreement(frame)
             self._doubts = self._doubts + 1 if doubt else 0
             self.warning = doubt if self._doubts >= _REPEATS else ""
 
 
 def _is_possible(up: Array, height: Array | float) -> Array:
-    pitch, roll = np.arcsin(-up[..., 0].clip(-1, 1)), np.arctan2(up[..., 1], up[..., 2])
+    pitch = np.arcsin(-up[..., 0].clip(-1, 1))
+    roll = np.arctan2(up[..., 1], up[..., 2])
     is_level = (pitch > _PITCHES[0]) & (pitch < _PITCHES[1]) & (np.abs(roll) < _STEEPEST_ROLL)
     return is_level & (height > _HEIGHTS[0]) & (height < _HEIGHTS[1])

@@ -41,14 +41,16 @@ class DepthFrame:
 
     def __post_init__(self) -> None:
         for name, kind in (("depth", np.ndarray), ("camera", Camera), ("mount", Mount)):
-            if not isinstance(value := getattr(self, name), kind):
+            value = getattr(self, name)
+            if not isinstance(value, kind):
                 raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
         if self.depth.dtype.kind != "f":
             raise ValueError(
                 f"depth must be floating-point metres, not {self.depth.dtype}:"
                 " divide millimetres by 1000"
             )
-        if self.depth.shape != (size := (self.camera.height, self.camera.width)):
+        size = (self.camera.height, self.camera.width)
+        if self.depth.shape != size:
             raise ValueError(
                 f"depth has shape {self.depth.shape}, but its camera's (height, width) is {size}"
             )

@@ -68,11 +68,14 @@ class Cloud:
         """The points in the body frame of the last one's time; that time; and that pose."""
         if not len(self.points):
             raise ValueError("the cloud holds no returns")
-        first, last = float(self.times.min()), float(self.times.max())
-        start, end = pose_at(first), pose_at(last)
+        first = float(self.times.min())
+        last = float(self.times.max())
+        start = pose_at(first)
+        end = pose_at(last)
         points = self.points @ sensor_to_body[:3, :3].T + sensor_to_body[:3, 3]
         is_outside = ~body.contains(points[:, :2])
-        points, times = points[is_outside], self.times[is_outside]
+        points = points[is_outside]
+        times = self.times[is_outside]
         if last > first:
             earliness = (last - times) / (last - first)
             turns = np.exp(1j * earliness * wrap_angle(start.yaw - end.yaw))
@@ -94,7 +97,8 @@ class LidarSettings(Settings):
     scans: int = Field(default=1, ge=1, le=20, description="Clouds that each image is made from")
 
     def camera(self) -> Camera:
-        size, angle = self.image_size, self.field_of_view
+        size = self.image_size
+        angle = self.field_of_view
         if self.projection == "pinhole":
             return PinholeCamera.from_fov(size, size, angle)
         if self.projection == "double_sphere":

@@ -31,7 +31,8 @@ def from_points(points: ArrayLike, sensor_to_optical: ArrayLike, camera: Camera)
         _draw(cloud[start : start + _BATCH], transform, camera, depth)
         for start in range(0, len(cloud) + 1, _BATCH)
     ]
-    pixels, image = np.concatenate(hit), np.full_like(depth, np.nan)
+    pixels = np.concatenate(hit)
+    image = np.full_like(depth, np.nan)
     in_front = cv2.morphologyEx(depth, cv2.MORPH_OPEN, _gap_window(camera)).take(pixels)
     pixels = pixels[depth.take(pixels) < _BEHIND * in_front]
     image.put(pixels, depth.take(pixels))

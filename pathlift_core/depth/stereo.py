@@ -33,10 +33,12 @@ def match_semi_globally(left: Array, right: Array, expected: range) -> Array:
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )
     # OpenCV skips the columns that lack a full search. Padding keeps that side of the view.
-    before, after = max(expected.start + count, 0), max(-expected.start, 0)
+    before = max(expected.start + count, 0)
+    after = max(-expected.start, 0)
     greys = [cv2.cvtColor(im, cv2.COLOR_RGB2GRAY) if im.ndim == 3 else im for im in (left, right)]
     padded = [cv2.copyMakeBorder(im, 0, 0, before, after, cv2.BORDER_REPLICATE) for im in greys]
-    sixteenths, none = matcher.compute(*padded), 16 * (expected.start - 1)
+    sixteenths = matcher.compute(*padded)
+    none = 16 * (expected.start - 1)
     sixteenths = sixteenths[:, before : before + left.shape[1]].copy()
     disparity = np.where(sixteenths > none, sixteenths / np.float32(16), np.float32(np.nan))
     sixteenths[~_are_alike(greys, disparity) | _is_smeared(disparity - expected.start)] = none
@@ -90,7 +92,8 @@ def from_stereo(
             raise ValueError(f"{name} has shape {image.shape}, but its camera's is {size}")
 
     span = math.ceil(min(camera.fx * baseline / _NEAREST, _WIDEST_SEARCH * camera.width))
-    disparity = matcher(left, right, range(first := math.floor(at_infinity), first + span))
+    first = math.floor(at_infinity)
+    disparity = matcher(left, right, range(first, first + span))
     is_found = (disparity > at_infinity) & (disparity <= np.arange(camera.width))
     parallax = np.where(is_found, disparity - at_infinity, np.nan)
     return (camera.fx * baseline / parallax).astype(np.float32)

@@ -11,7 +11,8 @@ from pathlift_core.io.files import check_size
 
 CPU = "CPUExecutionProvider"
 _PROVIDERS = ("TensorrtExecutionProvider", "CUDAExecutionProvider", CPU)  # the quickest first
-_INPUTS, _OUTPUT = ("left_image", "right_image"), "disparity"
+_INPUTS = ("left_image", "right_image")
+_OUTPUT = "disparity"
 _MEAN, _DEVIATION = np.array([(123.675, 116.28, 103.53), (58.395, 57.12, 57.375)], np.float32)
 _STRIDE = 32  # px
 _MAX_BYTES = 2_000_000_000

@@ -32,12 +32,14 @@ class StereoRig:
     def __init__(self, settings: StereoSettings, threads: int = 1) -> None:
         self._settings = settings
         self._matcher: Matcher = match_semi_globally
-        self.description, self.warning = "semi-global matching", ""
+        self.description = "semi-global matching"
+        self.warning = ""
         if settings.stereo_model:
             from pathlift_core.depth.stereo_network import StereoNetwork
 
             network = StereoNetwork(Path(settings.stereo_model).expanduser(), threads)
-            self._matcher, self.warning = network, network.fallback
+            self._matcher = network
+            self.warning = network.fallback
             self.description = f"{settings.stereo_model} on {network.provider}"
 
     def depth(
@@ -60,7 +62,8 @@ class StereoRig:
 
 def paired(left: Calibration, right: Calibration, to_right: Array) -> list[Calibration]:
     """With the R and P that rectify them. `to_right` is 4x4, from the left optical frame."""
-    turn, apart = to_right[:3, :3], np.linalg.inv(to_right)[:3, 3]
+    turn = to_right[:3, :3]
+    apart = np.linalg.inv(to_right)[:3, 3]
     across = apart / np.linalg.norm(apart)
     down = np.cross(turn[2] + (0, 0, 1), across)
     down /= np.linalg.norm(down)

@@ -22,7 +22,8 @@ class TiltEstimator:
         sampled = optical_points[:, ::2, ::4]
         offsets = mount.rotation.astype(np.float32) @ sampled.reshape(3, -1)
         row = sampled.shape[2]
-        steps, offsets = offsets[:, row:] - offsets[:, :-row], offsets[:, row:]
+        steps = offsets[:, row:] - offsets[:, :-row]
+        offsets = offsets[:, row:]
         offsets[2] += mount.z
         ranges = lengths(offsets.T)
         is_flat = np.abs(steps[2]) < 0.4 * lengths(steps.T)
@@ -39,8 +40,11 @@ class TiltEstimator:
             misses = np.array([-ahead, -left, 1]) / tolerance @ points
             scaled = points / (1 + misses * misses)
             (xx, xy, xz), (_, yy, yz) = (scaled[:2] @ scaled.T).tolist()
-            xx, xz = xx + _INERTIA, xz + _INERTIA * self._slopes[0]
-            yy, yz = yy + _INERTIA, yz + _INERTIA * self._slopes[1]
+            xx = xx + _INERTIA
+            xz = xz + _INERTIA * self._slopes[0]
+            yy = yy + _INERTIA
+            yz = yz + _INERTIA * self._slopes[1]
             determinant = xx * yy - xy * xy
-            ahead, left = (xz * yy - yz * xy) / determinant, (yz * xx - xz * xy) / determinant
+            ahead = (xz * yy - yz * xy) / determinant
+            left = (yz * xx - xz * xy) / determinant
         self._slopes = np.clip([ahead, left], -_MAX_TILT, _MAX_TILT).tolist()

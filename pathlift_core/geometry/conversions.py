@@ -21,7 +21,8 @@ def pose_from(position: Any, turn: Any) -> Pose:
 
 
 def matrix_from(transform: Any) -> Array:
-    turn, shift = transform.rotation, transform.translation
+    turn = transform.rotation
+    shift = transform.translation
     rotation = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w])
     return rigid(rotation.as_matrix(), (shift.x, shift.y, shift.z))
 

@@ -75,7 +75,8 @@ class Mount(Settings):
 
 def rigid(rotation: Array, position: ArrayLike) -> Array:
     matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = rotation, position
+    matrix[:3, :3] = rotation
+    matrix[:3, 3] = position
     return matrix
 
 
@@ -89,8 +90,10 @@ def _rotation(roll: float, pitch: float, yaw: float) -> Array:
 
 def rotation_about(axis: int, angle: float) -> Array:
     """The right-handed 3x3 rotation about x (0), y (1) or z (2)."""
-    first, second = (axis + 1) % 3, (axis + 2) % 3
+    first = (axis + 1) % 3
+    second = (axis + 2) % 3
     matrix = np.eye(3)
     matrix[first, first] = matrix[second, second] = math.cos(angle)
-    matrix[second, first], matrix[first, second] = math.sin(angle), -math.sin(angle)
+    matrix[second, first] = math.sin(angle)
+    matrix[first, second] = -math.sin(angle)
     return matrix

@@ -17,7 +17,8 @@ def from_origin(path: Array) -> Array:
 
 def arc_lengths(polyline: Array) -> Array:
     """Distance along the polyline to each of its points."""
-    points, along = to_complex(polyline), np.zeros(len(polyline))
+    points = to_complex(polyline)
+    along = np.zeros(len(polyline))
     np.abs(points[1:] - points[:-1]).cumsum(out=along[1:])
     return along
 
@@ -37,7 +38,8 @@ def resample(polyline: Array, spacing: float) -> Array:
 
 def nearest_on_segments(starts: Array, ends: Array, point: Array) -> tuple[Array, Array]:
     """For each segment: how far along it (0 to 1) `point` is nearest, and how near."""
-    steps, offsets = to_complex(ends - starts), to_complex(point - starts)
+    steps = to_complex(ends - starts)
+    offsets = to_complex(point - starts)
     fractions = (offsets * steps.conj()).real / np.maximum(np.abs(steps) ** 2, 1e-12)
     fractions = fractions.clip(0, 1)
     return fractions, np.abs(offsets - fractions * steps)
@@ -46,7 +48,8 @@ def nearest_on_segments(starts: Array, ends: Array, point: Array) -> tuple[Array
 def progress_along(polyline: Array, point: Array) -> float:
     """Distance along the polyline to where it passes nearest to `point`."""
     fractions, gaps = nearest_on_segments(polyline[:-1], polyline[1:], point)
-    along, nearest = arc_lengths(polyline), gaps.argmin()
+    along = arc_lengths(polyline)
+    nearest = gaps.argmin()
     return float(along[nearest] + fractions[nearest] * (along[nearest + 1] - along[nearest]))
 
 

@@ -45,7 +45,9 @@ class Family:
 
 @cache
 def family() -> Family:
-    arc, one, none = progress_fractions(), np.ones(HORIZON), np.zeros(HORIZON)
+    arc = progress_fractions()
+    one = np.ones(HORIZON)
+    none = np.zeros(HORIZON)
 
     def both_sides(*sizes: float) -> list[float]:
         return [sign * size for size in sizes for sign in (1, -1)]

@@ -38,7 +38,8 @@ def _graph(kind: type[LiftNetwork], config: NetworkConfig) -> bytes:
         def forward(self, patches: Tensor, priors: Tensor) -> Tensor:
             return super().forward(patches[None], priors[None])[-1, 0]
 
-    network, file = OneFrame(config).eval(), io.BytesIO()
+    network = OneFrame(config).eval()
+    file = io.BytesIO()
     for tensor in network.parameters():  # The exporter would merge those that are equal.
         torch.nn.init.normal_(tensor)
     with warnings.catch_warnings():

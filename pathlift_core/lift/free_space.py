@@ -48,7 +48,8 @@ class FreeSpace:
         return (ranges <= self._free_range[sectors]) | (near & (points[..., 0] >= 0))
 
     def _polar(self, points: Array) -> tuple[Array, Array]:
-        x, y = points[..., 0] - self._viewpoint[0], points[..., 1] - self._viewpoint[1]
+        x = points[..., 0] - self._viewpoint[0]
+        y = points[..., 1] - self._viewpoint[1]
         turns = np.arctan2(y, x, dtype=np.float32) / (2 * np.pi) + 0.5
         return np.minimum((turns * _SECTORS).astype(np.intp), _SECTORS - 1), np.sqrt(x * x + y * y)
 

@@ -63,7 +63,8 @@ class PatchEmbedding(nn.Module):
         features = _compress(patches)
         if self.extremes is None:
             return self.linear(features)
-        near, far = _point_at(patches, tokens.NEAR), _point_at(patches, tokens.FAR)
+        near = _point_at(patches, tokens.NEAR)
+        far = _point_at(patches, tokens.FAR)
         heights = torch.stack([near[..., 2], patches[..., tokens.ANCHOR][..., 2], far[..., 2]], -1)
         extra = [_compress(near), _compress(far), 2 * torch.tanh(heights / 0.2)]
         return self.linear(features) + self.extremes(torch.cat([features, *extra], dim=-1))
@@ -72,9 +73,11 @@ class PatchEmbedding(nn.Module):
 class DecoderBlock(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.to_prior, self.to_self = Attention(config), Attention(config)
+        self.to_prior = Attention(config)
+        self.to_self = Attention(config)
         self.to_scene = Attention(config)
-        self.after_scene, self.after_self = FeedForward(config.width), FeedForward(config.width)
+        self.after_scene = FeedForward(config.width)
+        self.after_self = FeedForward(config.width)
         self.locality = Locality(config) if config.local_attention else None
 
     def forward(

@@ -12,7 +12,8 @@ from pathlift_core.lift.weights_file import Weights, loading
 
 class OnnxRuntime:
     def __init__(self, path: Path, threads: int = 1) -> None:
-        self._weights, self._threads = Weights.read(path), threads
+        self._weights = Weights.read(path)
+        self._threads = threads
         with loading(path, Exception):  # ONNX Runtime's errors share no narrower base.
             self._any_shape = self._session()
             self._one_prior = self._session(priors=1, horizon=HORIZON)  # twice as quick
@@ -23,7 +24,8 @@ class OnnxRuntime:
         return session.run(None, {"patches": patches, "priors": np.ascontiguousarray(priors)})[0]
 
     def _session(self, **sizes: int) -> onnxruntime.InferenceSession:
-        options, tensors = onnxruntime.SessionOptions(), self._weights.tensors
+        options = onnxruntime.SessionOptions()
+        tensors = self._weights.tensors
         options.intra_op_num_threads = self._threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         for axis, size in sizes.items():

@@ -18,15 +18,23 @@ _MIN_SEEN_PATCHES = 0.05  # share of the patches
 
 PATCH_TOKEN_SIZE = 16
 QUANTILES = slice(0, 5)  # of range along the ray, m: median, p10, p25, p75, p90
-MEDIAN, NEAR, FAR = 0, 1, 4
-VARIANCE, VALID_SHARE = 5, 6
-RAY, MOMENT, ANCHOR = slice(7, 10), slice(10, 13), slice(13, 16)  # body frame
+MEDIAN = 0
+NEAR = 1
+FAR = 4
+VARIANCE = 5
+VALID_SHARE = 6
+RAY = slice(7, 10)
+MOMENT = slice(10, 13)
+ANCHOR = slice(13, 16)  # body frame
 _QUANTILE_LEVELS = np.array([0.5, 0.1, 0.25, 0.75, 0.9])
 _PATCHES = np.arange(GRID**2)[:, None]
 
 PRIOR_TOKEN_SIZE = 12
-POSITION, NORMAL = slice(0, 2), slice(10, 12)
-_PROGRESS, _DIRECTION, _MOMENT_Z = 3, slice(4, 6), 9  # The rest is 0, as a prior lies on the floor.
+POSITION = slice(0, 2)
+NORMAL = slice(10, 12)
+_PROGRESS = 3
+_DIRECTION = slice(4, 6)
+_MOMENT_Z = 9  # The rest is 0, as a prior lies on the floor.
 
 
 def patch_tokens(frame: DepthFrame) -> Array:
@@ -39,7 +47,8 @@ def patch_tokens(frame: DepthFrame) -> Array:
     ranks = np.rint(_QUANTILE_LEVELS * (np.maximum(count, 1) - 1)[:, None]).astype(np.intp)
     np.fmax(ranges, 0, out=ranges)
     weight = 1 / np.maximum(count, 1)
-    mean, mean_square = weight * ranges.sum(axis=1), weight * np.einsum("ij,ij->i", ranges, ranges)
+    mean = weight * ranges.sum(axis=1)
+    mean_square = weight * np.einsum("ij,ij->i", ranges, ranges)
 
     patches = _rays(frame.camera, frame.mount).copy()
     patches[:, QUANTILES] = ranges[_PATCHES, ranks]
@@ -65,8 +74,10 @@ def prior_tokens(canonical: Array) -> Array:
     prior = np.zeros((*canonical.shape[:-1], PRIOR_TOKEN_SIZE), np.float32)
     direction = tangents(canonical)
     normal = direction[..., ::-1] * (-1, 1)
-    prior[..., POSITION], prior[..., _PROGRESS] = canonical, progress_fractions()
-    prior[..., _DIRECTION], prior[..., NORMAL] = direction, normal
+    prior[..., POSITION] = canonical
+    prior[..., _PROGRESS] = progress_fractions()
+    prior[..., _DIRECTION] = direction
+    prior[..., NORMAL] = normal
     prior[..., _MOMENT_Z] = -(canonical * normal).sum(axis=-1)
     return prior
 
@@ -76,7 +87,8 @@ def _rays(camera: Camera, mount: Mount) -> Array:
     """Patch tokens that lack only the readings."""
     patches = np.zeros((GRID**2, PATCH_TOKEN_SIZE), np.float32)
     patches[:, RAY] = rays = _sampling(camera)[2] @ mount.rotation.T
-    patches[:, MOMENT], patches[:, ANCHOR] = np.cross(mount.position, rays), mount.position
+    patches[:, MOMENT] = np.cross(mount.position, rays)
+    patches[:, ANCHOR] = mount.position
     return patches
 
 

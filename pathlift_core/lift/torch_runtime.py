@@ -43,7 +43,8 @@ class TorchRuntime:
     def _record(self, *shapes: Size) -> Callable[[list[Tensor]], Tensor]:
         """A CUDA graph starts the network's hundreds of tiny kernels in one launch."""
         slots = [torch.zeros(shape, device=self._device) for shape in shapes]
-        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        graph = torch.cuda.CUDAGraph()
+        stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             for _ in range(_WARM_UP):

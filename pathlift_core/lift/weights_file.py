@@ -14,7 +14,8 @@ from pathlift_core.common.settings import explain
 from pathlift_core.io.files import atomic_write, check_size
 from pathlift_core.lift.config import NetworkConfig
 
-FORMAT, VERSION = "pathlift-lifter", "1"
+FORMAT = "pathlift-lifter"
+VERSION = "1"
 _GRAPH = "onnx_graph"
 _MAX_BYTES = 1_000_000_000
 
@@ -44,7 +45,8 @@ class Weights:
             metadata = file.metadata() or {}
             if metadata.get("format") != FORMAT:
                 raise ValueError("it holds some other model")
-            if (version := metadata.get("version")) != VERSION:
+            version = metadata.get("version")
+            if version != VERSION:
                 raise ValueError(f"its format version is {version}; this PathLift reads {VERSION}")
             config = NetworkConfig.model_validate_json(metadata.get("network", ""))
             graph = file.get_tensor(_GRAPH).tobytes()

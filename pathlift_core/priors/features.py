@@ -36,7 +36,8 @@ class FeaturePrior:
             raise ValueError("the goal image has too little texture to be recognised")
         nodes = [self._view_of(image) for image in topomap]
         if nodes:
-            if (found := locate(goal_view, nodes)) is None:
+            found = locate(goal_view, nodes)
+            if found is None:
                 raise ValueError("the goal image shows no place on the topomap")
             index, relation = found
             nodes = nodes[: index + _is_passed(relation)]
@@ -88,7 +89,8 @@ class ViewFollower:
             return ARRIVED
         relations = self._relations(view)
         if not relations:
-            self._images_lost, self._images_at_goal = self._images_lost + 1, 0
+            self._images_lost = self._images_lost + 1
+            self._images_at_goal = 0
             return look_for_the_route(self._images_lost, self._route_side)
         self._images_lost = 0
         self._route_side = math.copysign(1, relations[min(relations)].yaw)

@@ -10,7 +10,8 @@ _JITTER = 0.02  # share of the period by which a stamp may come early
 
 class FrameBuffer(Generic[Frame]):
     def __init__(self, period: float, count: int) -> None:
-        self._period, self._count = period, count
+        self._period = period
+        self._count = count
         self._kept: deque[tuple[float, Frame]] = deque(maxlen=count)
 
     def is_due(self, stamp: float) -> bool:

@@ -42,7 +42,8 @@ class Relation:
 
 class ViewMaker:
     def __init__(self, camera: Camera, mount: Mount) -> None:
-        self._camera, self._rotation = camera, mount.rotation
+        self._camera = camera
+        self._rotation = mount.rotation
 
     def __call__(self, image: Array) -> View:
         """From a uint8 RGB image of this camera, at any resolution."""
@@ -80,7 +81,8 @@ def match_indices(here: Array, there: Array) -> tuple[Array, Array]:
     if min(len(here), len(there)) < 2:
         return np.empty(0, np.intp), np.empty(0, np.intp)
     distances = 2 - 2 * here @ there.T  # squared, of unit vectors
-    rows, best = np.arange(len(distances)), distances.argmin(axis=1)
+    rows = np.arange(len(distances))
+    best = distances.argmin(axis=1)
     first = distances[rows, best]
     mutual = first == distances.min(axis=0)[best]
     distances[rows, best] = np.inf
@@ -108,8 +110,10 @@ def relate(here: View, there: View) -> Relation | None:
     agree = errors < _TOLERANCE
     if agree.sum() < max(MIN_MATCHES, len(a) / 4):
         return None
-    bearing, in_their_axes = bearing_of(travel[0]), bearing_of(travel[1])
-    off_a, off_b = _off_axis(a[agree], bearing), _off_axis(b[agree], in_their_axes)
+    bearing = bearing_of(travel[0])
+    in_their_axes = bearing_of(travel[1])
+    off_a = _off_axis(a[agree], bearing)
+    off_b = _off_axis(b[agree], in_their_axes)
     offsets = np.sin(off_b - off_a) / np.maximum(np.sin(off_b), 0.1)  # the law of sines
     offset = max(float(np.quantile(offsets, 0.7)), 0.0)  # The nearer features say the most.
     return Relation(bearing, wrap_angle(bearing - in_their_axes), offset, int(agree.sum()))
@@ -120,9 +124,12 @@ def _best_travel(solutions: Array, a: Array, b: Array) -> tuple[Array, Array]:
     pairs = np.concatenate([solutions, -solutions], dtype=a.dtype).reshape(-1, 2, 2)
     pairs = pairs / np.maximum(np.linalg.norm(pairs, axis=-1, keepdims=True), 1e-12)
     left = pairs[..., ::-1] * np.array([-1, 1], pairs.dtype)
-    along_a, along_b = pairs[:, 0] @ a[:, :2].T, pairs[:, 1] @ b[:, :2].T
-    side_a, side_b = left[:, 0] @ a[:, :2].T, left[:, 1] @ b[:, :2].T
-    radial_a, radial_b = _length(side_a, a[:, 2]), _length(side_b, b[:, 2])
+    along_a = pairs[:, 0] @ a[:, :2].T
+    along_b = pairs[:, 1] @ b[:, :2].T
+    side_a = left[:, 0] @ a[:, :2].T
+    side_b = left[:, 1] @ b[:, :2].T
+    radial_a = _length(side_a, a[:, 2])
+    radial_b = _length(side_b, b[:, 2])
     # Travel moves a feature straight away from the direction of travel, never round or toward it.
     roundward = _length(
         side_a * radial_b - side_b * radial_a, a[:, 2] * radial_b - b[:, 2] * radial_a

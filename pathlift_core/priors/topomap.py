@@ -45,12 +45,14 @@ class TopomapWriter:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise ValueError(f"{folder} is not empty: choose another folder for the topomap")
-        self._folder, self._count = folder, 0
+        self._folder = folder
+        self._count = 0
 
     def add(self, image: Array) -> Path:
         if self._count == MAX_NODES:
             raise ValueError(f"the topomap {self._folder} is full, at {MAX_NODES} images")
-        write_image(path := self._folder / f"{self._count}.png", Image.fromarray(image))
+        path = self._folder / f"{self._count}.png"
+        write_image(path, Image.fromarray(image))
         self._count += 1
         return path
 

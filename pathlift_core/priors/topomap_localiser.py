@@ -24,7 +24,8 @@ class TopomapLocaliserSettings(Settings):
 
 class TopomapLocaliser:
     def __init__(self, node_count: int, settings: TopomapLocaliserSettings) -> None:
-        self._settings, self._last = settings, node_count - 1
+        self._settings = settings
+        self._last = node_count - 1
         self._distances = np.full(node_count, np.nan)  # smoothed; NaN outside the window
         self.node: int | None = None  # the nearest
         self.ticks_lost = self._ticks_at_goal = 0
@@ -38,15 +39,18 @@ class TopomapLocaliser:
 
     def update(self, distances: Array) -> None:
         """With the distances to `candidates()`."""
-        nodes, settings = self.candidates(), self._settings
+        nodes = self.candidates()
+        settings = self._settings
         is_searching = self.node is None or self.ticks_lost > 0
         before = self._distances[nodes]
         self._distances[:] = np.nan
         if not distances.min() < settings.lost_frames:
-            self.ticks_lost, self._ticks_at_goal = self.ticks_lost + 1, 0
+            self.ticks_lost = self.ticks_lost + 1
+            self._ticks_at_goal = 0
             return
         smoothed = np.where(np.isnan(before), distances, before + _SMOOTHING * (distances - before))
-        self._distances[nodes], self.ticks_lost = smoothed, 0
+        self._distances[nodes] = smoothed
+        self.ticks_lost = 0
         nearest = nodes[int(smoothed.argmin())]
         if self.node is None or is_searching:
             self.node = nearest
@@ -62,7 +66,8 @@ class TopomapLocaliser:
     @property
     def subgoal(self) -> int:
         """The first node ahead that has not been reached."""
-        node, last = min((self.node or 0) + 1, self._last), self.candidates()[-1]
+        node = min((self.node or 0) + 1, self._last)
+        last = self.candidates()[-1]
         while node < last and self._distances[node] < self._settings.near_frames:
             node += 1
         return node

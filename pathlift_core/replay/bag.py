@@ -62,5 +62,6 @@ class TopicCursor:
 
     def nearest(self, stamp: float) -> Any:
         while stamp_of(self._after) < stamp and (message := next(self._messages, None)):
-            self._before, self._after = self._after, message
+            self._before = self._after
+            self._after = message
         return min(self._before, self._after, key=lambda message: abs(stamp_of(message) - stamp))

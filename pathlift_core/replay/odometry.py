@@ -14,7 +14,8 @@ from pathlift_core.geometry.pose_history import PoseHistory
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.replay.bag import Bag, stamp_of
 
-_SPACING, _LOOKAHEAD = 0.1, 1.8  # m
+_SPACING = 0.1  # m
+_LOOKAHEAD = 1.8  # m
 _FIRST_TRANSFORMS = 500  # messages of each TF topic that are searched for the sensors
 
 
@@ -34,7 +35,8 @@ def sensor_to_body(bag: Bag, sensor_frame: str, base_frame: str) -> Array | None
             chain[frame] = matrix = matrix_from(transform) @ matrix
         return chain
 
-    sensor, base = to_ancestors(sensor_frame.lstrip("/")), to_ancestors(base_frame)
+    sensor = to_ancestors(sensor_frame.lstrip("/"))
+    base = to_ancestors(base_frame)
     shared = next((frame for frame in sensor if frame in base), None)
     return None if shared is None else np.linalg.inv(base[shared]) @ sensor[shared]
 
@@ -52,10 +54,12 @@ class BagOdometry:
         if not self.is_known:
             return Pose()
         while (self._history.latest() or (-math.inf,))[0] < stamp:
-            if (entry := next(self._present, None)) is None:
+            entry = next(self._present, None)
+            if entry is None:
                 break
             self._history.add(*entry)
-        if (pose := self._history.at(stamp)) is None:
+        pose = self._history.at(stamp)
+        if pose is None:
             raise ValueError("odometry does not cover this frame's stamp")
         return pose
 

@@ -37,7 +37,9 @@ def by_prior(colour: ColourCamera, loop: PriorLoop) -> ReplayPrior:
 
 def taught_by(bag: Bag, topic: str, new_odometry: Callable[[], BagOdometry]) -> Iterator[Array]:
     """The topomap that the recorder would have made of this drive."""
-    odometry, spacing, last = new_odometry(), KeyframeSpacing(), None
+    odometry = new_odometry()
+    spacing = KeyframeSpacing()
+    last = None
     for message in bag.messages(topic):
         try:
             pose = odometry.pose_at(stamp_of(message))

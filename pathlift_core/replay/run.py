@@ -29,7 +29,8 @@ from pathlift_core.viz.drawing import INK, captioned
 from pathlift_core.viz.frame_picture import HEIGHT, frame_picture
 
 VERSION = 1
-VIDEO, TABLE = "replay.mp4", "frames.csv"
+VIDEO = "replay.mp4"
+TABLE = "frames.csv"
 _COLUMNS = ("version", "stamp", "status", "linear", "angular", "path_length", "valid_depth")
 _COLUMNS_OF_POSE = ("x", "y", "yaw")
 
@@ -53,7 +54,8 @@ class Replay:
 
     def write(self, folder: Path) -> None:
         """A frame that cannot be used gets a row that says why. Ctrl-C keeps what is done."""
-        topic, cause = self.topics.depth_topic, ""
+        topic = self.topics.depth_topic
+        cause = ""
         rate = np.clip(self.bag.count(topic) / max(self.bag.duration, 1e-3), 1, 60)
         with _table(folder / TABLE) as table, _video(folder / VIDEO, rate) as video:
             messages = tqdm(self.bag.messages(topic), total=self.bag.count(topic), unit="frame")
@@ -85,7 +87,8 @@ class Replay:
             image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
             picture = np.hstack([captioned(image, (f"{frame.stamp:.2f} s", INK)), picture])
         video.add(picture)
-        length, valid = arc_lengths(from_origin(step.path))[-1], np.mean(readings(frame.depth) > 0)
+        length = arc_lengths(from_origin(step.path))[-1]
+        valid = np.mean(readings(frame.depth) > 0)
         numbers = np.round([step.linear, step.angular, length, valid, *pose], 3).tolist()
         values = [frame.stamp, str(step.status), *numbers]
         return dict(zip(_COLUMNS[1:] + _COLUMNS_OF_POSE, values, strict=True))
@@ -95,7 +98,9 @@ class _Video:
     """It takes the size of its first picture."""
 
     def __init__(self, path: Path, rate: float) -> None:
-        self._path, self._rate, self.writer = path, rate, cv2.VideoWriter()
+        self._path = path
+        self._rate = rate
+        self.writer = cv2.VideoWriter()
         self.size: tuple[int, ...] = ()
 
     def add(self, picture: Array) -> None:

@@ -65,7 +65,8 @@ def clouds(
 
 def mount_from_floor(bag: Bag, topic: str, depth_of: DepthOf) -> Mount:
     """The median of what the first frames show."""
-    seen, cause = [], ""
+    seen = []
+    cause = ""
     for message in islice(bag.messages(topic), _LOOKS):
         try:
             mount = floor.estimate_mount(*depth_of(message))

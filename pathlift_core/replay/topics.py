@@ -21,7 +21,8 @@ class Topics(Settings):
 
 def find_topics(bag: Bag, asked: Topics) -> Topics:
     """Depth is preferred to a pair, and a pair to a cloud."""
-    images, clouds = bag.topics(*IMAGES), bag.topics("PointCloud2")
+    images = bag.topics(*IMAGES)
+    clouds = bag.topics("PointCloud2")
     depths = [topic for topic in images if _holds_depth(bag, topic)]
     pictures = [topic for topic in images if topic not in depths]
     rights = {

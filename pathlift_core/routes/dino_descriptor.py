@@ -16,7 +16,8 @@ from pathlift_core.priors.learned.shapes import TensorShapes
 
 _WEIGHTS = "model.safetensors"
 _MAX_BYTES = 2_000_000_000
-_SIZE, _PATCH = (224, 126), 14  # px
+_SIZE = (224, 126)  # px
+_PATCH = 14  # px
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 _RENAMES = {

@@ -183,7 +183,8 @@ class RouteRecorder:
             if may_search:
                 self._searched_at = along
             may_search |= self._joiner.hints.get(number) is not None
-            if edge := self._joiner.join(number, may_search):
+            edge = self._joiner.join(number, may_search)
+            if edge:
                 self._add_join(edge)
 
     def _add_join(self, edge: Edge) -> None:

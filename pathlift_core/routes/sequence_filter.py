@@ -13,17 +13,20 @@ from pathlift_core.routes.snapshot import Snapshot
 
 _BACK = 0.03  # the chance of going one keyframe back between two new views
 _ONWARD = (0.22, 0.55, 0.15, 0.05)  # and of going on by none, one, two and three
-_LEAVING, _REJOINING = 0.02, 0.03
+_LEAVING = 0.02
+_REJOINING = 0.03
 _NEW_VIEW = 0.6  # likeness to the last new view, below which an image is fresh evidence
 # A keyframe counts when it is more alike than a wrong one would be. That level is taken from the
 # keyframes elsewhere, so it rises where a route repeats itself.
-_WRONG_QUANTILE, _WRONG_MARGIN = 0.8, 1.2
+_WRONG_QUANTILE = 0.8
+_WRONG_MARGIN = 1.2
 _LEAST_WRONG = 0.04
 _FEWEST_ELSEWHERE = 4  # keyframes; with fewer, the level is _USUAL_WRONG
 _USUAL_WRONG = 0.12
 _SHARPNESS = 3
 _ODDS = (0.02, 300.0)  # the range of what one image can say
-_ELSEWHERE, _HERE = 1.6, 1.1  # m along edges, at 0.5 m a keyframe where there are no poses
+_ELSEWHERE = 1.6
+_HERE = 1.1  # m along edges, at 0.5 m a keyframe where there are no poses
 _SURE = 0.8
 _SAMPLE = 25  # keyframes
 

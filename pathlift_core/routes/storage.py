@@ -22,8 +22,10 @@ from pathlift_core.io.files import check_size, write_durably
 from pathlift_core.routes.graph import Edge, RouteGraph
 from pathlift_core.routes.keyframe import Keyframe
 
-FORMAT, VERSION = "pathlift-route-map", 1
-INDEX, KEYFRAMES = "map.json", "keyframes"
+FORMAT = "pathlift-route-map"
+VERSION = 1
+INDEX = "map.json"
+KEYFRAMES = "keyframes"
 MAX_KEYFRAMES = 10_000
 _MAX_INDEX_BYTES = 30_000_000
 _MAX_FILE_BYTES = 1_000_000

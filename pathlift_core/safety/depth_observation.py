@@ -30,7 +30,9 @@ _AHEAD = np.linspace(0.1, LONGEST_BLIND_RANGE, 97)  # m
 
 class DepthObservation:
     def __init__(self, frame: DepthFrame, robot: Robot, tilt: TiltEstimator) -> None:
-        self._camera, self._robot, self._lanes = frame.camera, robot, dict[float, Array]()
+        self._camera = frame.camera
+        self._robot = robot
+        self._lanes = dict[float, Array]()
         self._stride = stride = math.ceil(frame.camera.width / _WORKING_WIDTH)
         thinned = (slice(stride // 2, None, stride),) * 2
         raw = frame.depth[thinned].astype(np.float32)
@@ -45,10 +47,12 @@ class DepthObservation:
             depth = _nearest_within(readings(frame.depth).astype(np.float32), block)[thinned]
         else:
             depth = _denoised(depth)
-        self._depth, self._nearest = depth, _nearest_within(depth, _WINDOW)
+        self._depth = depth
+        self._nearest = _nearest_within(depth, _WINDOW)
         optical = _thinned_rays(frame.camera, stride) * depth
         self._mount = tilt.level(frame.mount, optical)
-        rotation, self.eye = self._mount.rotation.astype("f4"), self._mount.position.astype("f4")
+        rotation = self._mount.rotation.astype("f4")
+        self.eye = self._mount.position.astype("f4")
         self._points = rotation @ optical.reshape(3, -1)  # NaN for no reading
         self._points += self.eye[:, None]
 
@@ -58,8 +62,11 @@ class DepthObservation:
 
     def obstacles(self) -> Array:
         """(N, 3) points that the body would meet. Those at z = 0 mark a drop."""
-        robot, points, eye = self._robot, self._points, self.eye
-        ranges, heights = lengths(points.T), points[2]
+        robot = self._robot
+        points = self._points
+        eye = self.eye
+        ranges = lengths(points.T)
+        heights = points[2]
         step = robot.step_height + _HEIGHT_SLACK * ranges
         is_solid = is_at_body_height(heights, ranges, robot)
         is_solid &= (heights > step + _FLOOR_NOISE) | self._in_patches(is_solid)
@@ -126,7 +133,8 @@ class DepthObservation:
         """Flat indices into the working image, the points' depths, and which are in view."""
         optical = self._mount.to_optical(points)
         places = np.rint((self._camera.project(optical).T - self._stride // 2) / self._stride)
-        (height, width), (columns, rows) = self._depth.shape, places
+        height, width = self._depth.shape
+        columns, rows = places
         in_view = (columns >= border) & (columns < width - border)
         in_view &= (rows >= border) & (rows < height - border)
         pixels = np.fmin(np.fmax(rows * width + columns, 0), self._depth.size - 1).astype(np.intp)
@@ -140,7 +148,8 @@ def is_at_body_height(heights: Array, ranges: Array, robot: Robot) -> Array:
 
 def _at_height(places: Array, height: float) -> Array:
     points = np.empty((3, len(places)))
-    points[:2], points[2] = places.T, height
+    points[:2] = places.T
+    points[2] = height
     return points.T
 
 
@@ -172,11 +181,15 @@ def _denoised(depth: Array) -> Array:
     padded = cv2.copyMakeBorder(
         np.fmax(1 / depth, -1), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(-1,)
     )
-    width, flat = padded.shape[1], padded.ravel()  # Flat slices are quicker.
-    count, total, tolerance = np.ones(len(flat), np.uint8), flat.copy(), 0.06 + 0.02 * flat
+    width = padded.shape[1]
+    flat = padded.ravel()  # Flat slices are quicker.
+    count = np.ones(len(flat), np.uint8)
+    total = flat.copy()
+    tolerance = 0.06 + 0.02 * flat
     tolerance *= flat
     for shift in (1, width - 1, width, width + 1):
-        before, after = slice(-shift), slice(shift, None)
+        before = slice(-shift)
+        after = slice(shift, None)
         difference = np.abs(flat[before] - flat[after])
         for own, other in ((before, after), (after, before)):
             agrees = (difference < tolerance[own]).view(np.uint8)
@@ -188,7 +201,8 @@ def _denoised(depth: Array) -> Array:
 
 def _between_readings(depth: Array) -> Array:
     """Which pixels have a reading a little above them, and another a little below."""
-    valid, rows = (depth > 0).view(np.uint8), round(_BEAM_GAP * depth.shape[1])
+    valid = (depth > 0).view(np.uint8)
+    rows = round(_BEAM_GAP * depth.shape[1])
     upper = np.pad(np.ones((rows, 3), np.uint8), ((0, rows + 1), (0, 0)))
     return (cv2.dilate(valid, upper) > 0) & (cv2.dilate(valid, upper[::-1]) > 0)
 

@@ -29,10 +29,13 @@ _BACKING_OFF = 4.0  # m of open floor that take as long as going back to look
 
 class DetourPlanner:
     def __init__(self, local_map: LocalMap, radius: float, margin: float) -> None:
-        self._local_map, self._here = local_map, local_map.pose.position
-        self._radius, self._margin = radius, margin
+        self._local_map = local_map
+        self._here = local_map.pose.position
+        self._radius = radius
+        self._margin = margin
         places = _OFFSETS + SPACING * np.rint(self._here / SPACING)
-        self._places, self._distances = places, lengths(places - self._here)
+        self._places = places
+        self._distances = lengths(places - self._here)
         gaps, is_clear = self._gaps(local_map.obstacles, margin)
         self._places, self._cells, self._distances, gaps = (
             part.compress(is_clear, axis=0) for part in (places, _CELLS, self._distances, gaps)
@@ -85,15 +88,18 @@ class DetourPlanner:
 
     def _gaps(self, field: DistanceField, margin: float) -> tuple[Array, Array]:
         """The gap at each place, and whether the robot may go there."""
-        distances, gaps = self._distances, field.at(self._places) - self._radius
+        distances = self._distances
+        gaps = field.at(self._places) - self._radius
         present = field.at(self._here[None])[0] - self._radius
         allowed = gaps >= required_gap(present, distances, margin)
         return gaps, allowed | (distances < 0.75 * SPACING)
 
     def _best(self, allowed: Array, cost: Array, end_cost: Array) -> tuple[Array, float]:
         graph = grid_graph(self._cells.compress(allowed, axis=0), cost[allowed], SPACING)
-        start, places = self._distances[allowed].argmin(), self._places.compress(allowed, axis=0)
+        start = self._distances[allowed].argmin()
+        places = self._places.compress(allowed, axis=0)
         spent, previous = dijkstra(graph, False, start, return_predecessors=True)
-        end = int((totals := spent + end_cost[allowed]).argmin())
+        totals = spent + end_cost[allowed]
+        end = int(totals.argmin())
         nodes = [end, *nodes_after(end, previous)][-2::-1]
         return np.vstack([self._here, places[nodes]]), float(totals[end])

@@ -35,7 +35,9 @@ class GuardSettings(Settings):
 
 class Guard:
     def __init__(self, robot: Robot, settings: GuardSettings) -> None:
-        self._robot, self._settings, self._view_planner = robot, settings, ViewPlanner()
+        self._robot = robot
+        self._settings = settings
+        self._view_planner = ViewPlanner()
         self._last: Array | None = None  # the way last chosen, with its unseen part
         self._target: Array | None = None  # of the detour under way
 
@@ -51,7 +53,8 @@ class Guard:
         `direction` is the prior's, in the body frame. `nearness` rises from 0 to 1 toward the goal.
         """
         checker = MotionChecker(self._robot, self._settings.margin, local_map)
-        if plan := self._view_planner.go_on(checker):
+        plan = self._view_planner.go_on(checker)
+        if plan:
             return plan
         lifted = self._best_lifted([checker.sweep(path) for path in lift()])
         if lifted is None or self._target is not None:
@@ -63,13 +66,16 @@ class Guard:
                 detour = self._detour(target, checker)
                 if detour.length > USEFUL_LENGTH and _offset(lifted, detour.polyline) > _AGREEMENT:
                     return self._take(detour, target, checker)
-        self._last, self._target = lifted.polyline, None
+        self._last = lifted.polyline
+        self._target = None
         return checker.drive(lifted, Status.DRIVING)
 
     def turn(self, bearing: float, local_map: LocalMap) -> Plan:
         """Toward a prior that points out of view, unless a detour is what faces away from it."""
-        checker, target = MotionChecker(self._robot, self._settings.margin, local_map), self._target
-        if plan := self._view_planner.go_on(checker):
+        checker = MotionChecker(self._robot, self._settings.margin, local_map)
+        target = self._target
+        plan = self._view_planner.go_on(checker)
+        if plan:
             return plan
         if target is not None and abs(bearing_of(local_map.pose.to_body(target))) > _ROUNDABOUT:
             return self._take(self._detour(target, checker), target, checker)
@@ -102,7 +108,8 @@ class Guard:
 
     def _take(self, detour: SweptPath, target: Array, checker: MotionChecker) -> Plan:
         before, after = np.linalg.norm(detour.polyline[[0, -1]] - target, axis=1)
-        self._last, self._target = detour.polyline, target
+        self._last = detour.polyline
+        self._target = target
         if before - after > _LEAST_GAIN:
             can_drive = detour.safe_length >= SHORTEST_MOVE
             spot = detour.first_unseen(checker.local_map)

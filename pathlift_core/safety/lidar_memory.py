@@ -15,7 +15,8 @@ _RANGE_SLACK = 0.08  # m
 
 class LidarMemory:
     def __init__(self, robot: Robot) -> None:
-        self._robot, self._voxels = robot, VoxelFilter(robot.height)
+        self._robot = robot
+        self._voxels = VoxelFilter(robot.height)
         self.points = np.empty((0, 3))
 
     def update(self, returns: Array, eye: Array, pose: Pose) -> None:
@@ -26,7 +27,8 @@ class LidarMemory:
 
         old = np.column_stack([pose.to_body(self.points[:, :2]), self.points[:, 2]])
         cells, ranges = _polar(old - eye)
-        is_gone = np.isfinite(beyond := nearest.take(cells)) & (beyond > ranges + _RANGE_SLACK)
+        beyond = nearest.take(cells)
+        is_gone = np.isfinite(beyond) & (beyond > ranges + _RANGE_SLACK)
         distances = lengths(returns)
         new = returns[
             is_at_body_height(returns[:, 2], distances, self._robot) & (distances < SIGHT)

@@ -27,7 +27,10 @@ class DistanceField:
     """Distance to the marked cells of a grid, which is indexed [x, y], up to `far` metres."""
 
     def __init__(self, marked: Array, corner: Array, cell: float, far: float) -> None:
-        self._marked, self._corner, self._cell, self._far = marked, corner, cell, far
+        self._marked = marked
+        self._corner = corner
+        self._cell = cell
+        self._far = far
         self._in_cells: Array = np.empty((0, 0), np.float32)
         self._known = [0, 0, 0, 0]  # the window that those cover: from x, from y, to x, to y
 
@@ -63,14 +66,16 @@ class DistanceField:
 
     def _cover(self, x: Array, y: Array) -> None:
         """Most frames ask along one path, which needs a fifth of the grid. Any more takes all."""
-        reach, side = self._far / self._cell + 3, len(self._marked)
+        reach = self._far / self._cell + 3
+        side = len(self._marked)
         window = [int(max(min(values.min(), side) - reach, 0)) for values in (x, y)]
         window += [int(min(max(values.max(), 0) + reach, side)) for values in (x, y)]
         if self._in_cells.size:
             if (np.subtract(window, self._known) * (1, 1, -1, -1) >= 0).all():
                 return
             window = [0, 0, side, side]
-        self._known, part = window, self._marked[window[0] : window[2], window[1] : window[3]]
+        self._known = window
+        part = self._marked[window[0] : window[2], window[1] : window[3]]
         if part.any():
             unmarked = (~part).view(np.uint8)
             self._in_cells = cv2.distanceTransform(unmarked, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)

@@ -25,12 +25,15 @@ _HALF = round(KEPT_RANGE / _CELL)
 _OFFSETS = _CELL * (np.moveaxis(np.indices((2 * _HALF + 1,) * 2), 0, -1) - _HALF).copy()
 _RANGES = np.linalg.norm(_OFFSETS, axis=-1)
 _IN_SIGHT = _RANGES < SIGHT - 0.2
-_UNSEEN, _ASSUMED, _SEEN = 0, 1, 2
+_UNSEEN = 0
+_ASSUMED = 1
+_SEEN = 2
 
 
 class ObstacleMemory:
     def __init__(self, robot: Robot) -> None:
-        self._robot, self._tilt = robot, TiltEstimator()
+        self._robot = robot
+        self._tilt = TiltEstimator()
         self._points = np.empty((0, 4))  # x, y, z, and when each last did not seem gone
         self._floor = np.zeros(_IN_SIGHT.shape, np.uint8)
         self._centre = np.zeros(2)  # of that grid, in cells
@@ -47,7 +50,8 @@ class ObstacleMemory:
         layers = [self._points, *(scanner.points for scanner in self.scanners.values())]
         layers += [] if extra is None else [pose.to_world(extra)]
         self.places = points = np.concatenate([layer[:, :2] for layer in layers])
-        corner, unseen = _CELL * (self._centre - _HALF), self._floor == _UNSEEN
+        corner = _CELL * (self._centre - _HALF)
+        unseen = self._floor == _UNSEEN
         blind_range = view.blind_range(0.0) + _CELL / 2
         far = self._robot.outline.outer_radius + _WIDEST_GAP
         field = partial(DistanceField, corner=corner, cell=_CELL, far=far)
@@ -70,10 +74,13 @@ class ObstacleMemory:
         np.copyto(old[:, 3], now, where=~seems_gone)
         kept = ~gone & (np.abs(now - old[:, 3]) < _SILENCE) & (lengths(seen_from_here) < KEPT_RANGE)
         found = view.obstacles()
-        if len(behind := self._far_sides(found, view, pose)):
+        behind = self._far_sides(found, view, pose)
+        if len(behind):
             found = np.concatenate([found, behind])
         new = np.empty((len(found), 4))
-        new[:, :2], new[:, 2], new[:, 3] = pose.to_world(found[:, :2]), found[:, 2], now
+        new[:, :2] = pose.to_world(found[:, :2])
+        new[:, 2] = found[:, 2]
+        new[:, 3] = now
         # When someone walks off, their feet may be out of view. Those become unseen floor, which
         # the robot does not enter either, but goes to look at.
         cells = self._cells(old)
@@ -108,10 +115,13 @@ class ObstacleMemory:
 
     def _update_floor(self, view: DepthObservation, pose: Pose) -> None:
         centre = np.rint(pose.position / _CELL)
-        if (shift := (self._centre - centre).clip(-3 * _HALF, 3 * _HALF)).any():
-            move, size = np.array([[1, 0, shift[1]], [0, 1, shift[0]]]), self._floor.shape
+        shift = (self._centre - centre).clip(-3 * _HALF, 3 * _HALF)
+        if shift.any():
+            move = np.array([[1, 0, shift[1]], [0, 1, shift[0]]])
+            size = self._floor.shape
             self._floor = cv2.warpAffine(self._floor, move, size, flags=cv2.INTER_NEAREST)
-        floor, self._centre = self._floor, centre
+        floor = self._floor
+        self._centre = centre
         if floor[_HALF, _HALF] == _UNSEEN:  # The robot has just started, or was moved by hand.
             radius = self._robot.outline.outer_radius
             ring = math.hypot(view.blind_range(radius + 2 * _CELL), radius) + 3 * _CELL

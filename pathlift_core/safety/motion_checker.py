@@ -23,7 +23,9 @@ _ROOMY = 0.2  # m of spare gap at which the robot keeps its top speed
 
 class MotionChecker:
     def __init__(self, robot: Robot, margin: float, local_map: LocalMap) -> None:
-        self._robot, self._margin, self.local_map = robot, margin, local_map
+        self._robot = robot
+        self._margin = margin
+        self.local_map = local_map
 
     def sweep(self, polyline: Array) -> SweptPath:
         return sweep(polyline, self.local_map, self._robot.outline, self._margin)
@@ -38,7 +40,8 @@ class MotionChecker:
             if extra and tried[-1].clear_length == tried[-1].length:
                 continue
             search = DetourPlanner(self.local_map, radius + extra, self._margin)
-            tried.append(swept := self.sweep(search.relaxed(find(search))))
+            swept = self.sweep(search.relaxed(find(search)))
+            tried.append(swept)
             if swept.clear_length >= USEFUL_LENGTH:
                 return swept
         return max(tried, key=lambda swept: swept.clear_length)
@@ -56,7 +59,8 @@ class MotionChecker:
 
     def turn(self, bearing: float, status: Status) -> Plan:
         """On the spot, as far as the footprint allows."""
-        pose, turns = self.local_map.pose, np.linspace(0, bearing, 64)
+        pose = self.local_map.pose
+        turns = np.linspace(0, bearing, 64)
         poses = np.array(pose) + turns[:, None] * (0, 0, 1)
         spare = np.minimum(
             *spare_gaps(poses, 0 * turns, self.local_map, self._robot.outline, self._margin)

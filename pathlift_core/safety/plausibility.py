@@ -20,12 +20,17 @@ class FreezeCheck:
     """A sensor that repeats one reading while the robot moves."""
 
     def __init__(self) -> None:
-        self._last, self._taken_at, self._is_frozen = memoryview(b""), Pose(), False
+        self._last = memoryview(b"")
+        self._taken_at = Pose()
+        self._is_frozen = False
 
     def is_frozen(self, content: Any, pose: Pose) -> bool:
         """`content` is kept, not copied. A live sensor's differs within its first few bytes."""
-        if (reading := memoryview(content).cast("B")) != self._last:
-            self._last, self._taken_at, self._is_frozen = reading, pose, False
+        reading = memoryview(content).cast("B")
+        if reading != self._last:
+            self._last = reading
+            self._taken_at = pose
+            self._is_frozen = False
         self._is_frozen |= _is_farther(self._taken_at, pose, *_VISIBLE_MOVE)
         return self._is_frozen
 
@@ -40,7 +45,8 @@ class JumpCheck:
     def has_jumped(self, stamp: float, pose: Pose) -> bool:
         if not pose.is_finite:
             return False
-        (then, before), self._last = self._last or (stamp, pose), (stamp, pose)
+        then, before = self._last or (stamp, pose)
+        self._last = (stamp, pose)
         elapsed = min(abs(stamp - then), 1.0)  # Later, the robot has been stopped for the gap.
         allowed = (j + 2 * limit * elapsed for j, limit in zip(_JUMP, self._limits, strict=True))
         return _is_farther(before, pose, *allowed)
@@ -50,18 +56,21 @@ class StallCheck:
     """Odometry that stays exactly the same while the robot is told to move."""
 
     def __init__(self, robot: Robot, timeout: float) -> None:
-        self._timeout, self._from_rest = timeout, robot.latency + _SETTING_OFF
+        self._timeout = timeout
+        self._from_rest = robot.latency + _SETTING_OFF
         self._pose = Pose()
         self.reset()
 
     def reset(self) -> None:
-        self._pushed, self._patience = 0.0, self._from_rest  # s
+        self._pushed = 0.0  # s
+        self._patience = self._from_rest  # s
 
     def is_stalled(self, pose: Pose, command: tuple[float, float], dt: float) -> bool:
         """`command` has held for `dt`. A stall lasts until the pose changes, or a reset."""
         is_brisk = any(abs(part) > least for part, least in zip(command, _BRISK, strict=True))
         if pose != self._pose:
-            self._pose, self._pushed = pose, 0.0
+            self._pose = pose
+            self._pushed = 0.0
             self._patience = self._timeout if is_brisk else self._from_rest
         elif is_brisk:
             self._pushed += dt

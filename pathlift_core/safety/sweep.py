@@ -40,12 +40,14 @@ class SweptPath:
         """The unseen spot that ends the safe part, if one does."""
         if self.safe_length >= self.clear_length:
             return None
-        places, stopped_at = local_map.unseen.places, self.poses[(self.spare_seen < 0).argmax(), :2]
+        places = local_map.unseen.places
+        stopped_at = self.poses[(self.spare_seen < 0).argmax(), :2]
         return places[lengths(places - stopped_at).argmin()]
 
     def safe_part(self) -> tuple[Array, Array]:
         """That much of the polyline, and the least spare gap near each of its points."""
-        length, vertices = self.safe_length, arc_lengths(self.polyline)
+        length = self.safe_length
+        vertices = arc_lengths(self.polyline)
         polyline = self.polyline
         if length < self.length:
             vertices = np.append(vertices[vertices < length], length)
@@ -60,10 +62,12 @@ class SweptPath:
 
 def sweep(polyline: Array, local_map: LocalMap, footprint: Footprint, margin: float) -> SweptPath:
     """The robot first turns on the spot to face along the polyline, and turns at its corners."""
-    places, length = to_complex(resample(polyline, STEP)), arc_lengths(polyline)[-1]
+    places = to_complex(resample(polyline, STEP))
+    length = arc_lengths(polyline)[-1]
     along = np.arange(len(places)) * (length / (len(places) - 1))
     yaws = np.empty(len(places))  # with which the robot arrives at each
-    yaws[0], yaws[1:] = local_map.pose.yaw, np.angle(places[1:] - places[:-1])
+    yaws[0] = local_map.pose.yaw
+    yaws[1:] = np.angle(places[1:] - places[:-1])
     if footprint.swing:
         places, yaws, along = _with_turns(places, np.unwrap(yaws), along, footprint.swing)
     poses = np.array([places.real, places.imag, yaws]).T
@@ -74,7 +78,9 @@ def sweep(polyline: Array, local_map: LocalMap, footprint: Footprint, margin: fl
 
 def _with_turns(places: Array, yaws: Array, along: Array, swing: float) -> list[Array]:
     """With checks during each turn too, as a polygon's corners then move."""
-    places, yaws, along = places.repeat(2)[:-1], yaws.repeat(2)[1:], along.repeat(2)[:-1]
+    places = places.repeat(2)[:-1]
+    yaws = yaws.repeat(2)[1:]
+    along = along.repeat(2)[:-1]
     moved = along + swing * np.abs(np.diff(yaws, prepend=yaws[0])).cumsum()
     checks = np.linspace(0, moved[-1], int(moved[-1] / STEP) + 2)
     return [np.interp(checks, moved, values) for values in (places, yaws, along)]
@@ -84,10 +90,8 @@ def spare_gaps(
     poses: Array, along: Array, local_map: LocalMap, footprint: Footprint, margin: float
 ) -> tuple[Array, Array]:
     """To obstacles and to the unseen, for (N, 3) poses that start with the robot's own."""
-    obstacles, unseen = (
-        local_map.obstacles.gaps(footprint, poses),
-        local_map.unseen.gaps(footprint, poses),
-    )
+    obstacles = local_map.obstacles.gaps(footprint, poses)
+    unseen = local_map.unseen.gaps(footprint, poses)
     return (
         obstacles - required_gap(obstacles[0], along, margin),
         unseen - required_gap(unseen[0], along, 0.0),

@@ -11,7 +11,8 @@ from pathlift_core.safety.motion_checker import SHORTEST_MOVE, MotionChecker
 _LAST_CHANCE = 0.3  # m beyond the blind range; any nearer, and a spot would be too near to see
 _GLANCES = np.array([0.8, -0.8, 0.0])  # rad from the blocked way
 _FIRST_WAIT = 2.0  # s; each wait in the same place is twice as long as the last
-_SAME_SPOT, _SAME_PLACE = 0.15, 1.0  # m
+_SAME_SPOT = 0.15  # m
+_SAME_PLACE = 1.0  # m
 
 
 class ViewPlanner:
@@ -19,7 +20,9 @@ class ViewPlanner:
         self._spot: Array | None = None  # what the robot has set out to look at
         self._invisible = np.empty((0, 2))  # spots that stayed unseen while it faced them
         self._glances = np.empty((0, 2))
-        self._blocked_at, self._wait, self._next_glance = np.full(2, np.inf), 0.0, 0.0
+        self._blocked_at = np.full(2, np.inf)
+        self._wait = 0.0
+        self._next_glance = 0.0
 
     def invisible(self, local_map: LocalMap) -> Array:
         self._invisible = self._invisible[local_map.is_unseen(self._invisible)]
@@ -27,7 +30,8 @@ class ViewPlanner:
 
     def go_on(self, checker: MotionChecker) -> Plan | None:
         """Face the spot, after backing off over seen floor if need be. None once that is over."""
-        spot, self._spot = self._spot, None
+        spot = self._spot
+        self._spot = None
         if spot is None or not checker.local_map.is_unseen(spot[None])[0]:
             return None
         if _could_see(spot, checker.local_map):
@@ -56,16 +60,21 @@ class ViewPlanner:
 
     def when_blocked(self, target: Array, checker: MotionChecker) -> Plan:
         """Now and then look to both sides, as whoever stood there may have left."""
-        here, now = checker.local_map.pose.position, checker.local_map.stamp
+        here = checker.local_map.pose.position
+        now = checker.local_map.stamp
         if not np.linalg.norm(here - self._blocked_at) < _SAME_PLACE:
-            self._blocked_at, self._wait, self._next_glance = here, _FIRST_WAIT, now + _FIRST_WAIT
+            self._blocked_at = here
+            self._wait = _FIRST_WAIT
+            self._next_glance = now + _FIRST_WAIT
             self._glances = self._glances[:0]
         if now >= self._next_glance and not len(self._glances):
-            self._glances, self._wait = here + rotate(target - here, _GLANCES), 2 * self._wait
+            self._glances = here + rotate(target - here, _GLANCES)
+            self._wait = 2 * self._wait
             self._invisible = self._invisible[:0]
         while len(self._glances):
             self._next_glance = now + self._wait
-            if plan := checker.face(self._glances[0]):
+            plan = checker.face(self._glances[0])
+            if plan:
                 return plan
             self._glances = self._glances[1:]
         return checker.face(target, _GLANCES[0]) or Plan.stop(Status.BLOCKED)

@@ -16,7 +16,8 @@ class VoxelFilter:
 
     def newest(self, points: Array, pose: Pose) -> Array:
         """The last row of those in each box. Rows begin with x, y and z in odom."""
-        centre, (_, side, layers) = np.array([[pose.x], [pose.y], [0]]), self._last.shape
+        centre = np.array([[pose.x], [pose.y], [0]])
+        _, side, layers = self._last.shape
         cells = np.subtract(points[:, :3].T, centre, order="C") / _SIZE[:, None]
         boxes = (np.array([side * layers, layers, 1.0]) @ np.rint(cells)).astype(np.intp)
         boxes += self._last.size // 2

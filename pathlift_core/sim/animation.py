@@ -25,13 +25,15 @@ class Animation:
     def __init__(self, simulation: Simulation, path: Path) -> None:
         if path.suffix.lower() not in _SUFFIXES:
             raise ValueError(f"the animation {path} must end in {' or '.join(_SUFFIXES)}")
-        self._simulation, self.path = simulation, path
+        self._simulation = simulation
+        self.path = path
         self._pictures: list[Image.Image] = []
         self._trail: list[Array] = []
 
     def add(self, frame: DepthFrame, prior_output: PriorOutput, path: Array, status: str) -> None:
         """Draw this tick if it has a colour image. `path` is in the body frame."""
-        simulation, rig = self._simulation, self._simulation.rig
+        simulation = self._simulation
+        rig = self._simulation.rig
         if not simulation.image_due:
             return
         view = drawing.camera_panel(simulation.image(), rig.colour_camera, rig.mount, path)

@@ -17,8 +17,10 @@ BARN_SUFFIX = ".world"
 BARN_RADIUS = 0.25  # m, of the robot
 _MAX_BYTES = 20_000_000
 # As the BARN Challenge places them, m:
-_START, _GOAL = (-2.25, 3.0), (-2.25, 13.0)
-_FIRST_CELL, _CELL = (-4.575, 5.075), 0.15
+_START = (-2.25, 3.0)
+_GOAL = (-2.25, 13.0)
+_FIRST_CELL = (-4.575, 5.075)
+_CELL = 0.15
 
 
 def load_barn(path: Path) -> tuple[World, Array]:
@@ -46,7 +48,8 @@ def _post(model: ElementTree.Element) -> Array:
 def _reference_cells(world: Path) -> Array:
     name = world.with_suffix(".npy").name.replace("world", "path")
     places = [world.with_name(name), world.parent / "path_files" / name]
-    if (path := next(filter(Path.exists, places), None)) is None:
+    path = next(filter(Path.exists, places), None)
+    if path is None:
         raise ValueError(f"{world} has no reference path: put {name} beside it, or in path_files")
     check_size(path, _MAX_BYTES)
     try:

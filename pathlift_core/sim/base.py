@@ -23,21 +23,25 @@ class Base:
     def __init__(self, robot: Robot, start: Pose, errors: Array) -> None:
         """`errors` are odometry's: shares of distance and of turn, and the drift in rad/m."""
         self._robot = robot
-        self.true_pose, self.odometry = start, Pose()
+        self.true_pose = start
+        self.odometry = Pose()
         self.velocity = (0.0, 0.0)  # m/s, rad/s
         self.distance_driven = 0.0  # m
-        self._command, self._command_age = (0.0, 0.0), 0.0
+        self._command = (0.0, 0.0)
+        self._command_age = 0.0
         self._errors = errors
 
     def command(self, linear: float, angular: float) -> None:
         if math.isfinite(linear) and math.isfinite(angular):
-            self._command, self._command_age = (linear, angular), 0.0
+            self._command = (linear, angular)
+            self._command_age = 0.0
 
     def advance(self, dt: float) -> None:
         self._command_age += dt
         wanted = self._command if self._command_age < COMMAND_TIMEOUT + dt / 2 else (0.0, 0.0)
         self.velocity = self._robot.reachable(self.velocity, wanted, dt)
-        distance, turn = self.velocity[0] * dt, self.velocity[1] * dt
+        distance = self.velocity[0] * dt
+        turn = self.velocity[1] * dt
         self.true_pose = self.true_pose.advanced(distance, turn)
         self.distance_driven += abs(distance)
         distance_error, turn_error, drift = self._errors

@@ -32,8 +32,10 @@ class _Builder:
 
     def build(self) -> World:
         rng = self._rng
-        length, half_corridor = rng.uniform(12, 20), rng.uniform(0.85, 1.5)
-        south, north = -half_corridor - rng.uniform(3.2, 6), half_corridor + rng.uniform(3.2, 6)
+        length = rng.uniform(12, 20)
+        half_corridor = rng.uniform(0.85, 1.5)
+        south = -half_corridor - rng.uniform(3.2, 6)
+        north = half_corridor + rng.uniform(3.2, 6)
         middle = Pose(length / 2, (south + north) / 2)
         self._add(box(middle, length, north - south, -0.1, 0), (0.62, 0.55, 0.47))
         self._add(box(middle, length, north - south, CEILING, CEILING + 0.1), (1.0, 1.0, 1.0))
@@ -84,7 +86,8 @@ class _Builder:
             yaw = rng.integers(4) * math.pi / 2 if against_wall else rng.uniform(0, math.tau)
             piece = random_piece(rng) @ rotation_about(2, yaw).T
             half_size = np.abs(piece[..., :2]).max(axis=(0, 1))
-            lowest, highest = low + half_size + WALL / 2, high - half_size - WALL / 2
+            lowest = low + half_size + WALL / 2
+            highest = high - half_size - WALL / 2
             if (lowest > highest).any():
                 continue
             centre = rng.uniform(lowest, highest)

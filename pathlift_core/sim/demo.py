@@ -16,7 +16,8 @@ from pathlift_core.sim.scenario import Scenario, Split
 from pathlift_core.sim.simulation import TICK, Outcome, Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource
 
-HOME, AWAY = "home", "far end"  # the names of the route's ends
+HOME = "home"
+AWAY = "far end"  # the names of the route's ends
 _TURNING_TIME = 30.0  # s allowed for finding the route, and for facing as a place was taught
 DEMO_MOUNT = Mount(z=0.4, pitch=0.1)
 _DEPTH_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)

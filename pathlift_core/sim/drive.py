@@ -68,7 +68,8 @@ def drive(
 
     A robot that stands still for `patience` seconds has timed out.
     """
-    base, arrived = simulation.base, False
+    base = simulation.base
+    arrived = False
     prior_output = None
     last_moved = simulation.time
     while (outcome := simulation.verdict(arrived)) is None:
@@ -77,7 +78,8 @@ def drive(
         elif simulation.time - last_moved > patience:
             return Outcome.TIMED_OUT
         if simulation.image_due or prior_output is None:
-            prior_output, prior_pose = guide(), base.odometry
+            prior_output = guide()
+            prior_pose = base.odometry
         if simulation.depth_due:
             frame = simulation.depth()
             step = pilot.step(prior_output, frame, base.odometry, prior_pose=prior_pose)

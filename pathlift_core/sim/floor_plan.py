@@ -23,9 +23,12 @@ class FloorPlan:
     """
 
     def __init__(self, world: World, robot: Robot, around: Array | None = None) -> None:
-        self._world, self._robot, self._is_cropped = world, robot, around is not None
+        self._world = world
+        self._robot = robot
+        self._is_cropped = around is not None
         triangles = world.surface.triangles
-        low, high = triangles[..., :2].min(axis=(0, 1)), triangles[..., :2].max(axis=(0, 1))
+        low = triangles[..., :2].min(axis=(0, 1))
+        high = triangles[..., :2].max(axis=(0, 1))
         if around is not None:
             low = np.maximum(low, around.min(axis=0) - _SURROUNDINGS)
             high = np.minimum(high, around.max(axis=0) + _SURROUNDINGS)
@@ -38,7 +41,8 @@ class FloorPlan:
             )
         shape = (extent / CELL).astype(int) + 2
         self.outline = _outline(triangles, robot.step_height, robot.height)
-        self._lows, self._highs = self.outline.min(axis=1), self.outline.max(axis=1)
+        self._lows = self.outline.min(axis=1)
+        self._highs = self.outline.max(axis=1)
 
         centres = self.corner + CELL * np.moveaxis(np.indices(tuple(shape)), 0, -1).reshape(-1, 2)
         origins = np.column_stack([centres, np.full(len(centres), robot.height)])
@@ -65,7 +69,8 @@ class FloorPlan:
 
     def touches(self, pose: Pose) -> bool:
         """Whether the robot's body meets a triangle here, or its centre has left the floor."""
-        radius, clearance = self._robot.outline.outer_radius, self.clearance_at(pose.position)
+        radius = self._robot.outline.outer_radius
+        clearance = self.clearance_at(pose.position)
         if clearance == 0 and self._is_cropped:  # The grid may end where the floor does not.
             return self._whole.touches(pose)
         if clearance == 0 or clearance > radius + 3 * CELL:
@@ -89,14 +94,16 @@ def _outline(triangles: Array, bottom: float, top: float) -> Array:
     """(N, 2, 2) edges, seen from above, of the parts of the triangles between two heights."""
     heights = triangles[..., 2]
     triangles = triangles[(heights.max(axis=1) > bottom) & (heights.min(axis=1) < top)]
-    starts, steps = triangles, np.roll(triangles, -1, axis=1) - triangles
+    starts = triangles
+    steps = np.roll(triangles, -1, axis=1) - triangles
     rise = np.where(steps[..., 2] == 0, 1e-12, steps[..., 2])
 
     def points(fractions: Array) -> Array:
         return starts[..., :2] + fractions[..., None] * steps[..., :2]
 
     crossings = [(level - starts[..., 2]) / rise for level in (bottom, top)]
-    enter, leave = np.maximum(np.minimum(*crossings), 0), np.minimum(np.maximum(*crossings), 1)
+    enter = np.maximum(np.minimum(*crossings), 0)
+    leave = np.minimum(np.maximum(*crossings), 1)
     edges = [np.stack([points(enter), points(leave)], axis=-2)[enter <= leave]]
     for level, fractions in zip((bottom, top), crossings, strict=True):
         above = starts[..., 2] > level

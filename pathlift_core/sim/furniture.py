@@ -22,7 +22,8 @@ def random_piece(rng: Generator) -> Array:
 
 def _on_legs(rng: Generator, length: float, width: float, bottom: float, top: float) -> list[Array]:
     thickness = rng.uniform(0.02, 0.06)
-    x, y = (length - thickness) / 2, (width - thickness) / 2
+    x = (length - thickness) / 2
+    y = (width - thickness) / 2
     feet = [Pose(x, y), Pose(x, -y), Pose(-x, y), Pose(-x, -y)]
     legs = [box(foot, thickness, thickness, 0, bottom) for foot in feet]
     return [*legs, box(_ORIGIN, length, width, bottom, top)]

@@ -52,7 +52,8 @@ class GridPlanner:
 
 class CostToGo:
     def __init__(self, ways: GridPlanner, cost: Array, next_node: Array) -> None:
-        self._ways, self._next_node = ways, next_node
+        self._ways = ways
+        self._next_node = next_node
         self.cost = cost  # from each node, in metres of open floor; +Inf where there is no way
 
     def start_at(self, start: Array) -> Array | None:

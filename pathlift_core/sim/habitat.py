@@ -76,7 +76,8 @@ class HabitatSimulation(Simulation):
         return seen_faces(world, pose, camera, self.rig.mount) >= scene_faces
 
     def _observe(self, pose: Pose) -> dict[str, Array]:
-        mount, floor = self.rig.mount, self.scenario.taught_world.floor_in_file
+        mount = self.rig.mount
+        floor = self.scenario.taught_world.floor_in_file
         position = np.append(pose.to_world(mount.position[:2]), floor + mount.z)
         axes = _STAGE_TO_HABITAT @ rotation_about(2, pose.yaw) @ mount.rotation @ _SENSOR_TO_OPTICAL
         return self._renderer(_STAGE_TO_HABITAT @ position, Rotation.from_matrix(axes).as_quat())
@@ -89,17 +90,23 @@ def open_habitat(scene: Path) -> Renderer:
     except ImportError as error:
         raise ValueError("the Habitat bridge needs habitat_sim, which is not installed") from error
 
-    colour, depth = habitat_sim.FisheyeSensorDoubleSphereSpec(), habitat_sim.CameraSensorSpec()
-    colour.uuid, colour.sensor_type = "colour", habitat_sim.SensorType.COLOR
+    colour = habitat_sim.FisheyeSensorDoubleSphereSpec()
+    depth = habitat_sim.CameraSensorSpec()
+    colour.uuid = "colour"
+    colour.sensor_type = habitat_sim.SensorType.COLOR
     colour.sensor_model_type = habitat_sim.FisheyeSensorModelType.DOUBLE_SPHERE
-    colour.xi, colour.alpha = COLOUR_CAMERA.xi, COLOUR_CAMERA.alpha
+    colour.xi = COLOUR_CAMERA.xi
+    colour.alpha = COLOUR_CAMERA.alpha
     colour.focal_length = [COLOUR_CAMERA.fx, COLOUR_CAMERA.fy]
     # Its default swaps the two, which is off-centre in an image that is not square.
     colour.principal_point_offset = [COLOUR_CAMERA.width / 2, COLOUR_CAMERA.height / 2]
-    depth.uuid, depth.sensor_type = "depth", habitat_sim.SensorType.DEPTH
-    depth.hfov, depth.channels = _DEPTH_FOV, 1
+    depth.uuid = "depth"
+    depth.sensor_type = habitat_sim.SensorType.DEPTH
+    depth.hfov = _DEPTH_FOV
+    depth.channels = 1
     for sensor, camera in ((colour, COLOUR_CAMERA), (depth, DEPTH_CAMERA)):
-        sensor.resolution, sensor.position = [camera.height, camera.width], [0.0, 0.0, 0.0]
+        sensor.resolution = [camera.height, camera.width]
+        sensor.position = [0.0, 0.0, 0.0]
 
     stage = habitat_sim.SimulatorConfiguration()
     stage.scene_id = str(scene)

@@ -62,7 +62,8 @@ def _free_cells(description: _MapFile, image_path: Path) -> Array:
     if image.mode.startswith("I"):
         raise ValueError(f"{image_path} has 16-bit pixels: save it with 8")
     pixels = np.asarray(image.convert("RGBA"))
-    grey, opaque = pixels[..., :3].mean(axis=-1), pixels[..., 3] == 255
+    grey = pixels[..., :3].mean(axis=-1)
+    opaque = pixels[..., 3] == 255
     if description.mode == "raw":
         return opaque & (grey / 100 < description.free_thresh)
     occupancy = grey / 255 if description.negate else 1 - grey / 255

@@ -43,7 +43,8 @@ def _floor_height(triangles: Array, path: Path) -> float:
     level = np.abs(normals[:, 2]) > 0.95 * areas
     if not level.any():
         raise ValueError(f"{path} has no level surface for a floor: is the other axis up?")
-    heights, areas = triangles[level, :, 2].mean(axis=1), areas[level]
+    heights = triangles[level, :, 2].mean(axis=1)
+    areas = areas[level]
     steps, step_of = np.unique(np.rint(heights / _LEVEL_STEP), return_inverse=True)
     area_at = np.bincount(step_of, areas)
     large = steps[area_at >= 0.3 * area_at.max()]
@@ -54,13 +55,15 @@ def _floor_height(triangles: Array, path: Path) -> float:
 
 def _dress(mesh: trimesh.Trimesh, triangles: Array) -> Surface:
     """Use the mesh's own texture or colours, or else the built-in pattern."""
-    visual, count = mesh.visual, len(triangles)
+    visual = mesh.visual
+    count = len(triangles)
     if isinstance(visual, trimesh.visual.TextureVisuals):
         material = visual.material
         image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
         if image is None or visual.uv is None:
             return Surface.patterned(triangles, material.main_color[:3] / 255)
-        uv, texture = visual.uv[mesh.faces] * (1, -1), np.asarray(image.convert("RGB"))
+        uv = visual.uv[mesh.faces] * (1, -1)
+        texture = np.asarray(image.convert("RGB"))
         factor = getattr(material, "baseColorFactor", None)  # glTF multiplies the texture by it.
         tint = np.ones(3, np.float32) if factor is None else factor[:3] / np.float32(255)
         colours = np.broadcast_to(tint, triangles.shape)

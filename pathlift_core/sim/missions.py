@@ -24,7 +24,9 @@ from pathlift_core.types import Observation
 
 MISSIONS = ("repeat", "evening", "offset", "return", "branch", "blackout")
 ELSEWHERE = "elsewhere"  # The robot is put down in another building.
-HOME, END, OTHER_END = "home", "end", "other end"
+HOME = "home"
+END = "end"
+OTHER_END = "other end"
 ROUTE_LENGTHS = (12.0, 25.0)  # m
 RIG = Rig(
     Robot(radius=0.22, max_speed=0.4, max_turn_rate=1.0),

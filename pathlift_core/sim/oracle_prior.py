@@ -20,7 +20,8 @@ class OraclePrior:
     """Knows the taught route, but is noisy, has no scale, and cannot see obstacles."""
 
     def __init__(self, route: Array, rng: Generator, start: float = 0.0) -> None:
-        self._route, self._rng = route, rng
+        self._route = route
+        self._rng = rng
         self._along = arc_lengths(route)
         self._progress = start  # m along the route
         self._heading_error = rng.normal(0, HEADING_NOISE)

@@ -13,8 +13,10 @@ _PERSON = (150, 60, 200)
 
 
 def draw_world(top: TopView, simulation: Simulation, trail: Array) -> None:
-    scenario, pose = simulation.scenario, simulation.base.true_pose
-    outline, radius = scenario.plan.outline, simulation.rig.robot.outline.outer_radius
+    scenario = simulation.scenario
+    pose = simulation.base.true_pose
+    outline = scenario.plan.outline
+    radius = simulation.rig.robot.outline.outer_radius
     top.line(scenario.route, FAINT, 1)
     top.segments(outline, INK)
     for centre in scenario.obstacles:

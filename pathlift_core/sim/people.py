@@ -12,7 +12,8 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.sim.scenario import Scenario, pose_along
 from pathlift_core.sim.surface import Surface, cylinder
 
-RADIUS, HEIGHT = 0.22, 1.7  # m
+RADIUS = 0.22  # m
+HEIGHT = 1.7  # m
 _SPEEDS = (0.6, 1.2)  # m/s
 _PAUSES = (3.0, 8.0)  # s that someone stands on the route
 _NOTICE = (1.2, 3.0)  # m from the robot to the crossing, when they set off
@@ -35,7 +36,8 @@ class Person:
         if not self.stops or np.linalg.norm(self.stops[0] - robot) > self.notice:
             return
         self.notice = np.inf
-        if (remaining := np.linalg.norm(self.stops[0] - self.position)) < 1e-6:
+        remaining = np.linalg.norm(self.stops[0] - self.position)
+        if remaining < 1e-6:
             self.pause -= dt
             self.stops = self.stops[self.pause <= 0 :]
             return
@@ -68,7 +70,8 @@ class People:
         if any(np.linalg.norm(p.stops[0] - crossing.position) < 1 for p in self.everyone):
             return
         pause = rng.uniform(*_PAUSES) * (len(self.everyone) % 2)
-        speed, notice = rng.uniform(*_SPEEDS), rng.uniform(*_NOTICE)
+        speed = rng.uniform(*_SPEEDS)
+        notice = rng.uniform(*_NOTICE)
         self.everyone.append(Person(ends[0], [crossing.position, ends[1]], speed, pause, notice))
 
     def advance(self, robot: Pose, dt: float) -> None:
@@ -87,7 +90,8 @@ class People:
             person.was_seen |= bool(on_them.sum() >= _PIXELS_SEEN)
 
     def touched_by(self, robot: Pose) -> Person | None:
-        discs, radii = robot.to_world(self._footprint.disc_centres), self._footprint.disc_radii
+        discs = robot.to_world(self._footprint.disc_centres)
+        radii = self._footprint.disc_radii
         for person in self.everyone:
             if (np.linalg.norm(discs - person.position, axis=1) < radii + RADIUS).any():
                 return person

@@ -117,21 +117,24 @@ def draw_route(
 def obstruct(rng: Generator, robot: Robot, taught: World, route: Array, count: int) -> Scenario:
     """Add up to `count` obstacles one by one, drawing again whenever one leaves no way round."""
     length = arc_lengths(route)[-1]
-    world, centres = taught, np.empty((0, 2))
+    world = taught
+    centres = np.empty((0, 2))
     for _ in range(6 * count):
         on_route = pose_along(route, rng.uniform(min(1.5, length / 2), max(length - 1, length / 2)))
         centre = on_route.to_world(np.array([0, rng.normal(0, OBSTACLE_SCATTER)]))
         if (np.linalg.norm(centres - centre, axis=1) < OBSTACLE_WIDTHS[1]).any():
             continue
         pose = Pose(centre[0], centre[1], rng.uniform(0, math.tau))
-        width, height = rng.uniform(*OBSTACLE_WIDTHS), rng.choice(OBSTACLE_HEIGHTS)
+        width = rng.uniform(*OBSTACLE_WIDTHS)
+        height = rng.choice(OBSTACLE_HEIGHTS)
         is_box = rng.random() < 0.5
         shape = box(pose, width, width, 0, height) if is_box else cylinder(pose, width, 0, height)
         obstructed = world.with_added(Surface.patterned(shape, (1.0, 0.5, 0.15)))
         plan = FloorPlan(obstructed, robot, around=route)
         if way_round(plan, route, robot.outline.outer_radius + MARGIN) is None:
             continue
-        world, centres = obstructed, np.vstack([centres, centre])
+        world = obstructed
+        centres = np.vstack([centres, centre])
         if len(centres) == count:
             return Scenario(taught, route, centres, world, plan)
     return Scenario(taught, route, centres, world, FloorPlan(world, robot, around=route))

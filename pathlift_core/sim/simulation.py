@@ -61,8 +61,10 @@ class Simulation:
     extra_time = 0.0  # s beyond the time allowance
 
     def __init__(self, scenario: Scenario, rig: Rig, seed: int, people: int = 0) -> None:
-        self.scenario, self.rig = scenario, rig
-        self.seed, self.head_count = seed, people
+        self.scenario = scenario
+        self.rig = rig
+        self.seed = seed
+        self.head_count = people
         self.reset()
 
     def reset(self) -> None:
@@ -143,7 +145,8 @@ class Simulation:
 
     def teach(self) -> list[Array]:
         """Images along the route before the obstacles were placed. The last shows the goal."""
-        scenario, rng = self.scenario, np.random.default_rng(self.seed)
+        scenario = self.scenario
+        rng = np.random.default_rng(self.seed)
         *on_the_way, goal = (
             pose_along(scenario.route, distance)
             for distance in np.linspace(0, scenario.length, round(scenario.length / 0.05))

@@ -15,7 +15,8 @@ class WanderPrior:
     """Holds a course in odom, and now and then draws another."""
 
     def __init__(self, rng: Generator) -> None:
-        self._rng, self._course = rng, 0.0
+        self._rng = rng
+        self._course = 0.0
 
     def guide(self, odometry: Pose) -> PriorOutput:
         """Call once every PRIOR_PERIOD."""

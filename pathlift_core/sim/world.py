@@ -39,7 +39,8 @@ class World:
         directions[blind] = 1
         found = self._scene.run(origins, directions, output=1)
         miss = blind | (found["geomID"] < 0)
-        u, v = np.where(miss, 0, found["u"]), np.where(miss, 0, found["v"])
+        u = np.where(miss, 0, found["u"])
+        v = np.where(miss, 0, found["v"])
         return Hits(
             np.where(miss, np.float32(np.inf), found["tfar"]),
             np.where(miss, -1, found["primID"]),

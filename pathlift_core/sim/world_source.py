@@ -65,7 +65,8 @@ class WorldSource(Settings):
 
     def scenario(self, rng: Generator, robot: Robot, index: int = 0) -> Scenario:
         lengths = (self.min_route, self.max_route)
-        if (file := self.file(index)) is None:
+        file = self.file(index)
+        if file is None:
             return make_scenario(rng, robot, None, lengths)
         if is_barn(file):
             world, route = load_barn(file)

@@ -26,9 +26,11 @@ class Batch(NamedTuple):
 
 def make_batch(dataset: Dataset, recipe: Recipe, rng: Generator, device: torch.device) -> Batch:
     """Mirror half of the frames left to right, and cut all paths to one random horizon."""
-    examples, own = dataset.draw(recipe.batch_frames, rng), distributed.own_share()
+    examples = dataset.draw(recipe.batch_frames, rng)
+    own = distributed.own_share()
     chosen = rng.permutation(PRIORS_PER_FRAME)[: recipe.batch_priors]
-    priors, targets = examples["priors"][:, chosen], examples["targets"][:, chosen]
+    priors = examples["priors"][:, chosen]
+    targets = examples["targets"][:, chosen]
     clearance = examples["clearance"] / 100
 
     mirrored = rng.random(recipe.batch_frames)[own] < 0.5

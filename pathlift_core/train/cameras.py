@@ -29,7 +29,8 @@ def observe(world: World, pose: Pose, size: int, rng: Generator) -> tuple[DepthF
         camera = PinholeCamera.from_fov(size, size, math.pi / 2)
         mount = Mount(z=rng.uniform(0.25, 1.0), pitch=rng.normal(0, 0.02))
     else:
-        camera, mount = _random_camera(size, rng), _random_mount(rng)
+        camera = _random_camera(size, rng)
+        mount = _random_mount(rng)
     faults = _random_faults(rng)
     perfect = render_depth(world, pose, camera, mount)
     if rng.random() < _LIDAR_SHARE:
@@ -53,7 +54,8 @@ def _random_camera(size: int, rng: Generator) -> Camera:
         height = round(size * rng.choice([3 / 4, 3 / 4, 9 / 16]))
         return PinholeCamera.from_fov(size, height, math.radians(degrees))
     if kind < 0.9:
-        focal, centre = size * rng.uniform(0.26, 0.4), (size - 1) / 2
+        focal = size * rng.uniform(0.26, 0.4)
+        centre = (size - 1) / 2
         return DoubleSphereCamera(
             width=size, height=size, fx=focal, fy=focal, cx=centre, cy=centre,
             xi=rng.uniform(-0.3, 0), alpha=rng.uniform(0.5, 0.65),

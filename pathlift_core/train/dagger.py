@@ -24,10 +24,12 @@ _OPEN_FRAMES = 25  # for each building
 
 
 def dagger_views(recipe: DataRecipe, rng: Generator) -> Iterator[View]:
-    lifter, buildings = Lifter.load(recipe.driver), scenarios(recipe, rng)
+    lifter = Lifter.load(recipe.driver)
+    buildings = scenarios(recipe, rng)
     while True:
         yield from islice(open_ground(recipe.image_size, rng), _OPEN_FRAMES)
-        scenario = (sampler := next(buildings)).scenario
+        sampler = next(buildings)
+        scenario = sampler.scenario
         for obstacle in scenario.obstacles:
             for _ in range(2):
                 start = max(0.0, progress_along(scenario.route, obstacle) - rng.uniform(*_RUN_UP))
@@ -38,12 +40,14 @@ def dagger_views(recipe: DataRecipe, rng: Generator) -> Iterator[View]:
 
 def _drive(lifter: Lifter, sampler: SceneSampler, start: float, rng: Generator) -> Iterator[View]:
     """With no guard, from `start` metres along the route, past an obstacle or into it."""
-    scenario, pilot = sampler.scenario, Pilot(ROBOT, lifter, guard=False)
+    scenario = sampler.scenario
+    pilot = Pilot(ROBOT, lifter, guard=False)
     base = Base(ROBOT, pose_along(scenario.route, start), benchmark_errors(rng))
     prior = OraclePrior(scenario.route, rng, start)
     for count in range(_DRIVE_FRAMES):
         pose = base.true_pose
-        prior_output, pairs = prior.guide(pose), sampler.pairs_at(pose)
+        prior_output = prior.guide(pose)
+        pairs = sampler.pairs_at(pose)
         if prior_output.arrived or pairs is None:
             return
         yield (view := sampler.view(pose, pairs))

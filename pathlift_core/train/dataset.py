@@ -43,15 +43,18 @@ class Dataset:
         own = indices[distributed.own_share()]
         missing = [index for index in own if not shard_path(folder, index).exists()]
         written = workers.map(partial(self._write_shard, folder, recipe, deadline), missing)
-        present, is_quiet = len(own) - len(missing), not distributed.is_leader()
+        present = len(own) - len(missing)
+        is_quiet = not distributed.is_leader()
         bar = tqdm(written, "Generating", len(own), initial=present, unit="shard", disable=is_quiet)
         self.is_whole = distributed.all_agree(sum(bar) == len(missing))
         paths = [shard_path(folder, index) for index in indices if self.is_whole]
         self._simulated = Shards(paths, self.layout)
-        self._recorded, self._recorded_share = Shards([], self.layout), 0.0
+        self._recorded = Shards([], self.layout)
+        self._recorded_share = 0.0
 
     def mix_in(self, recorded: Shards, share: float) -> None:
-        self._recorded, self._recorded_share = recorded, share
+        self._recorded = recorded
+        self._recorded_share = share
 
     def draw(self, count: int, rng: Generator) -> Array:
         """This process's share of them."""

@@ -22,10 +22,12 @@ from pathlift_core.sim.simulation import POLICY_CAMERA
 from pathlift_core.sim.world import World
 from pathlift_core.train.trajectory_folder import TAUGHT, write_trajectory
 
-VERSION, MARKER = 1, "simulated.json"
+VERSION = 1
+MARKER = "simulated.json"
 ROBOT = Robot(height=1.1)
 _HEIGHTS = (0.25, 1.0)  # m
-_SWERVE, _SWERVE_RATE = 0.7, 0.08  # rad of deviation; and the share of frames that draw another
+_SWERVE = 0.7
+_SWERVE_RATE = 0.08  # rad of deviation; and the share of frames that draw another
 _LONGEST = 400  # frames
 _TAUGHT_SPACING = 0.3  # m
 
@@ -49,8 +51,10 @@ def _folder(dataset: Path, index: int) -> Path:
 
 def _write(dataset: Path, seed: int, index: int) -> None:
     rng = Split.TRAINING.rng(seed, index, VERSION)
-    scenario, mount = make_scenario(rng, ROBOT), random_mount(rng)
-    folder, along = _folder(dataset, index), np.arange(0, scenario.length, _TAUGHT_SPACING)
+    scenario = make_scenario(rng, ROBOT)
+    mount = random_mount(rng)
+    folder = _folder(dataset, index)
+    along = np.arange(0, scenario.length, _TAUGHT_SPACING)
 
     def film(target: Path, world: World, poses: Array, noise: Generator) -> None:
         images = (render_rgb(world, Pose(*pose), POLICY_CAMERA, mount, noise) for pose in poses)
@@ -66,8 +70,10 @@ def _drive(scenario: Scenario, rng: Generator) -> Array:
     """An unsteady driver, so that a prior also learns to get back to its route."""
     way = way_round(scenario.plan, scenario.route, ROBOT.radius + MARGIN)
     assert way is not None  # Every scenario has one.
-    poses, swerve = [pose_along(way, 0)], 0.0
-    most_turn, most_step = PRIOR_PERIOD * ROBOT.max_turn_rate, PRIOR_PERIOD * ROBOT.max_speed
+    poses = [pose_along(way, 0)]
+    swerve = 0.0
+    most_turn = PRIOR_PERIOD * ROBOT.max_turn_rate
+    most_step = PRIOR_PERIOD * ROBOT.max_speed
     while len(poses) < _LONGEST and math.dist(poses[-1].position, way[-1]) > 0.2:
         pose = poses[-1]
         swerve = rng.normal(0, _SWERVE) if rng.random() < _SWERVE_RATE else 0.85 * swerve

@@ -83,8 +83,12 @@ class SceneSampler:
     def __init__(
         self, scenario: Scenario, recipe: DataRecipe, learned: LearnedPriors | None, rng: Generator
     ) -> None:
-        self.scenario, self._recipe, self._learned, self._rng = scenario, recipe, learned, rng
-        route, plan = scenario.route, scenario.plan
+        self.scenario = scenario
+        self._recipe = recipe
+        self._learned = learned
+        self._rng = rng
+        route = scenario.route
+        plan = scenario.plan
         self._expert = GridPlanner(plan, ROBOT.radius + 0.03, route, DETOUR_REACH + 0.3).to(
             route[-1]
         )
@@ -104,7 +108,8 @@ class SceneSampler:
         return situation
 
     def _on_route(self) -> _Situation | None:
-        rng, route = self._rng, self.scenario.route
+        rng = self._rng
+        route = self.scenario.route
         followed = self._detour if rng.random() < 0.65 else route
         distance = rng.uniform(0, arc_lengths(followed)[-1])
         if rng.random() < 0.5:
@@ -118,7 +123,8 @@ class SceneSampler:
 
     def pairs_at(self, pose: Pose) -> _Pairs | None:
         """The expert knows the way round; the prior only knows the route."""
-        rng, route = self._rng, self.scenario.route
+        rng = self._rng
+        route = self.scenario.route
         way = self._expert.start_at(pose.position)
         if way is None or len(way) < 6 or self.scenario.plan.touches(pose):
             return None
@@ -130,7 +136,8 @@ class SceneSampler:
 
     def _stray(self) -> _Situation:
         """Anywhere, heading anywhere, at walls too."""
-        (x, y), pairs = self._rng.choice(self._stray_places), trusted_priors(self._rng)
+        x, y = self._rng.choice(self._stray_places)
+        pairs = trusted_priors(self._rng)
         return Pose(x, y, self._rng.uniform(-math.pi, math.pi)), pairs
 
 

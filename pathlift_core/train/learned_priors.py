@@ -20,14 +20,17 @@ class LearnedPriors:
     """In one scenario, through one colour camera."""
 
     def __init__(self, policy: Policy, scenario: Scenario, rng: Generator) -> None:
-        self._policy, self._scenario, self._rng = policy, scenario, rng
+        self._policy = policy
+        self._scenario = scenario
+        self._rng = rng
         self._mount = random_mount(rng)
         self._node = cache(self._taught_image)
         policy.reset(int(rng.integers(2**63)))
 
     def at(self, pose: Pose, progress: float) -> list[Array]:
         """Canonical priors toward the next few nodes, for a robot that has come straight here."""
-        step, world = PRIOR_PERIOD * ROBOT.max_speed, self._scenario.world
+        step = PRIOR_PERIOD * ROBOT.max_speed
+        world = self._scenario.world
         past = (pose.advanced(-back * step, 0) for back in range(self._policy.frame_count)[::-1])
         frames = [render_rgb(world, then, POLICY_CAMERA, self._mount, self._rng) for then in past]
         nearest = round(progress / KEYFRAME_SPACING.node_distance)

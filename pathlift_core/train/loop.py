@@ -40,7 +40,8 @@ class TrainingLoop:
     weights_path: Path
 
     def __init__(self, network: nn.Module, recipe: Schedule, folder: Path, device: str) -> None:
-        self._recipe, self.device = recipe, resolve_device(device)
+        self._recipe = recipe
+        self.device = resolve_device(device)
         claim_folder(folder / "run.json", {"version": VERSION, **recipe.model_dump(mode="json")})
         self._checkpoint_path = folder / "checkpoint.safetensors"
         self._network = network.to(self.device).train()
@@ -52,13 +53,16 @@ class TrainingLoop:
             self._restore()
 
     def report(self) -> str:
-        done, steps = self.steps_done, self._recipe.steps
+        done = self.steps_done
+        steps = self._recipe.steps
         state = "Done" if done == steps else f"Paused at step {done} of {steps}; run it again"
         return f"{state}. Weights: {self.weights_path}" if done else state
 
     def _train(self, losses: Losses, pause: PauseRequest) -> None:
         """To the end of the recipe, or to the pause."""
-        recipe, done, means = self._recipe, self.steps_done, dict[str, float]()
+        recipe = self._recipe
+        done = self.steps_done
+        means = dict[str, float]()
         bar = tqdm(
             desc="Training", total=recipe.steps, initial=done, disable=not distributed.is_leader()
         )
@@ -83,7 +87,8 @@ class TrainingLoop:
         raise NotImplementedError
 
     def _descend(self, loss: Tensor) -> None:
-        recipe, step = self._recipe, self.steps_done
+        recipe = self._recipe
+        step = self.steps_done
         self._optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, error_if_nonfinite=True)

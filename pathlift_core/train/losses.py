@@ -11,7 +11,8 @@ from pathlift_core.train.recipe import LossWeights
 
 def loss_terms(outputs: Tensor, batch: Batch, margin: float) -> dict[str, Tensor]:
     """Each unweighted loss, from every block's paths (blocks, B, P + 1, H, 2)."""
-    paths, turned_path = outputs[-1, :, :-1], outputs[-1, :, -1]
+    paths = outputs[-1, :, :-1]
+    turned_path = outputs[-1, :, -1]
     errors = _squared(outputs[:, :, :-1] - batch.targets).flatten(1).mean(dim=1)
     steps = _steps(paths)
     prior_steps = _steps(batch.priors[:, :-1, :, tokens.POSITION])
@@ -49,6 +50,7 @@ def _steps(paths: Tensor) -> Tensor:
 
 
 def _rotate(paths: Tensor, angles: Tensor) -> Tensor:
-    cos, sin = angles.cos()[:, None], angles.sin()[:, None]
+    cos = angles.cos()[:, None]
+    sin = angles.sin()[:, None]
     x, y = paths.unbind(dim=-1)
     return torch.stack([cos * x - sin * y, sin * x + cos * y], dim=-1)

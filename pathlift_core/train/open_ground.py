@@ -30,7 +30,8 @@ def open_ground(size: int, rng: Generator) -> Iterator[View]:
             pose = Pose(yaw=rng.uniform(-math.pi, math.pi))
             perfect = DepthFrame(render_depth(world, pose, camera, mount), camera, mount)
             depth = _sensor(rng).read(world, pose, camera, mount, rng)
-            if shows_enough(reported := DepthFrame(depth, camera, mount)):
+            reported = DepthFrame(depth, camera, mount)
+            if shows_enough(reported):
                 yield reported, FreeSpace(perfect), trusted_priors(rng)
 
 

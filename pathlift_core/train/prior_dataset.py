@@ -35,7 +35,8 @@ class Examples(NamedTuple):
 class PriorDataset:
     def __init__(self, dataset: Path, network: PolicyNetwork, cache: Path) -> None:
         """The images are resized once, into the file `cache`."""
-        folders, self._network = find_trajectories(dataset), network
+        folders = find_trajectories(dataset)
+        self._network = network
         drives = [read_poses(folder) for folder in folders]
         steps = [np.linalg.norm(np.diff(poses[:, :2], axis=0), axis=1) for poses in drives]
         if not sum(part.sum() for part in steps):
@@ -69,7 +70,8 @@ class PriorDataset:
         what would follow it.
         """
         now, anywhere = rng.integers(len(self._firsts), size=(2, count))
-        first, last = self._firsts[now], self._lasts[now]
+        first = self._firsts[now]
+        last = self._lasts[now]
         past = np.maximum(now + np.arange(1 - self._network.frame_count, 1)[:, None], first).T
         future = np.minimum(now + np.arange(1, self._network.waypoint_count + 1)[:, None], last).T
         is_taught = (self._taught[now] != now) & (rng.random(count) < _TAUGHT_SHARE)

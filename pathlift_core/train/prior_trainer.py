@@ -55,7 +55,8 @@ FROM_NOTHING = {
     "pose_weight": 6.0,
     "easing": 0.3,
 }
-_FIRST_REACH, _POSE_REACH = 4, 15  # frames
+_FIRST_REACH = 4  # frames
+_POSE_REACH = 15  # frames
 _POSE_UNITS = (10.0, 5.0, 1.0)  # mean steps ahead and to the left, and rad
 
 
@@ -75,7 +76,8 @@ class PriorTrainer(TrainingLoop):
         policy.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._pose_head = nn.Linear(condition_of_blank(policy.eval()).shape[1], len(_POSE_UNITS))
         super().__init__(nn.ModuleList([policy, self._pose_head]), recipe, folder, device)
-        self.weights_path, self._cache = folder / "prior.safetensors", folder / "images.npy"
+        self.weights_path = folder / "prior.safetensors"
+        self._cache = folder / "images.npy"
 
     def run(self, dataset: Path, pause: PauseRequest = NO_PAUSE) -> None:
         examples = PriorDataset(dataset, self._policy, self._cache)
@@ -83,12 +85,14 @@ class PriorTrainer(TrainingLoop):
 
     def _losses(self, dataset: PriorDataset, rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
         torch.manual_seed(int(rng.integers(2**63)))
-        recipe, network = self._recipe, self._policy
+        recipe = self._recipe
+        network = self._policy
         eased = min((self.steps_done + 1) / (recipe.easing * recipe.steps + 1), 1)
         reach = round(_FIRST_REACH + eased * (FARTHEST - _FIRST_REACH))
         examples = dataset.draw(recipe.batch_frames, rng, reach)
         frames, goals, *labels = (torch.from_numpy(part).to(self.device) for part in examples)
-        frames, goals = normalised(frames), normalised(goals)
+        frames = normalised(frames)
+        goals = normalised(goals)
         distances, waypoints, yaws, goal_poses, leads_there = (label.float() for label in labels)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=recipe.bfloat16):
             tokens = network.embed(frames.flatten(0, 1)).unflatten(0, frames.shape[:2]).float()

@@ -40,7 +40,8 @@ from pathlift_core.train.examples import EXAMPLE, EXPERT_REACH, example_of, nois
 from pathlift_core.train.recipe import PRIORS_PER_FRAME
 from pathlift_core.train.shards import Shards, shard_path, write_shard
 
-VERSION, MARKER = 1, "collected.json"
+VERSION = 1
+MARKER = "collected.json"
 KEPT = "examples"
 _SHARD_FRAMES = 500
 _MOVED = KeyframeSpacing(node_distance=0.05, node_turn=0.05)
@@ -52,8 +53,12 @@ class Collector:
         self, source: Source, odometry: BagOdometry, guide: ReplayPrior | None, robot: Robot
     ) -> None:
         """With no `guide`, the priors are noisy copies of the way that was driven."""
-        self._source, self._odometry, self._guide, self._robot = source, odometry, guide, robot
-        self._tilt, self._rng = TiltEstimator(), np.random.default_rng(0)
+        self._source = source
+        self._odometry = odometry
+        self._guide = guide
+        self._robot = robot
+        self._tilt = TiltEstimator()
+        self._rng = np.random.default_rng(0)
         self._last: Pose | None = None
         self.tally: Counter[str] = Counter()  # frames, as KEPT or by why they were not
 
@@ -63,7 +68,8 @@ class Collector:
             raise ValueError(f"{folder} is not empty: choose another folder for this bag")
         examples = self._examples(messages)
         for index in count():
-            if not (shard := list(islice(examples, _SHARD_FRAMES))):
+            shard = list(islice(examples, _SHARD_FRAMES))
+            if not shard:
                 break
             write_json(folder / MARKER, {"version": VERSION, **origin})
             write_shard(shard_path(folder, index), shard, EXAMPLE)
@@ -83,17 +89,21 @@ class Collector:
                 yield example
 
     def _example(self, frame: DepthFrame) -> tuple[Array, ...]:
-        if fault := fault_in(frame, pose := self._odometry.pose_at(frame.stamp)):
+        pose = self._odometry.pose_at(frame.stamp)
+        fault = fault_in(frame, pose)
+        if fault:
             raise ValueError(fault)
         answers = self._answers(frame, pose)
         if not _MOVED.is_due(self._last, pose):
             raise ValueError("the robot stands still")
         way = from_origin(pose.to_body(self._odometry.way_on(frame.stamp)))
-        if not (along := arc_lengths(way))[-1] > 0.8 * EXPERT_REACH:
+        along = arc_lengths(way)
+        if not along[-1] > 0.8 * EXPERT_REACH:
             raise ValueError("too little of the drive is left")
         if np.diff(along).max() > _LONGEST_STRIDE:
             raise ValueError("odometry jumps")
-        self._last, expert = pose, points_at(way, EXPERT_REACH * progress_fractions())
+        self._last = pose
+        expert = points_at(way, EXPERT_REACH * progress_fractions())
         priors = islice(chain(answers, noisy_priors(way, 0.0, self._rng)), PRIORS_PER_FRAME)
         frame = without_body(frame, self._robot.outline)
         # A real frame has no perfect twin, so the guard's cleaned and levelled points stand in.
@@ -104,7 +114,8 @@ class Collector:
         if self._guide is None:
             return []
         prior_output, seen_from = self._guide(frame, pose)
-        if (reason := prior_output.reason_to_stop or prior_output.reason) or seen_from != pose:
+        reason = prior_output.reason_to_stop or prior_output.reason
+        if reason or seen_from != pose:
             raise ValueError(f"the prior gives no way on ({reason or 'it is not due'})")
         return [canonicalise(sample) for sample in prior_output.samples]
 
@@ -112,9 +123,11 @@ class Collector:
 def open_recordings(folders: Iterable[Path]) -> Shards:
     paths = []
     for folder in folders:
-        if not (shards := sorted(folder.glob("[0-9]*.npy"))) or not (folder / MARKER).is_file():
+        shards = sorted(folder.glob("[0-9]*.npy"))
+        if not shards or not (folder / MARKER).is_file():
             raise ValueError(f"{folder} holds no examples: make them with `pathlift collect`")
-        if (version := json.loads(read_text(folder / MARKER)).get("version")) != VERSION:
+        version = json.loads(read_text(folder / MARKER)).get("version")
+        if version != VERSION:
             raise ValueError(f"{folder} has format version {version}; this reads {VERSION}")
         paths += shards
     return Shards(paths, EXAMPLE)

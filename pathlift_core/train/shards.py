@@ -24,7 +24,8 @@ def write_shard(path: Path, examples: Iterable[tuple[Array, ...]], layout: np.dt
 
 class Shards:
     def __init__(self, paths: Sequence[Path], layout: np.dtype[Any]) -> None:
-        self._paths, self._mapped = paths, lru_cache(_MOST_OPEN)(partial(_map, layout=layout))
+        self._paths = paths
+        self._mapped = lru_cache(_MOST_OPEN)(partial(_map, layout=layout))
         self._starts = np.cumsum([0, *(len(self._mapped(path)) for path in paths)])
 
     def __len__(self) -> int:

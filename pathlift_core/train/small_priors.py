@@ -26,7 +26,8 @@ def _efficientnet(channels: int, stem: int, *widths: int) -> _Shapes:
 
     shapes = {"_conv_stem.weight": (stem, channels, 3, 3), **norm(0, stem)}
     for index, (before, after) in enumerate(pairwise((stem, *widths))):
-        kernel, squeezed = 3 if index else 1, max(before // 4, 1)
+        kernel = 3 if index else 1
+        squeezed = max(before // 4, 1)
         block = {"_depthwise_conv.weight": (after, before, kernel, kernel), **norm(1, after)}
         block |= {"_se_reduce.weight": (squeezed, after, 1, 1), "_se_reduce.bias": (squeezed,)}
         block |= {"_se_expand.weight": (after, squeezed, 1, 1), "_se_expand.bias": (after,)}

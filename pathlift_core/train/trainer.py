@@ -37,7 +37,8 @@ class Trainer(TrainingLoop):
         self.weights_path = folder / "lifter.safetensors"
 
     def run(self, dataset: Dataset, pause: PauseRequest = NO_PAUSE) -> None:
-        recipe, network = self._recipe, distributed.sharing_gradients(self._network)
+        recipe = self._recipe
+        network = distributed.sharing_gradients(self._network)
 
         def losses(rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
             batch = make_batch(dataset, recipe, rng, self.device)

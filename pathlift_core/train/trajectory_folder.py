@@ -27,7 +27,8 @@ def write_trajectory(folder: Path, poses: Array, images: Iterable[Array]) -> Non
     """All of it or nothing. `poses` is (T, 3): x, y and yaw."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        (complete := Path(scratch, "drive")).mkdir()
+        complete = Path(scratch, "drive")
+        complete.mkdir()
         for number, image in enumerate(images):
             Image.fromarray(image).save(complete / f"{number}.jpg", quality=90)
         content = {"position": poses[:, :2].copy(), "yaw": poses[:, 2].copy()}
@@ -36,7 +37,8 @@ def write_trajectory(folder: Path, poses: Array, images: Iterable[Array]) -> Non
 
 
 def read_poses(folder: Path) -> Array:
-    check_size(path := folder / POSES, _MAX_BYTES)
+    path = folder / POSES
+    check_size(path, _MAX_BYTES)
     try:
         content = read_pickle(path.read_bytes())
         position, yaw = (_numbers(content[key]) for key in ("position", "yaw"))
@@ -56,7 +58,9 @@ def _numbers(value: Any) -> Array:
         )
     order: Any
     if value.name == "scalar":
-        (kind, content), shape, order = value.arguments, (), "C"
+        kind, content = value.arguments
+        shape = ()
+        order = "C"
     elif value.name == "_frombuffer":
         content, kind, shape, order = value.arguments[:4]
     else:

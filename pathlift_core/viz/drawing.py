@@ -25,7 +25,8 @@ _SUBPIXEL_BITS = 4
 def shade_depth(frame: DepthFrame) -> Array:
     """Bright is near, and black is no reading."""
     depth = readings(frame.depth)
-    if (share := np.isfinite(depth).mean()) < _SPARSE:  # A LiDAR's returns would not show.
+    share = np.isfinite(depth).mean()
+    if share < _SPARSE:  # A LiDAR's returns would not show.
         dot = np.ones((min(round(0.6 / max(share, 1e-3) ** 0.5), 9),) * 2, np.uint8)
         depth = readings(-cv2.dilate(np.fmax(-depth, -np.inf).astype(np.float32), dot))
     nearness = 1 - np.nan_to_num(depth / _FARTHEST_SHADE).clip(0, 1)
@@ -51,7 +52,8 @@ class TopView:
 
     def __init__(self, centre: Array, metres_high: float, size: tuple[int, int]) -> None:
         self.image: Array = np.full((size[1], size[0], 3), PAPER, np.uint8)
-        self._centre, self._middle = centre, np.array(size) / 2
+        self._centre = centre
+        self._middle = np.array(size) / 2
         self._scale = size[1] / metres_high
 
     def line(self, polyline: Array, colour: ColourCamera, thickness: int = 2) -> None:
@@ -81,7 +83,9 @@ def draw_line(image: Array, pixels: Array, colour: ColourCamera, thickness: int)
 def captioned(panel: Array, *words: tuple[str, ColourCamera]) -> Array:
     """The panel under a strip of coloured words."""
     strip = np.full((24, panel.shape[1], 3), PAPER, np.uint8)
-    left, font, size = 6, cv2.FONT_HERSHEY_SIMPLEX, 0.45
+    left = 6
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    size = 0.45
     for text, colour in words:
         cv2.putText(strip, text, (left, 17), font, size, colour, 1, cv2.LINE_AA)
         left += cv2.getTextSize(text, font, size, 1)[0][0] + 12

@@ -33,7 +33,9 @@ _DEPTH = {
     ],
     "lidar": [(topics.POINTS, "/lidar/points", "sensor_msgs/msg/PointCloud2", "PointCloudPacked")],
 }
-_PICTURES, _SIDE, _SHARDS = 9, 512, 1500  # the floor and the walls; px; triangles on each
+_PICTURES = 9
+_SIDE = 512
+_SHARDS = 1500  # the floor and the walls; px; triangles on each
 
 
 def bridged_topics(depth: str) -> list[dict[str, str]]:
@@ -54,7 +56,8 @@ def paint_pictures(folder: Path) -> None:
     """Each one different, and the same at each launch, so that a taught route stays valid."""
     for number in range(_PICTURES):
         rng = np.random.default_rng(number)
-        picture, tint = Image.new("RGB", (_SIDE, _SIDE), "silver"), rng.uniform(180, 255, 3)
+        picture = Image.new("RGB", (_SIDE, _SIDE), "silver")
+        tint = rng.uniform(180, 255, 3)
         pen = ImageDraw.Draw(picture)
         for size in np.geomspace(60, 8, _SHARDS):
             corners = rng.uniform(0, _SIDE, 2) + rng.normal(0, size, (3, 2))

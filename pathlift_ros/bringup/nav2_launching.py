@@ -23,7 +23,8 @@ def nav2_nodes(
     config: Path, arguments: dict[str, str], ours: dict[str, Any], remappings: list[tuple[str, str]]
 ) -> list[Node]:
     """`ours` are the tracker's parameters."""
-    choice, namespace = arguments["nav2_params"], arguments["namespace"]
+    choice = arguments["nav2_params"]
+    namespace = arguments["namespace"]
     is_shipped = choice in ("mppi", "dwb")
     chosen = config / f"{choice}.yaml" if is_shipped else Path(choice).expanduser()
     read_yaml(chosen)  # launch would skip a mistyped path.

@@ -42,7 +42,8 @@ def main() -> int:
                 time.sleep(0.1)
         except KeyboardInterrupt:
             return 130
-        if (code := processes["simulator"].poll()) is None:
+        code = processes["simulator"].poll()
+        if code is None:
             ended = [name for name, process in processes.items() if process.poll() is not None]
             print(f"error: the {ended[0]} node ended early", file=sys.stderr)
             return 2

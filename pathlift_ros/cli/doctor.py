@@ -23,7 +23,8 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=7, help="To listen for (default: 7)")
     seconds = parser.parse_args(remove_ros_args()[1:]).seconds
     rclpy.init()
-    node, stages = rclpy.create_node("doctor"), dict[str, msg.Stage]()
+    node = rclpy.create_node("doctor")
+    stages = dict[str, msg.Stage]()
     node.create_subscription(
         msg.Stage, topics.HEALTH, lambda s: stages.update({s.name: s}), topics.RECENT_READINGS
     )

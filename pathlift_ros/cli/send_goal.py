@@ -47,13 +47,12 @@ def main() -> int:
 
 
 def _follow(node: Node, goal: Navigate.Goal) -> int:
-    client, name = (
-        ActionClient(node, Navigate, topics.NAVIGATE),
-        node.resolve_topic_name(topics.NAVIGATE),
-    )
+    client = ActionClient(node, Navigate, topics.NAVIGATE)
+    name = node.resolve_topic_name(topics.NAVIGATE)
     if not client.wait_for_server(_PATIENCE):
         raise ValueError(f"nothing serves {name}: is the prior node running in this namespace?")
-    interrupted, printed = threading.Event(), [""]
+    interrupted = threading.Event()
+    printed = [""]
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: interrupted.set())
 

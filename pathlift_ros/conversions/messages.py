@@ -34,7 +34,8 @@ def pose_message(pose: Pose) -> geometry.Pose:
 
 
 def transform_message(matrix: Array, parent: str, child: str) -> geometry.TransformStamped:
-    turn, shift = Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist(), matrix[:3, 3].tolist()
+    turn = Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist()
+    shift = matrix[:3, 3].tolist()
     transform = geometry.Transform(
         translation=geometry.Vector3(**dict(zip("xyz", shift, strict=True))),
         rotation=geometry.Quaternion(**dict(zip("xyzw", turn, strict=True))),

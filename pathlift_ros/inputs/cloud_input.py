@@ -32,7 +32,8 @@ class StampedCloud:
 def cloud_of(message: PointCloud2 | LaserScan) -> Cloud:
     stamp = seconds(message.header.stamp)
     if isinstance(message, LaserScan):
-        ranges, limits = np.array(message.ranges), np.array([message.range_min, message.range_max])
+        ranges = np.array(message.ranges)
+        limits = np.array([message.range_min, message.range_max])
         angles = message.angle_min + message.angle_increment * np.arange(len(ranges))
         return Cloud.from_ranges(ranges, angles, limits, stamp)
     from sensor_msgs_py.point_cloud2 import dtype_from_fields
@@ -63,7 +64,10 @@ class CloudSubscriber:
         body: Footprint,
         use: Callable[[StampedCloud], None],
     ) -> None:
-        self._source, self._frames, self._body, self._use = source, frames, body, use
+        self._source = source
+        self._frames = frames
+        self._body = body
+        self._use = use
         self._to_body = frames.scanner(mount_prefix)
         self._held: PoseWaitQueue[tuple[Cloud, str]] = PoseWaitQueue(node, self._on_cloud, source)
         SensorSubscriber(node, kind, source, self._on_message, frames)

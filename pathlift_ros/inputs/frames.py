@@ -35,7 +35,8 @@ class InputPending(Exception):
 
 def _check_clock(node: Node, name: str, stamp: float, forget: Callable[[], None]) -> None:
     """A pose from the future, as after time has jumped back, would hide all that follow it."""
-    if (lag := now(node) - stamp) < -_FUTURE:
+    lag = now(node) - stamp
+    if lag < -_FUTURE:
         forget()
         raise InputPending(on_another_clock(name, lag))
 
@@ -44,7 +45,8 @@ class FixedFrames:
     topic = topics.ODOM
 
     def __init__(self, node: Node, names: FrameSettings, has_camera: bool) -> None:
-        self.names, self._node = names, node
+        self.names = names
+        self._node = node
         if has_camera:
             self._mount = declare(node, Mount, "mount.")
         self._history = PoseHistory()
@@ -62,12 +64,14 @@ class FixedFrames:
 
     def pose_at(self, stamp: Time) -> Pose:
         self.latest_pose()
-        if (pose := self._history.at(seconds(stamp))) is None:
+        pose = self._history.at(seconds(stamp))
+        if pose is None:
             raise InputPending(f"waiting for {self._odom.topic_name} to cover the sensors' stamps")
         return pose
 
     def latest_pose(self) -> tuple[float, Pose]:
-        if (latest := self._history.latest()) is None:
+        latest = self._history.latest()
+        if latest is None:
             raise InputPending(f"waiting for {self._odom.topic_name}")
         _check_clock(self._node, self._odom.topic_name, latest[0], self._history.clear)
         return latest
@@ -81,7 +85,8 @@ class TfFrames:
     topic = "/tf"
 
     def __init__(self, node: Node, names: FrameSettings) -> None:
-        self.names, self._node = names, node
+        self.names = names
+        self._node = node
         self._tf2 = import_tf2()
         self._buffer = self._tf2.Buffer()
         self._listener = self._tf2.TransformListener(self._buffer, node)

@@ -25,7 +25,9 @@ class GoalAction:
         start: Callable[[GoalMessage, str], None],
         stop: Callable[[str], None],
     ) -> None:
-        self._node, self._start, self._stop = node, start, stop
+        self._node = node
+        self._start = start
+        self._stop = stop
         self._active: tuple[ServerGoalHandle, Future] | None = None
         self._status = msg.Status()
         node.create_subscription(msg.Status, topics.STATUS, self._on_status, topics.NEWEST)
@@ -46,7 +48,8 @@ class GoalAction:
             self._active[0].publish_feedback(feedback)
 
     def end(self, reason: str, miss: float = math.nan) -> None:
-        active, self._active = self._active, None
+        active = self._active
+        self._active = None
         if active:
             active[1].set_result(Navigate.Result(reason=reason, miss=float(miss)))
 
@@ -64,7 +67,8 @@ class GoalAction:
         if not handle.is_cancel_requested:
             image = goal.compressed_image if goal.compressed_image.data else goal.image
             self._start(None if goal.explore else goal.place or image, goal.start)
-            self._active = handle, (ending := Future(executor=self._node.executor))
+            ending = Future(executor=self._node.executor)
+            self._active = handle, ending
             result = await ending
         if handle.is_cancel_requested:
             handle.canceled()

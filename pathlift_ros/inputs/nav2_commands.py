@@ -30,7 +30,9 @@ class BridgeSettings(Settings):
 
 class Nav2Commands:
     def __init__(self, node: Node) -> None:
-        self._node, self._latest, self._heard = node, (0.0, 0.0), -math.inf
+        self._node = node
+        self._latest = (0.0, 0.0)
+        self._heard = -math.inf
         commands = node.create_subscription(
             Twist, topics.NAV2_CMD_VEL, self._on_command, topics.NEWEST_READING
         )

@@ -29,11 +29,13 @@ def subscribe_to_scanners(
     def add(name: str, cloud: StampedCloud) -> None:
         planner.remember(name, cloud.points, cloud.sensor_to_body[:3, 3], cloud.pose)
 
-    node, settings = health.node, declare(health.node, ObstacleSettings, "obstacles.")
+    node = health.node
+    settings = declare(health.node, ObstacleSettings, "obstacles.")
     for name, kind, topic in (
         ("points", PointCloud2, topics.OBSTACLE_POINTS),
         ("scan", LaserScan, topics.OBSTACLE_SCAN),
     ):
         if getattr(settings, name):
-            source, use = health.watch(topic, settings.timeout), partial(add, name)
+            source = health.watch(topic, settings.timeout)
+            use = partial(add, name)
             CloudSubscriber(node, kind, source, frames, f"{name}_mount.", robot.outline, use)

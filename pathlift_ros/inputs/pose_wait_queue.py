@@ -19,7 +19,8 @@ class PoseWaitQueue(Generic[Reading]):
     """Hands `use` the newest reading for which it does not raise Waiting, and drops the older."""
 
     def __init__(self, node: Node, use: Callable[[Reading], None], source: InputMonitor) -> None:
-        self._use, self._source = use, source
+        self._use = use
+        self._source = source
         self._readings: deque[Reading] = deque(maxlen=_MOST_HELD)
         self._retry = node.create_timer(_RETRY_PERIOD, self._use_newest, clock=STEADY)
 
@@ -33,7 +34,8 @@ class PoseWaitQueue(Generic[Reading]):
         self._readings.clear()
         while untried:
             try:
-                self._use(reading := untried.pop())
+                reading = untried.pop()
+                self._use(reading)
                 break
             except InputPending as error:
                 self._source.skip(str(error))

@@ -17,9 +17,13 @@ class PriorInput:
     def __init__(
         self, health: HealthReporter, timeout: float, base_frame: str, on_stop: Callable[[], None]
     ) -> None:
-        self._node, self._base_frame, self._on_stop = health.node, base_frame, on_stop
+        self._node = health.node
+        self._base_frame = base_frame
+        self._on_stop = on_stop
         self.source = health.watch(topics.PRIOR, timeout)
-        self.prior_output, self.stamp, self.goal_stamp = PriorOutput(), Time(), Time()
+        self.prior_output = PriorOutput()
+        self.stamp = Time()
+        self.goal_stamp = Time()
         self._path_has_ended = False
         self._node.create_subscription(msg.Prior, topics.PRIOR, self._on_prior, topics.NEWEST)
         self._node.create_subscription(
@@ -37,11 +41,9 @@ class PriorInput:
         self._on_prior(prior)
 
     def _on_prior(self, message: msg.Prior) -> None:
-        source, prior_output, stamp = (
-            self.source,
-            prior_output_from(message),
-            seconds(message.header.stamp),
-        )
+        source = self.source
+        prior_output = prior_output_from(message)
+        stamp = seconds(message.header.stamp)
         self.goal_stamp = message.goal_stamp
         if not message.samples:  # A stop holds whenever it comes.
             source.hear()
@@ -50,11 +52,9 @@ class PriorInput:
             return
         elif message.header.frame_id != self._base_frame:
             prior_output = PriorOutput(reason=f"the prior is not in the frame {self._base_frame}")
-        self.prior_output, self.stamp, reason = (
-            prior_output,
-            message.header.stamp,
-            prior_output.reason_to_stop,
-        )
+        self.prior_output = prior_output
+        self.stamp = message.header.stamp
+        reason = prior_output.reason_to_stop
         if reason and (message.fault or (message.samples and not prior_output.arrived)):
             source.reject(str(reason))
         else:

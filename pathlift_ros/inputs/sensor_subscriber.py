@@ -29,8 +29,12 @@ class SensorSubscriber:
         frames: Frames | None,
     ) -> None:
         """With no `frames`, it cannot tell that a sensor has frozen."""
-        self._node, self._kind, self._source, self._use = node, kind, source, use
-        self._frames, self._freeze = frames, FreezeCheck()
+        self._node = node
+        self._kind = kind
+        self._source = source
+        self._use = use
+        self._frames = frames
+        self._freeze = FreezeCheck()
         self._qos = topics.NEWEST_READING
         self._subscription = node.create_subscription(
             kind, source.name, self._on_message, self._qos
@@ -44,7 +48,8 @@ class SensorSubscriber:
         qos = topics.NEWEST if offered == {ReliabilityPolicy.RELIABLE} else topics.NEWEST_READING
         if writers and qos is not self._qos:
             node.destroy_subscription(self._subscription)
-            self._qos, name = qos, self._source.name
+            self._qos = qos
+            name = self._source.name
             self._subscription = node.create_subscription(self._kind, name, self._on_message, qos)
 
     def _on_message(self, message: Any) -> None:

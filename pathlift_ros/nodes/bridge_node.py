@@ -28,7 +28,9 @@ class LatestGoalClient:
     """An action client that cares only for its newest goal: Nav2 aborts those that it replaces."""
 
     def __init__(self, node: Node, kind: type, name: str) -> None:
-        self._node, self._name, self._client = node, name, ActionClient(node, kind, name)
+        self._node = node
+        self._name = name
+        self._client = ActionClient(node, kind, name)
         self._request: Future | None = None
         self._handle: ClientGoalHandle | None = None
         self.sent = -math.inf  # s
@@ -44,16 +46,20 @@ class LatestGoalClient:
             return
         if self._request:
             self._request.cancel()
-        self._request, self.sent = self._client.send_goal_async(goal), now(self._node)
+        self._request = self._client.send_goal_async(goal)
+        self.sent = now(self._node)
         self._request.add_done_callback(self._on_answer)
 
     def cancel(self) -> None:
-        handle, self._handle, self._request = self._handle, None, None
+        handle = self._handle
+        self._handle = None
+        self._request = None
         if handle:
             handle.cancel_goal_async()
 
     def check_server(self) -> bool:
-        if not (is_ready := self._client.server_is_ready()):
+        is_ready = self._client.server_is_ready()
+        if not is_ready:
             self._handle = self._request = None
             self._warn(f"waiting for Nav2 to serve {self._name}")
         return bool(is_ready)
@@ -81,7 +87,8 @@ class LatestGoalClient:
 class BridgeNode(Node):
     def __init__(self) -> None:
         super().__init__("bridge")
-        self._settings, self._heard = declare(self, BridgeSettings), -math.inf
+        self._settings = declare(self, BridgeSettings)
+        self._heard = -math.inf
         self._sends_paths = self._settings.nav2 == "bridge"
         if self._sends_paths:
             self._goals = LatestGoalClient(self, FollowPath, topics.FOLLOW_PATH)
@@ -97,7 +104,8 @@ class BridgeNode(Node):
         super().destroy_node()
 
     def _on_path(self, path: Path) -> None:
-        self._heard, goals = now(self), self._goals
+        self._heard = now(self)
+        goals = self._goals
         if not path.poses:
             if self._sends_paths:
                 goals.cancel()  # An empty path is an error to Nav2.

@@ -44,10 +44,8 @@ class LidarNode(Node):
 
     def _on_sweep(self, cloud: StampedCloud) -> None:
         if self._tf and not self._own_mount:
-            self._own_mount, base = (
-                facing_ahead(cloud.sensor_to_body),
-                self._frames.names.base_frame,
-            )
+            self._own_mount = facing_ahead(cloud.sensor_to_body)
+            base = self._frames.names.base_frame
             self._tf.sendTransform(transform_message(self._own_mount.matrix, base, self._frame))
         mount = self._own_mount or self._frames.mount(self._frame)
         with self._health.timed():

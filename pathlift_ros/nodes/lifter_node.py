@@ -44,11 +44,14 @@ class PriorAgeSettings(Settings):
 class LifterNode(Node):
     def __init__(self) -> None:
         super().__init__("lifter")
-        robot, planning = declare(self, Robot, "robot."), declare(self, PlannerSettings)
+        robot = declare(self, Robot, "robot.")
+        planning = declare(self, PlannerSettings)
         self._frames = frames = declare_frames(self, has_camera=True)
         lifter = Lifter.load(**dict(declare(self, LifterSettings)))
         self._planner = Planner(robot, lifter, planning, declare(self, GuardSettings, "guard."))
-        self._time, self._jumps, self._mount_check = TimeJumpCheck(), JumpCheck(robot), MountCheck()
+        self._time = TimeJumpCheck()
+        self._jumps = JumpCheck(robot)
+        self._mount_check = MountCheck()
         self._depth_stamp = Time()
         self._forget()
 
@@ -85,7 +88,8 @@ class LifterNode(Node):
             with self._health.timed():
                 frame, plan = self._plan(image)
         except ValueError as error:
-            frame, plan = None, Plan.stop(f"{self._depth.topic}: {explain(error)}")
+            frame = None
+            plan = Plan.stop(f"{self._depth.topic}: {explain(error)}")
             self._depth.reject(plan.reason)
         self._depth_stamp = image.header.stamp
         self._publish(plan)
@@ -97,14 +101,16 @@ class LifterNode(Node):
     def _plan(self, image: AnyImage) -> tuple[DepthFrame, Plan]:
         stamp = seconds(image.header.stamp)
         mount = self._frames.mount(image.header.frame_id)
-        pose, prior = self._frames.pose_at(image.header.stamp), self._prior
+        pose = self._frames.pose_at(image.header.stamp)
+        prior = self._prior
         prior_output = PriorOutput() if prior.source.fault else prior.prior_output
         prior_pose = pose if prior_output.reason_to_stop else self._frames.pose_at(prior.stamp)
         if self._time.has_jumped(now(self)) | self._jumps.has_jumped(stamp, pose):
             self._forget()
         frame = self._lens.depth_frame(image, mount)
         plan = self._planner.plan(prior_output, frame, pose, prior_pose)
-        if fault := self._planner.debug.fault:
+        fault = self._planner.debug.fault
+        if fault:
             self._depth.reject(str(fault))
         else:
             self._depth.accept(stamp)
@@ -116,7 +122,8 @@ class LifterNode(Node):
         plan = Plan.stop("; ".join(faults)) if faults else plan
         header = Header(stamp=self._depth_stamp, frame_id=self._frames.names.odom_frame)
         message = messages.plan_message(plan, header)
-        message.goal_stamp, message.memory_id = self._prior.goal_stamp, self._memory_id
+        message.goal_stamp = self._prior.goal_stamp
+        message.memory_id = self._memory_id
         message.fault = bool(faults)
         message.fault_since = messages.stamp_at(max(min(faults.values(), default=0), 0))
         self._plans.publish(message)

@@ -64,7 +64,8 @@ class PriorNode(Node):
         settings = declare(self, PriorSettings)
         limit_threads(settings.threads)
         self._navigator = Navigator(settings)
-        if folder := settings.map or settings.topomap:
+        folder = settings.map or settings.topomap
+        if folder:
             self._navigator.use(Path(folder).expanduser())
         self.get_logger().info(f"the prior is {self._navigator}")
         self._frames = declare_frames(self, has_camera=self._navigator.needs_calibration)
@@ -80,7 +81,8 @@ class PriorNode(Node):
 
         self._priors = self.create_publisher(msg.Prior, topics.PRIOR, topics.NEWEST)
         self._goal_views = self.create_publisher(Image, topics.VIEW_GOAL, topics.LATCHED)
-        self._health, self._goal_stamp = HealthReporter(self), Time()
+        self._health = HealthReporter(self)
+        self._goal_stamp = Time()
         self._images = self._health.watch(topics.RGB_IMAGE, _IMAGE_TIMEOUT)
         self.create_timer(_REPORT_PERIOD, self._report)
         self._action = GoalAction(self, self._on_goal, self._stop)
@@ -108,7 +110,8 @@ class PriorNode(Node):
         self._task = _Task(goal, start)
 
     def _stop(self, reason: str) -> None:
-        self._task, self._idle = None, PriorOutput(reason=reason)
+        self._task = None
+        self._idle = PriorOutput(reason=reason)
         self._action.end(reason)
         self._publish(self._idle, Header())
 
@@ -170,11 +173,13 @@ class PriorNode(Node):
     def _on_job_done(self) -> None:
         if not self._job or not self._job[2].done():
             return
-        (task, seen, answer), self._job = self._job, None
+        task, seen, answer = self._job
+        self._job = None
         if task is self._task:
             try:
                 is_fresh = now(self) - seconds(seen.stamp) < _IMAGE_TIMEOUT
-                task.is_under_way, task.has_started = task.has_started or is_fresh, True
+                task.is_under_way = task.has_started or is_fresh
+                task.has_started = True
                 self._pass_on(answer.result(), seen)
             except Exception as error:  # Whatever it was, the user must not wait for this goal.
                 self._stop(f"the goal was refused: {explain(error)}")
@@ -183,7 +188,8 @@ class PriorNode(Node):
             self._answer()
 
     def _pass_on(self, answer: PriorOutput | ValueError, seen: Header) -> None:
-        were_refused, self._were_refused = self._were_refused, isinstance(answer, ValueError)
+        were_refused = self._were_refused
+        self._were_refused = isinstance(answer, ValueError)
         if isinstance(answer, ValueError):
             self._refuse_image(answer, seen)
             return
@@ -192,15 +198,18 @@ class PriorNode(Node):
         self._publish(answer, seen)
         self._action.report(answer)
         if answer.arrived:
-            self._task, self._idle = None, answer
+            self._task = None
+            self._idle = answer
 
     def _refuse_image(self, error: Exception, seen: Header) -> None:
         self._images.reject(f"{self._images.topic}: {explain(error)}")
         self._publish(self._idle, seen)
 
     def _publish(self, prior_output: PriorOutput, seen: Header) -> None:
-        fault, base_frame = self._images.fault, self._frames.names.base_frame
+        fault = self._images.fault
+        base_frame = self._frames.names.base_frame
         header = Header(stamp=seen.stamp, frame_id=base_frame)
         message = prior_message(PriorOutput(reason=fault) if fault else prior_output, header)
-        message.fault, message.goal_stamp = bool(fault), self._goal_stamp
+        message.fault = bool(fault)
+        message.goal_stamp = self._goal_stamp
         self._priors.publish(message)

@@ -55,7 +55,8 @@ class SimulatorNode(Node):
     def __init__(self, name: str = "simulator", drive: type[DemoSettings] = DemoSettings) -> None:
         super().__init__(name)
         self._settings = settings = declare(self, SimulatorSettings)
-        robot, mount = declare(self, Robot, "robot."), declare(self, Mount, "mount.")
+        robot = declare(self, Robot, "robot.")
+        mount = declare(self, Mount, "mount.")
         self._simulation = simulation = declare(self, drive).simulation(robot, mount)
         self._motion = MotionOutput(self, declare(self, FrameSettings), mount)
         self._animation = (
@@ -164,7 +165,9 @@ class SimulatorNode(Node):
         )
 
     def _tick(self, starting: bool, animation: Animation | None = None) -> Iterator[None]:
-        simulation, now, stamp = self._simulation, self._now, messages.stamp_at(self._now)
+        simulation = self._simulation
+        now = self._now
+        stamp = messages.stamp_at(self._now)
         earliest_end = time.monotonic() + TICK / (
             1 if starting else self._settings.real_time_factor
         )

@@ -27,7 +27,8 @@ class StereoNode(Node):
 
     def __init__(self) -> None:
         super().__init__("stereo")
-        limit_threads(threads := declare(self, ThreadSettings).threads)
+        threads = declare(self, ThreadSettings).threads
+        limit_threads(threads)
         self._rig = StereoRig(declare(self, StereoSettings), threads)
         self.get_logger().info(self._rig.description)
         if self._rig.warning:
@@ -42,7 +43,8 @@ class StereoNode(Node):
         self._pairs = message_filters.ApproximateTimeSynchronizer(sides, _UNPAIRED, PAIRING_SLACK)
         self._pairs.registerCallback(self._on_pair)
         self._depth = CameraOutput(self, topics.DEPTH_IMAGE, topics.DEPTH_INFO)
-        self._digests, self._is_idle = [0, 0], True
+        self._digests = [0, 0]
+        self._is_idle = True
         self.create_timer(_TIMEOUT, self._report_silence)
 
     def _on_pair(self, left: AnyImage, right: AnyImage) -> None:
@@ -64,7 +66,8 @@ class StereoNode(Node):
 
     def _check_both_live(self, *images: AnyImage) -> None:
         """One frozen side gives depth that changes but is wrong. The lifter notices two."""
-        before, self._digests = self._digests, [zlib.crc32(image.data) for image in images]
+        before = self._digests
+        self._digests = [zlib.crc32(image.data) for image in images]
         repeats = [old == new for old, new in zip(before, self._digests, strict=True)]
         if sum(repeats) == 1:
             raise ValueError(f"{self._sources[repeats.index(True)].topic} is frozen")

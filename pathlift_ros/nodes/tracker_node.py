@@ -49,15 +49,22 @@ class TrackerNode(Node):
         robot = declare(self, Robot, "robot.", changeable=("max_speed", "max_turn_rate"))
         self._tracker = Tracker(robot, declare(self, TrackerSettings))
         on_change(self, robot, "robot.", partial(setattr, self._tracker, "robot"))
-        self._frames, self._health = declare_frames(self, has_camera=False), HealthReporter(self)
+        self._frames = declare_frames(self, has_camera=False)
+        self._health = HealthReporter(self)
         odom_timeout = declare(self, WatchdogSettings).odom_timeout
         self._plans = self._health.watch(topics.PLAN, _SILENCE)
         self._odometry = self._health.watch(self._frames.topic, odom_timeout)
-        self._time, self._jumps = TimeJumpCheck(), JumpCheck(robot)
-        self._stall, self._pose, self._pose_stamp = StallCheck(robot, odom_timeout), Pose(), -1.0
-        self._plan, self._message = Plan.stop(Status.NO_PLAN), msg.Plan()
-        self._fault, self._sound_until = "", -math.inf
-        self._last, self._last_time = Command(0.0, 0.0, Mode.STOP, ""), math.inf
+        self._time = TimeJumpCheck()
+        self._jumps = JumpCheck(robot)
+        self._stall = StallCheck(robot, odom_timeout)
+        self._pose = Pose()
+        self._pose_stamp = -1.0
+        self._plan = Plan.stop(Status.NO_PLAN)
+        self._message = msg.Plan()
+        self._fault = ""
+        self._sound_until = -math.inf
+        self._last = Command(0.0, 0.0, Mode.STOP, "")
+        self._last_time = math.inf
 
         self._interlock = Interlock(declare(self, InterlockSettings))
         subscribe_to_switches(self, self._interlock, self._on_tick)
@@ -75,9 +82,12 @@ class TrackerNode(Node):
 
     def _on_plan(self, message: msg.Plan) -> None:
         self._plans.hear()
-        self._plan, self._message, time = messages.plan_from(message), message, now(self)
+        self._plan = messages.plan_from(message)
+        self._message = message
+        time = now(self)
         lag = time - seconds(message.header.stamp)
-        if message.header.frame_id != (odom := self._frames.names.odom_frame):
+        odom = self._frames.names.odom_frame
+        if message.header.frame_id != odom:
             self._plans.reject(f"the plan is not in the frame {odom}")
         elif self._plan.mode != Mode.STOP and lag < -SKEW:
             self._plans.reject(on_another_clock("the plan", lag))
@@ -108,7 +118,8 @@ class TrackerNode(Node):
             with self._health.timed():
                 command = self._command(time)
         finally:
-            self._last, self._last_time = command, time
+            self._last = command
+            self._last_time = time
             self._commands.send(command)
             self._statuses.publish(command)
             self._health.warning = f"stopped: {command.reason}" if self._is_held(time) else ""
@@ -118,10 +129,12 @@ class TrackerNode(Node):
         return bool(self._fault or self._interlock.switch(time) or is_held)
 
     def _command(self, time: float) -> Command:
-        interlock, steered = self._interlock, self._nav2.latest(time) if self._nav2 else None
+        interlock = self._interlock
+        steered = self._nav2.latest(time) if self._nav2 else None
         if self._time.has_jumped(time):
             interlock.restart(time, "a jump in time")
-            self._plan, self._sound_until = Plan.stop(Status.NO_PLAN), time
+            self._plan = Plan.stop(Status.NO_PLAN)
+            self._sound_until = time
         interlock.started = min(interlock.started, time or math.inf)
         self._read_odometry()
         self._fault, since = self._find_fault(time, lacks_nav2=bool(self._nav2) and not steered)
@@ -154,7 +167,9 @@ class TrackerNode(Node):
 
     def _find_fault(self, time: float, lacks_nav2: bool) -> tuple[str, float]:
         """What has failed, if anything, and when it was last good."""
-        message, plans, odometry = self._message, self._plans, self._odometry
+        message = self._message
+        plans = self._plans
+        odometry = self._odometry
         command = self._last[:2] if self._commands.is_driving else (0.0, 0.0)
         if odometry.fault:
             others = [message.reason] if message.fault and not plans.fault else []
@@ -163,7 +178,8 @@ class TrackerNode(Node):
             return plans.fault, plans.stamp
         if message.fault:
             return message.reason, seconds(message.fault_since)
-        if (reason := reason_to_stop(self._plan, self._pose, time)) in _PLAN_FAULTS:
+        reason = reason_to_stop(self._plan, self._pose, time)
+        if reason in _PLAN_FAULTS:
             return str(reason), seconds(message.header.stamp)
         held_for = min(max(time - self._last_time, 0), CONTROL_PERIOD)
         if self._stall.is_stalled(self._pose, command, held_for):

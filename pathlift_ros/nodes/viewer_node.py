@@ -32,7 +32,8 @@ class ViewerNode(Node):
         self._lens = CameraInfoSubscriber(
             self, topics.RGB_IMAGE, topics.RGB_INFO, declare(self, ImageSettings)
         )
-        self._plan, self._reason = msg.Plan(), ""
+        self._plan = msg.Plan()
+        self._reason = ""
         self._image: AnyImage | None = None
         self._camera: Subscription | None = None
         self._views = self.create_publisher(Image, topics.VIEW_IMAGE, topics.NEWEST)
@@ -51,7 +52,8 @@ class ViewerNode(Node):
         self._image = image
 
     def _show(self) -> None:
-        reason, self._reason = self._reason, ""
+        reason = self._reason
+        self._reason = ""
         if reason and self._texts.get_subscription_count():
             self._texts.publish(text_marker(reason, Header(frame_id=self._frames.names.base_frame)))
         is_watched = self._views.get_subscription_count() > 0
@@ -60,7 +62,8 @@ class ViewerNode(Node):
         elif self._camera and not is_watched:
             self.destroy_subscription(self._camera)
             self._camera = None
-        image, self._image = self._image, None
+        image = self._image
+        self._image = None
         if image:
             try:
                 self._views.publish(self._drawn_on(image))
@@ -68,7 +71,8 @@ class ViewerNode(Node):
                 self.get_logger().warning(explain(error), throttle_duration_sec=5.0)
 
     def _drawn_on(self, image: AnyImage) -> Image:
-        plan, mount = plan_from(self._plan), self._frames.mount(image.header.frame_id)
+        plan = plan_from(self._plan)
+        mount = self._frames.mount(image.header.frame_id)
         is_current = seconds(image.header.stamp) <= plan.expiry
         path = self._frames.latest_pose()[1].to_body(plan.path[1:] if is_current else plan.path[:0])
         view = camera_panel(rgb_from(image), self._lens.model(), mount, path, _HEIGHT)

@@ -29,10 +29,13 @@ class CommandSettings(Settings):
 
 class CommandOutput:
     def __init__(self, node: Node, base_frame: str) -> None:
-        self._node, self._frame, self._zeros_owed = node, base_frame, 0
+        self._node = node
+        self._frame = base_frame
+        self._zeros_owed = 0
         settings = declare(node, CommandSettings)
         self._kind = Twist if settings.cmd_vel_type == "Twist" else TwistStamped
-        self._publisher, self.is_driving = None, settings.drive
+        self._publisher = None
+        self.is_driving = settings.drive
         if settings.drive:
             self._publisher = node.create_publisher(self._kind, topics.CMD_VEL, topics.NEWEST)
             node.create_timer(_CHECK_PERIOD, self._check_type)

@@ -13,7 +13,10 @@ from pathlift_core.planner import PlanDebug
 from pathlift_core.viz.drawing import PATH, PRIOR
 
 _Colour = tuple[int, int, int]
-_LIFTED, _CORRECTED, _OBSTACLE, _WHITE = (80, 170, 255), (255, 170, 0), (240, 70, 70), (255,) * 3
+_LIFTED = (80, 170, 255)
+_CORRECTED = (255, 170, 0)
+_OBSTACLE = (240, 70, 70)
+_WHITE = (255,) * 3
 _CELL = 0.05  # m; one obstacle point is drawn for each
 _LIFETIME = Duration(sec=1)
 
@@ -36,8 +39,11 @@ def plan_markers(plan: Plan, seen: PlanDebug, body: Footprint, header: Header) -
 def text_marker(text: str, header: Header) -> Marker:
     """Above the frame's origin."""
     marker = Marker(header=header, ns="status", type=Marker.TEXT_VIEW_FACING, text=text)
-    marker.pose.position.z, marker.scale.z, marker.color = 1.0, 0.2, _rgba(_WHITE)
-    marker.frame_locked, marker.lifetime = True, _LIFETIME
+    marker.pose.position.z = 1.0
+    marker.scale.z = 0.2
+    marker.color = _rgba(_WHITE)
+    marker.frame_locked = True
+    marker.lifetime = _LIFETIME
     return marker
 
 

@@ -18,12 +18,15 @@ from pathlift_ros.conversions.messages import path_message, pose_message
 from pathlift_ros.outputs.markers import plan_markers
 
 _PERIOD = 0.1  # s
-_CELL, _CELLS = 0.05, 140  # m, and along each side. Nav2's critics want a path point in each cell.
+_CELL = 0.05
+_CELLS = 140  # m, and along each side. Nav2's critics want a path point in each cell.
 
 
 class PlanOutput:
     def __init__(self, node: Node, body: Footprint, odom_frame: str) -> None:
-        self._body, self._header, self._last_shown = body, Header(frame_id=odom_frame), 0.0
+        self._body = body
+        self._header = Header(frame_id=odom_frame)
+        self._last_shown = 0.0
         self._paths = node.create_publisher(Path, topics.PATH, topics.NEWEST)
         self._markers = node.create_publisher(MarkerArray, topics.VIEW_MARKERS, topics.NEWEST)
         self._grids = node.create_publisher(OccupancyGrid, topics.OBSTACLE_GRID, topics.NEWEST)

@@ -16,7 +16,8 @@ _MISSED_REPORTS = 3
 
 class StatusOutput:
     def __init__(self, node: Node) -> None:
-        self._node, self._logged = node, ""
+        self._node = node
+        self._logged = ""
         self._stages: dict[str, tuple[float, msg.Stage]] = {}
         self._statuses = node.create_publisher(msg.Status, topics.STATUS, topics.NEWEST)
         node.create_subscription(msg.Stage, topics.HEALTH, self._on_stage, topics.RECENT_READINGS)

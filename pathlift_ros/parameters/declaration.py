@@ -31,7 +31,8 @@ def declare(
         default = "" if default == () else default  # ROS has no nested lists: Nav2 takes text too.
         if not node.has_parameter(prefix + name):
             node.declare_parameter(prefix + name, default, descriptor)
-        if (value := node.get_parameter(prefix + name).value) is not None:
+        value = node.get_parameter(prefix + name).value
+        if value is not None:
             values[name] = value
     try:
         return group(**values)

@@ -12,8 +12,10 @@ from pathlift_core.common.settings import Settings
 from pathlift_core.io.files import read_yaml
 
 _Field = tuple[type[Settings], str]
-_PARAMETERS, _EVERY_NODE = "ros__parameters", "/**"
-_MOST_KEYS, _DEEPEST = 1000, 8  # YAML's aliases can make a short file endless.
+_PARAMETERS = "ros__parameters"
+_EVERY_NODE = "/**"
+_MOST_KEYS = 1000
+_DEEPEST = 8  # YAML's aliases can make a short file endless.
 _ROS_OWN = ("use_sim_time", "qos_overrides.*", "start_type_description_service")
 
 
@@ -29,7 +31,8 @@ class ParameterFile:
             nodes = "/".join(keys[: max(split, 0)]) or _EVERY_NODE
             name = ".".join(keys[split + 1 :])
             if not any(fnmatchcase(node, nodes.rpartition("/")[2]) for node in ours):
-                if close := get_close_matches(nodes.rpartition("/")[2], ours, 1, 0.8):
+                close = get_close_matches(nodes.rpartition("/")[2], ours, 1, 0.8)
+                if close:
                     raise ValueError(f"{path}: there is no node {nodes}; is it {close[0]}?")
                 continue
             if name not in known and not any(fnmatchcase(name, own) for own in _ROS_OWN):

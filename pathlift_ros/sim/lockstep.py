@@ -20,7 +20,10 @@ class LockstepReplies:
     ) -> None:
         self.latest: Any = kind()
         self._present = False
-        self._node, self._topic, self._timeout, self._wake = node, topic, timeout, wake
+        self._node = node
+        self._topic = topic
+        self._timeout = timeout
+        self._wake = wake
         node.create_subscription(kind, topic, self._on_message, topics.NEWEST)
 
     def covers(self, sim_time: float) -> bool:
@@ -42,7 +45,8 @@ class LockstepReplies:
             yield
 
     def _on_message(self, message: Any) -> None:
-        before, self.latest = self.latest, message
+        before = self.latest
+        self.latest = message
         # Only a new stamp shows life: a lifter that gets no depth keeps repeating its last.
         self._present |= getattr(message, "header", message) != getattr(before, "header", before)
         self._wake()

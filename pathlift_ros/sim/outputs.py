@@ -20,12 +20,14 @@ from pathlift_ros.conversions.messages import pose_message, transform_message, t
 from pathlift_ros.inputs.cloud_input import cloud_message
 from pathlift_ros.inputs.frames import FrameSettings, import_tf2
 
-_OPTICAL_FRAME, _LIDAR_FRAME = "camera_optical_frame", "lidar"
+_OPTICAL_FRAME = "camera_optical_frame"
+_LIDAR_FRAME = "lidar"
 
 
 class SensorOutput:
     def __init__(self, node: Node, simulation: Simulation) -> None:
-        self._simulation, sensor = simulation, simulation.rig.depth_sensor
+        self._simulation = simulation
+        sensor = simulation.rig.depth_sensor
         self._rgb = CameraOutput(node, topics.RGB_IMAGE, topics.RGB_INFO)
         if isinstance(sensor, Stereo):
             self._left = CameraOutput(node, topics.LEFT_IMAGE, topics.LEFT_INFO)
@@ -41,9 +43,13 @@ class SensorOutput:
 
     def publish_depth(self, stamp: Time) -> DepthFrame | None:
         """As the sensor's driver would. Returns the frame, if that is what it published."""
-        simulation, header = self._simulation, Header(stamp=stamp, frame_id=_OPTICAL_FRAME)
-        rig, pose, rng = simulation.rig, simulation.base.true_pose, simulation.depth_rng
-        sensor, camera = rig.depth_sensor, rig.depth_camera
+        simulation = self._simulation
+        header = Header(stamp=stamp, frame_id=_OPTICAL_FRAME)
+        rig = simulation.rig
+        pose = simulation.base.true_pose
+        rng = simulation.depth_rng
+        sensor = rig.depth_sensor
+        camera = rig.depth_camera
         if isinstance(sensor, Stereo):
             left, right = sensor.pair(simulation.world(), pose, camera, rig.mount, rng)
             self._left.publish(left, camera, header)
@@ -54,7 +60,8 @@ class SensorOutput:
             points = np.column_stack([ahead, -right, -down])
             self._clouds.publish(cloud_message(points, Header(stamp=stamp, frame_id=_LIDAR_FRAME)))
             return None
-        self._depth.publish((frame := simulation.depth()).depth, camera, header)
+        frame = simulation.depth()
+        self._depth.publish(frame.depth, camera, header)
         return frame
 
 
@@ -66,10 +73,8 @@ class MotionOutput:
         self._tf = None
         if names.frames == "tf":
             tf2 = import_tf2()
-            self._tf, self._static_tf = (
-                tf2.TransformBroadcaster(node),
-                tf2.StaticTransformBroadcaster(node),
-            )
+            self._tf = tf2.TransformBroadcaster(node)
+            self._static_tf = tf2.StaticTransformBroadcaster(node)
             sensors = {_OPTICAL_FRAME: mount.matrix, _LIDAR_FRAME: mount.scanner_matrix}
             self._static_tf.sendTransform(
                 [transform_message(pose, names.base_frame, name) for name, pose in sensors.items()]
@@ -77,7 +82,8 @@ class MotionOutput:
 
     def publish(self, base: Base, stamp: Time) -> None:
         """The clock goes last, so that the timers which it fires find the pose already there."""
-        header, child = Header(stamp=stamp, frame_id=self._names.odom_frame), self._names.base_frame
+        header = Header(stamp=stamp, frame_id=self._names.odom_frame)
+        child = self._names.base_frame
         odometry = Odometry(header=header, child_frame_id=child)
         odometry.pose.pose = pose = pose_message(base.odometry)
         odometry.twist.twist = twist_message(*base.velocity)

@@ -15,7 +15,8 @@ from pathlift_core.io.pickles import Record, read_pickle
 
 MAX_BYTES = 2_000_000_000
 _MAX_PICKLE_BYTES = 50_000_000
-_MAX_ENTRIES, _MAX_DEPTH = 20_000, 16
+_MAX_ENTRIES = 20_000
+_MAX_DEPTH = 16
 _DTYPES = {
     "FloatStorage": torch.float32,
     "HalfStorage": torch.float16,
@@ -65,7 +66,9 @@ def _read_archive(path: Path) -> dict[str, Tensor]:
             unpacked = sum(info.file_size for info in members.values())
             if unpacked > MAX_BYTES or members["data.pkl"].file_size > _MAX_PICKLE_BYTES:
                 raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES / 1e9:g} GB")
-            content, budget, tensors = read_pickle(archive.read(members["data.pkl"])), MAX_BYTES, {}
+            content = read_pickle(archive.read(members["data.pkl"]))
+            budget = MAX_BYTES
+            tensors = {}
             for count, (name, record) in enumerate(_walk(_model_in(content))):
                 if count > _MAX_ENTRIES:
                     raise ValueError(f"it holds more than {_MAX_ENTRIES} entries")
@@ -73,7 +76,8 @@ def _read_archive(path: Path) -> dict[str, Tensor]:
                     continue
                 (_, kind, key, *_), offset, shape, strides = record.arguments[:4]
                 storage = bytearray(archive.read(members[f"data/{key}"]))
-                if (budget := budget - max(len(storage), 4 * math.prod(shape))) < 0:
+                budget = budget - max(len(storage), 4 * math.prod(shape))
+                if budget < 0:
                     raise ValueError(f"its tensors exceed the limit of {MAX_BYTES / 1e9:g} GB")
                 flat = torch.frombuffer(storage, dtype=_DTYPES[kind.name])
                 tensors[name.removeprefix("module.")] = flat.as_strided(shape, strides, offset)

@@ -64,10 +64,12 @@ class EfficientNet(nn.Module):
         blocks = shapes.numbered("_blocks")
         if len(blocks) > _B0_BLOCKS:
             raise ValueError("its EfficientNet is larger than B0, and would be padded differently")
-        self._conv_stem, self._bn0 = _conv(shapes.under("_conv_stem"), 2, False), _norm(shapes, 0)
+        self._conv_stem = _conv(shapes.under("_conv_stem"), 2, False)
+        self._bn0 = _norm(shapes, 0)
         widths = [self._conv_stem.out_channels, *(b["_project_conv.weight"][0] for b in blocks)]
         self._blocks = nn.Sequential(*map(_MobileBlock, blocks, _strides(widths)))
-        self._conv_head, self._bn1 = _conv(shapes.under("_conv_head")), _norm(shapes, 1)
+        self._conv_head = _conv(shapes.under("_conv_head"))
+        self._bn1 = _norm(shapes, 1)
 
     def forward(self, images: Tensor) -> Tensor:
         hidden = self._blocks(_swish(self._bn0(_padded(self._conv_stem, images))))
@@ -79,13 +81,15 @@ class _MobileBlock(nn.Module):
         super().__init__()
         self._expand_conv = None
         if "_expand_conv" in shapes:
-            self._expand_conv, self._bn0 = _conv(shapes.under("_expand_conv")), _norm(shapes, 0)
+            self._expand_conv = _conv(shapes.under("_expand_conv"))
+            self._bn0 = _norm(shapes, 0)
         self._depthwise_conv = _conv(shapes.under("_depthwise_conv"), stride, pad=stride == 1)
         self._bn1 = _norm(shapes, 1)
         self._se_reduce, self._se_expand = (
             _conv(shapes.under(f"_se_{n}")) for n in ("reduce", "expand")
         )
-        self._project_conv, self._bn2 = _conv(shapes.under("_project_conv")), _norm(shapes, 2)
+        self._project_conv = _conv(shapes.under("_project_conv"))
+        self._bn2 = _norm(shapes, 2)
 
     def forward(self, inputs: Tensor) -> Tensor:
         hidden = _swish(self._bn0(self._expand_conv(inputs))) if self._expand_conv else inputs

@@ -15,7 +15,8 @@ class Exploration:
     def __init__(self, policy: Policy, samples: int) -> None:
         if not policy.can_explore:
             raise ValueError(f"{policy.name} needs a goal: only NoMaD and FlowNav can explore")
-        self._policy, self._samples = policy, samples
+        self._policy = policy
+        self._samples = samples
 
     def guide(self, frames: list[Array]) -> PriorOutput:
         return PriorOutput(self._policy.predict(frames, [], self._samples).waypoints[0])
@@ -32,8 +33,10 @@ class TopomapFollower:
         samples: int,
         settings: TopomapLocaliserSettings,
     ) -> None:
-        self._policy, self._samples = policy, samples
-        goal, nodes = policy.prepare(goal), [policy.prepare(image) for image in topomap]
+        self._policy = policy
+        self._samples = samples
+        goal = policy.prepare(goal)
+        nodes = [policy.prepare(image) for image in topomap]
         if nodes:
             nodes = nodes[: self._place_of(goal, nodes, settings)]
         self._nodes = [*nodes, goal]

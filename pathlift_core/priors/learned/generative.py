@@ -18,8 +18,10 @@ from pathlift_core.priors.learned.shapes import TensorShapes
 from pathlift_core.priors.learned.unet import UNet
 
 # An action of -1 to 1 is a step of -2.5 to 5 units ahead, and of -4 to 4 units to the left.
-_STEP_MIDDLE, _STEP_SPAN = (1.25, 0.0), (3.75, 4.0)
-_DDPM_STEPS, _EULER_STEPS = 10, 9
+_STEP_MIDDLE = (1.25, 0.0)
+_STEP_SPAN = (3.75, 4.0)
+_DDPM_STEPS = 10
+_EULER_STEPS = 9
 
 
 class _VisionEncoder(Tokeniser):
@@ -117,7 +119,8 @@ class Nomad(Generative):
     def _sample(self, actions: Tensor, conditions: Tensor, noise: Noise) -> Tensor:
         for step in reversed(range(_DDPM_STEPS)):
             after, now = self._shares[step : step + 2]
-            beta, predicted = 1 - now / after, self._predict(actions, step, conditions)
+            beta = 1 - now / after
+            predicted = self._predict(actions, step, conditions)
             clean = ((actions - (1 - now) ** 0.5 * predicted) / now**0.5).clamp(-1, 1)
             actions = (after**0.5 * beta * clean + (1 - beta) ** 0.5 * (1 - after) * actions) / (
                 1 - now

@@ -27,8 +27,10 @@ class _MatrixProduct(nn.Module):
 
     def __init__(self, conv: nn.Conv1d | nn.Conv2d) -> None:
         super().__init__()
-        self.weight, self.bias = nn.Parameter(conv.weight.flatten(1)), conv.bias
-        self._kernel, self.stride = conv.kernel_size[0], conv.stride
+        self.weight = nn.Parameter(conv.weight.flatten(1))
+        self.bias = conv.bias
+        self._kernel = conv.kernel_size[0]
+        self.stride = conv.stride
 
 
 class _Pointwise(_MatrixProduct):

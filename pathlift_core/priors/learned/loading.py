@@ -14,7 +14,8 @@ from pathlift_core.priors.learned.network import PolicyNetwork
 from pathlift_core.priors.learned.regression import Gnm, Vint
 from pathlift_core.priors.learned.shapes import TensorShapes
 
-FORMAT, VERSION = "pathlift-prior", "1"
+FORMAT = "pathlift-prior"
+VERSION = "1"
 _TELLTALES = {  # in order: FlowNav has all that NoMaD has
     "vision_encoder.depth_encoder": FlowNav,
     "vision_encoder": Nomad,
@@ -35,9 +36,11 @@ def load_network(path: Path) -> PolicyNetwork:
         tensors, metadata = read_checkpoint(path)
         if metadata.get("format") != FORMAT:
             return _fill(tensors)
-        if (version := metadata.get("version")) != VERSION:
+        version = metadata.get("version")
+        if version != VERSION:
             raise ValueError(f"its format version is {version}; this PathLift reads {VERSION}")
-        if not (size := _IMAGE_SIZE.fullmatch(metadata.get("image_size", ""))):
+        size = _IMAGE_SIZE.fullmatch(metadata.get("image_size", ""))
+        if not size:
             raise ValueError("its metadata lacks an image_size such as 85x64")
         return _fill(tensors, (int(size[1]), int(size[2])))
     except ValueError as error:
@@ -72,7 +75,8 @@ def _fill(tensors: dict[str, Tensor], image_size: tuple[int, int] | None = None)
         with torch.device("meta"):  # No memory is spent on a file that does not fit.
             network = build_network(TensorShapes(found), image_size)
         wanted = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
-        if odd := sorted(name for name in wanted | found if wanted.get(name) != found.get(name)):
+        odd = sorted(name for name in wanted | found if wanted.get(name) != found.get(name))
+        if odd:
             raise ValueError(
                 f"it looks like {network.name}, but {len(odd)} tensors do not fit: {odd[0]} is"
                 f" {found.get(odd[0], 'missing')}, and should be {wanted.get(odd[0], 'absent')}"

@@ -16,7 +16,8 @@ from pathlift_core.priors.learned.generative import Generative
 from pathlift_core.priors.learned.inference import speed_up
 from pathlift_core.priors.learned.network import PolicyNetwork
 
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
+_MEAN = (0.485, 0.456, 0.406)  # ImageNet's
+_DEVIATION = (0.229, 0.224, 0.225)  # ImageNet's
 _GOALS_AT_ONCE = 16
 _MAX_SAMPLES = 256
 
@@ -34,7 +35,8 @@ def shrunk(image: Array, size: tuple[int, int]) -> Array:
         return image
     picture = Image.fromarray(image)
     width, height = picture.size
-    side, top = max(width - height * 4 // 3, 0) // 2, max(height - width * 3 // 4, 0) // 2
+    side = max(width - height * 4 // 3, 0) // 2
+    top = max(height - width * 3 // 4, 0) // 2
     return np.asarray(ImageOps.crop(picture, (side, top)).resize(size))
 
 
@@ -50,7 +52,8 @@ class Policy:
         self._device = resolve_device(device)
         speed_up(network)
         self._network = network.to(self._device)
-        self.name, self.frame_count = network.name, network.frame_count
+        self.name = network.name
+        self.frame_count = network.frame_count
         self.can_explore = isinstance(network, Generative)
         self._random = torch.Generator(self._device)
         self._token_of = lru_cache(maxsize=2 * self.frame_count)(self._embed)

@@ -7,10 +7,12 @@ from torch import nn
 
 class TensorShapes:
     def __init__(self, shapes: Mapping[str, tuple[int, ...]], prefix: str = "") -> None:
-        self._shapes, self._prefix = shapes, prefix
+        self._shapes = shapes
+        self._prefix = prefix
 
     def __getitem__(self, name: str) -> tuple[int, ...]:
-        if (full_name := self._prefix + name) not in self._shapes:
+        full_name = self._prefix + name
+        if full_name not in self._shapes:
             raise ValueError(f"it lacks the tensor {full_name}")
         return self._shapes[full_name]
 
@@ -22,7 +24,8 @@ class TensorShapes:
         return TensorShapes(self._shapes, f"{self._prefix}{module}.")
 
     def numbered(self, module: str, first: int = 0, step: int = 1) -> list["TensorShapes"]:
-        inside, found = self.under(module), list[TensorShapes]()
+        inside = self.under(module)
+        found = list[TensorShapes]()
         while str(number := first + step * len(found)) in inside:
             found.append(inside.under(number))
         if not found:

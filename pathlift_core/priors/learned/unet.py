@@ -24,7 +24,8 @@ class UNet(nn.Module):
     def forward(self, actions: Tensor, times: Tensor, conditions: Tensor) -> Tensor:
         """(B, N, 2), (B,) and (B, C) to (B, N, 2). One time and condition may serve all B."""
         guide = torch.cat([self.diffusion_step_encoder(times), conditions], dim=-1)
-        hidden, skips = actions.transpose(1, 2), []
+        hidden = actions.transpose(1, 2)
+        skips = []
         for level in self.down_modules:
             skip, hidden = level(hidden, guide)
             skips.append(skip)
