@@ -21,7 +21,7 @@ INSTALLED := .venv/installed-$(ROS)
 BUILT := .venv/workspace/built
 RUN := $(ENTER) && source .venv/workspace/install/local_setup.bash &&
 
-.PHONY: demo test lint shell clean
+.PHONY: demo test test-all lint shell clean
 
 demo: $(BUILT)
 	@$(RUN) python -m pathlift_ros.cli.demo $(ARGS)
@@ -29,8 +29,12 @@ demo: $(BUILT)
 test: lint
 	@$(RUN) python -m pytest -n 2 --dist worksteal $(ARGS)
 
+# Needs a complete ROS 2 with Nav2 and Gazebo, and the validation data. Nothing is skipped for them.
+test-all: lint
+	@$(RUN) PATHLIFT_REQUIRE_ROS=1 PATHLIFT_REQUIRE_DATA=1 python -m pytest -m 'not soak' $(ARGS)
+
 lint: $(BUILT)
-	@$(RUN) ruff check . && ruff format --check . && mypy
+	@$(RUN) ruff check . && ruff format --check . && mypy && lint-imports
 
 # A shell in which the nodes and the `pathlift` command run.
 shell: $(BUILT)

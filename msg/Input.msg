@@ -10,3 +10,6 @@ float32 age
 
 # Why it cannot be used. Empty if it can.
 string fault
+
+# That fault as a code: the name of a pathlift_core.Status. docs/safety.md lists them.
+string code

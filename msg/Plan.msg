@@ -24,6 +24,9 @@ builtin_interfaces/Time expiry
 
 string reason
 
+# That reason as a code: the name of a pathlift_core.Status. docs/safety.md lists them.
+string code
+
 # STOP: whether an input has failed, and the stamp at which it was last good.
 bool fault
 builtin_interfaces/Time fault_since

@@ -14,6 +14,9 @@ bool arrived
 # Why there are no samples, or what the policy is doing.
 string reason
 
+# That reason as a code: the name of a pathlift_core.Status. docs/safety.md lists them.
+string code
+
 # Whether that reason is a failed input, and not the mission's own.
 bool fault
 

@@ -9,5 +9,8 @@ builtin_interfaces/Time stamp
 uint8 state
 string reason
 
+# That reason as a code: the name of a pathlift_core.Status. docs/safety.md lists them.
+string code
+
 # As each running node last reported, up to a second ago.
 Stage[] stages

@@ -11,17 +11,18 @@ from typing import Literal
 from pydantic import Field
 
 from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import explain
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.priors import load_prior
 from pathlift_core.priors.features import FeaturePrior
 from pathlift_core.priors.frame_buffer import FrameBuffer
-from pathlift_core.priors.prior import PRIOR_PERIOD, ImagesOnly, Mission, PriorOutput
+from pathlift_core.priors.prior import PRIOR_PERIOD, ImagesOnly, Mission
 from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
 from pathlift_core.routes.map_prior import MapPrior
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.storage import is_route_map
-from pathlift_core.types import Observation
+from pathlift_core.types import Observation, PriorOutput, Reason, Status
 
 MAP = "map"
 FEATURES = "features"
@@ -140,6 +141,11 @@ class Navigator:
         if is_route_map(self._route):
             return RouteMap.load(self._route).images()
         return read_topomap(self._route)
+
+
+def refusal(error: Exception) -> Reason:
+    """Why the robot stands still after `take_up` has raised this."""
+    return Status.GOAL_REFUSED.worded(f"{Status.GOAL_REFUSED}: {explain(error)}")
 
 
 def _changed_at(folder: Path) -> int:

@@ -6,35 +6,57 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pathlift_core.common.arrays import Array, as_floats
-from pathlift_core.control.plan import Mode
-from pathlift_core.control.tracker import Tracker
+from pathlift_core.control.tracker import Tracker, TrackerSettings
 from pathlift_core.depth.frame import DepthFrame, check_frame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import Lifter
-from pathlift_core.planner import PathLifter, Planner
-from pathlift_core.priors.prior import PriorOutput
-from pathlift_core.safety.guard import GuardSettings
+from pathlift_core.planner import PathLifter, Planner, PlannerSettings
+from pathlift_core.safety.settings import GuardSettings
+from pathlift_core.types import Mode, PriorOutput, Status, code_of
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """The command for one frame, with the path that it follows and the reason for it."""
+
     path: Array  # (M, 2) in the body frame, m; empty unless driving
     linear: float  # m/s
     angular: float  # rad/s
-    status: str  # a Status, or the reason that a PriorOutput gave
+    status: str  # a Status, or the reason that the prior gave
+
+    @property
+    def code(self) -> Status:
+        """The status as a code, whatever its words."""
+        return code_of(self.status)
 
 
 class Pilot:
+    """Lifts a prior to a path in metres, checks it against what was seen, and steers along it."""
+
     def __init__(
-        self, robot: Robot, lifter: PathLifter | None = None, *, guard: bool = True
+        self,
+        robot: Robot,
+        lifter: PathLifter | None = None,
+        *,
+        guard: bool | GuardSettings = True,
+        tracker: TrackerSettings | None = None,
+        planner: PlannerSettings | None = None,
     ) -> None:
         """With `guard` false, nothing checks the lifted path: that is the paper's method."""
         if not isinstance(robot, Robot):
             raise ValueError(f"robot must be a Robot, not {type(robot).__name__}")
-        self._planner = Planner(robot, lifter or Lifter.load(), guard=GuardSettings(enabled=guard))
+        if not isinstance(guard, GuardSettings):
+            guard = GuardSettings(enabled=guard)
+        for name, value, kind in (
+            ("tracker", tracker, TrackerSettings),
+            ("planner", planner, PlannerSettings),
+        ):
+            if not isinstance(value, kind | None):
+                raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
         self._robot = robot
-        self._tracker = Tracker(robot)
+        self._planner = Planner(robot, lifter or Lifter.load(), planner, guard)
+        self._tracker = Tracker(robot, tracker)
 
     def reset(self) -> None:
         """Forget all that was seen, the last prior and the last command, as before a new drive."""
@@ -51,9 +73,9 @@ class Pilot:
         velocity: ArrayLike | None = None,
         obstacles: ArrayLike | None = None,
     ) -> Step:
-        """One command for one depth frame.
+        """Compute the command for one depth frame.
 
-        `prior` is (N, 2) in any unit, samples (P, N, 2) with the best first, or a PriorOutput.
+        `prior` is (N, 2) in any unit, or samples (P, N, 2) with the best first, in the body frame.
         `pose` is (x, y, yaw) in odom at the frame's stamp, and `prior_pose` where an older prior
         was seen. `velocity` is the measured (m/s, rad/s). `obstacles` are further body-frame
         points, (N, 2) or (N, 3), which hold for this step only.

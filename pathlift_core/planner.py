@@ -8,7 +8,6 @@ from pydantic import Field
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import Settings
-from pathlift_core.control.plan import Mode, Plan, Status
 from pathlift_core.depth.body import without_body
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import (
@@ -21,14 +20,15 @@ from pathlift_core.geometry.paths import (
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.tokens import shows_enough
-from pathlift_core.priors.prior import PriorOutput
-from pathlift_core.safety.guard import Guard, GuardSettings
+from pathlift_core.safety.constants import Moving
+from pathlift_core.safety.guard import Guard
 from pathlift_core.safety.local_map import LocalMap
 from pathlift_core.safety.memory import ObstacleMemory
+from pathlift_core.safety.settings import GuardSettings
+from pathlift_core.types import Mode, Plan, PriorOutput, Status
 
 _SHORTEST_PATH = 0.12  # m; the network's way of saying that it sees no way on
 _SHORTEST_REUSE = 1.0  # m; a prior fixed any shorter would be used up within a few frames
-_FACING = 0.2  # rad
 _SLOWEST_APPROACH = 0.4  # share of top speed, at the goal
 
 
@@ -38,6 +38,8 @@ class PathLifter(Protocol):
 
 
 class PlannerSettings(Settings):
+    """These say how long a plan holds, and when the robot turns on the spot to face a prior."""
+
     plan_lifetime: float = Field(
         default=0.45, ge=0.05, le=2, description="How long after its depth frame a plan holds, s"
     )
@@ -47,7 +49,7 @@ class PlannerSettings(Settings):
 
 
 @dataclass(frozen=True)
-class _FixedPrior:
+class _PinnedPrior:
     """A prior pinned to the floor, so that it can be reused after the robot has moved."""
 
     seen_from: Pose
@@ -63,6 +65,11 @@ class _FixedPrior:
             ahead = arc_lengths(polyline) > progress_along(polyline, pose.position) + 0.1
             remains.append(pose.to_body(polyline[ahead]))
         return _canonical(remains)
+
+    def as_long_as(self, path: Array) -> "_PinnedPrior":
+        """With the reach of the path in odom that it was lifted to."""
+        distances = np.linalg.norm(path - self.seen_from.position, axis=1)
+        return replace(self, reach=float(distances.max(initial=_SHORTEST_REUSE)))
 
 
 @dataclass(eq=False)
@@ -91,9 +98,9 @@ class Planner:
         self.reset()
 
     def reset(self) -> None:
-        self._fixed: _FixedPrior | None = None
+        self._pinned: _PinnedPrior | None = None
         self.debug = PlanDebug()
-        self._memory = ObstacleMemory(self._robot)
+        self._memory = ObstacleMemory(self._robot, self._guard_settings)
         self._guard = Guard(self._robot, self._guard_settings)
 
     def remember(self, scanner: str, returns: Array, eye: Array, pose: Pose) -> None:
@@ -110,42 +117,58 @@ class Planner:
         obstacles: Array | None = None,
     ) -> Plan:
         """`pose` is the robot's at the frame's stamp, and `prior_pose` at the prior's, in odom."""
-        reason = prior_output.reason_to_stop
+        # Check the inputs.
         fault = fault_in(frame, pose, prior_pose)
         self.debug = PlanDebug(pose if pose.is_finite else self.debug.pose, fault)
         if fault:
-            return Plan.stop(reason or fault)
-        # The memory keeps up while there is nowhere to go.
-        local_map = (
-            self._memory.update(frame, pose, obstacles) if self._guard_settings.enabled else None
-        )
-        self.debug.obstacles = self._memory.places
-        if reason:
-            return Plan.stop(reason)
+            return Plan.stop(prior_output.reason_to_stop or fault)
 
-        samples = _canonical(list(prior_output.samples))
-        fixed = self._fixed
-        if not (fixed and fixed.seen_from == prior_pose and np.array_equal(fixed.samples, samples)):
-            # A new prior has no length yet. The last one's brings it to this frame's pose.
-            fixed = _FixedPrior(prior_pose, samples, fixed.reach if fixed else _SHORTEST_REUSE)
-        priors = fixed.ahead_of(pose)
+        # Remember the frame, even while there is nowhere to go.
+        local_map = self._remember_frame(frame, pose, obstacles)
+        if prior_output.reason_to_stop:
+            return Plan.stop(prior_output.reason_to_stop)
+
+        # Canonicalise the prior (§3.1), and bring it to where the robot is now.
+        pinned = self._pin(prior_output, prior_pose)
+        priors = pinned.ahead_of(pose)
         if not len(priors):
             return Plan.stop(Status.STALE_PRIOR)
         self.debug.priors = list(pose.to_world(from_origin(priors)))
+
+        # Lift it to metres (§3.3), and check the path.
         if prior_output.turn_only:
-            plan = self._facing(bearing_of(samples[0, -1]) + prior_pose.yaw, pose, local_map)
+            heading = prior_pose.yaw + bearing_of(pinned.samples[0, -1])
+            plan = self._facing(heading, pose, local_map)
         elif local_map is None:
             plan = self._unchecked(priors[:1], frame, pose)
         else:
             plan = self._checked(priors, frame, prior_output.goal_proximity, local_map)
-        if fixed is not self._fixed:
-            lengths = np.linalg.norm(plan.path - prior_pose.position, axis=1)
-            self._fixed = replace(fixed, reach=float(lengths.max(initial=_SHORTEST_REUSE)))
+        if pinned is not self._pinned:
+            self._pinned = pinned.as_long_as(plan.path)
 
-        pace = np.interp(prior_output.goal_proximity, (0, 1), (1, _SLOWEST_APPROACH))
-        pace = np.minimum(pace, prior_output.pace)
-        speed = float(np.minimum(plan.max_speed, self._robot.max_speed * pace))
-        return replace(plan, max_speed=speed, expiry=frame.stamp + self.settings.plan_lifetime)
+        # Limit its speed and its lifetime.
+        max_speed = float(np.minimum(plan.max_speed, self._robot.max_speed * _pace(prior_output)))
+        return replace(plan, max_speed=max_speed, expiry=frame.stamp + self.settings.plan_lifetime)
+
+    def _remember_frame(
+        self, frame: DepthFrame, pose: Pose, extra: Array | None
+    ) -> LocalMap | None:
+        """None if the guard is off."""
+        if not self._guard_settings.enabled:
+            return None
+        local_map = self._memory.update(frame, pose, extra)
+        self.debug.obstacles = self._memory.places
+        return local_map
+
+    def _pin(self, prior_output: PriorOutput, seen_from: Pose) -> _PinnedPrior:
+        """A new prior has no length yet, so it borrows the last one's."""
+        samples = _canonical(list(prior_output.samples))
+        last = self._pinned
+        if last is None:
+            return _PinnedPrior(seen_from, samples, _SHORTEST_REUSE)
+        if last.seen_from == seen_from and np.array_equal(last.samples, samples):
+            return last
+        return _PinnedPrior(seen_from, samples, last.reach)
 
     def _facing(self, heading: float, pose: Pose, local_map: LocalMap | None) -> Plan:
         """A turn on the spot, to a heading in odom."""
@@ -181,7 +204,7 @@ class Planner:
             return turn
         polyline = from_origin(self._lift(priors, frame)[0])
         if not np.linalg.norm(polyline[-1]) >= _SHORTEST_PATH:
-            return turn if abs(bearing) > _FACING else Plan.stop(Status.BLOCKED)
+            return turn if abs(bearing) > Moving.FACING else Plan.stop(Status.BLOCKED)
         return Plan(Mode.DRIVE, Status.DRIVING, pose.to_world(polyline))
 
 
@@ -191,6 +214,12 @@ def fault_in(frame: DepthFrame, *poses: Pose) -> str:
     if not shows_enough(frame):
         return Status.NO_DEPTH
     return "" if frame.is_in_metres else Status.WRONG_UNIT
+
+
+def _pace(prior_output: PriorOutput) -> float:
+    """The share of the top speed that is allowed, which falls toward the goal."""
+    approach = np.interp(prior_output.goal_proximity, (0, 1), (1, _SLOWEST_APPROACH))
+    return float(np.minimum(approach, prior_output.pace))
 
 
 def _canonical(samples: list[Array]) -> Array:

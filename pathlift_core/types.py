@@ -1,16 +1,94 @@
-"""What the robot's sensors report at one moment. Every prior takes this."""
+"""The values that pass between the stages: an Observation, a prior's output, and a Plan."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
 from numbers import Real
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.paths import has_direction
 from pathlift_core.geometry.poses import Pose
+
+
+class Status(str, Enum):
+    """The code for what the robot is doing, or why it has stopped. Each is also its own text."""
+
+    DRIVING = "driving"
+    DETOURING = "driving round an obstacle"
+    TURNING = "turning"
+    LOOKING = "turning to look"
+    BACKING_OFF = "backing off to look"
+    ARRIVED = "arrived"
+    SEARCHING = "looking for the route"
+    VERIFYING = "driving on to make sure where it is"
+    CONFIRMING = "confirming arrival"
+    NEW_GOAL = "taking up a new goal"
+    GOAL_REFUSED = "the goal was refused"
+    CANCELLED = "the goal was cancelled"
+    LOST = "lost: nothing in view matches the route or the goal"
+    NO_WAY = "no taught way leads from here to the goal"
+    UNCONFIRMED = "it cannot confirm that this is the goal"
+    BLOCKED = "the way is blocked"
+    TOO_CLOSE = "something is too close to the camera"
+    NO_DEPTH = "no valid depth"
+    WRONG_UNIT = "depth is in the wrong unit: floats must be metres, and 16-bit images millimetres"
+    NO_DIRECTION = "the prior has no direction"
+    NO_POSE = "the pose is not finite"
+    NO_GOAL = "waiting for a goal image"
+    NO_PLAN = "waiting for a plan"
+    BAD_PLAN = "the plan is malformed"
+    STALE_PLAN = "the plan has expired"
+    STALE_PRIOR = "the prior is missing or stale"
+    STALLED = "odometry does not change while the robot is told to move"
+    BAD_PRIOR = "the prior is malformed"
+    INPUT_MISSING = "an input is missing or stale"
+    INPUT_LATE = "an input comes late"
+    INPUT_BAD = "an input cannot be used"
+    OTHER_CLOCK = "an input is on another clock"
+    NO_NAV2 = "waiting for Nav2's commands"
+    EMERGENCY_STOP = "emergency stop"
+    PAUSED = "paused"
+    NO_DEADMAN = "the deadman is not held"
+    HELD = "waiting for a resume"
+    FAILED = "the tracker has failed: see its log"
+    OTHER = "another reason"  # for a prior's own words
+
+    def __str__(self) -> str:
+        return self.value
+
+    def worded(self, text: str) -> "Reason":
+        """This code, with a text that gives the details."""
+        return Reason(text, self)
+
+
+class Reason(str):
+    """A text for people, which carries a Status for programs."""
+
+    code: Status
+
+    def __new__(cls, text: str, code: Status = Status.OTHER) -> "Reason":
+        reason = super().__new__(cls, text)
+        reason.code = code
+        return reason
+
+
+def code_of(reason: str, default: Status = Status.OTHER) -> Status:
+    """Branch on this, never on the words. Plain text has the default code."""
+    if isinstance(reason, Status):
+        return reason
+    return reason.code if isinstance(reason, Reason) else default
+
+
+def joined(reasons: Sequence[str]) -> Reason:
+    """All the texts once each, with the code of the first. There must be at least one."""
+    return Reason("; ".join(dict.fromkeys(map(str, reasons))), code_of(reasons[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,3 +128,49 @@ class Observation:
             raise ValueError("this prior needs the colour camera's calibration and mount")
         self.camera.check_proportions(self.image)
         return self.camera, self.mount
+
+
+@dataclass(frozen=True, eq=False)
+class PriorOutput:
+    """Which way to go, in the body frame and in any unit. No samples means stop."""
+
+    samples: Array = field(default_factory=lambda: np.empty((0, 0, 2)))  # (P, N, 2), best first
+    goal_proximity: float = 0.0  # 0 while the goal is far, rising to 1 at the goal
+    arrived: bool = False
+    reason: str = ""  # why there are no samples, or what the prior is doing
+    progress: float = 0.0  # share of the route that lies behind
+    turn_only: bool = False  # Face where the first sample points, and do not drive.
+    pace: float = 1.0  # share of the top speed that the prior's confidence allows
+    distance_left: float = math.nan  # m along the route; on arrival, how far off it believes it is
+
+    @property
+    def reason_to_stop(self) -> str | None:
+        if self.arrived:
+            return Status.ARRIVED
+        if len(self.samples) and has_direction(self.samples[0]):
+            return None
+        return self.reason or Status.NO_DIRECTION
+
+
+class Mode(IntEnum):
+    STOP = 0
+    DRIVE = 1
+    TURN = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What the planner tells the tracker."""
+
+    mode: Mode
+    reason: str  # a Status or a Reason, or a prior's own words
+    path: Array = field(default_factory=lambda: np.empty((0, 2)))  # DRIVE: polyline in odom
+    # DRIVE: how far the body may stray at each point of the path, m; empty if it was not checked
+    leeway: Array = field(default_factory=lambda: np.empty(0))
+    heading: float = 0.0  # TURN: yaw to face in odom, rad
+    max_speed: float = math.inf  # m/s
+    expiry: float = math.inf  # s
+
+    @classmethod
+    def stop(cls, reason: str) -> "Plan":
+        return cls(Mode.STOP, reason)

@@ -48,11 +48,23 @@ def small_prior(tmp_path_factory):
     return small_prior
 
 
+def validation_folder(folder):
+    """Skips the test if it is missing. PATHLIFT_REQUIRE_DATA=1 fails it instead."""
+    if not folder.is_dir():
+        give_up = pytest.fail if os.environ.get("PATHLIFT_REQUIRE_DATA") == "1" else pytest.skip
+        give_up(f"no validation data in {folder}: set PATHLIFT_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """From a path that is relative to the validation data, to that folder."""
+    return lambda path: validation_folder((DATA / path).resolve())
+
+
 @pytest.fixture(scope="session")
 def data():
-    if not DATA.is_dir():
-        pytest.skip("no validation data: set PATHLIFT_TEST_DATA")
-    return DATA
+    return validation_folder(DATA)
 
 
 @pytest.fixture(scope="session")
@@ -74,12 +86,12 @@ def require():
 
 @pytest.fixture
 def pathlift(tmp_path, monkeypatch, capsys):
-    """Runs a command line in an empty folder, for its status and its output."""
+    """Runs a command line in an empty folder, for its status and its results or its error."""
     monkeypatch.chdir(tmp_path)
 
     def run(line):
         status, output = main(line.split()), capsys.readouterr()
-        return status, output.out + output.err
+        return status, output.err if status == 2 else output.out
 
     return run
 

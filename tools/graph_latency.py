@@ -23,18 +23,18 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from pathlift_core import Pilot, PinholeCamera, Robot
-from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.priors.topomap import write_topomap
 from pathlift_core.sim.demo import DEMO_MOUNT, DemoSettings
 from pathlift_core.sim.drive import drive, route_guide
 from pathlift_core.sim.sensors import render_rgb
+from pathlift_core.types import PriorOutput
 from pathlift_ros import msg, topics
 from pathlift_ros.conversions.images import camera_message, image_message
 from pathlift_ros.conversions.messages import pose_message, seconds
 from pathlift_ros.sim.sandbox import Sandbox
 
-RATE = 30
-COLOUR_EVERY = 7  # Hz; frames
+RATE = 30  # Hz
+COLOUR_EVERY = 7  # frames
 CAMERA = PinholeCamera.from_fov(640, 480, np.pi / 2)
 START_UP = 8.0  # s
 NODES = ("lifter", "tracker", "prior")

@@ -9,18 +9,18 @@ from torch import Tensor
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import Settings
-from pathlift_core.control.plan import Mode
 from pathlift_core.control.tracker import Tracker
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.pilot import Step
 from pathlift_core.planner import PathLifter, Planner
-from pathlift_core.priors.prior import PRIOR_PERIOD, PriorOutput
-from pathlift_core.safety.guard import GuardSettings
+from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.safety.local_map import LocalMap
 from pathlift_core.safety.memory import ObstacleMemory
+from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.safety.sweep import required_gap
+from pathlift_core.types import Mode, PriorOutput
 
 _DT = PRIOR_PERIOD  # s between commands, and between the states of a rollout
 _COLLISION = 100.0

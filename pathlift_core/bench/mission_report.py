@@ -7,9 +7,9 @@ import numpy as np
 from pathlift_core.bench.missions import MissionResult
 from pathlift_core.bench.report import Rows, as_markdown, cell
 from pathlift_core.bench.statistics import rate
-from pathlift_core.control.plan import Status
 from pathlift_core.sim.missions import ELSEWHERE
 from pathlift_core.sim.simulation import CONTACTS, Outcome
+from pathlift_core.types import Status
 
 _STAYED = 2.0  # m that a robot may drive in another building
 

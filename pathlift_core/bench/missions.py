@@ -20,9 +20,8 @@ from pathlift_core.geometry.paths import arc_lengths
 from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import Lifter, LifterSettings
-from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop
+from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop, refusal
 from pathlift_core.pilot import Pilot
-from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.routes.recorder import RouteRecorder
 from pathlift_core.sim.drive import drive
 from pathlift_core.sim.missions import (
@@ -41,6 +40,7 @@ from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import KEYFRAME_SPACING, Outcome
 from pathlift_core.sim.world import World
 from pathlift_core.sim.world_source import WorldSource, load_world
+from pathlift_core.types import PriorOutput
 
 VERSION = 1
 PLAIN = "plain"
@@ -184,7 +184,7 @@ def drive_mission(
         try:
             loop.take_up(loop.recent[-1])
         except ValueError as error:
-            return PriorOutput(reason=f"the goal was refused: {error}")
+            return PriorOutput(reason=refusal(error))
         began = time.perf_counter()
         prior_output = loop.answer(loop.recent)
         durations.append(time.perf_counter() - began)

@@ -11,7 +11,11 @@ from pathlift_core.sim.simulation import CONTACTS, Outcome
 
 Rows = list[list[str]]
 # Key, heading, factor and decimals:
-_GOAL_COLUMNS = [("sr", "SR, %", 100, 1), ("spl", "SPL, %", 100, 0), ("tr", "TR, %", 100, 0)]
+_GOAL_COLUMNS = [
+    ("sr", "SR, %", 100, 1),
+    ("spl", "Efficiency, %", 100, 0),
+    ("tr", "Progress, %", 100, 0),
+]
 _EXPLORING_COLUMNS = [("distance", "Distance before contact or time-out, m", 1, 1)]
 _COLUMNS = [
     ("contacts", "Contacts, %", 100, 0),

@@ -19,7 +19,6 @@ from pathlift_core.bench.methods import FixedScale
 from pathlift_core.bench.report import Rows
 from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.common.arrays import Array
-from pathlift_core.control.plan import Status
 from pathlift_core.control.tracker import Tracker
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.cameras import PinholeCamera
@@ -34,11 +33,13 @@ from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.lift.onnx_runtime import OnnxRuntime
 from pathlift_core.lift.torch_runtime import TorchRuntime
 from pathlift_core.pilot import Pilot, Step
-from pathlift_core.priors.prior import PRIOR_PERIOD, PriorOutput
-from pathlift_core.safety.guard import Guard, GuardSettings
+from pathlift_core.priors.prior import PRIOR_PERIOD
+from pathlift_core.safety.guard import Guard
 from pathlift_core.safety.memory import ObstacleMemory
+from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.sim.drive import Driver, drive
 from pathlift_core.sim.simulation import Simulation
+from pathlift_core.types import PriorOutput, Status
 
 VERSION = 1
 CAMERA = PinholeCamera.from_fov(640, 480, math.pi / 2)
@@ -109,7 +110,8 @@ class SpeedBenchmark:
         self.times: dict[str, list[float]] = defaultdict(list)  # ms, by stage
         weights = Path(settings.weights or SHIPPED_WEIGHTS).expanduser()
         with TemporaryDirectory() as scratch:
-            save_network(LiftNetwork(NetworkConfig()), paper := Path(scratch, "paper"))
+            paper = Path(scratch, "paper")
+            save_network(LiftNetwork(NetworkConfig()), paper)
             self._runtimes: dict[str, Callable[[Array, Array], Array]] = {
                 PAPER: TorchRuntime(paper, "cpu"),
                 _PAPER_ONNX: OnnxRuntime(paper),
@@ -130,7 +132,7 @@ class SpeedBenchmark:
 
         self._steps(STEP, Pilot(robot, lifter), moments)
         steps = zip(moments[: _WARM_UP - 1 : -1], reversed(self.times[STEP]), strict=False)
-        self.times[SEARCHING] += [ms for moment, ms in steps if moment.status == Status.DETOURING]
+        self.times[SEARCHING] += [ms for moment, ms in steps if moment.status is Status.DETOURING]
         for name, runtime in self._runtimes.items():
             self._time(name, (partial(runtime, *moment.inputs) for moment in moments))
         eightfold = (

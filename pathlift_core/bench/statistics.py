@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.stats import binomtest, bootstrap
 
 from pathlift_core.bench.trial import Result
 from pathlift_core.common.arrays import Array
@@ -42,10 +42,13 @@ def rate(count: int, trials: int) -> dict[str, float]:
 
 def mean(values: Array) -> dict[str, float]:
     """With a bootstrap interval."""
-    rng = np.random.default_rng(0)
-    means = [rng.choice(values, len(values)).mean() for _ in range(_RESAMPLES)]
-    low, high = np.quantile(means, (0.025, 0.975)).tolist()
-    return {"mean": float(values.mean()), "low": low, "high": high}
+    average = float(values.mean())
+    if np.ptp(values) == 0:  # SciPy takes no single value, and warns of equal ones.
+        return {"mean": average, "low": average, "high": average}
+    interval = bootstrap(
+        (values,), np.mean, n_resamples=_RESAMPLES, method="percentile", random_state=0
+    ).confidence_interval
+    return {"mean": average, "low": float(interval.low), "high": float(interval.high)}
 
 
 def _arrivals(results: list[Result]) -> Array:

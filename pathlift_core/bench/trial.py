@@ -11,10 +11,10 @@ from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import arc_lengths, points_at
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.pilot import Step
-from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.sim.drive import Driver, SimulatedPrior, drive
 from pathlift_core.sim.grid_planner import GridPlanner
 from pathlift_core.sim.simulation import GOAL_RADIUS, KEYFRAME_SPACING, Outcome, Simulation
+from pathlift_core.types import PriorOutput
 
 _NODE_REACH = 1.5  # m within which the robot has reached a node; the way round lies within 1.1 m
 

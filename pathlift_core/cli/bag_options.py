@@ -70,7 +70,8 @@ class OpenBag:
         else:
             sides = filter(None, (topic, topics.right_topic))
             lenses, raw = Cameras([self._lens(side) for side in sides], False)
-        depth_of = sources.depth_images(lenses[0], raw := raw or is_raw(topic))
+        raw = raw or is_raw(topic)
+        depth_of = sources.depth_images(lenses[0], raw)
         if topics.right_topic:
             rights = TopicCursor(bag, topics.right_topic)
             depth_of = sources.stereo_pairs(rights, stereo_rig(args), [lenses[0], lenses[-1]], raw)

@@ -94,7 +94,8 @@ class _Kalibr(_Entry):
     t_cn_cnm1: list[list[float]] = Field(default=[])  # from the previous camera
 
     def lens(self) -> Calibration:
-        if len(self.intrinsics) != (count := 6 if self.camera_model == "ds" else 4):
+        count = 6 if self.camera_model == "ds" else 4
+        if len(self.intrinsics) != count:
             raise ValueError(f"intrinsics must hold {count} numbers")
         if self.camera_model == "ds":
             return _lens(self.resolution, self.intrinsics[2:], DOUBLE_SPHERE, self.intrinsics[:2])

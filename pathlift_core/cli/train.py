@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic import Field
 
 from pathlift_core.cli.options import add_settings, settings_from
+from pathlift_core.common.devices import resolve_device
 from pathlift_core.common.parallel import Workers
 from pathlift_core.common.settings import Settings
-from pathlift_core.lift.torch_runtime import resolve_device
 from pathlift_core.lift.weights_file import Weights
 from pathlift_core.train import demonstrations, distributed
 from pathlift_core.train.dataset import Dataset

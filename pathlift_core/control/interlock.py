@@ -5,11 +5,8 @@ import math
 from pydantic import Field
 
 from pathlift_core.common.settings import Settings
+from pathlift_core.types import Status
 
-EMERGENCY_STOP = "emergency stop"
-PAUSED = "paused"
-NO_DEADMAN = "the deadman is not held"
-HELD = "waiting for a resume"
 _FRAME_ALLOWANCE = 0.5  # s; the good stamps around a gap lie a period and a latency farther apart
 _GOAL_DELAY = 2.0  # s within which word of a new goal counts as consent
 
@@ -31,7 +28,8 @@ class Interlock:
 
     def __init__(self, settings: InterlockSettings) -> None:
         self._settings = settings
-        self.is_emergency = self.is_paused = False
+        self.is_emergency = False
+        self.is_paused = False
         self.heartbeat = -math.inf  # s
         self._goal_stamp = 0.0
         self._memory_id = 0
@@ -40,7 +38,8 @@ class Interlock:
 
     def restart(self, now: float, cause: str) -> None:
         """Time begins again at `now`: nothing that was agreed to before it holds."""
-        self.started = self._consent = now
+        self.started = now
+        self._consent = now
         self._faulty_since = math.inf
         self._held_after = ""
         self.interrupt(cause)
@@ -79,9 +78,12 @@ class Interlock:
         """Which of the user's switches stops the robot, if any."""
         timeout = self._settings.deadman_timeout
         if self.is_emergency or self.is_paused:
-            return EMERGENCY_STOP if self.is_emergency else PAUSED
-        return NO_DEADMAN if timeout and not 0 <= now - self.heartbeat <= timeout else ""
+            return Status.EMERGENCY_STOP if self.is_emergency else Status.PAUSED
+        return Status.NO_DEADMAN if timeout and not 0 <= now - self.heartbeat <= timeout else ""
 
     @property
     def hold(self) -> str:
-        return f"{HELD}, after {self._held_after}" if self._held_after else ""
+        """Why it waits for a resume, or empty."""
+        if not self._held_after:
+            return ""
+        return Status.HELD.worded(f"{Status.HELD}, after {self._held_after}")

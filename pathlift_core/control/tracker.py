@@ -8,9 +8,9 @@ from pydantic import Field
 
 from pathlift_core.common.settings import Settings
 from pathlift_core.control.corridor import Corridor
-from pathlift_core.control.plan import Mode, Plan, Status
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.types import Mode, Plan, Status
 
 CONTROL_PERIOD = 0.05  # s
 _LONGEST_STEP = 0.25  # s; a longer pause earns no extra acceleration
@@ -19,6 +19,8 @@ _TURN_GAIN = 2.0  # 1/s, when turning on the spot
 
 
 class TrackerSettings(Settings):
+    """These tune the pure pursuit that steers along a path."""
+
     lookahead: float = Field(
         default=0.45, ge=0.1, le=2, description="Distance along the path to steer at, m"
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame, readings
+from pathlift_core.depth.tilt import MAX_TILT, fit_slopes
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 
@@ -16,10 +17,9 @@ _PITCHES = np.radians((-20, 60))
 _STEEPEST_ROLL = math.radians(35)
 _LEAST_SHARE = 0.06  # of the readings
 _LEAST_SPREAD = 0.08  # m across the plane; a line of points fits any plane
-_WRONG_ANGLE = math.radians(3.5)  # The guard corrects less by itself.
 _WRONG_HEIGHT = (0.04, 0.08)  # m, and share of the height
-_PERIOD = 2.0
-_REPEATS = 3  # s between checks, and how many in a row must fail
+_PERIOD = 2.0  # s between checks
+_REPEATS = 3  # checks in a row that must fail
 
 
 def estimate_mount(depth: Array, camera: Camera) -> Mount:
@@ -47,17 +47,28 @@ def estimate_mount(depth: Array, camera: Camera) -> Mount:
     if scores.max(initial=0) < _LEAST_SHARE * _POINTS / 2:
         raise ValueError("no floor is in view")
 
+    up = ups[possible][scores.argmax()]
     above = above[scores.argmax()]
     for _ in range(3):
         floor = points[np.abs(above) < 1]
-        variances, axes = np.linalg.eigh(np.cov(floor.T))
-        up = axes[:, 0] * np.sign(axes[2, 0])
+        up = _refined(up, floor)
         height = -float(floor.mean(axis=0) @ up)
         above = (points @ up + height) / tolerance
-    is_large = len(floor) >= _LEAST_SHARE * _POINTS and variances[1] >= _LEAST_SPREAD**2
+    variance_across = np.linalg.eigvalsh(np.cov(floor.T))[1]
+    is_large = len(floor) >= _LEAST_SHARE * _POINTS and variance_across >= _LEAST_SPREAD**2
     if not (is_large and _is_possible(up, height)):
         raise ValueError("no floor is in view")
     return Mount(z=height, pitch=math.asin(-up[0]), roll=math.atan2(up[1], up[2]))
+
+
+def _refined(up: Array, floor: Array) -> Array:
+    """A better normal for these (N, 3) points, by the fit that also corrects a mount's tilt."""
+    ahead = np.cross((0, 1, 0), up)
+    ahead /= np.linalg.norm(ahead)
+    axes = np.array([ahead, np.cross(up, ahead), up])
+    slopes = fit_slopes(axes @ (floor - floor.mean(axis=0)).T, (0.0, 0.0), inertia=1e-6)
+    normal = np.array([-slopes[0], -slopes[1], 1]) @ axes
+    return normal / np.linalg.norm(normal)
 
 
 def describe(mount: Mount) -> str:
@@ -74,7 +85,7 @@ def disagreement(frame: DepthFrame) -> str:
     except ValueError:
         return ""
     angle = max(abs(seen.pitch - told.pitch), abs(seen.roll - told.roll))
-    if angle < _WRONG_ANGLE and abs(seen.z - told.z) < np.dot(_WRONG_HEIGHT, (1, told.z)):
+    if angle < MAX_TILT and abs(seen.z - told.z) < np.dot(_WRONG_HEIGHT, (1, told.z)):
         return ""
     return f"the floor says that the camera is {describe(seen)}; its mount says {describe(told)}"
 

@@ -32,7 +32,10 @@ def from_millimetres(image: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class DepthFrame:
-    """Depth in metres: 0 and NaN are bad readings, +Inf no return, -Inf too close (REP 117)."""
+    """A depth image in metres, with its camera, its mount and its stamp in seconds.
+
+    As in REP 117, 0 and NaN are bad readings, +Inf is no return, and -Inf is too close.
+    """
 
     depth: Array
     camera: Camera

@@ -73,9 +73,10 @@ def from_stereo(
     right_cx: float | None = None,
     matcher: Matcher = match_semi_globally,
 ) -> Array:
-    """Left-view depth from a rectified uint8 pair, grey or RGB; NaN where unmatched.
+    """Compute the left view's depth in metres from a rectified uint8 pair, grey or RGB.
 
-    `right_cx` is the right view's principal column, where that is not the left's.
+    Unmatched pixels are NaN. `baseline` is in metres. `right_cx` is the right view's principal
+    column, where that is not the left's.
     """
     if not isinstance(camera, PinholeCamera):
         raise ValueError("a rectified stereo pair needs a PinholeCamera")

@@ -86,6 +86,9 @@ class PinholeCamera(_FocalCamera):
 
     @classmethod
     def from_fov(cls, width: int, height: int, horizontal_fov: float) -> "PinholeCamera":
+        """Make a centred camera with square pixels, from its size in pixels and its view in
+        radians.
+        """
         if not 0 < horizontal_fov < math.pi:
             raise ValueError("a pinhole's field of view must lie between 0 and 180 degrees")
         focal = width / 2 / math.tan(horizontal_fov / 2)

@@ -11,11 +11,13 @@ _OUTLINE_SPACING = 0.04  # m
 class Footprint:
     def __init__(self, radius: float, corners: tuple[tuple[float, float], ...] = ()) -> None:
         self._corners = np.array(corners, np.float32)
-        self.inner_radius = self.outer_radius = radius  # m, about the centre of rotation
+        self.inner_radius = radius  # m, about the centre of rotation
+        self.outer_radius = radius
         outline = np.empty((0, 2))
         self.border = to_points(radius * np.exp(1j * np.linspace(0, 2 * np.pi, 33)))  # closed
         if corners:
-            self.border = closed = np.array([*corners, corners[0]])
+            closed = np.array([*corners, corners[0]])
+            self.border = closed
             gaps = nearest_on_segments(closed[:-1], closed[1:], np.zeros(2))[1]
             self.inner_radius = float(gaps.min())
             self.outer_radius = float(np.linalg.norm(closed, axis=1).max())

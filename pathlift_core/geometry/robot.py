@@ -15,7 +15,7 @@ _outline = cache(Footprint)
 
 
 class Robot(Settings):
-    """A differential-drive robot."""
+    """The size and limits of a differential-drive robot, in metres, radians and seconds."""
 
     radius: float = Field(default=0.3, gt=0, le=2, description="Radius of the body, m")
     footprint: _Corners = Field(

@@ -47,9 +47,10 @@ class Lifter:
         return cls(TorchRuntime(path, device))
 
     def lift(self, prior: ArrayLike, frame: DepthFrame, horizon: int = HORIZON) -> Array:
-        """(N, 2) in any unit to the first `horizon` of 24 body-frame waypoints, in metres.
+        """Lift (N, 2) body-frame waypoints of any unit to a path in metres, in the body frame.
 
-        A batch (P, N, 2) gives (P, horizon, 2) in one pass.
+        It returns the first `horizon` of 24 waypoints. A batch (P, N, 2) gives (P, horizon, 2) in
+        one pass.
         """
         priors = as_floats(prior, "prior", ("N", 2), ("P", "N", 2))
         check_frame(frame)

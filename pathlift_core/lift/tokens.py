@@ -25,7 +25,7 @@ VARIANCE = 5
 VALID_SHARE = 6
 RAY = slice(7, 10)
 MOMENT = slice(10, 13)
-ANCHOR = slice(13, 16)  # body frame
+ANCHOR = slice(13, 16)  # These three are in the body frame.
 _QUANTILE_LEVELS = np.array([0.5, 0.1, 0.25, 0.75, 0.9])
 _PATCHES = np.arange(GRID**2)[:, None]
 

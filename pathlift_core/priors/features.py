@@ -10,7 +10,8 @@ from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import bearing_of, unit_vector
 from pathlift_core.priors.matching import MIN_MATCHES, Relation, View, ViewMaker, match, relate
-from pathlift_core.priors.prior import ARRIVED, PriorOutput, bend_toward, look_for_the_route
+from pathlift_core.priors.prior import ARRIVED, bend_toward, look_for_the_route
+from pathlift_core.types import PriorOutput, Status
 
 _WINDOW = 4  # nodes compared with each image
 _CONFIRMATIONS = 2  # images in a row that must show the goal
@@ -72,7 +73,8 @@ class ViewFollower:
         self._find = find
         self._next: int | None = None  # the first node not yet passed
         self._route_side = 1.0  # +1 if the route was last seen to face left, else -1
-        self._images_lost = self._images_at_goal = 0
+        self._images_lost = 0
+        self._images_at_goal = 0
 
     @property
     def is_lost(self) -> bool:
@@ -99,7 +101,7 @@ class ViewFollower:
         goal = relations.get(last)
         if goal and goal.offset < (_AT_NODE if goal.is_ahead else _BESIDE_GOAL):
             self._images_at_goal += 1
-            return PriorOutput(goal_proximity=1.0, reason="confirming arrival", progress=1.0)
+            return PriorOutput(goal_proximity=1.0, reason=Status.CONFIRMING, progress=1.0)
         self._images_at_goal = 0
         return PriorOutput(
             bend_toward(unit_vector(_heading(relations)), lead=0)[None],

@@ -28,7 +28,8 @@ class TopomapLocaliser:
         self._last = node_count - 1
         self._distances = np.full(node_count, np.nan)  # smoothed; NaN outside the window
         self.node: int | None = None  # the nearest
-        self.ticks_lost = self._ticks_at_goal = 0
+        self.ticks_lost = 0
+        self._ticks_at_goal = 0
 
     def candidates(self) -> range:
         """The whole route at the start, and now and then while lost. Else the nodes around it."""

@@ -58,7 +58,8 @@ class TopicCursor:
 
     def __init__(self, bag: Bag, topic: str) -> None:
         self._messages = bag.messages(topic)
-        self._before = self._after = next(self._messages)
+        self._after = next(self._messages)
+        self._before = self._after
 
     def nearest(self, stamp: float) -> Any:
         while stamp_of(self._after) < stamp and (message := next(self._messages, None)):

@@ -29,7 +29,8 @@ def sensor_to_body(bag: Bag, sensor_frame: str, base_frame: str) -> Array | None
     }
 
     def to_ancestors(frame: str) -> dict[str, Array]:
-        chain = {frame: (matrix := np.eye(4))}
+        matrix = np.eye(4)
+        chain = {frame: matrix}
         while frame in parents and parents[frame][0] not in chain:
             frame, transform = parents[frame]
             chain[frame] = matrix = matrix_from(transform) @ matrix

@@ -8,10 +8,10 @@ from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.navigator import PriorLoop
 from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
-from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.replay.bag import Bag, stamp_of
 from pathlift_core.replay.colour_camera import ColourCamera
 from pathlift_core.replay.odometry import BagOdometry
+from pathlift_core.types import PriorOutput
 
 # From a depth frame and its pose, to a prior and the pose that it was made at.
 ReplayPrior = Callable[[DepthFrame, Pose], tuple[PriorOutput, Pose]]

@@ -64,11 +64,13 @@ class Replay:
                     try:
                         row = self._step(self.source(message), video)
                     except ValueError as error:
-                        row = {"stamp": stamp_of(message), "status": (cause := explain(error))}
+                        cause = explain(error)
+                        row = {"stamp": stamp_of(message), "status": cause}
                     table.writerow({"version": VERSION, **row})
                     self.statuses[row["status"]] += 1
             except (KeyboardInterrupt, OSError) as error:
-                self.warning = cause = f"ended early. {error}"
+                cause = f"ended early. {error}"
+                self.warning = cause
             if not video.size:
                 raise ValueError(f"no frame of {topic} could be used: {cause}")
 

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.control.plan import Status
 from pathlift_core.pilot import Pilot, Step
 from pathlift_core.routes.map_prior import MapPrior
 from pathlift_core.routes.route_map import RouteMap
-from pathlift_core.types import Observation
+from pathlift_core.types import Observation, Status
 
 
 class RouteFollower:
@@ -34,7 +33,7 @@ class RouteFollower:
         self._prior.go_to(goal, start)
 
     def step(self, seen: Observation) -> Step:
-        """One command for one observation, which needs a pose and depth for the robot to move."""
+        """Compute the command for one observation. Without a pose or depth, it is a stop."""
         prior_output = self._prior.guide([seen])
         self.distance_left = prior_output.distance_left
         if self._prior.has_jumped:
@@ -45,5 +44,5 @@ class RouteFollower:
         # The pilot times its ramps by the depth frame's stamp, which callers may leave out.
         frame = seen.depth if seen.depth.stamp else replace(seen.depth, stamp=seen.stamp)
         step = self._pilot.step(prior_output, frame, seen.odometry)
-        is_explained = prior_output.reason and step.status == Status.TURNING
+        is_explained = prior_output.reason and step.code is Status.TURNING
         return replace(step, status=prior_output.reason) if is_explained else step

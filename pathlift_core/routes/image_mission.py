@@ -2,14 +2,13 @@
 
 import math
 
-from pathlift_core.control.plan import Status
 from pathlift_core.geometry.poses import unit_vector
 from pathlift_core.priors.features import ViewFollower, locate
 from pathlift_core.priors.matching import View
-from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.routes.localiser import Localiser
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.snapshot import Snapshot
+from pathlift_core.types import PriorOutput, Status
 
 _SHORTLIST = 12
 _UNSURE_PACE = 0.5
@@ -37,7 +36,7 @@ class ImageMission:
         if not self._follower.is_lost:
             return prior_output
         if self._is_past_goal or (fix and fix.keyframe > self._goal + 1):
-            return PriorOutput(reason=Status.NO_WAY.value)
+            return PriorOutput(reason=Status.NO_WAY)
         if fix and fix.keyframe in self._way[:-2] and math.isfinite(fix.yaw):
             self._follower.resume_at(self._way.index(fix.keyframe))
             progress = self._way.index(fix.keyframe) / len(self._way)

@@ -18,8 +18,8 @@ from pathlift_core.routes.snapshot import Snapshot, shrunk
 _QUALITY = 72  # of a JPEG on disk
 _QUALITY_IN_MEMORY = 97
 # Depth takes one byte a pixel: 0 is no reading, and each further code is 1.5 % farther.
-_NEAREST = 0.2
-_FARTHEST = 8.0  # m, the codes 1 and 255
+_NEAREST = 0.2  # m, the code 1
+_FARTHEST = 8.0  # m, the code 255
 _CODE_STEP = math.log(_FARTHEST / _NEAREST) / 254
 
 

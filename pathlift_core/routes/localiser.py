@@ -13,7 +13,10 @@ from pathlift_core.types import Observation
 
 @dataclass(frozen=True)
 class Fix:
-    """The nearest keyframe, and the robot's heading from it in radians: left is positive."""
+    """This places the robot by its nearest keyframe, and by its heading from that one.
+
+    The heading is in radians, and left is positive.
+    """
 
     keyframe: int
     yaw: float  # NaN if it is not known
@@ -22,7 +25,7 @@ class Fix:
 
 
 class Localiser:
-    """It starts anywhere near the map, with no hint. Give it the observations in order."""
+    """Finds the robot anywhere on or near a route map, with no hint."""
 
     def __init__(self, route: RouteMap) -> None:
         if not isinstance(route, RouteMap):
@@ -34,7 +37,7 @@ class Localiser:
         self.sequence = SequenceFilter(route)
 
     def locate(self, seen: Observation) -> Fix | None:
-        """None while it does not know."""
+        """Take the next observation, and say where the robot is, or None if that is unknown."""
         snapshot = self.snapshot(seen)
         if seen.odometry is None or not self.is_metric(seen):
             return self.locate_image(snapshot)

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pathlift_core.control.plan import Status
 from pathlift_core.geometry.poses import Pose, unit_vector
-from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.routes.goal_lookup import Target
 from pathlift_core.routes.pose_filter import Hypothesis, PoseFilter
 from pathlift_core.routes.replanner import Replanner
@@ -17,8 +15,8 @@ from pathlift_core.routes.route_line import RouteLine
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.scan_odometry import OdometryStep
 from pathlift_core.routes.verification import ShapeFitVerifier
+from pathlift_core.types import PriorOutput, Status
 
-SEARCHING = "looking for the route"
 _LOOK_TIME = 20.0  # s allowed for one turn on the spot
 _FULL_TURN = math.tau - 0.3  # rad; the view's width covers the rest
 _JITTER = 0.004  # m by which the estimate of a robot at rest may move in a step
@@ -59,7 +57,7 @@ class _FullTurn:
         self._time += period
         if self._turned > _FULL_TURN or self._time > _LOOK_TIME:
             return None
-        return PriorOutput(unit_vector(1.0)[None, None], reason=SEARCHING, turn_only=True)
+        return PriorOutput(unit_vector(1.0)[None, None], reason=Status.SEARCHING, turn_only=True)
 
 
 class MapMission:
@@ -107,7 +105,7 @@ class MapMission:
         self._choose_target(hypothesis)
         line = self._line(hypothesis)
         if line is None:
-            return PriorOutput(reason=Status.NO_WAY.value)
+            return PriorOutput(reason=Status.NO_WAY)
         self._longest = max(self._longest, line.distance_left)
         if self._is_at_goal(line, period):
             return self._arrive(hypothesis, line, period)
@@ -117,9 +115,9 @@ class MapMission:
         surroundings = self._poses.odometry.surroundings()
         if self._replanner.must_wait(hypothesis.place.keyframe, line, surroundings, period):
             if hypothesis.is_recognised or len(self._poses.hypotheses) == 1:
-                return self._report(line, reason=Status.BLOCKED.value)
+                return self._report(line, reason=Status.BLOCKED)
             self._poses.reject(hypothesis)  # That may be a wall of a like place.
-            return PriorOutput(reason=SEARCHING)
+            return PriorOutput(reason=Status.SEARCHING)
         return self._follow(hypothesis, line)
 
     def _choose(self) -> Hypothesis | None:
@@ -161,12 +159,12 @@ class MapMission:
         if self._look and (prior_output := self._look.go_on(motion, period)):
             return prior_output
         self._look = None
-        return PriorOutput(reason=SEARCHING if self._poses.is_searching else Status.LOST.value)
+        return PriorOutput(reason=Status.SEARCHING if self._poses.is_searching else Status.LOST)
 
     def _begin_look(self) -> PriorOutput:
         self._look = _FullTurn()
         self._since_look = 0.0
-        return PriorOutput(reason=SEARCHING)
+        return PriorOutput(reason=Status.SEARCHING)
 
     def _is_unsure(self, hypothesis: Hypothesis) -> bool:
         deviation = hypothesis.place.pose.deviation
@@ -182,7 +180,7 @@ class MapMission:
             samples=line.waypoints()[None],
             goal_proximity=max(0.0, 1 - left / _APPROACH),
             pace=float(pace),
-            reason="" if self._target == self._goal else "driving on to make sure where it is",
+            reason="" if self._target == self._goal else Status.VERIFYING,
         )
 
     def _is_at_goal(self, line: RouteLine, period: float) -> bool:
@@ -202,7 +200,8 @@ class MapMission:
         goal = line.goal or Pose()
         if self._phase != _Phase.FACING:
             self._phase = _Phase.FACING
-            self._facing = self._confirmed = 0.0
+            self._facing = 0.0
+            self._confirmed = 0.0
         self._facing += period
         if abs(goal.yaw) > _GOAL_HEADING and self._facing < _TURN_PATIENCE:
             return self._report(line, samples=unit_vector(goal.yaw)[None, None], turn_only=True)
@@ -210,12 +209,13 @@ class MapMission:
         if is_ambiguous or self._is_unsure(hypothesis):
             self._confirmed -= period
             if self._confirmed < -1 and self._since_look > _NEW_SPOT:
-                self._facing = self._confirmed = 0.0
+                self._facing = 0.0
+                self._confirmed = 0.0
                 return self._begin_look()
-            return self._report(line, reason=Status.UNCONFIRMED.value)
+            return self._report(line, reason=Status.UNCONFIRMED)
         self._confirmed = max(self._confirmed, 0) + period
         if self._confirmed < _CONFIRMATION_TIME:
-            return self._report(line, reason="confirming arrival")
+            return self._report(line, reason=Status.CONFIRMING)
         self._phase = _Phase.ARRIVED
         self._arrival = PriorOutput(
             goal_proximity=1.0, arrived=True, progress=1.0, distance_left=goal.distance

@@ -1,14 +1,13 @@
 """A route map as a prior: it takes a goal, and then gives a direction for each observation."""
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.control.plan import Status
-from pathlift_core.priors.prior import PRIOR_PERIOD, PriorOutput
+from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes.goal_lookup import Target, find_image
 from pathlift_core.routes.image_mission import ImageMission
 from pathlift_core.routes.localiser import Localiser
 from pathlift_core.routes.map_mission import MapMission
 from pathlift_core.routes.route_map import RouteMap
-from pathlift_core.types import Observation
+from pathlift_core.types import Observation, PriorOutput, Status
 
 _LONGEST_PERIOD = 1.0  # s that a gap in the observations counts as, in any wait
 
@@ -47,11 +46,11 @@ class MapPrior:
         if isinstance(mission, ImageMission):
             return mission.guide(snapshot)
         if not self._has_poses:
-            return PriorOutput(reason=Status.NO_GOAL.value)
+            return PriorOutput(reason=Status.NO_GOAL)
         if seen.odometry is None:
-            return PriorOutput(reason=Status.NO_POSE.value)
+            return PriorOutput(reason=Status.NO_POSE)
         motion = self.localiser.poses.update(seen.stamp, seen.odometry, snapshot)
         self.has_jumped = motion.has_jumped or motion.is_broken
         if mission is None:
-            return PriorOutput(reason=Status.NO_GOAL.value)
+            return PriorOutput(reason=Status.NO_GOAL)
         return mission.guide(motion, period if period > 0 else PRIOR_PERIOD)

@@ -239,7 +239,8 @@ class PoseFilter:
             is_convincing = _is_convincing(candidate.agreement)
             self.hypotheses.append(Hypothesis(present, score, is_recognised, is_convincing))
         if self.hypotheses:
-            self._hint = self._search = None
+            self._hint = None
+            self._search = None
 
     def _prune(self, merge: bool) -> None:
         ranked = sorted(self.hypotheses, key=lambda hypothesis: -hypothesis.score)

@@ -59,7 +59,7 @@ class RouteRecorder:
         self.close()
 
     def add(self, seen: Observation) -> None:
-        """Give it every frame: it chooses the keyframes."""
+        """Take the next observation. Give it every frame: it chooses the keyframes."""
         self._check(seen)
         snapshot = Snapshot.of(seen)
         if seen.odometry is None:

@@ -70,7 +70,7 @@ class RouteMap:
         mount: Mount | None,
         descriptor: str | Path | None = None,
     ) -> "RouteMap":
-        """A chain with one keyframe for each uint8 RGB image, in the order that they were taken."""
+        """Make a one-way chain with a keyframe for each uint8 RGB image, in the order given."""
         contents = MapContents()
         for number, image in enumerate(images):
             if number == MAX_KEYFRAMES:

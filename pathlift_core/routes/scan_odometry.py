@@ -43,7 +43,8 @@ class ScanOdometry:
         self.pose = Pose()  # in a frame of its own, which does not jump
         self._covariance = np.zeros((3, 3))  # since the last kept scan
         self._last: tuple[float, Pose] | None = None
-        self._reported = self._accepted = Pose()  # the last step
+        self._reported = Pose()  # the last step
+        self._accepted = Pose()
         self._period = _USUAL_PERIOD
         self._scans: deque[tuple[Pose, BandScan]] = deque(maxlen=_KEPT_SCANS)
         self._key_pose: Pose | None = None
@@ -73,7 +74,8 @@ class ScanOdometry:
         is_broken = self._was_carried(scan, has_jumped)
         if is_broken:
             self._scans.clear()
-            self._key_pose = self._submap = None
+            self._key_pose = None
+            self._submap = None
         left = np.linalg.inv(np.eye(3) + _SURE @ information)
         noise = left @ step.covariance @ left.T + _MATCHED_NOISE * _wheel_noise(step.mean)
         return OdometryStep(

@@ -25,8 +25,9 @@ _FEWEST_ELSEWHERE = 4  # keyframes; with fewer, the level is _USUAL_WRONG
 _USUAL_WRONG = 0.12
 _SHARPNESS = 3
 _ODDS = (0.02, 300.0)  # the range of what one image can say
+# Metres along edges, at 0.5 m a keyframe where there are no poses:
 _ELSEWHERE = 1.6
-_HERE = 1.1  # m along edges, at 0.5 m a keyframe where there are no poses
+_HERE = 1.1
 _SURE = 0.8
 _SAMPLE = 25  # keyframes
 

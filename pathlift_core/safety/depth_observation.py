@@ -11,37 +11,33 @@ from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.depth.tilt import TiltEstimator
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.safety.constants import (
+    Readings,
+)
+from pathlift_core.safety.settings import GuardSettings
 
-SIGHT = 3.0  # m; farther readings are too noisy to steer by
-LONGEST_BLIND_RANGE = 2.5  # m
-_WORKING_WIDTH = 200  # px
-_SPARSE = 0.7  # share of readings with another below them; a projected LiDAR has fewer
-_BEAM_GAP = 0.03  # share of the image's width
-_TOO_CLOSE = 0.02  # share of pixels
-_HEIGHT_SLACK = 0.008  # m for each metre of range, for what levelling leaves
-_SHALLOWEST_DROP = 0.06  # m beyond the step height
-_FLOOR_NOISE = 0.06  # m beyond it, within which a reading counts only as part of a patch
-_SMALLEST_PATCH = 0.001  # share of pixels
-_DEPTH_SLACK = 0.02  # m
-_DEAD_ZONE = 0.55  # m; some cameras return nothing from nearer than this
 _WINDOW = np.ones((3, 3), np.uint8)
-_AHEAD = np.linspace(0.1, LONGEST_BLIND_RANGE, 97)  # m
+_AHEAD = np.linspace(0.1, Readings.LONGEST_BLIND_RANGE, 97)  # m
 
 
 class DepthObservation:
-    def __init__(self, frame: DepthFrame, robot: Robot, tilt: TiltEstimator) -> None:
+    def __init__(
+        self, frame: DepthFrame, robot: Robot, tilt: TiltEstimator, settings: GuardSettings
+    ) -> None:
+        self._settings = settings
         self._camera = frame.camera
         self._robot = robot
         self._lanes = dict[float, Array]()
-        self._stride = stride = math.ceil(frame.camera.width / _WORKING_WIDTH)
+        stride = math.ceil(frame.camera.width / Readings.WORKING_WIDTH)
+        self._stride = stride
         thinned = (slice(stride // 2, None, stride),) * 2
         raw = frame.depth[thinned].astype(np.float32)
         depth = readings(raw)
-        self.is_crowded = int(np.count_nonzero(raw == -np.inf)) > _TOO_CLOSE * raw.size
+        self.is_crowded = int(np.count_nonzero(raw == -np.inf)) > Readings.TOO_CLOSE * raw.size
         valid = depth > 0
-        self._is_sparse = np.count_nonzero(valid[1:] & valid[:-1]) < _SPARSE * np.count_nonzero(
-            valid[1:]
-        )
+        self._is_sparse = np.count_nonzero(
+            valid[1:] & valid[:-1]
+        ) < Readings.SPARSE * np.count_nonzero(valid[1:])
         if self._is_sparse:
             block = np.ones((stride, stride), np.uint8)
             depth = _nearest_within(readings(frame.depth).astype(np.float32), block)[thinned]
@@ -67,15 +63,17 @@ class DepthObservation:
         eye = self.eye
         ranges = lengths(points.T)
         heights = points[2]
-        step = robot.step_height + _HEIGHT_SLACK * ranges
+        step = robot.step_height + Readings.HEIGHT_SLACK * ranges
         is_solid = is_at_body_height(heights, ranges, robot)
-        is_solid &= (heights > step + _FLOOR_NOISE) | self._in_patches(is_solid)
-        found = points.compress(is_solid & (ranges < SIGHT), axis=1).T
-        is_sunken = self._in_patches(heights < -_SHALLOWEST_DROP - step - 0.02 * ranges)
+        is_solid &= (heights > step + self._settings.floor_noise) | self._in_patches(is_solid)
+        found = points.compress(is_solid & (ranges < self._settings.sight), axis=1).T
+        is_sunken = self._in_patches(heights < -self._settings.least_drop - step - 0.02 * ranges)
         if is_sunken.any():
             sunken = points.compress(is_sunken, axis=1).T
             drops = eye + (sunken - eye) * eye[2] / (eye[2] - sunken[:, 2:])
-            found = np.concatenate([found, drops[lengths(drops) < SIGHT] * (1, 1, 0)])
+            found = np.concatenate(
+                [found, drops[lengths(drops) < self._settings.sight] * (1, 1, 0)]
+            )
         is_own = robot.outline.contains(found[:, :2])
         return found[~is_own] if is_own.any() else found
 
@@ -87,8 +85,10 @@ class DepthObservation:
         pixels, depths, in_view = self._project(points, border=1)
         nearest = self._nearest.take(pixels)
         floor_is_back = (points[:, 2] == 0) & (self._depth.take(pixels) > 0.9 * depths)
-        gone = in_view & ((nearest > depths + _DEPTH_SLACK) | floor_is_back)
-        silent = in_view & np.isnan(nearest) & (depths > _DEAD_ZONE) & (points[:, 2] != 0)
+        gone = in_view & ((nearest > depths + self._settings.depth_noise) | floor_is_back)
+        silent = (
+            in_view & np.isnan(nearest) & (depths > self._settings.dead_zone) & (points[:, 2] != 0)
+        )
         if self._is_sparse:  # A beam that passes over a low box says nothing of the box.
             return in_view, gone & _between_readings(self._depth).take(pixels), silent & False
         if silent.any():
@@ -99,7 +99,7 @@ class DepthObservation:
         """Which (N, 2) places are in plain view. A hole in depth takes the reading above it."""
         pixels, depths, shown = self._project(_at_height(places, self._robot.step_height))
         depth = _filled_downward(self._nearest if self._is_sparse else self._depth)
-        shown &= depth.take(pixels) > depths - _DEPTH_SLACK
+        shown &= depth.take(pixels) > depths - self._settings.depth_noise
         if shown.any() and self._lane_in_view(0.0)[1, -1]:
             shown[shown] = self._project(_at_height(places[shown], self._robot.height))[2]
         return shown
@@ -109,7 +109,7 @@ class DepthObservation:
         low, top = self._lane_in_view(half_width)
         # Nothing is asked of a camera that is tilted down too far to see the robot's top.
         covered = low & top if self._lane_in_view(0.0)[1, -1] else low
-        return float(_AHEAD[covered].min(initial=LONGEST_BLIND_RANGE))
+        return float(_AHEAD[covered].min(initial=Readings.LONGEST_BLIND_RANGE))
 
     def _lane_in_view(self, half_width: float) -> Array:
         """At the step's height and at the robot's, for each distance ahead."""
@@ -126,7 +126,7 @@ class DepthObservation:
         labels = cv2.connectedComponents(marked.reshape(self._depth.shape).view(np.uint8))[1]
         patches = labels.ravel()[marked].astype(np.intp)
         kept = marked.copy()
-        kept[marked] = np.bincount(patches)[patches] >= _SMALLEST_PATCH * marked.size
+        kept[marked] = np.bincount(patches)[patches] >= Readings.SMALLEST_PATCH * marked.size
         return kept
 
     def _project(self, points: Array, border: int = 0) -> tuple[Array, Array, Array]:
@@ -142,7 +142,7 @@ class DepthObservation:
 
 
 def is_at_body_height(heights: Array, ranges: Array, robot: Robot) -> Array:
-    raised = heights - _HEIGHT_SLACK * ranges
+    raised = heights - Readings.HEIGHT_SLACK * ranges
     return (raised > robot.step_height) & (raised < robot.height)
 
 
@@ -202,7 +202,7 @@ def _denoised(depth: Array) -> Array:
 def _between_readings(depth: Array) -> Array:
     """Which pixels have a reading a little above them, and another a little below."""
     valid = (depth > 0).view(np.uint8)
-    rows = round(_BEAM_GAP * depth.shape[1])
+    rows = round(Readings.BEAM_GAP * depth.shape[1])
     upper = np.pad(np.ones((rows, 3), np.uint8), ((0, rows + 1), (0, 0)))
     return (cv2.dilate(valid, upper) > 0) & (cv2.dilate(valid, upper[::-1]) > 0)
 

@@ -7,24 +7,18 @@ from scipy.spatial.distance import cdist
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.grid_graph import grid_graph, nodes_after, smoothed
 from pathlift_core.geometry.paths import normals, resample
+from pathlift_core.safety.constants import (
+    Cost,
+    Detour,
+)
 from pathlift_core.safety.local_map import DistanceField, LocalMap
 from pathlift_core.safety.sweep import required_gap
 
-SPACING = 0.05  # m
-_HALF = 46  # cells
-_CELLS = np.argwhere(np.hypot(*(np.indices((2 * _HALF + 1,) * 2) - _HALF)) <= _HALF)
-_OFFSETS = np.asfortranarray(SPACING * (_CELLS - _HALF))  # By column is quicker.
+_CELLS = np.argwhere(
+    np.hypot(*(np.indices((2 * Detour.HALF + 1,) * 2) - Detour.HALF)) <= Detour.HALF
+)
+_OFFSETS = np.asfortranarray(Detour.CELL * (_CELLS - Detour.HALF))  # By column is quicker.
 _SHIFTS = np.linspace(-0.05, 0.05, 9)  # m
-_ROOM = 0.06  # m of spare gap that a way is shifted to keep
-_COMFORT = 0.3  # m of gap
-# Costs, as multiples of a metre of open floor:
-_CRAMPED = 2.0  # at the margin, falling to nothing at _COMFORT
-_UNSEEN = (2.0, 0.4)  # about to be too near to see; and far off
-_UNSEEABLE = 2.0  # unseen, and too near to be looked at from here
-_BEHIND = 1.0  # behind the robot, where the prior is unlikely to have meant it to go
-_FICKLE = 0.4  # away from the last way, so that two equal ones do not take turns
-_SHORTFALL = 12.0  # for each metre between the way's end and the target
-_BACKING_OFF = 4.0  # m of open floor that take as long as going back to look
 
 
 class DetourPlanner:
@@ -33,35 +27,38 @@ class DetourPlanner:
         self._here = local_map.pose.position
         self._radius = radius
         self._margin = margin
-        places = _OFFSETS + SPACING * np.rint(self._here / SPACING)
+        places = _OFFSETS + Detour.CELL * np.rint(self._here / Detour.CELL)
         self._places = places
         self._distances = lengths(places - self._here)
         gaps, is_clear = self._gaps(local_map.obstacles, margin)
         self._places, self._cells, self._distances, gaps = (
             part.compress(is_clear, axis=0) for part in (places, _CELLS, self._distances, gaps)
         )
-        self._cost = 1 + _CRAMPED * (np.maximum(_COMFORT - gaps, 0) / (_COMFORT - margin)) ** 2
+        self._cost = (
+            1
+            + Cost.CRAMPED * (np.maximum(Detour.COMFORT - gaps, 0) / (Detour.COMFORT - margin)) ** 2
+        )
         self._is_seen = self._gaps(local_map.unseen, 0.0)[1]
 
     def toward(self, target: Array, last: Array | None, shunned: Array) -> Array:
         """The best way to somewhere near `target`. It may cross unseen floor, or go nowhere."""
         beyond = self._distances - self._local_map.blind_range
-        cost = self._cost + np.interp(beyond, (0.2, 0.8), _UNSEEN) * ~self._is_seen
-        cost += _BEHIND * (self._local_map.pose.to_body(self._places)[:, 0] < -SPACING)
+        cost = self._cost + np.interp(beyond, (0.2, 0.8), Cost.UNSEEN) * ~self._is_seen
+        cost += Cost.BEHIND * (self._local_map.pose.to_body(self._places)[:, 0] < -Detour.CELL)
         if last is not None:
             away = np.sqrt(cdist(resample(last, 0.15), self._places, "sqeuclidean").min(axis=0))
-            cost += _FICKLE * np.interp(away, (0.1, 0.3), (0, 1))
+            cost += Cost.CHANGE * np.interp(away, (0.1, 0.3), (0, 1))
         gaps, is_seeable = self._gaps(self._local_map.unseeable, 0.0)
         cost += np.maximum(1 - gaps / 0.1, 0).clip(max=1)
-        shortfall = _SHORTFALL * lengths(self._places - target)
-        allowed = self._is_seen | (cdist(shunned, self._places) > self._radius + SPACING).all(0)
+        shortfall = Cost.SHORTFALL * lengths(self._places - target)
+        allowed = self._is_seen | (cdist(shunned, self._places) > self._radius + Detour.CELL).all(0)
         way, total = self._best(allowed & is_seeable, cost, shortfall)
         if (
-            total > 1.5 * np.linalg.norm(target - self._here) + _BACKING_OFF
+            total > 1.5 * np.linalg.norm(target - self._here) + Cost.BACKING_OFF
             and not is_seeable.all()
         ):
-            other, other_total = self._best(allowed, cost + _UNSEEABLE * ~is_seeable, shortfall)
-            if other_total + _BACKING_OFF / 2 < total:
+            other, other_total = self._best(allowed, cost + Cost.UNSEEABLE * ~is_seeable, shortfall)
+            if other_total + Cost.BACKING_OFF / 2 < total:
                 return other
         return way
 
@@ -77,14 +74,16 @@ class DetourPlanner:
         """Smooth, and off the grid: in a narrow gap it runs down the middle."""
         local_map = self._local_map
         for sigma in (2.5, 1.0):
-            way = smoothed(way, SPACING, sigma)
+            way = smoothed(way, Detour.CELL, sigma)
             options = way[1:, None] + _SHIFTS[:, None] * normals(way[1:] - way[0])[:, None]
-            clear = (local_map.obstacles.at(options) - self._radius - self._margin).clip(max=_ROOM)
-            seen = (local_map.unseeable.at(options) - self._radius).clip(max=_ROOM)
+            clear = (local_map.obstacles.at(options) - self._radius - self._margin).clip(
+                max=Detour.ROOM
+            )
+            seen = (local_map.unseeable.at(options) - self._radius).clip(max=Detour.ROOM)
             best = (np.minimum(clear, seen.clip(min=-0.02)) - 0.2 * np.abs(_SHIFTS)).argmax(axis=1)
             ramp = np.minimum(np.arange(1, len(way)) / 3, 1)[:, None]  # The robot cannot sidestep.
             way[1:] += ramp * (options[np.arange(len(best)), best] - way[1:])
-        return smoothed(way, SPACING, 0.8)
+        return smoothed(way, Detour.CELL, 0.8)
 
     def _gaps(self, field: DistanceField, margin: float) -> tuple[Array, Array]:
         """The gap at each place, and whether the robot may go there."""
@@ -92,10 +91,10 @@ class DetourPlanner:
         gaps = field.at(self._places) - self._radius
         present = field.at(self._here[None])[0] - self._radius
         allowed = gaps >= required_gap(present, distances, margin)
-        return gaps, allowed | (distances < 0.75 * SPACING)
+        return gaps, allowed | (distances < 0.75 * Detour.CELL)
 
     def _best(self, allowed: Array, cost: Array, end_cost: Array) -> tuple[Array, float]:
-        graph = grid_graph(self._cells.compress(allowed, axis=0), cost[allowed], SPACING)
+        graph = grid_graph(self._cells.compress(allowed, axis=0), cost[allowed], Detour.CELL)
         start = self._distances[allowed].argmin()
         places = self._places.compress(allowed, axis=0)
         spent, previous = dijkstra(graph, False, start, return_predecessors=True)

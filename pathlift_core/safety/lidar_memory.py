@@ -6,15 +6,19 @@ import numpy as np
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.safety.depth_observation import SIGHT, is_at_body_height
-from pathlift_core.safety.voxel_filter import KEPT_RANGE, VoxelFilter
+from pathlift_core.safety.constants import (
+    Memory,
+    Readings,
+)
+from pathlift_core.safety.depth_observation import is_at_body_height
+from pathlift_core.safety.voxel_filter import VoxelFilter
 
 _DEGREES = (181, 360)  # cells of elevation and azimuth
-_RANGE_SLACK = 0.08  # m
 
 
 class LidarMemory:
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, sight: float) -> None:
+        self._sight = sight  # m
         self._robot = robot
         self._voxels = VoxelFilter(robot.height)
         self.points = np.empty((0, 3))
@@ -28,13 +32,13 @@ class LidarMemory:
         old = np.column_stack([pose.to_body(self.points[:, :2]), self.points[:, 2]])
         cells, ranges = _polar(old - eye)
         beyond = nearest.take(cells)
-        is_gone = np.isfinite(beyond) & (beyond > ranges + _RANGE_SLACK)
+        is_gone = np.isfinite(beyond) & (beyond > ranges + Readings.LIDAR_SLACK)
         distances = lengths(returns)
         new = returns[
-            is_at_body_height(returns[:, 2], distances, self._robot) & (distances < SIGHT)
+            is_at_body_height(returns[:, 2], distances, self._robot) & (distances < self._sight)
         ]
         new = new[~self._robot.outline.contains(new[:, :2])]
-        points = np.concatenate([old[~is_gone & (lengths(old) < KEPT_RANGE)], new])
+        points = np.concatenate([old[~is_gone & (lengths(old) < Memory.RANGE)], new])
         points[:, :2] = pose.to_world(points[:, :2])
         self.points = self._voxels.newest(points, pose)
 

@@ -9,9 +9,9 @@ import numpy as np
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose, rotate
-
-_FINE_CELL = 0.025  # m
-_FINE_HALF = 120  # cells
+from pathlift_core.safety.constants import (
+    Memory,
+)
 
 
 def flat_cells(points: Array, corner: Array, cell: float, side: int) -> Array:
@@ -42,12 +42,14 @@ class DistanceField:
 
     @classmethod
     def from_points(cls, points: Array, centre: Array, far: float) -> "DistanceField":
-        corner = _FINE_CELL * (np.rint(centre / _FINE_CELL) - _FINE_HALF)
-        marked = np.zeros((2 * _FINE_HALF,) * 2, bool)
-        marked.ravel()[flat_cells(points, corner, _FINE_CELL, len(marked))] = True
+        corner = Memory.OBSTACLE_CELL * (
+            np.rint(centre / Memory.OBSTACLE_CELL) - Memory.OBSTACLE_HALF
+        )
+        marked = np.zeros((2 * Memory.OBSTACLE_HALF,) * 2, bool)
+        marked.ravel()[flat_cells(points, corner, Memory.OBSTACLE_CELL, len(marked))] = True
         last = len(marked) - 1
         marked[::last] = marked[:, ::last] = True  # Nothing beyond the grid passes a check.
-        return cls(marked, corner, _FINE_CELL, far)
+        return cls(marked, corner, Memory.OBSTACLE_CELL, far)
 
     def at(self, points: Array) -> Array:
         """For (..., 2) points, in metres."""
@@ -107,9 +109,9 @@ class LocalMap:
     assumed: DistanceField  # the ring around the start, which is taken on trust
 
     def is_unseen(self, places: Array) -> Array:
-        return self.unseen.at(places) < _FINE_CELL
+        return self.unseen.at(places) < Memory.OBSTACLE_CELL
 
     def in_line_of_sight(self, viewpoints: Array, spot: Array) -> Array:
         """From which (N, 2) viewpoints no remembered obstacle hides a spot."""
         lines = spot + (viewpoints - spot)[:, None] * np.linspace(0, 1, 32)[:, None]
-        return self.obstacles.at(lines).min(axis=1) > _FINE_CELL
+        return self.obstacles.at(lines).min(axis=1) > Memory.OBSTACLE_CELL

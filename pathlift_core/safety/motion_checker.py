@@ -6,25 +6,24 @@ from itertools import product
 import numpy as np
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.control.plan import Mode, Plan, Status
 from pathlift_core.geometry.paths import points_at
 from pathlift_core.geometry.poses import bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.safety.constants import (
+    Moving,
+)
 from pathlift_core.safety.detour_planner import DetourPlanner
 from pathlift_core.safety.local_map import LocalMap
+from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.safety.sweep import SweptPath, spare_gaps, sweep
-
-USEFUL_LENGTH = 0.8  # m; a path that stops shorter gets the robot nowhere
-SHORTEST_MOVE = 0.1  # m
-FACING = 0.15  # rad
-_SLOW = 0.4  # share of top speed: at the margin, and on floor that is taken on trust
-_ROOMY = 0.2  # m of spare gap at which the robot keeps its top speed
+from pathlift_core.types import Mode, Plan, Status
 
 
 class MotionChecker:
-    def __init__(self, robot: Robot, margin: float, local_map: LocalMap) -> None:
+    def __init__(self, robot: Robot, settings: GuardSettings, local_map: LocalMap) -> None:
         self._robot = robot
-        self._margin = margin
+        self._settings = settings
+        self._margin = settings.margin
         self.local_map = local_map
 
     def sweep(self, polyline: Array) -> SweptPath:
@@ -42,7 +41,7 @@ class MotionChecker:
             search = DetourPlanner(self.local_map, radius + extra, self._margin)
             swept = self.sweep(search.relaxed(find(search)))
             tried.append(swept)
-            if swept.clear_length >= USEFUL_LENGTH:
+            if swept.clear_length >= Moving.USEFUL_LENGTH:
                 return swept
         return max(tried, key=lambda swept: swept.clear_length)
 
@@ -51,9 +50,9 @@ class MotionChecker:
         robot = self._robot
         polyline, spare = swept.safe_part()
         soon = swept.along <= robot.stopping_distance(robot.max_speed) + 0.2
-        pace = np.interp(swept.spare[soon].min(), (0, _ROOMY), (_SLOW, 1))
+        pace = np.interp(swept.spare[soon].min(), (0, Moving.ROOMY), (self._settings.slow_pace, 1))
         if self.local_map.assumed.is_near(points_at(polyline, swept.along[soon])):
-            pace = _SLOW
+            pace = self._settings.slow_pace
         leeway = spare + self._margin / 3
         return Plan(Mode.DRIVE, status, polyline, leeway, max_speed=robot.max_speed * float(pace))
 
@@ -66,11 +65,11 @@ class MotionChecker:
             *spare_gaps(poses, 0 * turns, self.local_map, self._robot.outline, self._margin)
         )
         free_turn = turns[np.logical_and.accumulate(spare >= 0)][-1]
-        if abs(free_turn) < min(abs(bearing), FACING):
+        if abs(free_turn) < min(abs(bearing), Moving.FACING):
             return Plan.stop(Status.BLOCKED)
         return Plan(Mode.TURN, status, heading=wrap_angle(pose.yaw + free_turn))
 
-    def face(self, place: Array, tolerance: float = FACING) -> Plan | None:
+    def face(self, place: Array, tolerance: float = Moving.FACING) -> Plan | None:
         """None if the robot faces that place already, or has no room to turn further."""
         bearing = bearing_of(self.local_map.pose.to_body(place))
         plan = self.turn(bearing, Status.LOOKING)

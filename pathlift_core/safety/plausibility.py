@@ -5,11 +5,9 @@ from typing import Any
 
 from pathlift_core.geometry.poses import Pose, wrap_angle
 from pathlift_core.geometry.robot import Robot
-
-_VISIBLE_MOVE = 0.01, 0.01  # m and rad, which change any real image
-_JUMP = 0.15, 0.25  # m and rad, beyond twice what the limits allow
-_BRISK = 0.1, 0.25  # m/s and rad/s, above any base's dead band
-_SETTING_OFF = 1.0  # s that a base at rest may take, beyond its latency
+from pathlift_core.safety.constants import (
+    Plausible,
+)
 
 
 def _is_farther(a: Pose, b: Pose, distance: float, turn: float) -> bool:
@@ -31,7 +29,7 @@ class FreezeCheck:
             self._last = reading
             self._taken_at = pose
             self._is_frozen = False
-        self._is_frozen |= _is_farther(self._taken_at, pose, *_VISIBLE_MOVE)
+        self._is_frozen |= _is_farther(self._taken_at, pose, *Plausible.VISIBLE_MOVE)
         return self._is_frozen
 
 
@@ -48,7 +46,9 @@ class JumpCheck:
         then, before = self._last or (stamp, pose)
         self._last = (stamp, pose)
         elapsed = min(abs(stamp - then), 1.0)  # Later, the robot has been stopped for the gap.
-        allowed = (j + 2 * limit * elapsed for j, limit in zip(_JUMP, self._limits, strict=True))
+        allowed = (
+            j + 2 * limit * elapsed for j, limit in zip(Plausible.JUMP, self._limits, strict=True)
+        )
         return _is_farther(before, pose, *allowed)
 
 
@@ -57,7 +57,7 @@ class StallCheck:
 
     def __init__(self, robot: Robot, timeout: float) -> None:
         self._timeout = timeout
-        self._from_rest = robot.latency + _SETTING_OFF
+        self._from_rest = robot.latency + Plausible.SETTING_OFF
         self._pose = Pose()
         self.reset()
 
@@ -67,7 +67,9 @@ class StallCheck:
 
     def is_stalled(self, pose: Pose, command: tuple[float, float], dt: float) -> bool:
         """`command` has held for `dt`. A stall lasts until the pose changes, or a reset."""
-        is_brisk = any(abs(part) > least for part, least in zip(command, _BRISK, strict=True))
+        is_brisk = any(
+            abs(part) > least for part, least in zip(command, Plausible.BRISK, strict=True)
+        )
         if pose != self._pose:
             self._pose = pose
             self._pushed = 0.0

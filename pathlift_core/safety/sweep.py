@@ -9,10 +9,10 @@ import numpy as np
 from pathlift_core.common.arrays import Array, lengths, to_complex
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.paths import arc_lengths, points_at, resample
+from pathlift_core.safety.constants import (
+    Moving,
+)
 from pathlift_core.safety.local_map import LocalMap
-
-STEP = 0.025  # m that any part of the body moves between two checks
-_ESCAPE = 0.15  # m of gap to be won in each metre, by a robot that starts inside its margin
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,9 @@ class SweptPath:
         if length < self.length:
             vertices = np.append(vertices[vertices < length], length)
             polyline = points_at(polyline, vertices)
-        window = np.ones((1, 2 * int((vertices[1:] - vertices[:-1]).max() / STEP) + 1), np.uint8)
+        window = np.ones(
+            (1, 2 * int((vertices[1:] - vertices[:-1]).max() / Moving.CHECK_STEP) + 1), np.uint8
+        )
         spare = cv2.erode(np.minimum(self.spare, self.spare_seen)[None], window)[0]
         return polyline, np.interp(vertices, self.along, spare).clip(min=0)
 
@@ -62,7 +64,7 @@ class SweptPath:
 
 def sweep(polyline: Array, local_map: LocalMap, footprint: Footprint, margin: float) -> SweptPath:
     """The robot first turns on the spot to face along the polyline, and turns at its corners."""
-    places = to_complex(resample(polyline, STEP))
+    places = to_complex(resample(polyline, Moving.CHECK_STEP))
     length = arc_lengths(polyline)[-1]
     along = np.arange(len(places)) * (length / (len(places) - 1))
     yaws = np.empty(len(places))  # with which the robot arrives at each
@@ -82,7 +84,7 @@ def _with_turns(places: Array, yaws: Array, along: Array, swing: float) -> list[
     yaws = yaws.repeat(2)[1:]
     along = along.repeat(2)[:-1]
     moved = along + swing * np.abs(np.diff(yaws, prepend=yaws[0])).cumsum()
-    checks = np.linspace(0, moved[-1], int(moved[-1] / STEP) + 2)
+    checks = np.linspace(0, moved[-1], int(moved[-1] / Moving.CHECK_STEP) + 2)
     return [np.interp(checks, moved, values) for values in (places, yaws, along)]
 
 
@@ -99,4 +101,4 @@ def spare_gaps(
 
 
 def required_gap(present: float, distances: Array, margin: float) -> Array:
-    return np.minimum(margin, present - 0.002 + _ESCAPE * distances)
+    return np.minimum(margin, present - 0.002 + Moving.ESCAPE * distances)

@@ -4,14 +4,16 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.safety.constants import (
+    Memory,
+)
 
-KEPT_RANGE = 3.5  # m; what the robot leaves farther behind has drifted with the odometry
-_SIZE = np.array([0.025, 0.025, 0.15])  # m
+_SIZE = np.array(Memory.VOXEL)
 
 
 class VoxelFilter:
     def __init__(self, height: float) -> None:
-        extent = np.array([2 * KEPT_RANGE, 2 * KEPT_RANGE, height])
+        extent = np.array([2 * Memory.RANGE, 2 * Memory.RANGE, height])
         self._last = np.empty((extent / _SIZE).astype(int) + 3, np.int32)  # quicker than sorting
 
     def newest(self, points: Array, pose: Pose) -> Array:

@@ -9,9 +9,10 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import canonicalise, from_origin, has_direction
 from pathlift_core.io.files import write_image
-from pathlift_core.priors.prior import PRIOR_PERIOD, PriorOutput
+from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.overview import draw_world
 from pathlift_core.sim.simulation import Simulation
+from pathlift_core.types import PriorOutput
 from pathlift_core.viz import drawing
 from pathlift_core.viz.drawing import FAINT, INK, PATH, PRIOR, captioned
 

@@ -9,6 +9,7 @@ from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.navigator import Goal
+from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.animation import Animation
 from pathlift_core.sim.depth_sources import DepthSourceSettings
 from pathlift_core.sim.joystick import steer
@@ -16,8 +17,8 @@ from pathlift_core.sim.scenario import Scenario, Split
 from pathlift_core.sim.simulation import TICK, Outcome, Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource
 
-HOME = "home"
-AWAY = "far end"  # the names of the route's ends
+HOME = "home"  # the name of the route's start
+AWAY = "far end"
 _TURNING_TIME = 30.0  # s allowed for finding the route, and for facing as a place was taught
 DEMO_MOUNT = Mount(z=0.4, pitch=0.1)
 _DEPTH_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)
@@ -25,10 +26,12 @@ _DEPTH_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)
 
 class DemoSettings(WorldSource, DepthSourceSettings):
     seed: int = Field(default=0, ge=0, description="Chooses the building, route and obstacles")
+    slow_depth: bool = Field(default=False, description="Depth at 4 Hz, not 20, which runs sooner")
 
     def simulation(self, robot: Robot, mount: Mount) -> Simulation:
         scenario = self.scenario(Split.TUNING.rng(self.seed), robot, self.seed)
-        rig = self.fitted(Rig(robot, mount, _DEPTH_CAMERA, depth_period=TICK))
+        depth_period = PRIOR_PERIOD if self.slow_depth else TICK
+        rig = self.fitted(Rig(robot, mount, _DEPTH_CAMERA, depth_period=depth_period))
         return Simulation(scenario, rig, self.seed, self.people)
 
 

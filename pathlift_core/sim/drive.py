@@ -6,16 +6,15 @@ from typing import Protocol
 
 import numpy as np
 
-from pathlift_core.control.plan import Status
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.navigator import Goal, Navigator, PriorLoop
 from pathlift_core.pilot import Step
-from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.sim.animation import Animation
 from pathlift_core.sim.oracle_prior import OraclePrior
 from pathlift_core.sim.simulation import Outcome, Simulation
 from pathlift_core.sim.wander_prior import WanderPrior
+from pathlift_core.types import PriorOutput, Status
 
 SimulatedPrior = Callable[[], PriorOutput]
 
@@ -84,7 +83,7 @@ def drive(
             frame = simulation.depth()
             step = pilot.step(prior_output, frame, base.odometry, prior_pose=prior_pose)
             base.command(step.linear, step.angular)
-            arrived = step.status == Status.ARRIVED
+            arrived = step.code is Status.ARRIVED
             if animation is not None:
                 animation.add(frame, prior_output, step.path, step.status)
         simulation.tick()

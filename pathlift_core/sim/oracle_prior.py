@@ -8,7 +8,8 @@ from numpy.random import Generator
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import arc_lengths, points_at, progress_along
 from pathlift_core.geometry.poses import Pose, rotate
-from pathlift_core.priors.prior import ARRIVED, PRIOR_PERIOD, PriorOutput, bend_toward
+from pathlift_core.priors.prior import ARRIVED, PRIOR_PERIOD, bend_toward
+from pathlift_core.types import PriorOutput
 
 LOOKAHEAD = 1.8  # m along the route
 HEADING_NOISE = math.radians(8)

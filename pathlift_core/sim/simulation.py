@@ -99,7 +99,8 @@ class Simulation:
     def tick(self) -> None:
         """Advance time. A robot that has touched something stays where it is."""
         self.ticks += 1
-        self._image = self._frame = None
+        self._image = None
+        self._frame = None
         if self.contact:
             return
         self.base.advance(TICK)

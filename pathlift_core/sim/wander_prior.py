@@ -5,7 +5,8 @@ import math
 from numpy.random import Generator
 
 from pathlift_core.geometry.poses import Pose, unit_vector
-from pathlift_core.priors.prior import PRIOR_PERIOD, PriorOutput, bend_toward
+from pathlift_core.priors.prior import PRIOR_PERIOD, bend_toward
+from pathlift_core.types import PriorOutput
 
 _MEAN_LEG = 6.0  # s between changes of course
 _TURN_DEVIATION = math.radians(70)

@@ -50,7 +50,8 @@ def _drive(lifter: Lifter, sampler: SceneSampler, start: float, rng: Generator) 
         pairs = sampler.pairs_at(pose)
         if prior_output.arrived or pairs is None:
             return
-        yield (view := sampler.view(pose, pairs))
+        view = sampler.view(pose, pairs)
+        yield view
         frame = replace(view[0], stamp=count * PRIOR_PERIOD)
         step = pilot.step(prior_output, frame, pose)
         base.command(step.linear, step.angular)

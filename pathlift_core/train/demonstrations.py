@@ -26,8 +26,8 @@ VERSION = 1
 MARKER = "simulated.json"
 ROBOT = Robot(height=1.1)
 _HEIGHTS = (0.25, 1.0)  # m
-_SWERVE = 0.7
-_SWERVE_RATE = 0.08  # rad of deviation; and the share of frames that draw another
+_SWERVE = 0.7  # rad of deviation
+_SWERVE_RATE = 0.08  # the share of frames that draw another
 _LONGEST = 400  # frames
 _TAUGHT_SPACING = 0.3  # m
 

@@ -15,8 +15,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from pathlift_core.common.devices import resolve_device
 from pathlift_core.io.files import atomic_write, claim_folder
-from pathlift_core.lift.torch_runtime import resolve_device
 from pathlift_core.train import distributed
 from pathlift_core.train.recipe import Schedule
 

@@ -66,11 +66,12 @@ class PriorTrainer(TrainingLoop):
     def __init__(self, recipe: PriorRecipe, folder: Path, device: str = "auto") -> None:
         torch.manual_seed(recipe.seed)
         shapes = SMALL_PRIORS.get(recipe.prior)
-        self._policy = policy = (
+        policy = (
             build_network(TensorShapes(shapes), SMALL_IMAGE)
             if shapes
             else load_network(Path(recipe.prior).expanduser())
         )
+        self._policy = policy
         if recipe.goal_encoder:
             _copy_goal_encoder(Path(recipe.goal_encoder).expanduser(), policy)
         policy.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -36,6 +36,7 @@ from pathlift_core.replay.odometry import BagOdometry
 from pathlift_core.replay.priors import ReplayPrior
 from pathlift_core.replay.sources import Source
 from pathlift_core.safety.depth_observation import DepthObservation
+from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.train.examples import EXAMPLE, EXPERT_REACH, example_of, noisy_priors
 from pathlift_core.train.recipe import PRIORS_PER_FRAME
 from pathlift_core.train.shards import Shards, shard_path, write_shard
@@ -107,7 +108,9 @@ class Collector:
         priors = islice(chain(answers, noisy_priors(way, 0.0, self._rng)), PRIORS_PER_FRAME)
         frame = without_body(frame, self._robot.outline)
         # A real frame has no perfect twin, so the guard's cleaned and levelled points stand in.
-        space = FreeSpace(frame, DepthObservation(frame, self._robot, self._tilt).points())
+        space = FreeSpace(
+            frame, DepthObservation(frame, self._robot, self._tilt, GuardSettings()).points()
+        )
         return example_of(frame, space, [(prior, expert) for prior in priors], Admissibility())
 
     def _answers(self, frame: DepthFrame, pose: Pose) -> list[Array]:

@@ -3,12 +3,12 @@
 from pathlift_core import Mount, Robot
 from pathlift_core.common.settings import Settings
 from pathlift_core.common.threads import ThreadSettings
-from pathlift_core.control.interlock import InterlockSettings
+from pathlift_core.control.supervisor import SupervisorSettings
 from pathlift_core.control.tracker import TrackerSettings
 from pathlift_core.depth.stereo_rig import StereoSettings
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import PlannerSettings
-from pathlift_core.safety.guard import GuardSettings
+from pathlift_core.safety.settings import GuardSettings
 from pathlift_ros.inputs.camera_input import ImageSettings
 from pathlift_ros.inputs.frames import FrameSettings
 from pathlift_ros.inputs.nav2_commands import BridgeSettings, ControllerSettings
@@ -17,7 +17,6 @@ from pathlift_ros.nodes.lidar_node import LidarNodeSettings
 from pathlift_ros.nodes.lifter_node import PriorAgeSettings
 from pathlift_ros.nodes.prior_node import PriorSettings
 from pathlift_ros.nodes.recorder_node import RecorderSettings
-from pathlift_ros.nodes.tracker_node import WatchdogSettings
 from pathlift_ros.outputs.command_output import CommandSettings
 
 Section = tuple[str, str, list[type[Settings]]]
@@ -38,7 +37,7 @@ SECTIONS: list[Section] = [
     ("Stereo", "", [StereoSettings, ThreadSettings]),
     ("Lidar", "", [LidarNodeSettings]),
     ("Tracker", "", [CommandSettings, ControllerSettings, TrackerSettings]),
-    ("Stopping: tracker", "", [WatchdogSettings, InterlockSettings]),
+    ("Stopping: tracker", "", [SupervisorSettings]),
     ("Bridge", "", [BridgeSettings]),
 ]
 GROUPS = [(prefix, group) for _, prefix, groups in SECTIONS for group in groups]

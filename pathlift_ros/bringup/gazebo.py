@@ -33,9 +33,9 @@ _DEPTH = {
     ],
     "lidar": [(topics.POINTS, "/lidar/points", "sensor_msgs/msg/PointCloud2", "PointCloudPacked")],
 }
-_PICTURES = 9
-_SIDE = 512
-_SHARDS = 1500  # the floor and the walls; px; triangles on each
+_PICTURES = 9  # for the floor and the walls
+_SIDE = 512  # px
+_SHARDS = 1500  # triangles on each
 
 
 def bridged_topics(depth: str) -> list[dict[str, str]]:

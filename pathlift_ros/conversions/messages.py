@@ -11,10 +11,10 @@ from std_msgs.msg import Header
 
 import pathlift_ros.msg as msg
 from pathlift_core.common.arrays import Array
-from pathlift_core.control.plan import Mode, Plan, Status
+from pathlift_core.control.supervisor import PlanReport
 from pathlift_core.control.tracker import Command
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.priors.prior import PriorOutput
+from pathlift_core.types import Mode, Plan, PriorOutput, Reason, Status, code_of
 
 
 def seconds(stamp: Time) -> float:
@@ -58,13 +58,24 @@ def path_message(points: Array, header: Header) -> Path:
     )
 
 
+def code_name(reason: str) -> str:
+    """For a message's `code` field. It is empty when the reason is."""
+    return code_of(reason).name if reason else ""
+
+
+def reason_from(text: str, code: str) -> Reason:
+    """From a message's fields. Another publisher may leave the code out."""
+    return Reason(text, Status.__members__.get(code, Status.OTHER))
+
+
 def prior_message(prior_output: PriorOutput, header: Header) -> msg.Prior:
     return msg.Prior(
         header=header,
         samples=[path_message(sample, header) for sample in prior_output.samples],
         goal_proximity=float(prior_output.goal_proximity),
         arrived=prior_output.arrived,
-        reason=prior_output.reason,
+        reason=str(prior_output.reason),
+        code=code_name(prior_output.reason),
         turn_only=prior_output.turn_only,
         pace=float(prior_output.pace),
     )
@@ -72,17 +83,18 @@ def prior_message(prior_output: PriorOutput, header: Header) -> msg.Prior:
 
 def prior_output_from(message: msg.Prior) -> PriorOutput:
     samples = [_points([pose.pose.position for pose in path.poses]) for path in message.samples]
+    reason = reason_from(message.reason, message.code)
     if not samples:
-        return PriorOutput(arrived=message.arrived, reason=message.reason)
+        return PriorOutput(arrived=message.arrived, reason=reason)
     if len({len(sample) for sample in samples}) > 1:
-        return PriorOutput(reason="the prior's samples differ in length")
+        return PriorOutput(reason=Status.BAD_PRIOR.worded("the prior's samples differ in length"))
     if not message.pace > 0:
-        return PriorOutput(reason="the prior's pace is not above zero")
+        return PriorOutput(reason=Status.BAD_PRIOR.worded("the prior's pace is not above zero"))
     return PriorOutput(
         np.stack(samples),
         message.goal_proximity,
         message.arrived,
-        message.reason,
+        reason,
         turn_only=message.turn_only,
         pace=message.pace,
     )
@@ -98,6 +110,7 @@ def plan_message(plan: Plan, header: Header) -> msg.Plan:
         heading=float(plan.heading),
         expiry=header.stamp if plan.mode == Mode.STOP else stamp_at(plan.expiry),
         reason=str(plan.reason),
+        code=code_name(plan.reason),
     )
 
 
@@ -106,7 +119,7 @@ def plan_from(message: msg.Plan) -> Plan:
         return Plan.stop(Status.BAD_PLAN)
     return Plan(
         Mode(message.mode),
-        message.reason,
+        reason_from(message.reason, message.code),
         path=_points(message.path),
         leeway=np.array(message.leeway),
         heading=message.heading,
@@ -115,9 +128,20 @@ def plan_from(message: msg.Plan) -> Plan:
     )
 
 
+def plan_report_from(message: msg.Plan) -> PlanReport:
+    return PlanReport(
+        plan_from(message),
+        stamp=seconds(message.header.stamp),
+        fault_since=seconds(message.fault_since) if message.fault else None,
+        goal_stamp=seconds(message.goal_stamp),
+        memory_id=message.memory_id,
+    )
+
+
 def status_message(command: Command, stamp: Time) -> msg.Status:
-    state = msg.Status.ARRIVED if command.reason == Status.ARRIVED else int(command.mode)
-    return msg.Status(stamp=stamp, state=state, reason=str(command.reason))
+    reason = command.reason
+    state = msg.Status.ARRIVED if code_of(reason) is Status.ARRIVED else int(command.mode)
+    return msg.Status(stamp=stamp, state=state, reason=str(reason), code=code_name(reason))
 
 
 def _points(points: list[geometry.Point]) -> Array:

@@ -10,12 +10,12 @@ from std_msgs.msg import Header
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
+from pathlift_core.control.input_monitor import InputMonitor
 from pathlift_core.depth.decoding import cloud_from
 from pathlift_core.depth.lidar import Cloud
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose
 from pathlift_ros.conversions.messages import seconds, stamp_at
-from pathlift_ros.health import InputMonitor
 from pathlift_ros.inputs.frames import Frames
 from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
 from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber

@@ -10,13 +10,15 @@ from rclpy import time
 from rclpy.node import Node
 
 from pathlift_core.common.arrays import Array
+from pathlift_core.control.timing import on_another_clock
 from pathlift_core.geometry.conversions import matrix_from, mount_from, pose_from
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.pose_history import PoseHistory
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.types import Reason, Status, code_of
 from pathlift_ros import topics
-from pathlift_ros.clock import now, on_another_clock
+from pathlift_ros.clock import now
 from pathlift_ros.conversions.messages import seconds
 from pathlift_ros.parameters.declaration import declare
 
@@ -31,6 +33,10 @@ class FrameSettings(FrameNames):
 
 class InputPending(Exception):
     """An input has not come yet. The message says which."""
+
+    @property
+    def reason(self) -> Reason:
+        return code_of(self.args[0], Status.INPUT_MISSING).worded(str(self))
 
 
 def _check_clock(node: Node, name: str, stamp: float, forget: Callable[[], None]) -> None:

@@ -9,11 +9,11 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 import pathlift_ros.msg as msg
-from pathlift_core.control.plan import Status
-from pathlift_core.priors.prior import PriorOutput
+from pathlift_core.types import PriorOutput, Status
 from pathlift_ros import topics
 from pathlift_ros.action import Navigate
 from pathlift_ros.conversions.images import AnyImage
+from pathlift_ros.conversions.messages import code_name
 
 GoalMessage = AnyImage | str | None  # an image, a place's name, or none to explore
 
@@ -37,7 +37,7 @@ class GoalAction:
 
     def report(self, prior_output: PriorOutput) -> None:
         if prior_output.arrived:
-            self.end(Status.ARRIVED.value, prior_output.distance_left)
+            self.end(Status.ARRIVED, prior_output.distance_left)
         elif self._active:
             reason = str(prior_output.reason or self._status.reason)
             feedback = Navigate.Feedback(
@@ -51,19 +51,19 @@ class GoalAction:
         active = self._active
         self._active = None
         if active:
-            active[1].set_result(Navigate.Result(reason=reason, miss=float(miss)))
+            active[1].set_result(_result(reason, miss))
 
     def _on_status(self, status: msg.Status) -> None:
         self._status = status
 
     def _on_cancel(self, handle: ServerGoalHandle) -> CancelResponse:
         if self._active and self._active[0] is handle:
-            self._stop(Status.CANCELLED.value)
+            self._stop(Status.CANCELLED)
         return CancelResponse.ACCEPT
 
     async def _execute(self, handle: ServerGoalHandle) -> Navigate.Result:
         goal = handle.request
-        result = Navigate.Result(reason=Status.CANCELLED.value, miss=math.nan)
+        result = _result(Status.CANCELLED)
         if not handle.is_cancel_requested:
             image = goal.compressed_image if goal.compressed_image.data else goal.image
             self._start(None if goal.explore else goal.place or image, goal.start)
@@ -72,8 +72,12 @@ class GoalAction:
             result = await ending
         if handle.is_cancel_requested:
             handle.canceled()
-        elif result.reason == Status.ARRIVED:
+        elif result.code == Status.ARRIVED.name:
             handle.succeed()
         else:
             handle.abort()
         return result
+
+
+def _result(reason: str, miss: float = math.nan) -> Navigate.Result:
+    return Navigate.Result(reason=str(reason), code=code_name(reason), miss=float(miss))

@@ -8,6 +8,8 @@ from pydantic import Field
 from rclpy.node import Node
 
 from pathlift_core.common.settings import Settings
+from pathlift_core.control.supervisor import Steering
+from pathlift_core.types import Status
 from pathlift_ros import topics
 from pathlift_ros.clock import now
 
@@ -36,10 +38,11 @@ class Nav2Commands:
         commands = node.create_subscription(
             Twist, topics.NAV2_CMD_VEL, self._on_command, topics.NEWEST_READING
         )
-        self.silence = f"waiting for Nav2's commands on {commands.topic_name}"
+        self._silence = Status.NO_NAV2.worded(f"{Status.NO_NAV2} on {commands.topic_name}")
 
-    def latest(self, time: float) -> tuple[float, float] | None:
-        return self._latest if abs(time - self._heard) <= _LIFETIME else None
+    def steering(self, time: float) -> Steering:
+        is_fresh = abs(time - self._heard) <= _LIFETIME
+        return Steering(self._latest if is_fresh else None, self._silence)
 
     def _on_command(self, command: Twist) -> None:
         self._latest = command.linear.x, command.angular.z

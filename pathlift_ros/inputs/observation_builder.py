@@ -13,7 +13,7 @@ from pathlift_core.types import Observation
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage, rgb_from
 from pathlift_ros.conversions.messages import seconds
-from pathlift_ros.health import InputMonitor
+from pathlift_ros.health import monitor
 from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, ImageSettings, image_type
 from pathlift_ros.inputs.frames import Frames, InputPending
 from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
@@ -44,9 +44,7 @@ class ObservationBuilder:
             self._depth_lens = CameraInfoSubscriber(
                 node, topics.DEPTH_IMAGE, topics.DEPTH_INFO, self._stated
             )
-            source = InputMonitor(
-                node, topics.DEPTH_IMAGE, _DEPTH_AGE
-            )  # The lifter reports its faults.
+            source = monitor(node, topics.DEPTH_IMAGE, _DEPTH_AGE)  # The lifter reports its faults.
             kind = image_type(node, topics.DEPTH_IMAGE)
             SensorSubscriber(node, kind, source, self._depth_images.append, None)
 

@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 
 from rclpy.node import Node
 
+from pathlift_core.control.input_monitor import InputMonitor
 from pathlift_ros.clock import STEADY
-from pathlift_ros.health import InputMonitor
 from pathlift_ros.inputs.frames import InputPending
 
 Reading = TypeVar("Reading")
@@ -38,7 +38,7 @@ class PoseWaitQueue(Generic[Reading]):
                 self._use(reading)
                 break
             except InputPending as error:
-                self._source.skip(str(error))
+                self._source.skip(error.reason)
                 self._readings.appendleft(reading)
         if self._readings:
             self._retry.reset()

@@ -6,7 +6,7 @@ from builtin_interfaces.msg import Time
 from nav_msgs.msg import Path
 
 import pathlift_ros.msg as msg
-from pathlift_core.priors.prior import PriorOutput
+from pathlift_core.types import PriorOutput, Status
 from pathlift_ros import topics
 from pathlift_ros.clock import now
 from pathlift_ros.conversions.messages import prior_output_from, seconds
@@ -51,12 +51,13 @@ class PriorInput:
         elif not source.admit(stamp):
             return
         elif message.header.frame_id != self._base_frame:
-            prior_output = PriorOutput(reason=f"the prior is not in the frame {self._base_frame}")
+            text = f"the prior is not in the frame {self._base_frame}"
+            prior_output = PriorOutput(reason=Status.BAD_PRIOR.worded(text))
         self.prior_output = prior_output
         self.stamp = message.header.stamp
         reason = prior_output.reason_to_stop
         if reason and (message.fault or (message.samples and not prior_output.arrived)):
-            source.reject(str(reason))
+            source.reject(reason)
         else:
             source.accept(stamp)
         if reason:

@@ -7,11 +7,11 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 
+from pathlift_core.control.input_monitor import InputMonitor
 from pathlift_core.safety.plausibility import FreezeCheck
 from pathlift_ros import topics
 from pathlift_ros.clock import STEADY
 from pathlift_ros.conversions.messages import seconds
-from pathlift_ros.health import InputMonitor
 from pathlift_ros.inputs.frames import Frames, InputPending
 
 _MATCH_PERIOD = 0.5  # s

@@ -13,7 +13,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 import pathlift_ros.msg as msg
-from pathlift_core.control.plan import Status
+from pathlift_core.types import Status
 from pathlift_ros import topics
 from pathlift_ros.clock import now
 from pathlift_ros.inputs.nav2_commands import BridgeSettings
@@ -60,7 +60,8 @@ class LatestGoalClient:
     def check_server(self) -> bool:
         is_ready = self._client.server_is_ready()
         if not is_ready:
-            self._handle = self._request = None
+            self._handle = None
+            self._request = None
             self._warn(f"waiting for Nav2 to serve {self._name}")
         return bool(is_ready)
 
@@ -76,7 +77,8 @@ class LatestGoalClient:
 
     def _on_end(self, request: Future, ending: Future) -> None:
         if request is self._request:
-            self._handle = self._request = None
+            self._handle = None
+            self._request = None
             if ending.result().status == GoalStatus.STATUS_ABORTED:
                 self._warn(f"Nav2 gave up on {self._name}, and will be asked again: see its log")
 
@@ -118,7 +120,7 @@ class BridgeNode(Node):
             goals.send(FollowPath.Goal(path=path, controller_id=self._settings.controller_id))
 
     def _on_prior(self, prior: msg.Prior) -> None:
-        if prior.reason in (Status.CANCELLED, Status.NO_GOAL):
+        if prior.code in (Status.CANCELLED.name, Status.NO_GOAL.name):
             self._goals.cancel()
 
     def _check(self) -> None:

@@ -27,8 +27,10 @@ class LidarNodeSettings(LidarSettings):
 class LidarNode(Node):
     def __init__(self) -> None:
         super().__init__("lidar")
-        self._settings = settings = declare(self, LidarNodeSettings)
-        self._frames = frames = declare_frames(self, has_camera=True)
+        settings = declare(self, LidarNodeSettings)
+        self._settings = settings
+        frames = declare_frames(self, has_camera=True)
+        self._frames = frames
         self._projector = Projector(settings.camera(), settings.scans)
         self._frame = settings.camera_frame
         self._own_mount: Mount | None = None

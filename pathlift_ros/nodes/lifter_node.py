@@ -10,15 +10,15 @@ from std_msgs.msg import Header
 import pathlift_ros.msg as msg
 from pathlift_core import DepthFrame, Robot
 from pathlift_core.common.settings import Settings, explain
-from pathlift_core.control.plan import Plan, Status
+from pathlift_core.control.timing import TimeJumpCheck
 from pathlift_core.depth.floor import MountCheck
 from pathlift_core.lift.lifter import Lifter, LifterSettings
 from pathlift_core.planner import Planner, PlannerSettings
-from pathlift_core.priors.prior import PriorOutput
-from pathlift_core.safety.guard import GuardSettings
 from pathlift_core.safety.plausibility import JumpCheck
+from pathlift_core.safety.settings import GuardSettings
+from pathlift_core.types import Plan, PriorOutput, Status, joined
 from pathlift_ros import topics
-from pathlift_ros.clock import TimeJumpCheck, now
+from pathlift_ros.clock import now
 from pathlift_ros.conversions import messages
 from pathlift_ros.conversions.images import AnyImage
 from pathlift_ros.conversions.messages import seconds
@@ -44,29 +44,39 @@ class PriorAgeSettings(Settings):
 class LifterNode(Node):
     def __init__(self) -> None:
         super().__init__("lifter")
+        # Parameters
         robot = declare(self, Robot, "robot.")
         planning = declare(self, PlannerSettings)
-        self._frames = frames = declare_frames(self, has_camera=True)
+        guard = declare(self, GuardSettings, "guard.")
+        prior_timeout = declare(self, PriorAgeSettings).prior_timeout
+        image_settings = declare(self, ImageSettings)
+        self._frames = declare_frames(self, has_camera=True)
+        names = self._frames.names
+
+        # The core
         lifter = Lifter.load(**dict(declare(self, LifterSettings)))
-        self._planner = Planner(robot, lifter, planning, declare(self, GuardSettings, "guard."))
-        self._time = TimeJumpCheck()
-        self._jumps = JumpCheck(robot)
+        self._planner = Planner(robot, lifter, planning, guard)
+        self._time_jumps = TimeJumpCheck()
+        self._pose_jumps = JumpCheck(robot)
         self._mount_check = MountCheck()
         self._depth_stamp = Time()
         self._forget()
 
+        # Outputs
         self._plans = self.create_publisher(msg.Plan, topics.PLAN, topics.NEWEST)
-        self._views = PlanOutput(self, robot.outline, frames.names.odom_frame)
-        self._health = health = HealthReporter(self)
-        self._depth = health.watch(topics.DEPTH_IMAGE, planning.plan_lifetime)
-        self._lens = CameraInfoSubscriber(
-            self, topics.DEPTH_IMAGE, topics.DEPTH_INFO, declare(self, ImageSettings)
+        self._views = PlanOutput(self, robot.outline, names.odom_frame)
+        self._health = HealthReporter(self)
+
+        # Inputs
+        self._depth = self._health.watch(topics.DEPTH_IMAGE, planning.plan_lifetime)
+        self._camera = CameraInfoSubscriber(
+            self, topics.DEPTH_IMAGE, topics.DEPTH_INFO, image_settings
         )
-        held = PoseWaitQueue(self, self._on_depth, self._depth)
-        SensorSubscriber(self, image_type(self, topics.DEPTH_IMAGE), self._depth, held.add, frames)
-        timeout = declare(self, PriorAgeSettings).prior_timeout
-        self._prior = PriorInput(health, timeout, frames.names.base_frame, self._stop)
-        subscribe_to_scanners(health, frames, robot, self._planner)
+        queue = PoseWaitQueue(self, self._on_depth, self._depth)
+        kind = image_type(self, topics.DEPTH_IMAGE)
+        SensorSubscriber(self, kind, self._depth, queue.add, self._frames)
+        self._prior = PriorInput(self._health, prior_timeout, names.base_frame, self._stop)
+        subscribe_to_scanners(self._health, self._frames, robot, self._planner)
         self.create_timer(_CHECK_PERIOD, self._check)
 
     def _forget(self) -> None:
@@ -75,7 +85,7 @@ class LifterNode(Node):
 
     def _check(self) -> None:
         """The last plan expires by itself; this says why no other has come."""
-        if self._time.has_jumped(now(self)):
+        if self._time_jumps.has_jumped(now(self)):
             self._forget()
         if any(source.fault for source in self._health.inputs):
             self._stop()
@@ -105,21 +115,23 @@ class LifterNode(Node):
         prior = self._prior
         prior_output = PriorOutput() if prior.source.fault else prior.prior_output
         prior_pose = pose if prior_output.reason_to_stop else self._frames.pose_at(prior.stamp)
-        if self._time.has_jumped(now(self)) | self._jumps.has_jumped(stamp, pose):
+        if self._time_jumps.has_jumped(now(self)) | self._pose_jumps.has_jumped(stamp, pose):
             self._forget()
-        frame = self._lens.depth_frame(image, mount)
+        frame = self._camera.depth_frame(image, mount)
         plan = self._planner.plan(prior_output, frame, pose, prior_pose)
         fault = self._planner.debug.fault
         if fault:
-            self._depth.reject(str(fault))
+            self._depth.reject(fault)
         else:
             self._depth.accept(stamp)
         return frame, plan
 
     def _publish(self, plan: Plan) -> None:
         """Any failed input turns it into a stop."""
-        faults = {fault: one.stamp for one in self._health.inputs if (fault := one.fault)}
-        plan = Plan.stop("; ".join(faults)) if faults else plan
+        faults = {source.fault: source.stamp for source in self._health.inputs}
+        faults.pop("", None)
+        if faults:
+            plan = Plan.stop(joined(list(faults)))
         header = Header(stamp=self._depth_stamp, frame_id=self._frames.names.odom_frame)
         message = messages.plan_message(plan, header)
         message.goal_stamp = self._prior.goal_stamp

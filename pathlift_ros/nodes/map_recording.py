@@ -51,8 +51,8 @@ class MapRecording:
         self._images = self._health.watch(topics.RGB_IMAGE, _IMAGE_TIMEOUT)
         self._observations = ObservationBuilder(node, frames)
         self._observations.subscribe_to_depth()
-        held = PoseWaitQueue(node, self._on_image, self._images)
-        SensorSubscriber(node, image_type(node, topics.RGB_IMAGE), self._images, held.add, frames)
+        queue = PoseWaitQueue(node, self._on_image, self._images)
+        SensorSubscriber(node, image_type(node, topics.RGB_IMAGE), self._images, queue.add, frames)
         self._progress = node.create_publisher(msg.Teaching, topics.TEACHING, topics.NEWEST)
         waiting = ReentrantCallbackGroup()  # Frames go on coming while a request is in the queue.
         node.create_service(NamePlace, topics.NAME_PLACE, self._on_name, callback_group=waiting)

@@ -13,10 +13,8 @@ from std_msgs.msg import Header, String
 import pathlift_ros.msg as msg
 from pathlift_core.common.settings import explain
 from pathlift_core.common.threads import ThreadSettings, limit_threads
-from pathlift_core.control.plan import Status
-from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop
-from pathlift_core.priors.prior import PriorOutput
-from pathlift_core.types import Observation
+from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop, refusal
+from pathlift_core.types import Observation, PriorOutput, Status
 from pathlift_ros import topics
 from pathlift_ros.clock import now
 from pathlift_ros.conversions.images import AnyImage, image_message, rgb_from
@@ -61,8 +59,11 @@ class PriorNode(Node):
 
     def __init__(self) -> None:
         super().__init__("prior")
+        # Parameters
         settings = declare(self, PriorSettings)
         limit_threads(settings.threads)
+
+        # The core
         self._navigator = Navigator(settings)
         folder = settings.map or settings.topomap
         if folder:
@@ -70,19 +71,24 @@ class PriorNode(Node):
         self.get_logger().info(f"the prior is {self._navigator}")
         self._frames = declare_frames(self, has_camera=self._navigator.needs_calibration)
         self._loop = PriorLoop(self._navigator)
+
+        # The goal, and the work on it
         self._seen = Header()  # of the loop's latest image
         self._task: _Task | None = None
-        self._idle = PriorOutput(reason=Status.NO_GOAL.value)
+        self._idle = PriorOutput(reason=Status.NO_GOAL)
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._job: tuple[_Task, Header, Future[PriorOutput | ValueError]] | None = None
         self._is_behind = False  # A frame came while the worker was busy.
         self._were_refused = False  # The policy could not use the last images.
         self._job_done = self.create_guard_condition(self._on_job_done)
 
+        # Outputs
         self._priors = self.create_publisher(msg.Prior, topics.PRIOR, topics.NEWEST)
         self._goal_views = self.create_publisher(Image, topics.VIEW_GOAL, topics.LATCHED)
         self._health = HealthReporter(self)
         self._goal_stamp = Time()
+
+        # Inputs
         self._images = self._health.watch(topics.RGB_IMAGE, _IMAGE_TIMEOUT)
         self.create_timer(_REPORT_PERIOD, self._report)
         self._action = GoalAction(self, self._on_goal, self._stop)
@@ -92,9 +98,9 @@ class PriorNode(Node):
         )
         self.create_subscription(String, topics.GOAL_PLACE, self._on_place, topics.NEWEST)
         self._observations = ObservationBuilder(self, self._frames)
-        held = PoseWaitQueue(self, self._on_image, self._images)
+        queue = PoseWaitQueue(self, self._on_image, self._images)
         SensorSubscriber(
-            self, image_type(self, topics.RGB_IMAGE), self._images, held.add, self._frames
+            self, image_type(self, topics.RGB_IMAGE), self._images, queue.add, self._frames
         )
 
     def destroy_node(self) -> None:
@@ -106,7 +112,7 @@ class PriorNode(Node):
 
     def _on_goal(self, goal: GoalMessage, start: str = "") -> None:
         self._goal_stamp = self.get_clock().now().to_msg()
-        self._stop("taking up a new goal")  # Reading the map takes a while.
+        self._stop(Status.NEW_GOAL)  # Reading the map takes a while.
         self._task = _Task(goal, start)
 
     def _stop(self, reason: str) -> None:
@@ -182,8 +188,8 @@ class PriorNode(Node):
                 task.has_started = True
                 self._pass_on(answer.result(), seen)
             except Exception as error:  # Whatever it was, the user must not wait for this goal.
-                self._stop(f"the goal was refused: {explain(error)}")
-                self.get_logger().error(self._idle.reason)
+                self._stop(refusal(error))
+                self.get_logger().error(str(self._idle.reason))
         if self._is_behind or task is not self._task:
             self._answer()
 

@@ -54,10 +54,12 @@ class SimulatorSettings(Settings):
 class SimulatorNode(Node):
     def __init__(self, name: str = "simulator", drive: type[DemoSettings] = DemoSettings) -> None:
         super().__init__(name)
-        self._settings = settings = declare(self, SimulatorSettings)
+        settings = declare(self, SimulatorSettings)
+        self._settings = settings
         robot = declare(self, Robot, "robot.")
         mount = declare(self, Mount, "mount.")
-        self._simulation = simulation = declare(self, drive).simulation(robot, mount)
+        simulation = declare(self, drive).simulation(robot, mount)
+        self._simulation = simulation
         self._motion = MotionOutput(self, declare(self, FrameSettings), mount)
         self._animation = (
             Animation(simulation, Path(settings.animation)) if settings.animation else None
@@ -151,7 +153,7 @@ class SimulatorNode(Node):
     def _graph_is_ready(self) -> bool:
         """The prior's request for a goal has come through the lifter and the tracker."""
         return bool(
-            self._statuses.latest.reason == Status.NO_GOAL
+            self._statuses.latest.code == Status.NO_GOAL.name
             and self._plans.covers(self._epoch)
             and self._goal_images.get_subscription_count()
             and self._places.get_subscription_count()

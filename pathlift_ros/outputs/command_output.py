@@ -9,8 +9,8 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from pathlift_core.common.settings import Settings
-from pathlift_core.control.plan import Mode
 from pathlift_core.control.tracker import Command
+from pathlift_core.types import Mode
 from pathlift_ros import topics
 from pathlift_ros.conversions.messages import twist_message
 from pathlift_ros.parameters.declaration import declare

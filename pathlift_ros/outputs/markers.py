@@ -7,9 +7,9 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.control.plan import Plan, Status
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.planner import PlanDebug
+from pathlift_core.types import Plan, Status, code_of
 from pathlift_core.viz.drawing import PATH, PRIOR
 
 _Colour = tuple[int, int, int]
@@ -22,7 +22,7 @@ _LIFETIME = Duration(sec=1)
 
 
 def plan_markers(plan: Plan, seen: PlanDebug, body: Footprint, header: Header) -> MarkerArray:
-    is_corrected = plan.reason != Status.DRIVING
+    is_corrected = code_of(plan.reason) is not Status.DRIVING
     cells = np.unique(np.rint(seen.obstacles / _CELL), axis=0)
     return MarkerArray(
         markers=[

@@ -8,18 +8,18 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from pathlift_core.control.plan import Plan
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.paths import resample
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.planner import PlanDebug
+from pathlift_core.types import Plan
 from pathlift_ros import topics
 from pathlift_ros.conversions.messages import path_message, pose_message
 from pathlift_ros.outputs.markers import plan_markers
 
 _PERIOD = 0.1  # s
-_CELL = 0.05
-_CELLS = 140  # m, and along each side. Nav2's critics want a path point in each cell.
+_CELL = 0.05  # m; Nav2's critics want a path point in each cell
+_CELLS = 140  # along each side
 
 
 class PlanOutput:

@@ -5,8 +5,8 @@ import time
 from rclpy.node import Node
 
 import pathlift_ros.msg as msg
-from pathlift_core.control.plan import Status
 from pathlift_core.control.tracker import Command
+from pathlift_core.types import Status, code_of, joined
 from pathlift_ros import topics
 from pathlift_ros.conversions.messages import status_message
 from pathlift_ros.health import REPORT_PERIOD
@@ -27,11 +27,12 @@ class StatusOutput:
         self._stages = {name: kept for name, kept in self._stages.items() if kept[0] > oldest}
         status = status_message(command, self._node.get_clock().now().to_msg())
         status.stages = [stage for _, stage in self._stages.values()]
-        if f"{topics.DEPTH_IMAGE} is missing" in status.reason:
-            status.reason = "; ".join([status.reason, *_why_no_depth(status.stages)])
+        code = code_of(command.reason)
+        if code is Status.INPUT_MISSING:
+            status.reason = str(joined([status.reason, *_why_no_depth(status.stages)]))
         self._statuses.publish(status)
         # Among obstacles, the kinds of driving take turns too often for a log.
-        reason = str(Status.DRIVING if command.reason == Status.DETOURING else command.reason)
+        reason = str(Status.DRIVING if code is Status.DETOURING else command.reason)
         if reason != self._logged:
             self._logged = reason
             self._node.get_logger().info(reason)
@@ -43,4 +44,4 @@ class StatusOutput:
 def _why_no_depth(stages: list[msg.Stage]) -> list[str]:
     """The lifter knows only that none comes. The node that makes it knows the cause."""
     inputs = (one for stage in stages if stage.name in ("stereo", "lidar") for one in stage.inputs)
-    return list(dict.fromkeys(one.fault for one in inputs if one.fault))
+    return [one.fault for one in inputs if one.fault]

@@ -14,8 +14,9 @@ from pathlift_core.io.files import read_yaml
 _Field = tuple[type[Settings], str]
 _PARAMETERS = "ros__parameters"
 _EVERY_NODE = "/**"
+# YAML's aliases can make a short file endless.
 _MOST_KEYS = 1000
-_DEEPEST = 8  # YAML's aliases can make a short file endless.
+_DEEPEST = 8
 _ROS_OWN = ("use_sim_time", "qos_overrides.*", "start_type_description_service")
 
 

@@ -85,7 +85,8 @@ class MotionOutput:
         header = Header(stamp=stamp, frame_id=self._names.odom_frame)
         child = self._names.base_frame
         odometry = Odometry(header=header, child_frame_id=child)
-        odometry.pose.pose = pose = pose_message(base.odometry)
+        pose = pose_message(base.odometry)
+        odometry.pose.pose = pose
         odometry.twist.twist = twist_message(*base.velocity)
         self._odometry.publish(odometry)
         if self._tf is not None:

@@ -16,7 +16,7 @@ def settings(tmp_path):
 
     def settings(**values):
         usual = {"topomap": tmp_path / "topomap", "min_route": 4, "max_route": 6}
-        values = {**usual, "real_time_factor": 1000, **values}
+        values = {**usual, "real_time_factor": 1000, "slow_depth": True, **values}
         return [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
 
     return settings

@@ -7,8 +7,9 @@ import numpy as np
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import bearing_of
 from pathlift_core.priors.learned.policy import Policy
-from pathlift_core.priors.prior import ARRIVED, PriorOutput, look_for_the_route
+from pathlift_core.priors.prior import ARRIVED, look_for_the_route
 from pathlift_core.priors.topomap_localiser import TopomapLocaliser, TopomapLocaliserSettings
+from pathlift_core.types import PriorOutput
 
 
 class Exploration:

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from pathlift_core.common.arrays import Array, check_rgb
-from pathlift_core.lift.torch_runtime import resolve_device
+from pathlift_core.common.devices import resolve_device
 from pathlift_core.priors.learned.generative import Generative
 from pathlift_core.priors.learned.inference import speed_up
 from pathlift_core.priors.learned.network import PolicyNetwork
@@ -24,6 +24,8 @@ _MAX_SAMPLES = 256
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
+    """This holds a policy's waypoints toward each goal, and how far off it takes each to be."""
+
     waypoints: Array  # (goals, samples, N, 2) in the body frame, with no unit
     distances: Array  # (goals,) in frames; about 20 for a goal that it does not know
 
@@ -48,6 +50,8 @@ def normalised(pixels: Tensor) -> Tensor:
 
 
 class Policy:
+    """Runs a GNM, ViNT, NoMaD or FlowNav network on images."""
+
     def __init__(self, network: PolicyNetwork, device: str = "auto") -> None:
         self._device = resolve_device(device)
         speed_up(network)
@@ -65,14 +69,16 @@ class Policy:
         return f"{self.name}: {self.frame_count} frames of {width}x{height}, {count} waypoints"
 
     def reset(self, seed: int = 0) -> None:
+        """Seed the noise that NoMaD and FlowNav sample from."""
         self._random.manual_seed(seed)
 
     def predict(
         self, frames: Sequence[Array], goals: Sequence[Array], samples: int = 8
     ) -> Prediction:
-        """From uint8 RGB images, `frames` oldest first. Too few are padded with the oldest.
+        """Predict waypoints toward each goal. All images are uint8 RGB.
 
-        With no goals, NoMaD and FlowNav explore. GNM and ViNT give one sample.
+        `frames` come oldest first, and too few are padded with the oldest. With no goals, NoMaD and
+        FlowNav explore. GNM and ViNT give one sample.
         """
         if not isinstance(samples, Integral) or not 1 <= samples <= _MAX_SAMPLES:
             raise ValueError(f"samples must be a whole number from 1 to {_MAX_SAMPLES}")

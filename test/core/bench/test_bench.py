@@ -73,10 +73,9 @@ def test_the_lift_beats_a_fixed_scale_and_the_guard_removes_the_contacts(tmp_pat
     results = json.loads((tmp_path / "results.json").read_text())
     guarded, lift, fixed = (method["outcomes"] for method in results["methods"].values())
     assert guarded["arrived"] == 6
-    assert lift["arrived"] > fixed["arrived"]
-    assert (
-        results["methods"]["lift"]["tr"]["mean"] > results["methods"]["fixed-scale"]["tr"]["mean"]
-    )
+    assert lift["arrived"] >= fixed["arrived"] + 2
+    progress = {name: method["tr"]["mean"] for name, method in results["methods"].items()}
+    assert progress["lift"] > 2 * progress["fixed-scale"]
     arrivals = [trial for trial in results["trials"] if trial["outcome"] == "arrived"]
     assert all(trial["distance"] > 8 and 0.4 < trial["spl"] <= 1 for trial in arrivals)
     page = (tmp_path / "report.html").read_text()
@@ -84,6 +83,19 @@ def test_the_lift_beats_a_fixed_scale_and_the_guard_removes_the_contacts(tmp_pat
 
     assert main([*command, "6", "--seed", "1"]) == 2
     assert "different seed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("settings", [{"depth": "stereo"}, {"prior": "small-vint"}], ids=str)
+def test_a_trial_that_uses_colour_repeats_from_its_seed(settings, lifter):
+    bench = BenchSettings(tuning=True, **settings)
+    simulation, ends = bench.simulation(1), []
+    simulation.verdict = lambda _: Outcome.TIMED_OUT if simulation.time > 3 else None
+    for _ in range(2):
+        simulation.reset()
+        run_trial(1, "", simulation, Pilot(simulation.rig.robot, lifter), bench.guide(simulation))
+        ends.append(simulation.base.true_pose)
+    assert ends[0] == ends[1]
+    assert simulation.base.distance_driven > 0.3
 
 
 @pytest.mark.parametrize("method", ["dwa", "mppi", "lift-dwa", "lift-mppi"])
@@ -187,4 +199,5 @@ def test_the_sweeps_show_that_depth_and_the_tube_matter(lifter):
     tables = open_loop.sweeps(lifter, frames=200)
     invalid, tube = ([float(row[-1].split()[0]) for row in rows[1:]] for rows in tables.values())
     assert invalid[-1] > 1.3 * max(invalid[:4])  # Up to 95 % of the pixels may go.
-    assert tube == sorted(tube, reverse=True)
+    assert (np.diff(tube) < 0).all()
+    assert tube[0] > 1.2 * tube[-1]

@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 from scenes import CAMERA, frame_of, wall
 
-from pathlift_core.cli.main import main
 from pathlift_core.geometry.poses import unit_vector
 from pathlift_core.viz import drawing
 
@@ -16,19 +15,12 @@ LIFT = f"lift depth.png {LENS} --mount-z 0.4 --mount-pitch 0.1"
 FRAME = frame_of(wall(1.5))
 
 
-@pytest.fixture
-def pathlift(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def images(tmp_path):
     millimetres = np.nan_to_num(1000 * FRAME.depth, posinf=0).round().astype(np.uint16)
-    Image.fromarray(millimetres).save("depth.png")
-    Image.fromarray(0 * millimetres).save("empty.png")
-    Image.new("L", (160, 120)).save("grey.png")
-
-    def run(line):
-        status, output = main(line.split()), capsys.readouterr()
-        return status, output.err if status == 2 else output.out
-
-    return run
+    Image.fromarray(millimetres).save(tmp_path / "depth.png")
+    Image.fromarray(0 * millimetres).save(tmp_path / "empty.png")
+    Image.new("L", (160, 120)).save(tmp_path / "grey.png")
 
 
 def test_lift_prints_and_draws_the_librarys_path(pathlift, lifter):
@@ -72,9 +64,9 @@ def test_bad_input_exits_with_2_and_the_cause(pathlift, line, cause):
 
 
 def test_the_demo_arrives_and_records_the_drive(pathlift):
-    status, output = pathlift("demo --min-route 4 --max-route 6")
-    assert (status, "Outcome: arrived" in output) == (0, True)
-    assert Image.open("out/demo.gif").n_frames > 40  # 4 m take 10 s, at 4 frames a second.
+    status, output = pathlift("demo --min-route 4 --max-route 6 --slow-depth")
+    assert (status, output.count("Outcome: arrived")) == (0, 2)
+    assert Image.open("out/demo.gif").n_frames > 80  # 8 m take 20 s, at 4 frames a second.
 
 
 def test_a_robot_needs_neither_ros_nor_the_simulators_libraries():

@@ -6,11 +6,10 @@ from scenes import CAMERA, MOUNT, STRAIGHT, frame_of, wall
 
 from pathlift_core import DepthFrame, Pilot, Robot, Status
 from pathlift_core.bench.methods import FixedScale
-from pathlift_core.control.plan import Mode, Plan
 from pathlift_core.control.tracker import CONTROL_PERIOD, Tracker
 from pathlift_core.geometry.paths import nearest_on_segments, resample
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.priors.prior import PriorOutput
+from pathlift_core.types import Mode, Plan, PriorOutput
 
 ROBOT, FRAME = Robot(), frame_of(wall(6))
 LINE = np.array([[0.0, 0], [2, 0]])

@@ -1,6 +1,7 @@
 """The shipped weights."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,10 +25,17 @@ CAMERAS = [
 def test_they_come_from_the_model_cards_last_command():
     with safe_open(SHIPPED_WEIGHTS, framework="np") as file:
         recipe = Recipe.model_validate_json(file.metadata()["recipe"])
-    assert recipe.start == recipe.data.driver == "out/mixed/lifter.safetensors"
-    assert (recipe.data.seed, recipe.data.prior) == (3, "small-vint")
+    card = (Path(__file__).parents[3] / "docs" / "model-card.md").read_text(encoding="utf-8")
+    words = card.split("pathlift train")[-1].split("```")[0].replace("\\", "").split()
+    given = dict(zip(words[::2], words[1::2], strict=True))
+    assert given.keys() == {"--preset", "--start", "--data-seed", "--data-prior", "--out"}
+    assert recipe.start == recipe.data.driver == given["--start"]
+    assert (str(recipe.data.seed), recipe.data.prior) == (
+        given["--data-seed"],
+        given["--data-prior"],
+    )
     flags = {"start": True, "data": {"driver", "seed", "prior"}}
-    assert recipe.model_dump(exclude=flags) == PRESETS["practice"].model_dump(exclude=flags)
+    assert recipe.model_dump(exclude=flags) == PRESETS[given["--preset"]].model_dump(exclude=flags)
 
 
 def test_open_ground_gives_a_straight_path(lifter):
@@ -52,6 +60,14 @@ def test_the_path_bends_away_from_an_obstacle(lifter, side):
     path = lifter.lift(STRAIGHT, frame_of(block(1.2, 0.2 * side), wall(5)))
     assert path[-1, 0] > 1.0
     assert np.linalg.norm(path - (1.2, 0.2 * side), axis=1).min() > 0.4
+
+
+@pytest.mark.parametrize("distance", [0.9, 1.2, 1.6])
+def test_the_path_keeps_clear_of_an_obstacle_dead_ahead(lifter, distance):
+    """It may stop short, as neither side is the better one."""
+    path = lifter.lift(STRAIGHT, frame_of(block(distance, 0), wall(5)))
+    assert np.linalg.norm(path - (distance, 0), axis=1).min() > 0.15 + 0.3
+    assert np.linalg.norm(path[-1]) > 0.15
 
 
 def test_a_batch_gives_each_priors_own_path_in_any_unit(lifter):

@@ -13,10 +13,8 @@ from pathlift_core.priors.learned.policy import normalised, shrunk
 
 
 @pytest.fixture
-def parity(data):
-    if not (folder := data.parent / "parity").is_dir():
-        pytest.skip("no reference outputs")
-    return folder
+def parity(data_folder):
+    return data_folder("../parity")
 
 
 def close_to(expected):

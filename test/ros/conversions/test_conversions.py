@@ -10,11 +10,10 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from pathlift_core import DoubleSphereCamera, EquirectangularCamera, Mount
-from pathlift_core.control.plan import Mode, Plan
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.depth.decoding import depth_from
-from pathlift_core.priors.prior import PriorOutput
 from pathlift_core.sim.demo import DEMO_MOUNT
+from pathlift_core.types import Mode, Plan, PriorOutput
 from pathlift_ros.conversions import images, messages
 
 

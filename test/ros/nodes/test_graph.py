@@ -28,7 +28,7 @@ def assert_arrived(output, metres=3):
 
 def test_the_demo_drives_out_and_home_with_each_node_in_its_own_process(tmp_path):
     command = [sys.executable, "-m", "pathlift_ros.cli.demo", "--animation", tmp_path / "drive.gif"]
-    command += ["--min-route", "5", "--max-route", "7"]
+    command += ["--min-route", "5", "--max-route", "7", "--slow-depth"]
     _, out, home = subprocess.check_output(command, text=True, timeout=TIMEOUT).split("Driving to")
     assert_arrived(out, metres=4.5)
     assert_arrived(home, metres=4.5)
@@ -61,7 +61,7 @@ def test_time_waits_for_a_slow_node_and_the_robot_stops_for_a_dead_one(sandbox, 
     odometry, commands = probe.listen(Odometry, topics.ODOM), probe.listen(Twist, topics.CMD_VEL)
     statuses, paths = probe.listen(msg.Status, topics.STATUS), probe.listen(Path, topics.PATH)
     lifter = sandbox.start(["lifter"], settings())
-    sandbox.start(["simulator", "prior", "tracker"], settings(answer_timeout=8))
+    sandbox.start(["simulator", "prior", "tracker"], settings(answer_timeout=8, slow_depth=False))
     probe.until(lambda: odometry and odometry[-1].twist.twist.linear.x > 0.3)
     assert any(len(path.poses) > 20 and path.header.frame_id == "odom" for path in paths)
 

@@ -1,0 +1,178 @@
+"""Decides, at each tick, whether the tracker may follow its plan. When in doubt it stops."""
+
+import math
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from pathlift_core.control.input_monitor import InputMonitor
+from pathlift_core.control.interlock import Interlock, InterlockSettings
+from pathlift_core.control.timing import SKEW, TimeJumpCheck, on_another_clock
+from pathlift_core.control.tracker import CONTROL_PERIOD, Command, Tracker, reason_to_stop
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.safety.plausibility import JumpCheck, StallCheck
+from pathlift_core.types import Mode, Plan, Status, code_of, joined
+
+PLAN_TIMEOUT = 1.0  # s after which a lifter that said "stop" is taken to be gone
+
+
+class SupervisorSettings(InterlockSettings):
+    odom_timeout: float = Field(
+        default=0.4, ge=0.05, le=2, description="How long after its stamp a pose holds, s"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class PlanReport:
+    """A plan, and what the lifter says of itself. Times are in seconds."""
+
+    plan: Plan
+    stamp: float = 0.0  # of the depth frame that it comes from
+    fault_since: float | None = (
+        None  # if one of the lifter's inputs has failed: its last good stamp
+    )
+    goal_stamp: float = 0.0  # when the current goal was given
+    memory_id: int = 0  # It changes whenever the guard's memory is lost.
+
+
+@dataclass(frozen=True)
+class Steering:
+    """Another controller's part in a tick."""
+
+    velocity: tuple[float, float] | None  # m/s and rad/s; None while it is silent
+    silence: str  # what to say then
+
+
+class Supervisor:
+    """Tell it of each plan and pose, and ask it for a command at each tick."""
+
+    def __init__(
+        self,
+        tracker: Tracker,
+        settings: SupervisorSettings,
+        plans: InputMonitor,
+        odometry: InputMonitor,
+        is_driving: bool = True,
+    ) -> None:
+        """With `is_driving` false, the commands reach no wheels."""
+        self.interlock = Interlock(settings)
+        self._tracker = tracker
+        self._plans = plans
+        self._odometry = odometry
+        self._is_driving = is_driving
+        self._time_jumps = TimeJumpCheck()
+        self._pose_jumps = JumpCheck(tracker.robot)
+        self._stall = StallCheck(tracker.robot, settings.odom_timeout)
+        self._report = PlanReport(Plan.stop(Status.NO_PLAN))
+        self._plan = self._report.plan  # It is dropped when time or odometry jumps.
+        self._pose = Pose()
+        self._pose_stamp = -1.0
+        self._fault = ""
+        self._sound_until = -math.inf  # the last tick with no fault
+        self._last = Command(0.0, 0.0, Mode.STOP, "")
+        self._last_time = math.inf
+
+    def on_plan(self, report: PlanReport, now: float, objection: str = "") -> None:
+        """`objection` is any reason that the caller has found not to use it."""
+        self._plans.hear()
+        self._report = report
+        self._plan = report.plan
+        lag = now - report.stamp
+        if objection:
+            self._plans.reject(objection)
+        elif report.plan.mode != Mode.STOP and lag < -SKEW:
+            self._plans.reject(on_another_clock("the plan", lag))
+        else:
+            self._plans.accept(now)
+        if self.interlock.note_goal(report.goal_stamp, now):
+            self._stall.reset()
+        self.interlock.note_memory(report.memory_id)
+
+    def on_pose(self, stamp: float, pose: Pose) -> None:
+        """The latest pose in odom. It may be given more than once."""
+        is_new = stamp != self._pose_stamp
+        self._pose_stamp = stamp
+        if not (is_new and self._odometry.admit(stamp)):
+            return
+        if not pose.is_finite:
+            self._odometry.reject(Status.NO_POSE)
+            return
+        self._odometry.accept(stamp)
+        self._pose = pose
+        if self._pose_jumps.has_jumped(stamp, pose):
+            self.interlock.interrupt("a jump in odometry")
+            if self._plan.mode != Mode.STOP:
+                self._plan = Plan.stop(Status.NO_PLAN)
+
+    def on_no_pose(self, reason: str) -> None:
+        self._odometry.hear()
+        self._odometry.reject(reason)
+
+    def resume(self, now: float) -> str:
+        """Release the hold, or return why not.
+
+        It is refused while an input is out, or the robot would set off whenever that came back.
+        """
+        fault = "" if code_of(self._fault) is Status.STALLED else self._fault
+        refusal = self.interlock.switch(now) or fault
+        if not refusal:
+            self.interlock.resume(now)
+            self._stall.reset()
+        return refusal
+
+    def wants_early_tick(self, now: float) -> bool:
+        """Whether a new plan should be followed at once, and not at the next tick."""
+        return self._last.mode != Mode.STOP and now > self._last_time
+
+    def is_held(self, now: float) -> bool:
+        """Whether the robot stands for a fault, a switch or a resume, and not for its mission."""
+        awaits_resume = code_of(self._last.reason) is Status.HELD
+        return bool(self._fault or self.interlock.switch(now) or awaits_resume)
+
+    def command(self, now: float, steering: Steering | None = None) -> Command:
+        """For one tick. With `steering`, another controller takes the place of pure pursuit."""
+        interlock = self.interlock
+        if self._time_jumps.has_jumped(now):
+            interlock.restart(now, "a jump in time")
+            self._plan = Plan.stop(Status.NO_PLAN)
+            self._sound_until = now
+        interlock.started = min(interlock.started, now or math.inf)
+
+        self._fault, last_good = self._find_fault(now, steering)
+        if not self._fault:
+            self._sound_until = now
+        interlock.note_fault(self._fault, last_good, now)
+
+        hold = "" if self._plan.mode == Mode.STOP else interlock.hold
+        reason = interlock.switch(now) or self._fault or hold
+        plan = Plan.stop(reason) if reason else self._plan
+        steered = steering.velocity if steering else None
+        self._last = self._tracker.command(plan, self._pose, now, steered=steered)
+        self._last_time = now
+        return self._last
+
+    def _find_fault(self, now: float, steering: Steering | None) -> tuple[str, float]:
+        """What has failed, if anything, and when it was last good."""
+        report = self._report
+        if self._odometry.fault:
+            reasons = [self._odometry.fault]
+            if report.fault_since is not None and not self._plans.fault:
+                reasons.append(report.plan.reason)
+            return joined(reasons), self._odometry.stamp
+        if self._plans.fault:
+            return self._plans.fault, self._plans.stamp
+        if report.fault_since is not None:
+            return report.plan.reason, report.fault_since
+        reason = reason_to_stop(self._plan, self._pose, now) or ""
+        if code_of(reason) in (Status.STALE_PLAN, Status.BAD_PLAN):
+            return reason, report.stamp
+        if self._is_stalled(now):
+            return Status.STALLED, self._sound_until
+        if steering and steering.velocity is None and self._plan.mode == Mode.DRIVE:
+            return steering.silence, self._sound_until
+        return "", now
+
+    def _is_stalled(self, now: float) -> bool:
+        velocity = (self._last.linear, self._last.angular) if self._is_driving else (0.0, 0.0)
+        duration = min(max(now - self._last_time, 0), CONTROL_PERIOD)
+        return self._stall.is_stalled(self._pose, velocity, duration)
