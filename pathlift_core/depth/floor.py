@@ -64,7 +64,7 @@ def estimate_mount(depth: Array, camera: Camera) -> Mount:
 def _refined(up: Array, floor: Array) -> Array:
     """A better normal for these (N, 3) points, by the fit that also corrects a mount's tilt."""
     ahead = np.cross((0, 1, 0), up)
-    ahead /= np.linalg.norm(ahead)
+    ahead = ahead / np.linalg.norm(ahead)
     axes = np.array([ahead, np.cross(up, ahead), up])
     slopes = fit_slopes(axes @ (floor - floor.mean(axis=0)).T, (0.0, 0.0), inertia=1e-6)
     normal = np.array([-slopes[0], -slopes[1], 1]) @ axes
