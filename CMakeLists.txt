@@ -18,6 +18,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Stage.msg
   msg/Status.msg
   msg/Teaching.msg
+  srv/LoadMap.srv
   srv/NamePlace.srv
   DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs sensor_msgs std_msgs
 )
@@ -37,9 +38,22 @@ endforeach()
 install(PROGRAMS scripts/doctor scripts/send_goal DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY config launch urdf worlds DESTINATION share/${PROJECT_NAME})
 
+# `ros2 launch` and the nodes run in the system's Python, which must find the venv's libraries.
+execute_process(
+  COMMAND ${Python3_EXECUTABLE} -c
+    "import sys, sysconfig; print(sysconfig.get_path('purelib') * (sys.prefix != sys.base_prefix))"
+  OUTPUT_VARIABLE VENV_LIBRARIES OUTPUT_STRIP_TRAILING_WHITESPACE
+)
+if(VENV_LIBRARIES)
+  set(AMENT_CMAKE_ENVIRONMENT_HOOKS_DESC_venv "prepend-non-duplicate;PYTHONPATH;${VENV_LIBRARIES}")
+  ament_environment_hooks(hooks/venv.sh.in)
+endif()
+
 find_package(nav2_core QUIET)
-if(nav2_core_FOUND)
+if(nav2_core_FOUND AND nav2_core_VERSION VERSION_LESS 1.5)
   include(nav2_plugin/plugins.cmake)
+elseif(nav2_core_FOUND)
+  message(STATUS "Nav2 ${nav2_core_VERSION} has other plugin interfaces: only nav2:=bridge will work")
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -8,7 +8,7 @@ VENV := $(CURDIR)/.venv
 ifdef ROS_DISTRO
 ROS := $(ROS_DISTRO)
 VENV_OPTIONS := --system-site-packages
-# cv_bridge and the generated messages are built against the system's NumPy.
+# The generated messages are built against the system's NumPy.
 ROS_PACKAGES := "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
 ENTER := source .venv/bin/activate
 else
@@ -53,7 +53,7 @@ $(INSTALLED): pyproject.toml tools/requirements.txt tools/ros-wheels.txt
 	touch $@
 
 # CMake refuses headers that lie inside the package, as .venv's would, so it builds a copy.
-PACKAGE := CMakeLists.txt package.xml action config launch msg nav2_plugin pathlift_core \
+PACKAGE := CMakeLists.txt package.xml action config hooks launch msg nav2_plugin pathlift_core \
 	pathlift_ros scripts srv urdf worlds
 $(BUILT): $(INSTALLED) $(shell find $(PACKAGE) -name __pycache__ -prune -o -type f -print)
 	@rm -rf $(@D)/src $(@D)/install && mkdir -p $(@D)/src && cp -pR $(PACKAGE) $(@D)/src

@@ -1,16 +1,25 @@
-# The image topics of each driver's default launch file. Each camera_info lies beside its image.
-realsense:  # The pair needs enable_infra1 and enable_infra2.
+# The image topics of each driver. Each camera_info lies beside its image. They come from the
+# drivers' sources: none has been run with its camera. docs/sensors.md says how to start each.
+realsense:
   rgb: camera/camera/color/image_raw
   depth: camera/camera/depth/image_rect_raw
   left: camera/camera/infra1/image_rect_raw
   right: camera/camera/infra2/image_rect_raw
-zed:  # From wrapper 5.1. The pair needs video.publish_left_right.
+zed:  # From wrapper 5.1
   rgb: zed/zed_node/rgb/color/rect/image
   depth: zed/zed_node/depth/depth_registered
   left: zed/zed_node/left/color/rect/image
   right: zed/zed_node/right/color/rect/image
-oak:  # depthai-ros v2
-  rgb: oak/rgb/image_rect
+oak:
+  rgb: oak/rgb/image_raw
   depth: oak/stereo/image_raw
   left: oak/left/image_rect
   right: oak/right/image_rect
+orbbec:  # OrbbecSDK_ROS2 (a7ccc5c)
+  rgb: camera/color/image_raw
+  depth: camera/depth/image_raw
+  left: camera/left_ir/image_raw
+  right: camera/right_ir/image_raw
+turtlebot4:  # Its OAK-D, as turtlebot4_robot (f2f30da) starts it
+  rgb: oakd/rgb/preview/image_raw
+  depth: oakd/stereo/image_raw

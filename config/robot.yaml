@@ -3,7 +3,7 @@
 /**:
   ros__parameters:
     base_frame: base_footprint  # on the floor, under the centre of rotation
-    cmd_vel_type: Twist  # or TwistStamped, as diff_drive_controller wants from Jazzy on
+    cmd_vel_type: auto  # whichever the base reads; or Twist, or TwistStamped
     robot:
       radius: 0.3  # m; or footprint: "[[0.3, 0.2], [0.3, -0.2], [-0.2, -0.2], [-0.2, 0.2]]"
       height: 0.6  # m

@@ -6,3 +6,5 @@
     mount:
       z: 0.4
       pitch: 0.1
+    incidents:
+      disk: 0  # MB; a simulated stop is worth no recording

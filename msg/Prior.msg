@@ -28,3 +28,6 @@ bool turn_only
 
 # The share of the top speed that the policy's confidence allows.
 float32 pace 1.0
+
+# The last goal has ended without an arrival, or there has been none.
+bool idle

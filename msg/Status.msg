@@ -14,3 +14,6 @@ string code
 
 # As each running node last reported, up to a second ago.
 Stage[] stages
+
+# When the goal that this is about was given.
+builtin_interfaces/Time goal_stamp

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#if __has_include("behaviortree_cpp_v3/bt_factory.h")  // Humble
+#ifdef PATHLIFT_BEHAVIORTREE_V3
 #include "behaviortree_cpp_v3/bt_factory.h"
 #else
 #include "behaviortree_cpp/bt_factory.h"

@@ -3,6 +3,7 @@
 The prior node, the simulator and replay all run this one.
 """
 
+import time
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,13 +14,14 @@ from pydantic import Field
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.upright import quarter_turns, turned
 from pathlift_core.priors import load_prior
 from pathlift_core.priors.features import FeaturePrior
 from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.prior import PRIOR_PERIOD, ImagesOnly, Mission
 from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
-from pathlift_core.routes.map_prior import MapPrior
+from pathlift_core.routes.map_prior import MapPrior, Spot
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.storage import is_route_map
 from pathlift_core.types import Observation, PriorOutput, Reason, Status
@@ -29,7 +31,8 @@ FEATURES = "features"
 SMALL_VINT = "small-vint"
 _SHIPPED = {SMALL_VINT: Path(__file__).parent / "priors" / "weights" / f"{SMALL_VINT}.safetensors"}
 
-Goal = Array | str | None  # an image, a place's name, or none to explore
+Goal = Array | str | Spot | None  # an image, a place's name, a spot, or none to explore
+_QUIET = 3.0  # s for which a folder must be unchanged, before it is read for no goal
 
 
 class NavigatorSettings(TopomapLocaliserSettings):
@@ -91,6 +94,44 @@ class Navigator:
         self._route = route if isinstance(route, Path) else list(route)
         self._map_prior: MapPrior | None = None
         self._loaded_at = 0  # the folder's time of change, ns
+        self._checked_at = -1
+        self._fault = ""
+
+    def switch(self, folder: Path) -> None:
+        """As `use`, but the folder is read now. If it is refused, the last route stays."""
+        before = (self._route, self._map_prior, self._loaded_at)
+        self.use(folder)
+        try:
+            self._read_route()
+        except BaseException:
+            self._route, self._map_prior, self._loaded_at = before
+            raise
+
+    def refresh(self) -> str:
+        """Read a folder that has changed, once it is quiet. Returns what is wrong with it."""
+        folder = self._route
+        if not isinstance(folder, Path):
+            return ""
+        changed_at = _changed_at(folder)
+        is_quiet = abs(time.time() - changed_at / 1e9) > _QUIET
+        if changed_at != self._checked_at and is_quiet:
+            self._checked_at = changed_at
+            try:
+                self._fault = self._read_route()
+            except (ValueError, OSError) as error:
+                self._fault = explain(error)
+        return self._fault
+
+    @property
+    def loaded_map(self) -> MapPrior | None:
+        return self._map_prior
+
+    def _read_route(self) -> str:
+        """Returns any damage that it can be used in spite of."""
+        if self.uses_map:
+            return "; ".join(self.map_prior().route.damage[:1])
+        self.last_image()
+        return ""
 
     def mission(self, goal: Goal, seen: Observation, start: str | None = None) -> Mission:
         """Take up a goal. `seen` is any observation by the robot's camera."""
@@ -98,8 +139,8 @@ class Navigator:
             prior = self.map_prior()
             prior.go_to(goal, start)
             return prior
-        if isinstance(goal, str):
-            raise ValueError(f"a place by name needs a route map, and the prior {MAP}")
+        if isinstance(goal, str | Spot):
+            raise ValueError(f"a place needs a route map, and the prior {MAP}")
         if self._policy is None:
             if goal is None:
                 raise ValueError(f"{self} needs a goal: only NoMaD and FlowNav can explore")
@@ -111,11 +152,14 @@ class Navigator:
 
         self._policy.reset()
         samples = self.settings.samples
+        turns = quarter_turns(seen.camera, seen.mount) if seen.mount else 0
         if goal is None:
-            return ImagesOnly(Exploration(self._policy, samples))
-        return ImagesOnly(
-            TopomapFollower(self._policy, goal, self._images(), samples, self.settings)
+            return ImagesOnly(Exploration(self._policy, samples), turns)
+        images = (turned(image, turns) for image in self._images())
+        follower = TopomapFollower(
+            self._policy, turned(goal, turns), images, samples, self.settings
         )
+        return ImagesOnly(follower, turns)
 
     def map_prior(self) -> MapPrior:
         """The map is loaded once, and again only after its folder has changed."""
@@ -190,6 +234,14 @@ class PriorLoop:
     def answer(self, recent: list[Observation]) -> PriorOutput:
         """Which way to go, in the body frame of the last of these, which came from `recent`."""
         return self.take_up(recent[-1]).guide(recent)
+
+    def track(self, recent: list[Observation]) -> None:
+        """With no goal, only keep the robot's place on a map that is already loaded."""
+        self._mission = None
+        prior = self._navigator.loaded_map
+        if prior is not None:
+            prior.stop()
+            prior.guide(recent)
 
     def step(self, seen: Observation) -> tuple[PriorOutput, Pose]:
         """Add and answer in one thread. Between periods, the last answer and its pose hold."""

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from pathlift_core.common.arrays import Array, as_floats
 from pathlift_core.control.tracker import Tracker, TrackerSettings
 from pathlift_core.depth.frame import DepthFrame, check_frame
+from pathlift_core.geometry.paths import from_origin, resample
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import Lifter
@@ -93,6 +95,16 @@ class Pilot:
         command = self._tracker.command(plan, here, frame.stamp, measured)
         path = here.to_body(plan.path[1:]) if command.mode == Mode.DRIVE else np.empty((0, 2))
         return Step(path, command.linear, command.angular, command.reason)
+
+    def clearance(self, path: Array) -> float:
+        """The least gap in metres between the body and a remembered obstacle, at the last step.
+
+        It is taken from where the robot stands, along a body-frame path. It may be infinite.
+        """
+        debug = self._planner.debug
+        places = resample(from_origin(path), 0.02) if len(path) else np.zeros((1, 2))
+        distances = KDTree(debug.pose.to_body(debug.obstacles)).query(places)[0]
+        return float(distances.min() - self._robot.outline.inner_radius)
 
     def remember(
         self, returns: ArrayLike, origin: ArrayLike, pose: ArrayLike, scanner: str = ""

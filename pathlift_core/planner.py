@@ -108,6 +108,10 @@ class Planner:
         if pose.is_finite:
             self._memory.scanners[scanner].update(returns, eye, pose)
 
+    def scanned(self) -> list[Array]:
+        """What each scanner remembers, as rows of x, y and z in odom."""
+        return [scanner.points for scanner in self._memory.scanners.values()]
+
     def plan(
         self,
         prior_output: PriorOutput,
@@ -118,6 +122,7 @@ class Planner:
     ) -> Plan:
         """`pose` is the robot's at the frame's stamp, and `prior_pose` at the prior's, in odom."""
         # Check the inputs.
+        frame = frame.upright()
         fault = fault_in(frame, pose, prior_pose)
         self.debug = PlanDebug(pose if pose.is_finite else self.debug.pose, fault)
         if fault:

@@ -31,6 +31,10 @@ class Status(str, Enum):
     CONFIRMING = "confirming arrival"
     NEW_GOAL = "taking up a new goal"
     GOAL_REFUSED = "the goal was refused"
+    WAITING = "waiting at a place"
+    INCOMPLETE = "some places were not reached"
+    GAVE_UP = "the robot has stood for too long"
+    DRY_RUN = "dry run: it would move now"
     CANCELLED = "the goal was cancelled"
     LOST = "lost: nothing in view matches the route or the goal"
     NO_WAY = "no taught way leads from here to the goal"
@@ -66,6 +70,18 @@ class Status(str, Enum):
     def worded(self, text: str) -> "Reason":
         """This code, with a text that gives the details."""
         return Reason(text, self)
+
+
+# A person holds the robot.
+PAUSES = {Status.PAUSED, Status.EMERGENCY_STOP, Status.NO_DEADMAN, Status.DRY_RUN}
+# The robot is sound, but sees no way on.
+DEAD_ENDS = {Status.LOST, Status.NO_WAY, Status.UNCONFIRMED, Status.BLOCKED, Status.TOO_CLOSE}
+# An input or a node has failed, now or since the last resume.
+FAULTS = {
+    *(Status.INPUT_MISSING, Status.INPUT_LATE, Status.INPUT_BAD, Status.OTHER_CLOCK),
+    *(Status.NO_DEPTH, Status.WRONG_UNIT, Status.NO_POSE, Status.STALLED, Status.HELD),
+    *(Status.BAD_PRIOR, Status.BAD_PLAN, Status.STALE_PLAN, Status.NO_NAV2, Status.FAILED),
+}
 
 
 class Reason(str):
@@ -142,6 +158,7 @@ class PriorOutput:
     turn_only: bool = False  # Face where the first sample points, and do not drive.
     pace: float = 1.0  # share of the top speed that the prior's confidence allows
     distance_left: float = math.nan  # m along the route; on arrival, how far off it believes it is
+    confidence: float = math.nan  # in its place on the map, from 0 to 1
 
     @property
     def reason_to_stop(self) -> str | None:

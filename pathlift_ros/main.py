@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import logging
 import os
 import signal
 import sys
@@ -33,12 +34,20 @@ def main() -> int:
         parser.add_argument("nodes", nargs="+", choices=ALL_NODES)
         names = list(dict.fromkeys(parser.parse_args(remove_ros_args()[1:]).nodes))
     limit_threads()
+    logging.getLogger("pathlift_core").addHandler(_RosLog())
     try:
         _spin(names)
     except (ValueError, OSError, ModuleNotFoundError) as error:
         print(f"error: {explain(error)}", file=sys.stderr)
         return BAD_SETTINGS
     return 0
+
+
+class _RosLog(logging.Handler):
+    """Puts the core's warnings into the ROS log."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        get_logger("pathlift").warning(record.getMessage())
 
 
 def _spin(names: Sequence[str]) -> None:

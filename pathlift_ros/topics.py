@@ -16,6 +16,13 @@ OBSTACLE_SCAN = "obstacles/scan"
 GOAL_IMAGE = "goal_image"
 GOAL_COMPRESSED = "goal_image/compressed"
 GOAL_PLACE = "goal_place"
+CLICKED_POINT = "pathlift/clicked_point"
+LOAD_MAP = "pathlift/load_map"
+SAVE_INCIDENT = "pathlift/save_incident"
+JOY = "joy"
+VIEW_MAP = "pathlift/view/map"
+VIEW_TEACHING = "pathlift/view/teaching"
+VIEW_SEEN = "pathlift/view/seen/compressed"
 TEACHING = "pathlift/teaching"
 NAME_PLACE = "pathlift/name_place"
 STOP_TEACHING = "pathlift/stop_teaching"
@@ -41,13 +48,14 @@ VIEW_MARKERS = "pathlift/view/markers"
 VIEW_STATUS = "pathlift/view/status"
 VIEW_IMAGE = "pathlift/view/image"
 VIEW_GOAL = "pathlift/view/goal"
-COMPRESSED = ("compressed", "compressedDepth")  # last words of image_transport's topics
+COMPRESSED = ("compressed", "compressedDepth", "zstd")  # last words of image_transport's topics
 
 # A best-effort reader hears any writer, and a reliable writer serves any reader.
 NEWEST_READING = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 RECENT_READINGS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def info_beside(image_topic: str) -> str:

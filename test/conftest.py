@@ -19,9 +19,16 @@ from pathlift_core.train.small_priors import SMALL_PRIORS
 pytest.register_assert_rewrite("fault_rig", "loop_scene")
 limit_threads(1)
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does
 
 # Other people's recordings and maps. They are not part of the project, and only ever validate it.
 DATA = Path(os.environ.get("PATHLIFT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(autouse=True)
+def ros_home(tmp_path_factory, monkeypatch):
+    """Keeps the nodes' logs and incidents out of the user's home."""
+    monkeypatch.setenv("ROS_HOME", str(tmp_path_factory.getbasetemp() / "ros"))
 
 
 @pytest.fixture

@@ -16,10 +16,10 @@ from pathlift_core.bench.report import Rows
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.io.files import read_text
+from pathlift_core.io.files import read_picture, read_text
 from pathlift_core.navigator import FEATURES, MAP
 from pathlift_core.priors.features import FeaturePrior
-from pathlift_core.priors.topomap import numbered_images, read_rgb
+from pathlift_core.priors.topomap import numbered_images
 from pathlift_core.routes import Localiser, Observation, RouteMap
 
 VERSION = 1
@@ -109,14 +109,14 @@ def _score(
     ):
         if missing:
             raise ValueError(f"{route / TRUTH} names frame {min(missing)}, which {name} lacks")
-    images = [read_rgb(path) for path in taught_files.values()]
+    images = [read_picture(path) for path in taught_files.values()]
     camera = _camera(route, images[0])
     frames = sorted(truth)
     expected = np.searchsorted(list(taught_files), [truth[frame] for frame in frames])
 
     def places(known: list[Array]) -> Array:
         locate = _locator(known, camera, prior, descriptor)
-        return np.array([_shown(locate, read_rgb(repeat_files[frame])) for frame in frames])
+        return np.array([_shown(locate, read_picture(repeat_files[frame])) for frame in frames])
 
     errors = np.abs(places(images) - expected)
     half = max(len(images) // 2, 1)

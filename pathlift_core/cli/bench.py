@@ -23,7 +23,7 @@ from pathlift_core.cli.options import add_settings, given, settings_from
 from pathlift_core.common.parallel import Workers
 from pathlift_core.common.settings import Settings
 from pathlift_core.common.threads import limit_threads
-from pathlift_core.io.files import atomic_write, write_json
+from pathlift_core.io.files import atomic_write, check_writable, write_json
 from pathlift_core.lift.lifter import Lifter
 from pathlift_core.navigator import FEATURES, MAP, NavigatorSettings
 from pathlift_core.sim.missions import ELSEWHERE, MISSIONS
@@ -81,6 +81,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    check_writable(args.out)
     settings = settings_from(args, BenchSettings)
     extent = settings_from(args, RunSettings)
     if extent.speed:

@@ -7,6 +7,7 @@ from tqdm import tqdm
 
 from pathlift_core.cli.bag_options import OpenBag, add_bag
 from pathlift_core.cli.prior_options import add_prior, has_prior, prior_guide
+from pathlift_core.io.files import check_writable
 from pathlift_core.replay.priors import taught_by
 from pathlift_core.train.recorded import Collector
 
@@ -20,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    check_writable(args.out)
     opened = OpenBag(args)
     bag = opened.bag
     topics = opened.topics

@@ -5,6 +5,7 @@ import math
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 from pydantic import Field
@@ -17,18 +18,20 @@ from pathlift_core.depth import floor
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import arc_lengths, from_origin
-from pathlift_core.geometry.poses import unit_vector
-from pathlift_core.io.files import write_image
+from pathlift_core.geometry.poses import Pose, unit_vector
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.io.files import check_writable, write_image
 from pathlift_core.lift.lifter import Lifter, LifterSettings
 from pathlift_core.lift.tokens import shows_enough
+from pathlift_core.pilot import Pilot
 from pathlift_core.viz.frame_picture import frame_picture
 
-_FROM_THE_FLOOR = {"z", "pitch", "roll"}
+_FROM_THE_FLOOR = {"z", "pitch"}  # A roll may be given too, to say which way up the camera is.
 
 
 class Heading(Settings):
     heading: float = Field(
-        default=0.0, ge=-math.pi, le=math.pi, description="Which way to go; left is positive, rad"
+        default=0.0, ge=-3.15, le=3.15, description="Which way to go; left is positive, rad"
     )
 
 
@@ -41,6 +44,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, Heading)
     parser.add_argument("--waypoints", type=Path, help="In place of a heading: lines of x, y")
     add_settings(parser, LifterSettings)
+    parser.add_argument(
+        "--guard", action="store_true", help="Check the path, as any --robot-... flag also does"
+    )
+    add_settings(parser, Robot, "robot_")
     parser.add_argument("--json", action="store_true", help="Print JSON, not a table")
     parser.add_argument(
         "--picture",
@@ -51,6 +58,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    check_writable(args.picture.parent)
     heading = settings_from(args, Heading).heading
     if args.waypoints and args.heading is not None:
         raise ValueError("give a heading or --waypoints, not both")
@@ -58,15 +66,29 @@ def run(args: Namespace) -> int:
         raise ValueError("--picture would overwrite the input")
     prior = read_waypoints(args.waypoints) if args.waypoints else unit_vector(heading)[None]
     frame = _frame(args)
-    path = Lifter.load(**dict(settings_from(args, LifterSettings))).lift(prior, frame)
+    lifter = Lifter.load(**dict(settings_from(args, LifterSettings)))
+    verdict: dict[str, Any] = {}
+    if args.guard or given(args, Robot, "robot_"):
+        pilot = Pilot(settings_from(args, Robot, "robot_"), lifter)
+        step = pilot.step(prior, frame, Pose())
+        path = step.path
+        clearance = pilot.clearance(path)
+        verdict = {
+            "status": str(step.status),
+            "clearance": round(clearance, 3) if math.isfinite(clearance) else None,
+        }
+    else:
+        path = lifter.lift(prior, frame)
     write_image(args.picture, Image.fromarray(frame_picture(frame, prior[None], path)))
     length = float(arc_lengths(from_origin(path))[-1])
     if args.json:
         result = {"length": round(length, 4), "path": path.astype(float).round(4).tolist()}
-        print(json.dumps({"version": 1, **result, "mount": frame.mount.model_dump()}))
+        print(json.dumps({"version": 1, **result, "mount": frame.mount.model_dump(), **verdict}))
     else:
         print(f"# The camera is {floor.describe(frame.mount)}")
         print(f"# {length:.2f} m long; x is ahead and y left, in metres; drawn in {args.picture}")
+        if verdict:
+            print(f"# The guard says: {verdict['status']}; clearance {clearance:.2f} m")
         print("\n".join(f"{x:6.3f} {y:6.3f}" for x, y in path))
     return 0
 
@@ -81,8 +103,11 @@ def _frame(args: Namespace) -> DepthFrame:
         raise ValueError(f"{args.input} gives almost no depth readings")
     if not unplaced.is_in_metres:
         raise ValueError(f"{args.input} is in the wrong unit: see --depth-unit and --baseline")
-    seen = dict(floor.estimate_mount(depth, camera)) if args.estimate_mount else {}
-    frame = DepthFrame(depth, camera, settings_from(args, Mount, "mount_", **seen))
+    mount = settings_from(args, Mount, "mount_", z=1)
+    if args.estimate_mount:
+        seen = floor.estimate_mount(depth, camera, mount.roll)
+        mount = mount.model_copy(update={"z": seen.z, "pitch": seen.pitch, "roll": seen.roll})
+    frame = DepthFrame(depth, camera, mount)
     doubt = floor.disagreement(frame)
     if doubt:
         print(f"pathlift: warning: {doubt}", file=sys.stderr)

@@ -2,8 +2,12 @@
 
 import argparse
 import importlib
+import logging
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from pathlift_core.common.settings import explain
 
@@ -12,11 +16,12 @@ COMMANDS = {
     "lift": "Lift a heading or waypoints to a path in metres, on one image, pair or scan",
     "replay": "Show what the robot would have done on a recorded bag, as a video and a table",
     "teach": "Turn a recorded bag with odometry into a route map, or extend one",
+    "map": "List, draw, check, edit or export a route map",
     "bench": "Compare the lift and the guard with baselines, in closed loop",
     "collect": "Turn a recorded bag into examples to train a lifter on",
     "train": "Generate data and train a lifter or a prior; run it again to resume",
 }
-_EXTRAS = dict.fromkeys(("embreex", "onnx", "pytorch_mppi", "rosbags", "tqdm", "trimesh"), "sim")
+_EXTRAS = dict.fromkeys(("embreex", "onnx", "pytorch_mppi", "tqdm", "trimesh"), "sim")
 _EXTRAS |= {"huggingface_hub": "places", "ray": "ray"}
 
 
@@ -33,7 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module.add_arguments(command)
                 command.set_defaults(run=module.run)
         args = parser.parse_args(arguments)
-        return int(args.run(args))
+        with _plain_warnings(), _interruptible():
+            return int(args.run(args))
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
         if library not in _EXTRAS:
@@ -47,3 +53,29 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     print(f"pathlift: error: {cause}", file=sys.stderr)
     return 2
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("pathlift: warning: %(message)s"))
+    logger = logging.getLogger("pathlift_core")
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """A closed terminal or a kill acts as Ctrl-C does, so that finished work is kept."""
+    numbers = [n for n in (signal.SIGHUP, signal.SIGTERM) if signal.getsignal(n) == signal.SIG_DFL]
+    numbers *= threading.current_thread() is threading.main_thread()
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

@@ -7,10 +7,10 @@ from pathlib import Path
 from pathlift_core.cli.bag_options import OpenBag
 from pathlift_core.cli.options import add_settings, settings_from
 from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import explain
+from pathlift_core.io.files import read_picture
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop
-from pathlift_core.priors.topomap import read_rgb
 from pathlift_core.replay import priors
-from pathlift_core.types import Observation
 
 
 def add_prior(parser: ArgumentParser) -> None:
@@ -38,11 +38,14 @@ def prior_guide(
     loop = PriorLoop(navigator)
     loop.go_to(_goal(args, navigator))
     colour = opened.colour(navigator.needs_calibration)
-    loop.take_up(Observation(colour.first_image(), colour.camera, colour.mount))
+    try:
+        loop.take_up(colour.first())
+    except ValueError as error:
+        raise ValueError(f"cannot go to {args.goal or 'the goal'}: {explain(error)}") from error
     return priors.by_prior(colour, loop)
 
 
 def _goal(args: Namespace, navigator: Navigator) -> Goal:
     if args.place:
         return str(args.place)
-    return read_rgb(args.goal) if args.goal else navigator.last_image()
+    return read_picture(args.goal) if args.goal else navigator.last_image()

@@ -1,17 +1,20 @@
 """`pathlift replay`: the pipeline on a recorded bag."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pathlift_core import Lifter, Pilot
+import numpy as np
+
+from pathlift_core import Lifter, Pilot, Robot
 from pathlift_core.cli.bag_options import OpenBag, add_bag
 from pathlift_core.cli.lift import Heading
 from pathlift_core.cli.options import add_settings, settings_from
 from pathlift_core.cli.prior_options import add_prior, has_prior, prior_guide
+from pathlift_core.io.files import check_writable
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.replay import priors
-from pathlift_core.replay.run import TABLE, VIDEO, Replay
+from pathlift_core.replay.incident import Incident
+from pathlift_core.replay.run import Replay
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,26 +31,39 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    opened = OpenBag(args)
+    check_writable(args.out)
+    incident = Incident.beside(args.bag)
+    opened = OpenBag(args, incident.robot if incident else None)
     if not opened.odometry.is_known:
         print("There is no odometry, so each frame is judged alone.")
-    pilot = Pilot(opened.robot, Lifter.load(**dict(settings_from(args, LifterSettings))))
     source = opened.source()
-    guide = _guide(args, opened)
+    guide = _guide(args, opened, incident)
+    pilot = _pilot(args, opened.robot, incident)
     replay = Replay(opened.bag, opened.topics, source, opened.odometry, guide, pilot)
-    replay.write(args.out)
+    if incident:
+        print(f"This is an incident: {incident.reason}")
+        replay.scanned = lambda stamp: np.reshape(incident.at(stamp).scanned, (-1, 2))
+    video, table = replay.write(args.out)
     print("\n".join(f"{count:6} {status}" for status, count in replay.statuses.most_common()))
-    print(f"Wrote {args.out / VIDEO} and {args.out / TABLE}")
-    if replay.warning:
-        print(f"pathlift: warning: {replay.warning}", file=sys.stderr)
+    print(f"Wrote {video} and {table}")
     return 0
 
 
-def _guide(args: Namespace, opened: OpenBag) -> priors.ReplayPrior:
+def _pilot(args: Namespace, robot: Robot, incident: Incident | None) -> Pilot:
+    """With an incident's own settings, unless flags give others."""
+    if incident is None:
+        return Pilot(robot, Lifter.load(**dict(settings_from(args, LifterSettings))))
+    lifter = Lifter.load(**dict(settings_from(args, LifterSettings, weights=incident.weights)))
+    return Pilot(robot, lifter, guard=incident.guard, planner=incident.planner)
+
+
+def _guide(args: Namespace, opened: OpenBag, incident: Incident | None) -> priors.ReplayPrior:
     if has_prior(args):
         if args.heading is not None:
             raise ValueError("give a heading or a prior, not both")
         return prior_guide(args, opened)
+    if args.heading is None and incident:
+        return priors.as_recorded(incident)
     if args.heading is None and opened.odometry.is_known:
         print("The prior is the way that the robot went next.")
         return priors.hindsight(opened.odometry)

@@ -18,7 +18,7 @@ from pathlift_core.depth.points import from_points
 from pathlift_core.depth.stereo_rig import StereoRig, StereoSettings
 from pathlift_core.geometry.cameras import Camera, DoubleSphereCamera, PinholeCamera
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.io.files import check_size, read_image, read_text
+from pathlift_core.io.files import check_size, read_image, read_picture, read_text
 
 _SCANS = (".bin", ".npy")
 _POINT_BYTES = 16
@@ -99,7 +99,7 @@ def stereo_rig(args: Namespace) -> StereoRig:
 
 
 def _from_pair(args: Namespace, options: _Options) -> tuple[Array, Camera]:
-    left, right = (np.asarray(read_image(path).convert("RGB")) for path in (args.input, args.right))
+    left, right = (read_picture(path) for path in (args.input, args.right))
     lenses, raw = cameras_from(args, left.shape)
     if len(lenses) == 1:
         if raw or options.raw:

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from pathlift_core.cli.bag_options import OpenBag, add_bag
 from pathlift_core.common.settings import explain
+from pathlift_core.io.files import check_writable
 from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.replay.bag import stamp_of
@@ -35,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    check_writable(args.map)
     opened = OpenBag(args)
     if not opened.odometry.is_known:
         raise ValueError("the bag holds no odometry, which a route map needs")

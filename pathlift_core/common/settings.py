@@ -6,6 +6,10 @@ from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
+_LONGEST_LINE = 1000  # characters
+_LONGEST_CAUSE = 150  # characters
+_MOST_CAUSES = 4
+
 
 class Settings(BaseModel):
     """Immutable and checked on construction; a bad or misspelt field raises `ValueError`."""
@@ -25,10 +29,17 @@ class Settings(BaseModel):
 def explain(error: Exception, spell: Callable[[str], str] = str) -> str:
     """One line that names the cause of an error; `spell` names a field as users write it."""
     if not isinstance(error, ValidationError):
-        return str(error)
+        return _one_line(str(error), _LONGEST_LINE)
     causes = []
-    for fault in error.errors():
+    for fault in error.errors()[:_MOST_CAUSES]:
         name = spell(".".join(map(str, fault["loc"]))) if fault["loc"] else error.title
         given = "" if isinstance(fault["input"], dict) else f" (got {reprlib.repr(fault['input'])})"
-        causes.append(f"{name}: {fault['msg']}{given}")
+        causes.append(_one_line(f"{name}: {fault['msg']}{given}", _LONGEST_CAUSE))
+    if error.error_count() > _MOST_CAUSES:
+        causes.append(f"and {error.error_count() - _MOST_CAUSES} more")
     return "; ".join(causes)
+
+
+def _one_line(text: str, length: int) -> str:
+    line = " ".join(text.splitlines())
+    return line if len(line) <= length else f"{line[:length]}..."

@@ -14,6 +14,11 @@ from pathlift_core.safety.plausibility import JumpCheck, StallCheck
 from pathlift_core.types import Mode, Plan, Status, code_of, joined
 
 PLAN_TIMEOUT = 1.0  # s after which a lifter that said "stop" is taken to be gone
+_SWITCH_ADVICE = {
+    Status.EMERGENCY_STOP: "publish false on pathlift/emergency_stop",
+    Status.PAUSED: "publish false on pathlift/pause",
+    Status.NO_DEADMAN: "keep publishing true on pathlift/deadman",
+}
 
 
 class SupervisorSettings(InterlockSettings):
@@ -65,7 +70,7 @@ class Supervisor:
         self._stall = StallCheck(tracker.robot, settings.odom_timeout)
         self._report = PlanReport(Plan.stop(Status.NO_PLAN))
         self._plan = self._report.plan  # It is dropped when time or odometry jumps.
-        self._pose = Pose()
+        self.pose = Pose()  # the last sound one
         self._pose_stamp = -1.0
         self._fault = ""
         self._sound_until = -math.inf  # the last tick with no fault
@@ -98,7 +103,7 @@ class Supervisor:
             self._odometry.reject(Status.NO_POSE)
             return
         self._odometry.accept(stamp)
-        self._pose = pose
+        self.pose = pose
         if self._pose_jumps.has_jumped(stamp, pose):
             self.interlock.interrupt("a jump in odometry")
             if self._plan.mode != Mode.STOP:
@@ -108,26 +113,28 @@ class Supervisor:
         self._odometry.hear()
         self._odometry.reject(reason)
 
-    def resume(self, now: float) -> str:
-        """Release the hold, or return why not.
+    def resume(self, now: float) -> tuple[bool, str]:
+        """Release the hold. Returns whether it did; and what it did, or what to do instead.
 
         It is refused while an input is out, or the robot would set off whenever that came back.
         """
-        fault = "" if code_of(self._fault) is Status.STALLED else self._fault
-        refusal = self.interlock.switch(now) or fault
-        if not refusal:
-            self.interlock.resume(now)
-            self._stall.reset()
-        return refusal
+        switch = self.interlock.switch(now)
+        if switch:
+            return False, f"{switch}: {_SWITCH_ADVICE[code_of(switch)]}"
+        is_stalled = code_of(self._fault) is Status.STALLED
+        if self._fault and not is_stalled:
+            return False, f"{self._fault}: mend that, and then resume"
+        held = self.interlock.hold or self._fault
+        self.interlock.resume(now)
+        self._stall.reset()
+        done = f"released the robot ({held})" if held else "nothing held the robot"
+        if self._plan.mode == Mode.STOP:
+            done += f". It still stands: {self._plan.reason}. Send a goal, or clear its way"
+        return True, done
 
     def wants_early_tick(self, now: float) -> bool:
         """Whether a new plan should be followed at once, and not at the next tick."""
         return self._last.mode != Mode.STOP and now > self._last_time
-
-    def is_held(self, now: float) -> bool:
-        """Whether the robot stands for a fault, a switch or a resume, and not for its mission."""
-        awaits_resume = code_of(self._last.reason) is Status.HELD
-        return bool(self._fault or self.interlock.switch(now) or awaits_resume)
 
     def command(self, now: float, steering: Steering | None = None) -> Command:
         """For one tick. With `steering`, another controller takes the place of pure pursuit."""
@@ -147,8 +154,10 @@ class Supervisor:
         reason = interlock.switch(now) or self._fault or hold
         plan = Plan.stop(reason) if reason else self._plan
         steered = steering.velocity if steering else None
-        self._last = self._tracker.command(plan, self._pose, now, steered=steered)
+        self._last = self._tracker.command(plan, self.pose, now, steered=steered)
         self._last_time = now
+        if not self._is_driving and self._last.mode != Mode.STOP:
+            return Command(0.0, 0.0, Mode.STOP, Status.DRY_RUN)
         return self._last
 
     def _find_fault(self, now: float, steering: Steering | None) -> tuple[str, float]:
@@ -163,7 +172,7 @@ class Supervisor:
             return self._plans.fault, self._plans.stamp
         if report.fault_since is not None:
             return report.plan.reason, report.fault_since
-        reason = reason_to_stop(self._plan, self._pose, now) or ""
+        reason = reason_to_stop(self._plan, self.pose, now) or ""
         if code_of(reason) in (Status.STALE_PLAN, Status.BAD_PLAN):
             return reason, report.stamp
         if self._is_stalled(now):
@@ -175,4 +184,4 @@ class Supervisor:
     def _is_stalled(self, now: float) -> bool:
         velocity = (self._last.linear, self._last.angular) if self._is_driving else (0.0, 0.0)
         duration = min(max(now - self._last_time, 0), CONTROL_PERIOD)
-        return self._stall.is_stalled(self._pose, velocity, duration)
+        return self._stall.is_stalled(self.pose, velocity, duration)

@@ -1,5 +1,6 @@
 """A real camera's calibration, as CameraInfo has it, and the undistortion of its images."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -113,6 +114,15 @@ class Calibration(Settings):
         if not fx:
             raise ValueError("the camera is not calibrated: its focal length is 0")
         return PinholeCamera(width=self.width, height=self.height, fx=fx, fy=fy, cx=cx, cy=cy)
+
+
+def fitting(infos: Iterable[Any], shape: tuple[int, ...]) -> Calibration:
+    """Of these CameraInfos, the first for images of this shape; or else just the first."""
+    lenses = map(Calibration.from_info, infos)
+    first = next(lenses)
+    if shape[:2] in ((), (first.height, first.width)):
+        return first
+    return next((lens for lens in lenses if (lens.height, lens.width) == shape[:2]), first)
 
 
 def is_raw(topic: str) -> bool:

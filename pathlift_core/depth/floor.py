@@ -9,6 +9,8 @@ from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.depth.tilt import MAX_TILT, fit_slopes
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import wrap_angle
+from pathlift_core.geometry.upright import upright
 
 _POINTS = 1500
 _GUESSES = 600
@@ -22,8 +24,17 @@ _PERIOD = 2.0  # s between checks
 _REPEATS = 3  # checks in a row that must fail
 
 
-def estimate_mount(depth: Array, camera: Camera) -> Mount:
-    """The floor is the large, roughly level plane that has little beneath it."""
+def estimate_mount(depth: Array, camera: Camera, rough_roll: float = 0.0) -> Mount:
+    """The floor is the large, roughly level plane that has little beneath it.
+
+    A ceiling is one too, so `rough_roll` must say which way up the camera is, within 45°.
+    """
+    depth, camera, turned = upright(depth, camera, Mount(z=1, roll=rough_roll))
+    mount = _estimate_upright(depth, camera)
+    return mount.model_copy(update={"roll": wrap_angle(mount.roll + rough_roll - turned.roll)})
+
+
+def _estimate_upright(depth: Array, camera: Camera) -> Mount:
     rng = np.random.default_rng(0)
     depth = readings(depth).ravel()
     valid = np.flatnonzero(np.isfinite(depth))
@@ -80,11 +91,11 @@ def describe(mount: Mount) -> str:
 def disagreement(frame: DepthFrame) -> str:
     """What the floor says against the frame's mount. Empty if it agrees, or is out of view."""
     try:
-        seen = estimate_mount(frame.depth, frame.camera)
+        seen = estimate_mount(frame.depth, frame.camera, frame.mount.roll)
         told = frame.mount
     except ValueError:
         return ""
-    angle = max(abs(seen.pitch - told.pitch), abs(seen.roll - told.roll))
+    angle = max(abs(seen.pitch - told.pitch), abs(wrap_angle(seen.roll - told.roll)))
     if angle < MAX_TILT and abs(seen.z - told.z) < np.dot(_WRONG_HEIGHT, (1, told.z)):
         return ""
     return f"the floor says that the camera is {describe(seen)}; its mount says {describe(told)}"

@@ -9,6 +9,7 @@ import numpy as np
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.upright import quarter_turns, upright
 
 TOO_CLOSE_DEPTH = 0.1  # m, where a reading of -Inf is taken to be
 _LIKELY_DEPTHS = (0.05, 100.0)  # m
@@ -67,6 +68,12 @@ class DepthFrame:
         sample = sample[(sample > 0) & (sample < np.inf)]
         is_odd = (sample < _LIKELY_DEPTHS[0]) | (sample > _LIKELY_DEPTHS[1])
         return not len(sample) or int(np.count_nonzero(is_odd)) < 0.9 * len(sample)
+
+    def upright(self) -> "DepthFrame":
+        """The same readings, with the image's rows running from the top of the scene down."""
+        if not quarter_turns(self.camera, self.mount):
+            return self
+        return DepthFrame(*upright(self.depth, self.camera, self.mount), self.stamp)
 
     def points(self) -> Array:
         """The readings as (N, 3) body-frame points."""

@@ -26,12 +26,15 @@ from pathlift_core.geometry.poses import Pose, wrap_angle
 MAX_POINTS = 2_000_000
 _LONGEST_SWEEP = 1.0  # s
 _EPOCH_NANOSECONDS = 1e12  # A larger time is not in seconds.
+_TIME_FIELDS = ("time", "t", "timestamp", "time_stamp", "offset_time")
+FAR_AWAY = 1000.0  # m
 
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
     points: Array  # (N, 3) in the sensor's frame, without misses
     times: Array  # (N,) s, when each was measured
+    stamp: float = 0.0  # s, of its message
 
     @classmethod
     def from_fields(cls, fields: Array, stamp: float) -> "Cloud":
@@ -43,33 +46,29 @@ class Cloud:
             raise ValueError(f"the cloud has {fields.size} points, and the limit is {MAX_POINTS}")
         points = np.array([fields[axis].ravel() for axis in "xyz"], float)
         is_return = np.isfinite(points).all(axis=0) & points.any(axis=0)
-        name = next((name for name in ("time", "t", "timestamp") if name in names), None)
-        offsets = np.zeros(is_return.sum())
-        if name and len(offsets):
-            offsets = fields[name].ravel()[is_return].astype(float)
-            in_nanoseconds = fields[name].dtype.kind != "f" or offsets.max() > _EPOCH_NANOSECONDS
-            offsets -= offsets.min() if name == "timestamp" else 0  # That one is absolute.
-            offsets /= 1e9 if in_nanoseconds else 1
-            if not np.abs(offsets).max() <= _LONGEST_SWEEP:
-                raise ValueError(f"the cloud's field {name} lies more than 1 s from its stamp")
-        return cls(points[:, is_return].T, stamp + offsets)
+        name = next((name for name in _TIME_FIELDS if name in names), None)
+        times = np.full(is_return.sum(), stamp)
+        if name and len(times):
+            times = _point_times(name, fields[name].ravel()[is_return], stamp)
+        return cls(points[:, is_return].T, times, stamp)
 
     @classmethod
     def from_ranges(cls, ranges: Array, angles: Array, limits: Array, stamp: float) -> "Cloud":
-        """From a planar scan. No return shows that the way is free as far as it can see."""
-        ranges = np.select([ranges == np.inf, ranges == -np.inf], limits[::-1], ranges)
-        kept = (ranges >= limits[0]) & (ranges <= limits[1]) & (ranges > 0) & np.isfinite(ranges)
+        """From a planar scan. A ray that met nothing ends far away, so it only clears."""
+        met_nothing = (ranges == np.inf) | ((ranges > limits[1]) & (limits[1] > 0))
+        ranges = np.select([met_nothing, ranges == -np.inf], [FAR_AWAY, limits[0]], ranges)
+        kept = (ranges >= limits[0]) & (ranges > 0)
+        if not kept.any():
+            raise ValueError("the scan holds no valid range")
         places = to_points(ranges[kept] * np.exp(1j * angles[kept]))
-        return cls(np.pad(places, ((0, 0), (0, 1))), np.full(len(places), stamp))
+        return cls(np.pad(places, ((0, 0), (0, 1))), np.full(len(places), stamp), stamp)
 
     def at_its_end(
         self, sensor_to_body: Array, body: Footprint, pose_at: Callable[[float], Pose]
     ) -> tuple[Array, float, Pose]:
         """The points in the body frame of the last one's time; that time; and that pose."""
-        if not len(self.points):
-            raise ValueError("the cloud holds no returns")
-        first = float(self.times.min())
-        last = float(self.times.max())
+        first = float(self.times.min()) if len(self.times) else self.stamp
+        last = float(self.times.max()) if len(self.times) else self.stamp
         start = pose_at(first)
         end = pose_at(last)
         points = self.points @ sensor_to_body[:3, :3].T + sensor_to_body[:3, 3]
@@ -82,6 +81,19 @@ class Cloud:
             shifts = earliness * to_complex(end.to_body(start.position))
             points[:, :2] = to_points(to_complex(points[:, :2]) * turns + shifts)
         return points, last, end
+
+
+def _point_times(name: str, values: Array, stamp: float) -> Array:
+    """In seconds. Drivers count from the stamp, from the epoch, or on the sensor's own clock."""
+    in_nanoseconds = values.dtype.kind != "f" or values.max() > _EPOCH_NANOSECONDS
+    times = values.astype(float) / (1e9 if in_nanoseconds else 1)
+    is_absolute = "stamp" in name or times.min() > _LONGEST_SWEEP
+    if is_absolute and np.abs(times - stamp).max() <= _LONGEST_SWEEP:
+        return times
+    offsets = times - times.min() if "stamp" in name else times
+    if not np.abs(offsets).max() <= _LONGEST_SWEEP:
+        raise ValueError(f"the cloud's field {name} lies more than 1 s from its stamp")
+    return stamp + offsets
 
 
 class LidarSettings(Settings):

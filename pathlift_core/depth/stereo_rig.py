@@ -79,6 +79,8 @@ def paired(left: Calibration, right: Calibration, to_right: Array) -> list[Calib
 
 def _baseline(left: Calibration, right: Calibration) -> float:
     baseline = (left.p[3] - right.p[3]) / right.rectified.fx
+    if not right.p[3]:  # OAK's driver puts it in the left camera's P, with either sign.
+        baseline = abs(baseline)
     if not 0 < baseline <= _LONGEST_BASELINE:
         raise ValueError(
             f"the right camera's calibration gives a baseline of {baseline + 0:.3g} m (P[3] is"

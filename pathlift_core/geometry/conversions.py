@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from scipy.spatial.transform import Rotation
 
 from pathlift_core.common.arrays import Array
@@ -10,7 +11,11 @@ from pathlift_core.common.settings import explain
 from pathlift_core.geometry.mount import Mount, rigid
 from pathlift_core.geometry.poses import Pose
 
+# Pitches:
 _SKYWARD = math.radians(-55)
+_LEVEL = math.radians(-2)
+_STEEP = math.radians(45)
+_DOWNWARD = math.radians(80)
 
 
 def pose_from(position: Any, turn: Any) -> Pose:
@@ -21,9 +26,12 @@ def pose_from(position: Any, turn: Any) -> Pose:
 
 
 def matrix_from(transform: Any) -> Array:
-    turn = transform.rotation
-    shift = transform.translation
-    rotation = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w])
+    return _matrix(transform.translation, transform.rotation)
+
+
+def _matrix(shift: Any, turn: Any) -> Array:
+    is_unset = not (turn.x or turn.y or turn.z or turn.w)
+    rotation = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w or float(is_unset)])
     return rigid(rotation.as_matrix(), (shift.x, shift.y, shift.z))
 
 
@@ -32,6 +40,56 @@ def mount_from(optical_to_body: Array, frame: str) -> Mount:
         mount = Mount.from_optical_pose(optical_to_body[:3, :3], tuple(optical_to_body[:3, 3]))
     except ValueError as error:
         raise ValueError(f"TF misplaces {frame} on the robot: {explain(error)}") from error
-    if mount.pitch < _SKYWARD:
-        raise ValueError(f"{frame} has its z axis up: an image's frame must be an optical one")
+    if mount.pitch < _SKYWARD or ("optical" not in frame and _may_be_a_link(mount)):
+        raise ValueError(f"{frame} seems to have x ahead: an image's frame must be an optical one")
     return mount
+
+
+def _may_be_a_link(mount: Mount) -> bool:
+    """Read as an optical frame, a link lies on its side and looks up; or upside down, far down."""
+    is_on_its_side = abs(math.cos(mount.roll)) < math.sqrt(0.5)
+    return mount.pitch > _DOWNWARD or (is_on_its_side and not _LEVEL < mount.pitch < _STEEP)
+
+
+class TransformTree:
+    """The latest transform of each frame. Those from odom are left out: they move."""
+
+    def __init__(self, odom_frame: str) -> None:
+        self._odom_frame = odom_frame
+        self._parents: dict[str, tuple[str, Any]] = {}
+
+    def add(self, message: Any) -> None:
+        """From a TFMessage."""
+        for link in message.transforms:
+            parent = link.header.frame_id.lstrip("/")
+            if parent != self._odom_frame:
+                self._parents[link.child_frame_id.lstrip("/")] = (parent, link.transform)
+
+    def between(self, frame: str, base_frame: str) -> Array | None:
+        """4x4, from `frame` to `base_frame`; or None where TF does not join the two."""
+        ours = self._to_ancestors(frame.lstrip("/"))
+        theirs = self._to_ancestors(base_frame)
+        shared = next((name for name in ours if name in theirs), None)
+        return None if shared is None else np.linalg.inv(theirs[shared]) @ ours[shared]
+
+    def body_in(self, frame: str, base_frame: str) -> Array | None:
+        """4x4, the body's pose in a frame that odometry tracks. `base_link` may stand in for it."""
+        found = (self.between(name, frame.lstrip("/")) for name in (base_frame, "base_link"))
+        return next((matrix for matrix in found if matrix is not None), None)
+
+    def _to_ancestors(self, frame: str) -> dict[str, Array]:
+        chain = {frame: np.eye(4)}
+        while frame in self._parents and self._parents[frame][0] not in chain:
+            parent, transform = self._parents[frame]
+            chain[parent] = matrix_from(transform) @ chain[frame]
+            frame = parent
+        return chain
+
+
+def body_pose_from(position: Any, turn: Any, body_in_child: Array | None) -> Pose:
+    """From the pose in odom of some frame on the robot, such as a tracking camera's."""
+    pose = pose_from(position, turn)
+    if body_in_child is None or not pose.is_finite:
+        return pose
+    body = _matrix(position, turn) @ body_in_child
+    return Pose(float(body[0, 3]), float(body[1, 3]), math.atan2(body[1, 0], body[0, 0]))

@@ -21,12 +21,12 @@ class Mount(Settings):
     x: float = Field(default=0.0, ge=-5, le=5, description="Ahead of the centre of rotation, m")
     y: float = Field(default=0.0, ge=-5, le=5, description="Left of the centre of rotation, m")
     roll: float = Field(
-        default=0.0, ge=-math.pi, le=math.pi, description="Positive lowers the right side, rad"
+        default=0.0, ge=-math.tau, le=math.tau, description="Positive lowers the right side, rad"
     )
-    pitch: float = Field(
-        default=0.0, ge=-math.pi / 2, le=math.pi / 2, description="Positive looks down, rad"
+    pitch: float = Field(default=0.0, ge=-1.58, le=1.58, description="Positive looks down, rad")
+    yaw: float = Field(
+        default=0.0, ge=-math.tau, le=math.tau, description="Positive looks left, rad"
     )
-    yaw: float = Field(default=0.0, ge=-math.pi, le=math.pi, description="Positive looks left, rad")
 
     @classmethod
     def from_optical_pose(cls, rotation: Array, position: tuple[float, float, float]) -> "Mount":

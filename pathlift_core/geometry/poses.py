@@ -46,6 +46,9 @@ class Pose(NamedTuple):
     def is_finite(self) -> bool:
         return all(map(math.isfinite, self))
 
+    def describe(self) -> str:
+        return f"x {self.x:.2f} m, y {self.y:.2f} m, yaw {math.degrees(self.yaw):.0f}°"
+
     def to_world(self, body_points: Array) -> Array:
         return to_points(to_complex(body_points) * cmath.rect(1, self.yaw) + complex(*self[:2]))
 

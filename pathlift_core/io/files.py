@@ -9,13 +9,18 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
+import numpy as np
 import yaml
-from PIL import Image
+from PIL import Image, ImageOps
+
+from pathlift_core.common.arrays import Array
 
 MAX_TEXT_BYTES = 1_000_000
 MAX_IMAGE_PIXELS = 50_000_000
+_MAX_YAML_VALUES = 100_000
 
 
 @contextmanager
@@ -26,6 +31,10 @@ def atomic_write(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(scratch)):
+            raise OSError(f"cannot write {path}: {error.strerror}") from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -45,6 +54,21 @@ def read_text(path: Path) -> str:
 
 class _Loader(yaml.SafeLoader):
     """PyYAML would keep the last of two equal keys in silence."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases of aliases can make a short file stand for billions of values."""
+        pending = [node]
+        for _ in range(_MAX_YAML_VALUES):
+            if not pending:
+                return super().construct_document(node)
+            inner = pending.pop()
+            if isinstance(inner, yaml.MappingNode):
+                pending += [value for _, value in inner.value]
+            elif isinstance(inner, yaml.SequenceNode):
+                pending += inner.value
+            if len(pending) > _MAX_YAML_VALUES:
+                break
+        raise yaml.YAMLError(f"with its aliases, it holds over {_MAX_YAML_VALUES} values")
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = Counter(key.value.lower() for key, _ in node.value if isinstance(key.value, str))
@@ -67,14 +91,33 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def read_image(path: Path | io.BytesIO) -> Image.Image:
+    """Upright, as its EXIF orientation says."""
     try:
         with Image.open(path) as image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
                 raise ValueError(f"it has more than {MAX_IMAGE_PIXELS / 1e6:g} megapixels")
-            return image.copy()
+            return ImageOps.exif_transpose(image) or image.copy()
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         name = path if isinstance(path, Path) else "in a message"
         raise ValueError(f"cannot read the image {name}: {error}") from error
+
+
+def read_picture(path: Path | io.BytesIO, mode: str = "RGB") -> Array:
+    """As uint8. Pillow would turn 16-bit grey to white."""
+    image = read_image(path)
+    if image.mode.startswith("I"):
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.asarray(image.convert(mode))
+
+
+def check_writable(folder: Path) -> None:
+    """Raise now, and not after long work, if no file can be made there. It leaves nothing."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    try:
+        with TemporaryFile(dir=existing, buffering=0) as file:
+            file.write(b"?")
+    except OSError as error:
+        raise OSError(f"cannot write in {folder}: {error.strerror}") from error
 
 
 def write_image(path: Path, image: Image.Image, **options: Any) -> None:

@@ -59,5 +59,5 @@ class Lifter:
         if not priors.size:
             raise ValueError("the prior is empty")
         canonical = np.stack([canonicalise(one) for one in priors.reshape(-1, *priors.shape[-2:])])
-        paths = self._runtime(patch_tokens(frame), prior_tokens(canonical)[:, :horizon])
+        paths = self._runtime(patch_tokens(frame.upright()), prior_tokens(canonical)[:, :horizon])
         return paths if priors.ndim == 3 else paths[0]

@@ -7,6 +7,7 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import unit_vector
+from pathlift_core.geometry.upright import turned
 from pathlift_core.types import Observation, PriorOutput, Status
 
 PRIOR_PERIOD = 0.25  # s between a prior's answers
@@ -33,9 +34,10 @@ class ImagesOnly:
     """The mission of a prior that has no use for pose or depth."""
 
     mission: FramesMission
+    quarter_turns: int = 0  # that set the images upright
 
     def guide(self, recent: list[Observation]) -> PriorOutput:
-        return self.mission.guide([seen.image for seen in recent])
+        return self.mission.guide([turned(seen.image, self.quarter_turns) for seen in recent])
 
 
 def look_for_the_route(ticks_lost: int, side: float) -> PriorOutput:

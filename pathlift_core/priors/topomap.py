@@ -1,25 +1,37 @@
 """A topomap on disk: a folder of `0.png`, `1.png`, ..., in the order that they were taken."""
 
+import logging
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.io.files import read_image, write_image
+from pathlift_core.io.files import read_picture, write_image
 
 MAX_NODES = 2000
 _SUFFIXES = (".png", ".jpg", ".jpeg")
+_MOST_NAMED = 10
+_log = logging.getLogger(__name__)
 
 
 def read_topomap(folder: Path) -> Iterator[Array]:
-    """Its RGB images, one at a time. Files that are not numbered images are passed over."""
-    return map(read_rgb, numbered_images(folder).values())
+    """Its RGB images, one at a time. They must all have the first one's proportions."""
+    return _alike_pictures(list(numbered_images(folder).values()))
 
 
-def read_rgb(path: Path) -> Array:
-    return np.asarray(read_image(path).convert("RGB"))
+def _alike_pictures(paths: list[Path]) -> Iterator[Array]:
+    proportions = 0.0
+    for path in paths:
+        picture = read_picture(path)
+        height, width = picture.shape[:2]
+        proportions = proportions or width / height
+        if not math.isclose(width / height, proportions, rel_tol=0.02):
+            raise ValueError(
+                f"{path} is {width}x{height}, and so not from {paths[0].name}'s camera"
+            )
+        yield picture
 
 
 def numbered_images(folder: Path) -> dict[int, Path]:
@@ -27,10 +39,17 @@ def numbered_images(folder: Path) -> dict[int, Path]:
     if not folder.is_dir():
         raise ValueError(f"the topomap {folder} is not a folder")
     paths: dict[int, Path] = {}
-    for path in sorted(folder.iterdir()):
-        is_node = path.stem.isdecimal() and path.suffix.lower() in _SUFFIXES
-        if is_node and (other := paths.setdefault(int(path.stem), path)) != path:
-            raise ValueError(f"{other} and {path.name} have the same number")
+    strays = []
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix.lower() not in Image.registered_extensions():
+            continue
+        if not (path.stem.isdecimal() and path.suffix.lower() in _SUFFIXES):
+            strays.append(path.name)
+        elif paths.setdefault(int(path.stem), path) != path:
+            raise ValueError(f"{paths[int(path.stem)]} and {path.name} have the same number")
+    if strays:
+        names = ", ".join(strays[:_MOST_NAMED]) + ", ..." * (len(strays) > _MOST_NAMED)
+        _log.warning(f"in {folder}, only 0.png, 1.png, ... (or .jpg) count, and not {names}")
     if not paths:
         raise ValueError(f"the topomap {folder} holds no images named 0.png, 1.png, ...")
     if len(paths) > MAX_NODES:

@@ -3,12 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.geometry.conversions import matrix_from, pose_from
+from pathlift_core.geometry.conversions import TransformTree, body_pose_from
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.geometry.pose_history import PoseHistory
 from pathlift_core.geometry.poses import Pose
@@ -19,37 +20,24 @@ _LOOKAHEAD = 1.8  # m
 _FIRST_TRANSFORMS = 500  # messages of each TF topic that are searched for the sensors
 
 
-def sensor_to_body(bag: Bag, sensor_frame: str, base_frame: str) -> Array | None:
-    """4x4, or None where TF does not join the two."""
-    parents = {
-        link.child_frame_id.lstrip("/"): (link.header.frame_id.lstrip("/"), link.transform)
-        for topic in bag.topics("TFMessage", "tfMessage")
-        for message in islice(bag.messages(topic), _FIRST_TRANSFORMS)
-        for link in message.transforms
-    }
-
-    def to_ancestors(frame: str) -> dict[str, Array]:
-        matrix = np.eye(4)
-        chain = {frame: matrix}
-        while frame in parents and parents[frame][0] not in chain:
-            frame, transform = parents[frame]
-            chain[frame] = matrix = matrix_from(transform) @ matrix
-        return chain
-
-    sensor = to_ancestors(sensor_frame.lstrip("/"))
-    base = to_ancestors(base_frame)
-    shared = next((frame for frame in sensor if frame in base), None)
-    return None if shared is None else np.linalg.inv(base[shared]) @ sensor[shared]
+def transform_tree(bag: Bag, names: FrameNames) -> TransformTree:
+    tree = TransformTree(names.odom_frame)
+    for topic in bag.topics("TFMessage", "tfMessage"):
+        for message in islice(bag.messages(topic), _FIRST_TRANSFORMS):
+            tree.add(message)
+    return tree
 
 
 class BagOdometry:
     """Stamps must not go back."""
 
-    def __init__(self, bag: Bag, odom_topic: str, names: FrameNames) -> None:
-        self._present, self._future = (_poses(bag, odom_topic, names) for _ in range(2))
+    def __init__(self, bag: Bag, odom_topic: str, names: FrameNames, tree: TransformTree) -> None:
+        poses = partial(_poses, bag, odom_topic, names, tree)
+        self._present = poses()
+        self._future = poses()
         self._history = PoseHistory()
         self._ahead: deque[tuple[float, Pose]] = deque()
-        self.is_known = next(_poses(bag, odom_topic, names), None) is not None
+        self.is_known = next(poses(), None) is not None
 
     def pose_at(self, stamp: float) -> Pose:
         if not self.is_known:
@@ -76,13 +64,22 @@ class BagOdometry:
                 ahead.append(entry)
 
 
-def _poses(bag: Bag, odom_topic: str, names: FrameNames) -> Iterator[tuple[float, Pose]]:
+def _poses(
+    bag: Bag, odom_topic: str, names: FrameNames, tree: TransformTree
+) -> Iterator[tuple[float, Pose]]:
+    """The body's, whichever frame on the robot odometry tracks."""
+    body_in = cache(partial(tree.body_in, base_frame=names.base_frame))
     if odom_topic:
         for odom in bag.messages(odom_topic):
-            yield stamp_of(odom), pose_from(odom.pose.pose.position, odom.pose.pose.orientation)
+            pose = odom.pose.pose
+            body = body_in(odom.child_frame_id)
+            yield stamp_of(odom), body_pose_from(pose.position, pose.orientation, body)
         return
     for topic in bag.topics("TFMessage", "tfMessage"):
         for link in (link for message in bag.messages(topic) for link in message.transforms):
-            is_body = link.child_frame_id.lstrip("/") in (names.base_frame, "base_link")
-            if is_body and link.header.frame_id.lstrip("/") == names.odom_frame:
-                yield stamp_of(link), pose_from(link.transform.translation, link.transform.rotation)
+            if link.header.frame_id.lstrip("/") != names.odom_frame:
+                continue
+            body = body_in(link.child_frame_id)
+            if body is not None:
+                pose = link.transform
+                yield stamp_of(link), body_pose_from(pose.translation, pose.rotation, body)

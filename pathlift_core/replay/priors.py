@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.depth.decoding import rgb_from
+from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.navigator import PriorLoop
 from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.replay.bag import Bag, stamp_of
 from pathlift_core.replay.colour_camera import ColourCamera
+from pathlift_core.replay.incident import Incident
 from pathlift_core.replay.odometry import BagOdometry
 from pathlift_core.types import PriorOutput
 
@@ -27,6 +28,14 @@ def hindsight(odometry: BagOdometry) -> ReplayPrior:
         return PriorOutput(way[None]) if len(way) else PriorOutput(
             reason="the drive ends here"
         ), pose
+
+    return guide
+
+
+def as_recorded(incident: Incident) -> ReplayPrior:
+    def guide(frame: DepthFrame, pose: Pose) -> tuple[PriorOutput, Pose]:
+        decision = incident.at(frame.stamp)
+        return decision.prior(), Pose(*decision.prior_pose)
 
     return guide
 

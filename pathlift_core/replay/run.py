@@ -1,11 +1,12 @@
 """Steps a Pilot through a bag's frames, and writes a video and a table of what it would do."""
 
 import csv
+import logging
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cv2
@@ -14,25 +15,30 @@ from tqdm import tqdm
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
-from pathlift_core.depth.decoding import rgb_from
+from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.floor import MountCheck
 from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.geometry.paths import arc_lengths, from_origin
-from pathlift_core.io.files import atomic_write
+from pathlift_core.geometry.robot import Robot
 from pathlift_core.pilot import Pilot
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
 from pathlift_core.replay.odometry import BagOdometry
 from pathlift_core.replay.priors import ReplayPrior
 from pathlift_core.replay.sources import Source
 from pathlift_core.replay.topics import Topics
+from pathlift_core.replay.video import Video
+from pathlift_core.safety.plausibility import JumpCheck
+from pathlift_core.types import Status
 from pathlift_core.viz.drawing import INK, captioned
 from pathlift_core.viz.frame_picture import HEIGHT, frame_picture
 
 VERSION = 1
 VIDEO = "replay.mp4"
 TABLE = "frames.csv"
-_COLUMNS = ("version", "stamp", "status", "linear", "angular", "path_length", "valid_depth")
-_COLUMNS_OF_POSE = ("x", "y", "yaw")
+_COLUMNS = ["version", "stamp", "status", "linear", "angular", "path_length", "valid_depth"]
+_COLUMNS += ["x", "y", "yaw", "clearance", "reason"]
+_ANY_ROBOT = Robot(max_speed=3, max_turn_rate=6)  # The recorded one may be the quicker.
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -43,91 +49,100 @@ class Replay:
     odometry: BagOdometry
     guide: ReplayPrior
     pilot: Pilot
+    scanned: Callable[[float], Array | None] = lambda stamp: None  # further body-frame obstacles
 
     def __post_init__(self) -> None:
-        self._colour = (
-            TopicCursor(self.bag, self.topics.rgb_topic) if self.topics.rgb_topic else None
-        )
+        self._colour: TopicCursor | None = None
+        self._colour_fault = ""
         self._mount_check = MountCheck()
+        self._mount_warning = ""
+        self._jumps = JumpCheck(_ANY_ROBOT)
         self.statuses: Counter[str] = Counter()
-        self.warning = ""
 
-    def write(self, folder: Path) -> None:
-        """A frame that cannot be used gets a row that says why. Ctrl-C keeps what is done."""
+    def write(self, folder: Path) -> tuple[Path, Path]:
+        """Returns the video and the table. Whatever ends it early, it keeps what is done."""
+        rate = np.clip(
+            self.bag.count(self.topics.depth_topic) / max(self.bag.duration, 1e-3), 1, 60
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".", dir=folder) as scratch:
+            video = Video(Path(scratch, VIDEO), rate)
+            with Path(scratch, TABLE).open("w", encoding="utf-8", newline="") as file:
+                is_whole = self._play(csv.DictWriter(file, _COLUMNS), video)
+            if not video.count:
+                causes = "; ".join(self.statuses) or "it ended early"
+                raise ValueError(f"no frame of {self.topics.depth_topic} could be used: {causes}")
+            table = _keep(Path(scratch, TABLE), folder, is_whole)
+            if not video.finish():
+                raise OSError(
+                    f"cannot write {folder / VIDEO} whole: is the disk full? Kept {table}"
+                )
+            return _keep(Path(scratch, VIDEO), folder, is_whole), table
+
+    def _play(self, table: "csv.DictWriter[str]", video: Video) -> bool:
+        """Says whether it reached the bag's end. A frame that cannot be used gets a row too."""
         topic = self.topics.depth_topic
-        cause = ""
-        rate = np.clip(self.bag.count(topic) / max(self.bag.duration, 1e-3), 1, 60)
-        with _table(folder / TABLE) as table, _video(folder / VIDEO, rate) as video:
-            messages = tqdm(self.bag.messages(topic), total=self.bag.count(topic), unit="frame")
-            try:
-                for message in messages:
-                    try:
-                        row = self._step(self.source(message), video)
-                    except ValueError as error:
-                        cause = explain(error)
-                        row = {"stamp": stamp_of(message), "status": cause}
-                    table.writerow({"version": VERSION, **row})
-                    self.statuses[row["status"]] += 1
-            except (KeyboardInterrupt, OSError) as error:
-                cause = f"ended early. {error}"
-                self.warning = cause
-            if not video.size:
-                raise ValueError(f"no frame of {topic} could be used: {cause}")
+        table.writeheader()
+        try:
+            for message in tqdm(
+                self.bag.messages(topic), total=self.bag.count(topic), unit="frame"
+            ):
+                try:
+                    row = self._step(self.source(message), video)
+                except ValueError as error:
+                    reason = Status.INPUT_BAD.name
+                    row = {"stamp": stamp_of(message), "status": explain(error), "reason": reason}
+                table.writerow({"version": VERSION, **row})
+                self.statuses[row["status"]] += 1
+        except (KeyboardInterrupt, OSError) as error:
+            _log.warning(f"ended early. {error}")
+            return False
+        finally:
+            for warning in filter(None, (self._mount_warning, self._colour_fault)):
+                _log.warning(warning)
+        return True
 
-    def _step(self, frame: DepthFrame, video: "_Video") -> dict[str, Any]:
+    def _step(self, frame: DepthFrame, video: Video) -> dict[str, Any]:
         pose = self.odometry.pose_at(frame.stamp)
         prior_output, prior_pose = self.guide(frame, pose)
-        if not self.odometry.is_known:
+        if not self.odometry.is_known or self._jumps.has_jumped(frame.stamp, pose):
             self.pilot.reset()
-        step = self.pilot.step(prior_output, frame, pose, prior_pose=prior_pose)
+        scanned = self.scanned(frame.stamp)
+        step = self.pilot.step(prior_output, frame, pose, prior_pose=prior_pose, obstacles=scanned)
         self._mount_check.update(frame)
-        self.warning = self.warning or self._mount_check.warning
+        self._mount_warning = self._mount_warning or self._mount_check.warning
         picture = frame_picture(frame, prior_output.samples, step.path, str(step.status))
-        if self._colour:
-            image = rgb_from(self._colour.nearest(frame.stamp))
-            size = (round(HEIGHT * image.shape[1] / image.shape[0]), HEIGHT)
-            image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-            picture = np.hstack([captioned(image, (f"{frame.stamp:.2f} s", INK)), picture])
-        video.add(picture)
-        length = arc_lengths(from_origin(step.path))[-1]
-        valid = np.mean(readings(frame.depth) > 0)
-        numbers = np.round([step.linear, step.angular, length, valid, *pose], 3).tolist()
-        values = [frame.stamp, str(step.status), *numbers]
-        return dict(zip(_COLUMNS[1:] + _COLUMNS_OF_POSE, values, strict=True))
+        video.add(np.hstack([*self._colour_panel(frame.stamp), picture]))
+        numbers = {
+            "linear": step.linear,
+            "angular": step.angular,
+            "path_length": arc_lengths(from_origin(step.path))[-1],
+            "valid_depth": np.mean(readings(frame.depth) > 0),
+            "clearance": self.pilot.clearance(step.path),
+            **pose._asdict(),
+        }
+        row = {name: round(float(value), 3) for name, value in numbers.items()}
+        return {"stamp": frame.stamp, "status": str(step.status), "reason": step.code.name, **row}
 
-
-class _Video:
-    """It takes the size of its first picture."""
-
-    def __init__(self, path: Path, rate: float) -> None:
-        self._path = path
-        self._rate = rate
-        self.writer = cv2.VideoWriter()
-        self.size: tuple[int, ...] = ()
-
-    def add(self, picture: Array) -> None:
-        if not self.size:
-            size = [side - side % 2 for side in picture.shape[1::-1]]
-            codec = cv2.VideoWriter.fourcc(*"mp4v")
-            if not self.writer.open(str(self._path), codec, self._rate, size):
-                raise OSError("this OpenCV cannot write MPEG-4 video")
-            self.size = tuple(size)
-        self.writer.write(cv2.cvtColor(cv2.resize(picture, self.size), cv2.COLOR_RGB2BGR))
-
-
-@contextmanager
-def _video(path: Path, rate: float) -> Iterator[_Video]:
-    with atomic_write(path) as scratch:
-        video = _Video(scratch, rate)
+    def _colour_panel(self, stamp: float) -> list[Array]:
+        """None at all if it cannot be read: the video does without."""
+        topic = self.topics.rgb_topic
+        if not topic:
+            return []
         try:
-            yield video
-        finally:
-            video.writer.release()
+            self._colour = self._colour or TopicCursor(self.bag, topic)
+            image = rgb_from(self._colour.nearest(stamp))
+        except (ValueError, OSError, StopIteration) as error:
+            self._colour_fault = f"the video lacks images of {topic}: {explain(error)}"
+            return []
+        size = (round(HEIGHT * image.shape[1] / image.shape[0]), HEIGHT)
+        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        return [captioned(image, (f"{stamp:.2f} s", INK))]
 
 
-@contextmanager
-def _table(path: Path) -> Iterator["csv.DictWriter[str]"]:
-    with atomic_write(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        table = csv.DictWriter(file, _COLUMNS + _COLUMNS_OF_POSE)
-        table.writeheader()
-        yield table
+def _keep(file: Path, folder: Path, is_whole: bool) -> Path:
+    """A part of a replay never replaces an earlier one."""
+    target = folder / file.name
+    if target.exists() and not is_whole:
+        target = target.with_stem(f"{target.stem}.partial")
+    return file.replace(target)

@@ -9,18 +9,21 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth import floor
-from pathlift_core.depth.calibration import Calibration
-from pathlift_core.depth.decoding import cloud_from, depth_from, rgb_from
+from pathlift_core.depth.calibration import Calibration, fitting
+from pathlift_core.depth.colour import rgb_from
+from pathlift_core.depth.decoding import cloud_from, depth_from
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.depth.lidar import LidarSettings, Projector, facing_ahead
 from pathlift_core.depth.stereo_rig import PAIRING_SLACK, StereoRig
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
 from pathlift_core.replay.odometry import BagOdometry
 
 DepthOf = Callable[[Any], tuple[Array, Camera]]
+CalibrationOf = Callable[[Any, tuple[int, ...]], Calibration]  # from a message and its shape
 _POINT_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))  # PointField's
 _LOOKS = 30  # frames in which the floor is looked for
 
@@ -29,18 +32,34 @@ class Source(Protocol):
     def __call__(self, message: Any) -> DepthFrame: ...
 
 
-def depth_images(lens: Calibration, raw: bool) -> DepthOf:
-    return lambda message: (lens.undistorted(depth_from(message), raw), lens.camera(raw))
+def calibrations(infos: TopicCursor) -> CalibrationOf:
+    """It may change during a recording."""
+    return lambda message, shape: fitting(infos.around(stamp_of(message)), shape)
+
+
+def fixed(lens: Calibration) -> CalibrationOf:
+    return lambda message, shape: lens
+
+
+def depth_images(calibration_of: CalibrationOf, raw: bool) -> DepthOf:
+    def depth_of(message: Any) -> tuple[Array, Camera]:
+        depth = depth_from(message)
+        lens = calibration_of(message, depth.shape)
+        return lens.undistorted(depth, raw), lens.camera(raw)
+
+    return depth_of
 
 
 def stereo_pairs(
-    rights: TopicCursor, rig: StereoRig, lenses: list[Calibration], raw: bool
+    rights: TopicCursor, rig: StereoRig, sides: list[CalibrationOf], raw: bool
 ) -> DepthOf:
     def depth_of(left: Any) -> tuple[Array, Camera]:
         right = rights.nearest(stamp_of(left))
         if abs(stamp_of(right) - stamp_of(left)) > PAIRING_SLACK:
             raise ValueError("no right image has this frame's stamp")
-        return rig.depth((rgb_from(left), rgb_from(right)), (lenses[0], lenses[1]), raw)
+        views = (rgb_from(left), rgb_from(right))
+        lenses = (sides[0](left, views[0].shape), sides[-1](right, views[1].shape))
+        return rig.depth(views, lenses, raw)
 
     return depth_of
 
@@ -63,20 +82,20 @@ def clouds(
     return frame_of
 
 
-def mount_from_floor(bag: Bag, topic: str, depth_of: DepthOf) -> Mount:
+def mount_from_floor(bag: Bag, topic: str, depth_of: DepthOf, rough_roll: float) -> Mount:
     """The median of what the first frames show."""
     seen = []
     cause = ""
     for message in islice(bag.messages(topic), _LOOKS):
         try:
-            mount = floor.estimate_mount(*depth_of(message))
-            seen.append((mount.z, mount.pitch, mount.roll))
+            mount = floor.estimate_mount(*depth_of(message), rough_roll)
+            seen.append((mount.z, mount.pitch, wrap_angle(mount.roll - rough_roll)))
         except ValueError as error:
             cause = str(error)
     if not seen:
         raise ValueError(f"TF does not place the camera, and {cause}: give --mount-z")
     z, pitch, roll = np.median(seen, axis=0)
-    return Mount(z=z, pitch=pitch, roll=roll)
+    return Mount(z=z, pitch=pitch, roll=wrap_angle(roll + rough_roll))
 
 
 def point_layout(cloud: Any) -> np.dtype[Any]:

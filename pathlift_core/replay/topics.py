@@ -1,12 +1,21 @@
 """Which of a bag's topics hold what."""
 
+import re
+
 from pydantic import Field
 
 from pathlift_core.common.settings import Settings
 from pathlift_core.depth.decoding import DEPTH_TYPES
+from pathlift_core.depth.image_messages import unzipped
 from pathlift_core.replay.bag import Bag
 
 IMAGES = ("Image", "CompressedImage")
+# Words that name a camera's streams, and not the camera.
+_STREAM = re.compile(
+    r"(aligned|camera|cam[01]|colou?r|compressed|data|depth|image|infra(red)?|ir|left|mono|preview"
+    r"|raw|rect|registered|rgbd?|right|sensor|stereo|to|zstd|_"
+    r"|(?<=sensor_)\d|(?<=depth_)\d|(?<=color_)\d|(?<=infra)\d)*"
+)
 _SIDES = (("left", "right"), ("infra1", "infra2"), ("cam0", "cam1"))
 
 
@@ -19,7 +28,7 @@ class Topics(Settings):
     odom_topic: str = Field(default="", description="Odometry; empty to find it, or to use TF")
 
 
-def find_topics(bag: Bag, asked: Topics) -> Topics:
+def find_topics(bag: Bag, asked: Topics, odom_frame: str) -> Topics:
     """Depth is preferred to a pair, and a pair to a cloud."""
     images = bag.topics(*IMAGES)
     clouds = bag.topics("PointCloud2")
@@ -39,13 +48,21 @@ def find_topics(bag: Bag, asked: Topics) -> Topics:
     right = _chosen(bag, asked.right_topic, [rights.get(depth, "")], IMAGES)
     if depth in pictures and not right:
         raise ValueError(f"{depth} is not depth; if it is a left image, give --right-topic")
-    words = set(depth.split("/"))
-    pictures.sort(key=lambda topic: (not _is_colour(topic), -len(words & set(topic.split("/")))))
+    if depth not in clouds:
+        pictures = [topic for topic in pictures if _may_share_a_camera(topic, depth)]
+    pictures.sort(
+        key=lambda topic: (
+            _camera_of(topic) != _camera_of(depth),
+            not _is_colour(topic),
+            topic != depth,
+        )
+    )
+    odometry = sorted(bag.topics("Odometry"), key=lambda topic: not _is_in(bag, topic, odom_frame))
     return Topics(
         depth_topic=depth,
         right_topic=right,
         rgb_topic=_chosen(bag, asked.rgb_topic, pictures, IMAGES),
-        odom_topic=_chosen(bag, asked.odom_topic, bag.topics("Odometry"), ("Odometry",)),
+        odom_topic=_chosen(bag, asked.odom_topic, odometry, ("Odometry",)),
     )
 
 
@@ -66,12 +83,29 @@ def _chosen(bag: Bag, asked: str, found: list[str], kinds: tuple[str, ...]) -> s
 
 
 def _holds_depth(bag: Bag, topic: str) -> bool:
-    if bag.kind(topic) == "CompressedImage":
-        return topic.endswith("compressedDepth")
-    encoding = bag.first(topic).encoding
+    if topic.endswith("compressedDepth"):
+        return True
+    try:
+        message = unzipped(bag.first(topic))
+    except (OSError, ValueError):
+        return False
+    encoding = message.format.partition(";")[0] if hasattr(message, "format") else message.encoding
     # Infrared and thermal cameras publish mono16 too.
     return encoding in DEPTH_TYPES and (encoding != "mono16" or "depth" in topic.lower())
 
 
+def _is_in(bag: Bag, topic: str, frame: str) -> bool:
+    return bool(bag.first(topic).header.frame_id.lstrip("/") == frame)
+
+
 def _is_colour(topic: str) -> bool:
     return "rgb" in topic.lower() or "color" in topic.lower()
+
+
+def _camera_of(topic: str) -> set[str]:
+    """The parts of its name that say which camera it is."""
+    return {part for part in topic.lower().split("/") if not _STREAM.fullmatch(part)}
+
+
+def _may_share_a_camera(topic: str, other: str) -> bool:
+    return _camera_of(topic) <= _camera_of(other) or _camera_of(other) <= _camera_of(topic)

@@ -11,6 +11,8 @@ from pathlift_core.geometry.uncertain_pose import UncertainPose
 
 _SHORTEST_EDGE = 0.02  # m that a turn on the spot counts as
 _NOMINAL_LENGTH = 0.5  # m, of an edge without a pose
+_NEIGHBOURHOOD = 4.0  # m along edges
+_SAME_SPOT = 0.6  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,7 @@ class Edge:
     end: int
     pose: UncertainPose | None = None  # of `end` in the body frame of `start`
     one_way: bool = False  # It may be driven only from `start` to `end`.
+    is_closed: bool = False  # The user forbids it.
 
     @property
     def length(self) -> float:
@@ -71,10 +74,34 @@ class RouteGraph:
         """For each keyframe that leads to `goal`: the metres left, and the edge to take."""
 
         def leads_to(edge: Edge, keyframe: int) -> bool:
-            return edge not in closed and (edge.end == keyframe or not edge.one_way)
+            is_open = not (edge.is_closed or edge in closed)
+            return is_open and (edge.end == keyframe or not edge.one_way)
 
         found = self._spread(goal, math.inf, leads_to)
         return {keyframe: (distance, edge) for keyframe, distance, edge in found}
+
+    def way(self, start: int, goal: int) -> list[Edge] | None:
+        """The edges of the shortest way, whether or not they may be driven."""
+        found = {
+            keyframe: edge for keyframe, _, edge in self._spread(goal, math.inf, lambda *_: True)
+        }
+        if start not in found:
+            return None
+        edges = []
+        while edge := found[start]:
+            edges.append(edge)
+            start = edge.other(start)
+        return edges
+
+    def edges_beside(self, edge: Edge, without: int | None = None) -> set[Edge]:
+        """That edge, and any other that passes the same spot but not the keyframe `without`."""
+        poses = self.around(edge.start, _NEIGHBOURHOOD)
+        if edge.end not in poses:
+            return {edge}
+        spot = (poses[edge.start].mean.position + poses[edge.end].mean.position) / 2
+        near = {n for n, pose in poses.items() if math.dist(pose.mean.position, spot) < _SAME_SPOT}
+        near -= {without}
+        return {edge, *(one for n in near for one in self._edges_at[n] if one.other(n) in near)}
 
     def _spread(
         self, origin: int, reach: float, may_use: Callable[[Edge, int], bool]

@@ -12,7 +12,8 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.io.files import read_image
+from pathlift_core.geometry.upright import upright
+from pathlift_core.io.files import read_image, read_picture
 from pathlift_core.routes.snapshot import Snapshot, shrunk
 
 _QUALITY = 72  # of a JPEG on disk
@@ -47,11 +48,13 @@ class Keyframe:
 
     @classmethod
     def of_image(cls, image: Array, camera: Camera | None, mount: Mount | None) -> "Keyframe":
+        if camera and mount:
+            image, camera, mount = upright(image, camera, mount)
         return cls(_encoded(shrunk(image), "JPEG", quality=_QUALITY_IN_MEMORY), camera, mount)
 
     def image(self) -> Array:
         """As uint8 RGB."""
-        return np.asarray(read_image(io.BytesIO(self.jpeg)).convert("RGB"))
+        return read_picture(io.BytesIO(self.jpeg))
 
     def depth(self) -> DepthFrame | None:
         if not (self.depth_png and self.depth_camera and self.depth_mount):

@@ -61,5 +61,5 @@ class Localiser:
         if not isinstance(seen, Observation):
             raise ValueError(f"seen must be an Observation, not {type(seen).__name__}")
         snapshot = Snapshot.of(seen)
-        self._route.assume_camera(snapshot.camera, snapshot.mount)
+        self._route.assume_camera(*seen.calibration())
         return snapshot

@@ -69,7 +69,7 @@ class MapMission:
         self._target = target  # the goal, or a keyframe to visit first
         self._replanner = Replanner(route.graph, target.keyframe)
         self._phase = _Phase.FOLLOWING
-        self._followed: Hypothesis | None = None
+        self.followed: Hypothesis | None = None
         self._look: _FullTurn | None = None
         self._since_look = math.inf  # m driven
         self._on_trial = 0.0  # m driven without a convincing fit
@@ -120,19 +120,27 @@ class MapMission:
             return PriorOutput(reason=Status.SEARCHING)
         return self._follow(hypothesis, line)
 
+    def way_from(self, keyframe: int) -> list[int]:
+        """The keyframes that it plans to pass."""
+        ways = self._replanner.ways
+        way = [keyframe] if keyframe in ways else []
+        while way and (edge := ways[way[-1]][1]):
+            way.append(edge.other(way[-1]))
+        return way
+
     def _choose(self) -> Hypothesis | None:
         """Among like places, it follows the one with the longest way left: that tests the rest."""
         contenders = self._poses.contenders()
-        if self._followed not in contenders or (len(contenders) > 1 and self._near_goal):
+        if self.followed not in contenders or (len(contenders) > 1 and self._near_goal):
             ways = self._verifier.ways
-            before = self._followed
-            self._followed = max(
+            before = self.followed
+            self.followed = max(
                 contenders, key=lambda one: ways.get(one.place.keyframe, (-1,))[0], default=None
             )
-            if self._followed is not before:
+            if self.followed is not before:
                 self._phase = _Phase.FOLLOWING
                 self._replanner.restart()
-        return self._followed
+        return self.followed
 
     def _choose_target(self, hypothesis: Hypothesis) -> None:
         turning_point = self._verifier.turning_point(hypothesis)

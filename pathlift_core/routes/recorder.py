@@ -1,6 +1,5 @@
 """Teaches a route map while the user drives."""
 
-import fcntl
 import logging
 import os
 from collections import deque
@@ -13,10 +12,12 @@ from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.routes.graph import Edge
 from pathlift_core.routes.joins import WINDOW, Drive, Joiner
 from pathlift_core.routes.keyframe import Keyframe
+from pathlift_core.routes.map_view import MapView
+from pathlift_core.routes.place_search import MapPose
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.scan_odometry import ScanOdometry
 from pathlift_core.routes.snapshot import Snapshot
-from pathlift_core.routes.storage import MapContents, MapFolder, is_route_map
+from pathlift_core.routes.storage import MapContents, MapFolder, is_route_map, locked
 from pathlift_core.types import Observation
 
 MAX_NAME_LENGTH = 200  # characters
@@ -38,7 +39,7 @@ class RouteRecorder:
         self.one_way = one_way
         self._spacing = spacing or KeyframeSpacing()
         self._folder = MapFolder(Path(folder).expanduser())
-        self._lock: int | None = _locked(self._folder.path)
+        self._lock: int | None = locked(self._folder.path)
         try:
             self.route = RouteMap(self._open())
         except BaseException:
@@ -46,6 +47,7 @@ class RouteRecorder:
             raise
         self._odometry = ScanOdometry()
         self._latest: Snapshot | None = None
+        self._pose: Pose | None = None  # of `_latest`, in odom
         self._is_saved = False  # `_latest` is a keyframe.
         self._has_odometry: bool | None = None
         self._saved_at = 0.0  # s
@@ -73,6 +75,7 @@ class RouteRecorder:
             self._moved = self._moved.compose(motion.step)
             is_due = self._spacing.is_due(Pose(), self._moved.mean)
         self._latest = snapshot
+        self._pose = seen.odometry
         self._is_saved = False
         if is_due or not self._drive.along:
             self._save()
@@ -93,6 +96,13 @@ class RouteRecorder:
         places[name] = number
         self._folder.write(places)
         self.route.places = places
+
+    def view(self) -> MapView | None:
+        """The map around the robot, in odom. None before the first keyframe."""
+        if not self._drive.along or self._pose is None:
+            return None
+        place = MapPose(len(self.route) - 1, self._moved)
+        return MapView.around(self.route, place, self._pose)
 
     def close(self) -> None:
         """Keep where the drive ended, and make its last joins."""
@@ -208,18 +218,6 @@ def checked_name(name: str) -> str:
     if not 0 < len(name) <= MAX_NAME_LENGTH or any(map(_is_unwritable, name)):
         raise ValueError(f"a place's name must be one line of 1 to {MAX_NAME_LENGTH} characters")
     return name
-
-
-def _locked(folder: Path) -> int:
-    """A descriptor that holds the folder against other recorders, until it closes."""
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        os.close(descriptor)
-        raise ValueError(f"another recorder is teaching the map {folder}") from error
-    return descriptor
 
 
 def _is_unwritable(character: str) -> bool:

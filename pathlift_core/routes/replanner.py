@@ -11,7 +11,6 @@ _PATIENCE = 15.0  # s without progress, in which the guard may find a way round
 _PROGRESS = 0.3  # m
 _WAIT = 8.0  # s, before the guard gets another try
 _RETRY = 4.0  # s
-_CLOSED_REACH = 0.6  # m along edges; another drive's track through the same spot is closed too
 
 
 class Replanner:
@@ -45,7 +44,7 @@ class Replanner:
         edge = line.obstructed_edge(submap.points.moved(pose.inverse()))
         if edge is None:
             return False
-        blocked = self._edges_beside(edge, keyframe)
+        blocked = self._graph.edges_beside(edge, without=keyframe)
         # What was closed earlier may have cleared, so it is tried again rather than nothing.
         for closed in (self._closed | blocked, blocked):
             ways = self._graph.ways_to(self._goal, closed)
@@ -55,13 +54,3 @@ class Replanner:
                 self.restart()
                 return False
         return (self._stuck - _PATIENCE) % (_WAIT + _RETRY) < _WAIT
-
-    def _edges_beside(self, edge: Edge, robot: int) -> set[Edge]:
-        """That edge, and any other that passes the same spot."""
-        poses = self._graph.around(edge.start, 4.0)
-        spot = (poses[edge.start].mean.position + poses[edge.end].mean.position) / 2
-        near = {
-            n for n, pose in poses.items() if math.dist(pose.mean.position, spot) < _CLOSED_REACH
-        }
-        near -= {robot}
-        return {edge, *(other for other in self._graph.edges if {other.start, other.end} <= near)}

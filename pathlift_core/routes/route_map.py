@@ -11,6 +11,7 @@ from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.uncertain_pose import UncertainPose
+from pathlift_core.geometry.upright import quarter_turns
 from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.routes.band_scan import BandScan
 from pathlift_core.routes.descriptors import load_descriptors
@@ -21,6 +22,7 @@ from pathlift_core.routes.snapshot import Snapshot
 from pathlift_core.routes.storage import MAX_KEYFRAMES, MapContents, MapFolder, is_route_map
 from pathlift_core.routes.submap import Submap
 
+HOME = "home"
 SUBMAP_REACH = 5.5  # m along edges
 _log = logging.getLogger(__name__)
 
@@ -36,9 +38,9 @@ class RouteMap:
         self.graph = contents.graph
         self.places = contents.places
         self.damage = contents.damage
-        self.index = PlaceIndex(load_descriptors(descriptor))
-        for keyframe in self.keyframes:
-            self.index.add(keyframe.image() if keyframe.jpeg else None)
+        self._name = "the topomap"  # for errors
+        self._descriptors = load_descriptors(descriptor)
+        self._index_images()
         # What is derived from the keyframes is made when first needed.
         self.snapshot = lru_cache(maxsize=64)(self._snapshot)
         self.scan = lru_cache(maxsize=1024)(self._scan)
@@ -54,7 +56,9 @@ class RouteMap:
         if not path.is_dir():
             raise ValueError(f"the map {path} is not a folder")
         if not is_route_map(path):
-            return cls.from_images(read_topomap(path), None, None, descriptor)
+            route = cls.from_images(read_topomap(path), None, None, descriptor)
+            route._name = f"the topomap {path}"
+            return route
         contents = MapFolder(path).read()
         for line in contents.damage:
             _log.warning(line)
@@ -108,21 +112,45 @@ class RouteMap:
         return next((known for known in self.places if _folded(known) == _folded(name)), None)
 
     def keyframe_of(self, name: str) -> int:
-        """A place's keyframe. An unknown name raises ValueError, which lists the known ones."""
+        """A place's keyframe. An unknown name raises ValueError, which lists the known ones.
+
+        Unless a place has that name, "home" is where teaching began.
+        """
         found = self.find_place(name)
+        if found is None and _folded(name) == HOME:
+            return 0
         if found is None:
             known = ", ".join(f'"{place}"' for place in self.places) or "none"
             raise ValueError(f'no place is called "{name:.200}". The map knows: {known}')
         return self.places[found]
 
+    def describe(self, keyframe: int) -> str:
+        """That keyframe in words, by the nearest named place."""
+        distances = self.graph.distances(keyframe)
+        named = [(distances[n], name) for name, n in self.places.items() if n in distances]
+        distance, name = min(named, default=(0.0, ""))
+        return f"keyframe {keyframe}" + (f', {distance:.1f} m from "{name}"' if name else "")
+
     def assume_camera(self, camera: Camera, mount: Mount) -> None:
         """A topomap does not say which camera took it, so it is taken to be the robot's."""
-        if self.keyframes and self.keyframes[0].camera is None:
-            try:
-                camera.check_proportions(self.keyframes[0].image())
-            except ValueError as error:
-                raise ValueError(f"the topomap is from another camera: {error}") from error
+        if not self.keyframes or self.keyframes[0].camera is not None:
+            return
+        try:
+            camera.check_proportions(self.keyframes[0].image())
+        except ValueError as error:
+            raise ValueError(f"{self._name} is from another camera: {error}") from error
+        if quarter_turns(camera, mount):
+            self.keyframes[:] = [
+                Keyframe.of_image(k.image(), camera, mount) for k in self.keyframes
+            ]
+            self._index_images()
+        else:
             self.keyframes[:] = [replace(k, camera=camera, mount=mount) for k in self.keyframes]
+
+    def _index_images(self) -> None:
+        self.index = PlaceIndex(self._descriptors)
+        for keyframe in self.keyframes:
+            self.index.add(keyframe.image() if keyframe.jpeg else None)
 
     def extend(self, keyframe: Keyframe | None, *edges: Edge) -> None:
         """Add to the map in memory. The recorder writes the same to disk."""

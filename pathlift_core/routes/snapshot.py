@@ -13,6 +13,7 @@ from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.depth.tilt import TiltEstimator
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.upright import upright
 from pathlift_core.priors.matching import View, ViewMaker
 from pathlift_core.routes.band_scan import BandScan, scan_of
 from pathlift_core.routes.paint_edges import paint_edges
@@ -39,8 +40,8 @@ class Snapshot:
     def of(cls, seen: Observation) -> "Snapshot":
         camera, mount = seen.calibration()
         has_depth = seen.depth is not None and seen.depth.is_in_metres
-        depth = _thinned(seen.depth) if seen.depth and has_depth else None
-        return cls(shrunk(seen.image), camera, mount, depth)
+        depth = _thinned(seen.depth.upright()) if seen.depth and has_depth else None
+        return cls(*upright(shrunk(seen.image), camera, mount), depth)
 
     @cached_property
     def scan(self) -> BandScan | None:

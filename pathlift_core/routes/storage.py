@@ -4,7 +4,9 @@ A keyframe's files are written first, and count only once `map.json` has been re
 lists them. So an interruption loses at most that keyframe.
 """
 
+import fcntl
 import json
+import os
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,11 +27,11 @@ from pathlift_core.routes.keyframe import Keyframe
 FORMAT = "pathlift-route-map"
 VERSION = 1
 INDEX = "map.json"
+BACKUP = "map.before-edit.json"
 KEYFRAMES = "keyframes"
 MAX_KEYFRAMES = 10_000
 _MAX_INDEX_BYTES = 30_000_000
 _MAX_FILE_BYTES = 1_000_000
-_LONGEST_MESSAGE = 300  # characters
 
 _AnyCamera = PinholeCamera | DoubleSphereCamera | EquirectangularCamera
 _Number = Annotated[float, Field(ge=-1e4, le=1e4)]
@@ -51,10 +53,12 @@ class _EdgeRecord(Settings):
     pose: _Triple | None = None
     covariance: tuple[_Triple, _Triple, _Triple] | None = None
     one_way: bool = False
+    closed: bool = False
 
     @classmethod
     def of(cls, edge: Edge) -> "_EdgeRecord":
         values = {"start": edge.start, "end": edge.end, "one_way": edge.one_way}
+        values["closed"] = edge.is_closed
         if edge.pose is None:
             return cls.model_validate(values)
         pose = np.round(edge.pose.mean, 4).tolist()
@@ -63,7 +67,7 @@ class _EdgeRecord(Settings):
 
     def edge(self) -> Edge:
         pose = self.pose and UncertainPose(Pose(*self.pose), np.array(self.covariance))
-        return Edge(self.start, self.end, pose, self.one_way)
+        return Edge(self.start, self.end, pose, self.one_way, is_closed=self.closed)
 
     @model_validator(mode="after")
     def _has_a_covariance(self) -> "_EdgeRecord":
@@ -100,6 +104,18 @@ def is_route_map(folder: Path) -> bool:
     return (folder / INDEX).is_file()
 
 
+def locked(folder: Path) -> int:
+    """A descriptor that holds the folder against other writers, until it closes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError as error:
+        os.close(descriptor)
+        raise ValueError(f"another recorder or editor has the map {folder} open") from error
+    return descriptor
+
+
 class MapFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -125,7 +141,15 @@ class MapFolder:
             keyframes = [*keyframes, self._write_keyframe(len(keyframes), keyframe)]
         records = [*self._index.edges, *map(_EdgeRecord.of, edges)]
         changes = {"places": dict(places), "keyframes": keyframes, "edges": records}
-        index = self._index.model_copy(update=changes)
+        self._commit(self._index.model_copy(update=changes))
+
+    def rewrite(self, places: dict[str, int], edges: list[Edge]) -> None:
+        """Replace the places and all the edges. The index as it was is kept beside it."""
+        write_durably(self.path / BACKUP, (self.path / INDEX).read_bytes())
+        changes = {"places": dict(places), "edges": list(map(_EdgeRecord.of, edges))}
+        self._commit(self._index.model_copy(update=changes))
+
+    def _commit(self, index: _Index) -> None:
         write_durably(self.path / INDEX, index.model_dump_json(exclude_none=True).encode())
         self._index = index
 
@@ -159,7 +183,7 @@ class MapFolder:
         try:
             return _Index.model_validate(content)
         except ValidationError as error:
-            raise ValueError(f"{path} is damaged: {explain(error)[:_LONGEST_MESSAGE]}") from error
+            raise ValueError(f"{path} is damaged: {explain(error)}") from error
 
     def _read_file(self, name: str, crc32: int | None, damage: list[str]) -> bytes:
         if crc32 is None:

@@ -8,7 +8,7 @@ from PIL import Image
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import canonicalise, from_origin, has_direction
-from pathlift_core.io.files import write_image
+from pathlift_core.io.files import check_writable, write_image
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.overview import draw_world
 from pathlift_core.sim.simulation import Simulation
@@ -26,6 +26,7 @@ class Animation:
     def __init__(self, simulation: Simulation, path: Path) -> None:
         if path.suffix.lower() not in _SUFFIXES:
             raise ValueError(f"the animation {path} must end in {' or '.join(_SUFFIXES)}")
+        check_writable(path.parent)
         self._simulation = simulation
         self.path = path
         self._pictures: list[Image.Image] = []

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import Settings, explain
 from pathlift_core.geometry.mount import rotation_about
-from pathlift_core.io.files import read_image, read_yaml
+from pathlift_core.io.files import read_picture, read_yaml
 from pathlift_core.sim.buildings import CEILING
 from pathlift_core.sim.surface import Surface
 from pathlift_core.sim.world import World
@@ -58,10 +58,7 @@ def load_map(path: Path) -> World:
 
 
 def _free_cells(description: _MapFile, image_path: Path) -> Array:
-    image = read_image(image_path)
-    if image.mode.startswith("I"):
-        raise ValueError(f"{image_path} has 16-bit pixels: save it with 8")
-    pixels = np.asarray(image.convert("RGBA"))
+    pixels = read_picture(image_path, "RGBA")
     grey = pixels[..., :3].mean(axis=-1)
     opaque = pixels[..., 3] == 255
     if description.mode == "raw":

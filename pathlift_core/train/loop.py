@@ -128,7 +128,8 @@ def _held_signals() -> Iterator[list[int]]:
     heard: list[int] = []
     handlers = {
         number: signal.signal(number, lambda number, _: heard.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN  # under nohup
     }
     try:
         yield heard

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import rotate
-from pathlift_core.io.files import atomic_write, read_image
+from pathlift_core.io.files import atomic_write, read_picture
 from pathlift_core.priors.learned.network import PolicyNetwork
 from pathlift_core.priors.learned.policy import shrunk
 from pathlift_core.train.trajectory_folder import POSES, TAUGHT, find_trajectories, read_poses
@@ -108,6 +108,6 @@ def _resized(paths: list[Path], size: tuple[int, int], cache: Path) -> Array:
                 scratch, "w+", np.uint8, (len(paths), *size[::-1], 3)
             )
             for index, path in enumerate(tqdm(paths, "Resizing")):
-                images[index] = shrunk(np.asarray(read_image(path).convert("RGB")), size)
+                images[index] = shrunk(read_picture(path), size)
             images.flush()
     return np.load(cache, mmap_mode="r")

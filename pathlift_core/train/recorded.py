@@ -106,7 +106,7 @@ class Collector:
         self._last = pose
         expert = points_at(way, EXPERT_REACH * progress_fractions())
         priors = islice(chain(answers, noisy_priors(way, 0.0, self._rng)), PRIORS_PER_FRAME)
-        frame = without_body(frame, self._robot.outline)
+        frame = without_body(frame.upright(), self._robot.outline)
         # A real frame has no perfect twin, so the guard's cleaned and levelled points stand in.
         space = FreeSpace(
             frame, DepthObservation(frame, self._robot, self._tilt, GuardSettings()).points()

@@ -9,13 +9,13 @@ from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import from_origin, resample
 
-ColourCamera = tuple[int, int, int]
-PRIOR: ColourCamera = (225, 50, 190)
-PATH: ColourCamera = (0, 190, 70)
-INK: ColourCamera = (45, 45, 50)
-FAINT: ColourCamera = (175, 175, 180)
-PAPER: ColourCamera = (248, 248, 246)
-OBSTACLE: ColourCamera = (240, 120, 30)
+Colour = tuple[int, int, int]
+PRIOR: Colour = (225, 50, 190)
+PATH: Colour = (0, 190, 70)
+INK: Colour = (45, 45, 50)
+FAINT: Colour = (175, 175, 180)
+PAPER: Colour = (248, 248, 246)
+OBSTACLE: Colour = (240, 120, 30)
 PANEL_HEIGHT = 240  # px
 _SPARSE = 0.1  # share of the pixels
 _FARTHEST_SHADE = 6.0  # m
@@ -56,18 +56,18 @@ class TopView:
         self._middle = np.array(size) / 2
         self._scale = size[1] / metres_high
 
-    def line(self, polyline: Array, colour: ColourCamera, thickness: int = 2) -> None:
+    def line(self, polyline: Array, colour: Colour, thickness: int = 2) -> None:
         draw_line(self.image, self._pixels(polyline), colour, thickness)
 
-    def segments(self, segments: Array, colour: ColourCamera) -> None:
+    def segments(self, segments: Array, colour: Colour) -> None:
         cv2.polylines(self.image, list(self._pixels(segments).astype(np.int32)), False, colour)
 
-    def dots(self, points: Array, colour: ColourCamera) -> None:
+    def dots(self, points: Array, colour: Colour) -> None:
         pixels = self._pixels(points).astype(np.intp)
         pixels = pixels[((pixels >= 0) & (pixels < 2 * self._middle)).all(axis=1)]
         self.image[pixels[:, 1], pixels[:, 0]] = colour
 
-    def circle(self, centre: Array, radius: float, colour: ColourCamera) -> None:
+    def circle(self, centre: Array, radius: float, colour: Colour) -> None:
         angles = np.linspace(0, 2 * np.pi, 40)
         self.line(centre + radius * np.column_stack([np.cos(angles), np.sin(angles)]), colour, 1)
 
@@ -75,12 +75,12 @@ class TopView:
         return self._middle - self._scale * (points - self._centre)[..., ::-1]
 
 
-def draw_line(image: Array, pixels: Array, colour: ColourCamera, thickness: int) -> None:
+def draw_line(image: Array, pixels: Array, colour: Colour, thickness: int) -> None:
     fixed_point = (pixels * 2**_SUBPIXEL_BITS).astype(np.int32)
     cv2.polylines(image, [fixed_point], False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
-def captioned(panel: Array, *words: tuple[str, ColourCamera]) -> Array:
+def captioned(panel: Array, *words: tuple[str, Colour]) -> Array:
     """The panel under a strip of coloured words."""
     strip = np.full((24, panel.shape[1], 3), PAPER, np.uint8)
     left = 6

@@ -14,6 +14,7 @@ _FLOOR = (222, 222, 222)
 
 
 def frame_picture(frame: DepthFrame, priors: Array, path: Array, caption: str = "depth") -> Array:
+    frame = frame.upright()
     view = drawing.camera_panel(drawing.shade_depth(frame), frame.camera, frame.mount, path, HEIGHT)
     top = drawing.TopView(np.array([1.6, 0]), 4.0, (HEIGHT, HEIGHT))
     points = frame.points()

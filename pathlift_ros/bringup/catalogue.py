@@ -8,6 +8,7 @@ from pathlift_core.control.tracker import TrackerSettings
 from pathlift_core.depth.stereo_rig import StereoSettings
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import PlannerSettings
+from pathlift_core.replay.incident import IncidentSettings
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_ros.inputs.camera_input import ImageSettings
 from pathlift_ros.inputs.frames import FrameSettings
@@ -34,6 +35,7 @@ SECTIONS: list[Section] = [
     ("Lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
     ("The guard: lifter", "guard.", [GuardSettings]),
     ("Scanners beside the camera: lifter", "obstacles.", [ObstacleSettings]),
+    ("Incidents: lifter", "incidents.", [IncidentSettings]),
     ("Stereo", "", [StereoSettings, ThreadSettings]),
     ("Lidar", "", [LidarNodeSettings]),
     ("Tracker", "", [CommandSettings, ControllerSettings, TrackerSettings]),

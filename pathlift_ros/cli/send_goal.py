@@ -28,10 +28,29 @@ def main() -> int:
     goal_kinds = parser.add_mutually_exclusive_group(required=True)
     goal_kinds.add_argument("image", nargs="?", type=Path)
     goal_kinds.add_argument("--explore", action="store_true", help="With no goal, until Ctrl-C")
-    goal_kinds.add_argument("--place", default="", help="A name on the route map")
+    goal_kinds.add_argument("--place", nargs="+", default=[], help="Names on the map, in turn")
+    goal_kinds.add_argument(
+        "--home",
+        dest="place",
+        action="store_const",
+        const=["home"],
+        help='The place "home", or else where teaching began',
+    )
+    parser.add_argument("--patrol", action="store_true", help="Repeat the places until Ctrl-C")
+    parser.add_argument("--wait", type=float, default=0.0, help="At each place, s (default: 0)")
+    parser.add_argument(
+        "--skip-unreachable", action="store_true", help="Go on to the next place, and do not end"
+    )
     parser.add_argument("--start", default="", help="The place where the robot is thought to be")
     args = parser.parse_args(remove_ros_args()[1:])
-    goal = Navigate.Goal(explore=args.explore, place=args.place, start=args.start)
+    goal = Navigate.Goal(
+        explore=args.explore,
+        places=args.place,
+        patrol=args.patrol,
+        wait=args.wait,
+        skip_unreachable=args.skip_unreachable,
+        start=args.start,
+    )
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # A cancellation must still go out.
     try:
         if args.image:
@@ -60,7 +79,7 @@ def _follow(node: Node, goal: Navigate.Goal) -> int:
         feedback = message.feedback
         line = f"{feedback.progress:4.0%}  {feedback.reason}"
         if math.isfinite(feedback.distance_left):
-            line += f", {feedback.distance_left:.0f} m to go"
+            line += f", {feedback.distance_left:.0f} m to go to {feedback.place}"
         if line != printed[0]:
             printed[0] = line
             print(line, flush=True)

@@ -1,26 +1,22 @@
 """Image and CameraInfo messages to and from arrays and camera models."""
 
 import array
+import io
 from typing import TypeAlias
 
 import numpy as np
+from PIL import Image as PillowImage
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.depth import decoding
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.geometry.cameras import Camera
 from pathlift_ros import topics
 
 AnyImage: TypeAlias = Image | CompressedImage
-
-
-def rgb_from(message: AnyImage) -> Array:
-    if isinstance(message, Image) and message.encoding not in decoding.COLOUR_LAYOUTS:
-        return _convert_with_cv_bridge(message)
-    return decoding.rgb_from(message)
+_THUMBNAIL = (320, 320)  # px, at most
 
 
 def image_message(pixels: Array, header: Header) -> Image:
@@ -33,6 +29,15 @@ def image_message(pixels: Array, header: Header) -> Image:
         step=pixels[0].nbytes,
         data=array.array("B", pixels.tobytes()),  # rclpy would check plain bytes one by one.
     )
+
+
+def thumbnail_message(pixels: Array, header: Header) -> CompressedImage:
+    """A small JPEG of uint8 RGB."""
+    picture = PillowImage.fromarray(np.ascontiguousarray(pixels))
+    picture.thumbnail(_THUMBNAIL)
+    file = io.BytesIO()
+    picture.save(file, "JPEG")
+    return CompressedImage(header=header, format="jpeg", data=array.array("B", file.getvalue()))
 
 
 def camera_message(camera: Camera, header: Header, baseline: float = 0.0) -> CameraInfo:
@@ -51,12 +56,3 @@ class CameraOutput:
     def publish(self, pixels: Array, camera: Camera, header: Header, baseline: float = 0.0) -> None:
         self._infos.publish(camera_message(camera, header, baseline))
         self._images.publish(image_message(pixels, header))
-
-
-def _convert_with_cv_bridge(message: Image) -> Array:
-    try:
-        from cv_bridge import CvBridge
-
-        return CvBridge().imgmsg_to_cv2(message, "rgb8")
-    except Exception as error:  # It is missing, or raises one of its several kinds of error.
-        raise ValueError(f"cv_bridge cannot convert {message.encoding!r}: {error}") from error

@@ -9,7 +9,7 @@ from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from pathlift_core.common.settings import Settings
-from pathlift_core.depth.calibration import Calibration, is_raw
+from pathlift_core.depth.calibration import Calibration, fitting, is_raw
 from pathlift_core.depth.decoding import depth_from
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.cameras import Camera
@@ -43,27 +43,31 @@ class CameraInfoSubscriber:
         self.is_raw = (
             is_raw(self.image_topic) if stated.images == "by_name" else stated.images == "raw"
         )
-        self._info: CameraInfo | None = None
+        self._by_size: dict[tuple[int, int], CameraInfo] = {}  # the latest of each, oldest first
         self._infos = node.create_subscription(
             CameraInfo, info_topic, self._on_info, topics.NEWEST_READING
         )
 
-    def calibration(self) -> Calibration:
-        if self._info is None:
+    def calibration(self, shape: tuple[int, ...] = ()) -> Calibration:
+        """The latest; or, just after a change of size, the one that fits an image of this shape."""
+        if not self._by_size:
             raise InputPending(f"waiting for {self._infos.topic_name}")
-        return Calibration.from_info(self._info)
+        return fitting(reversed(self._by_size.values()), shape)
 
-    def model(self) -> Camera:
-        return self.calibration().camera(self.is_raw)
+    def model(self, shape: tuple[int, ...] = ()) -> Camera:
+        return self.calibration(shape).camera(self.is_raw)
 
     def depth_frame(self, image: AnyImage, mount: Mount) -> DepthFrame:
         """For a depth image of this topic."""
-        lens = self.calibration()
-        depth = lens.undistorted(depth_from(image), self.is_raw)
+        depth = depth_from(image)
+        lens = self.calibration(depth.shape)
+        depth = lens.undistorted(depth, self.is_raw)
         return DepthFrame(depth, lens.camera(self.is_raw), mount, seconds(image.header.stamp))
 
     def _on_info(self, message: CameraInfo) -> None:
-        self._info = message
+        size = (message.width, message.binning_x)
+        others = [entry for entry in self._by_size.items() if entry[0] != size]
+        self._by_size = dict([*others[-1:], (size, message)])
 
 
 def subscribe_to_images(

@@ -8,11 +8,11 @@ from rclpy.node import Node
 from sensor_msgs.msg import LaserScan, PointCloud2
 from std_msgs.msg import Header
 
-from pathlift_core.common.arrays import Array
+from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.common.settings import explain
 from pathlift_core.control.input_monitor import InputMonitor
 from pathlift_core.depth.decoding import cloud_from
-from pathlift_core.depth.lidar import Cloud
+from pathlift_core.depth.lidar import FAR_AWAY, Cloud
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose
 from pathlift_ros.conversions.messages import seconds, stamp_at
@@ -45,6 +45,14 @@ def cloud_of(message: PointCloud2 | LaserScan) -> Cloud:
     return cloud_from(message, layout, stamp)
 
 
+def _sees_nothing(message: PointCloud2 | LaserScan) -> bool:
+    """In an open space, a sound scanner gives the same reading everywhere."""
+    try:
+        return bool((lengths(cloud_of(message).points) > FAR_AWAY / 2).all())
+    except ValueError:
+        return False
+
+
 def cloud_message(points: Array, header: Header) -> PointCloud2:
     from sensor_msgs_py.point_cloud2 import create_cloud_xyz32
 
@@ -70,7 +78,7 @@ class CloudSubscriber:
         self._use = use
         self._to_body = frames.scanner(mount_prefix)
         self._held: PoseWaitQueue[tuple[Cloud, str]] = PoseWaitQueue(node, self._on_cloud, source)
-        SensorSubscriber(node, kind, source, self._on_message, frames)
+        SensorSubscriber(node, kind, source, self._on_message, frames, _sees_nothing)
 
     def _on_message(self, message: PointCloud2 | LaserScan) -> None:
         try:

@@ -1,6 +1,7 @@
 """Where the robot and its cameras are: from TF, or from parameters and the odom topic."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 from builtin_interfaces.msg import Time
@@ -11,7 +12,13 @@ from rclpy.node import Node
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.control.timing import on_another_clock
-from pathlift_core.geometry.conversions import matrix_from, mount_from, pose_from
+from pathlift_core.geometry.conversions import (
+    TransformTree,
+    body_pose_from,
+    matrix_from,
+    mount_from,
+    pose_from,
+)
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.pose_history import PoseHistory
@@ -56,6 +63,7 @@ class FixedFrames:
         if has_camera:
             self._mount = declare(node, Mount, "mount.")
         self._history = PoseHistory()
+        self._tree: TransformTree | None = None
         self._odom = node.create_subscription(
             Odometry, topics.ODOM, self._on_odometry, topics.RECENT_READINGS
         )
@@ -84,7 +92,28 @@ class FixedFrames:
 
     def _on_odometry(self, message: Odometry) -> None:
         pose = message.pose.pose
-        self._history.add(seconds(message.header.stamp), pose_from(pose.position, pose.orientation))
+        body = body_pose_from(
+            pose.position, pose.orientation, self._body_in(message.child_frame_id)
+        )
+        self._history.add(seconds(message.header.stamp), body)
+
+    def _body_in(self, child: str) -> Array | None:
+        """Odometry may track a camera, which only TF can place on the body."""
+        if child in ("", self.names.base_frame, "base_link"):
+            return None
+        if self._tree is None:
+            self._tree = TransformTree(self.names.odom_frame)
+            with suppress(ImportError):
+                from tf2_msgs.msg import TFMessage
+
+                self._node.create_subscription(
+                    TFMessage, "/tf_static", self._tree.add, topics.ALL_LATCHED
+                )
+        body = self._tree.body_in(child, self.names.base_frame)
+        if body is None:
+            text = f"odometry tracks {child}, which TF does not place: it is taken to be the body"
+            self._node.get_logger().warning(text, throttle_duration_sec=60.0)
+        return body
 
 
 class TfFrames:

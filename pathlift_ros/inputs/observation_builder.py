@@ -7,15 +7,16 @@ from dataclasses import replace
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
 
+from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.types import Observation
 from pathlift_ros import topics
-from pathlift_ros.conversions.images import AnyImage, rgb_from
+from pathlift_ros.conversions.images import AnyImage
 from pathlift_ros.conversions.messages import seconds
 from pathlift_ros.health import monitor
 from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, ImageSettings, image_type
-from pathlift_ros.inputs.frames import Frames, InputPending
+from pathlift_ros.inputs.frames import Frames, InputPending, TfFrames
 from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
 from pathlift_ros.parameters.declaration import declare
 
@@ -49,12 +50,18 @@ class ObservationBuilder:
             SensorSubscriber(node, kind, source, self._depth_images.append, None)
 
     def image_only(self, image: AnyImage) -> Observation:
-        return Observation(rgb_from(image), None, None, stamp=seconds(image.header.stamp))
+        """With the mount if TF happens to give it, as that says which way up the image is."""
+        mount = None
+        if isinstance(self._frames, TfFrames):
+            with suppress(InputPending, ValueError):
+                mount = self._frames.mount(image.header.frame_id)
+        return Observation(rgb_from(image), None, mount, stamp=seconds(image.header.stamp))
 
     def with_camera(self, image: AnyImage) -> Observation:
-        camera = self._colour_lens.model()
+        pixels = rgb_from(image)
+        camera = self._colour_lens.model(pixels.shape)
         mount = self._frames.mount(image.header.frame_id)
-        return Observation(rgb_from(image), camera, mount, stamp=seconds(image.header.stamp))
+        return Observation(pixels, camera, mount, stamp=seconds(image.header.stamp))
 
     def with_pose_and_depth(self, image: AnyImage) -> Observation:
         self.subscribe_to_depth()

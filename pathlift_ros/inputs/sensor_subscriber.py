@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from rclpy.node import Node
@@ -17,9 +18,27 @@ from pathlift_ros.inputs.frames import Frames, InputPending
 _MATCH_PERIOD = 0.5  # s
 
 
-class SensorSubscriber:
+class MatchedSubscription:
     """Reliable while all its writers are: best effort loses about half of all VGA images."""
 
+    def __init__(self, node: Node, kind: type, name: str, use: Callable[[Any], None]) -> None:
+        self._node = node
+        self._subscribe = partial(node.create_subscription, kind, name, use)
+        self._qos = topics.NEWEST_READING
+        self._subscription = self._subscribe(self._qos)
+        node.create_timer(_MATCH_PERIOD, self._match_writers, clock=STEADY)
+
+    def _match_writers(self) -> None:
+        writers = self._node.get_publishers_info_by_topic(self._subscription.topic_name)
+        offered = {writer.qos_profile.reliability for writer in writers}
+        qos = topics.NEWEST if offered == {ReliabilityPolicy.RELIABLE} else topics.NEWEST_READING
+        if writers and qos is not self._qos:
+            self._node.destroy_subscription(self._subscription)
+            self._qos = qos
+            self._subscription = self._subscribe(qos)
+
+
+class SensorSubscriber:
     def __init__(
         self,
         node: Node,
@@ -27,37 +46,24 @@ class SensorSubscriber:
         source: InputMonitor,
         use: Callable[[Any], None],
         frames: Frames | None,
+        is_blank: Callable[[Any], bool] = lambda message: False,
     ) -> None:
-        """With no `frames`, it cannot tell that a sensor has frozen."""
-        self._node = node
-        self._kind = kind
+        """With no `frames`, it cannot tell that a sensor has frozen. A blank reading may repeat."""
         self._source = source
         self._use = use
         self._frames = frames
+        self._is_blank = is_blank
         self._freeze = FreezeCheck()
-        self._qos = topics.NEWEST_READING
-        self._subscription = node.create_subscription(
-            kind, source.name, self._on_message, self._qos
-        )
-        node.create_timer(_MATCH_PERIOD, self._match_writers, clock=STEADY)
-
-    def _match_writers(self) -> None:
-        node = self._node
-        writers = node.get_publishers_info_by_topic(self._source.topic)
-        offered = {writer.qos_profile.reliability for writer in writers}
-        qos = topics.NEWEST if offered == {ReliabilityPolicy.RELIABLE} else topics.NEWEST_READING
-        if writers and qos is not self._qos:
-            node.destroy_subscription(self._subscription)
-            self._qos = qos
-            name = self._source.name
-            self._subscription = node.create_subscription(self._kind, name, self._on_message, qos)
+        MatchedSubscription(node, kind, source.name, self._on_message)
 
     def _on_message(self, message: Any) -> None:
         if not self._source.admit(seconds(message.header.stamp)):
             return
         with suppress(InputPending):
             content = message.data if hasattr(message, "data") else message.ranges
-            if self._frames and self._freeze.is_frozen(content, self._frames.latest_pose()[1]):
+            frames = self._frames
+            is_repeated = frames and self._freeze.is_frozen(content, frames.latest_pose()[1])
+            if is_repeated and not self._is_blank(message):
                 self._source.skip(
                     f"{self._source.topic} is frozen: the robot moves, and it repeats"
                 )

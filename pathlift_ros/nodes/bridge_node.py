@@ -120,7 +120,7 @@ class BridgeNode(Node):
             goals.send(FollowPath.Goal(path=path, controller_id=self._settings.controller_id))
 
     def _on_prior(self, prior: msg.Prior) -> None:
-        if prior.code in (Status.CANCELLED.name, Status.NO_GOAL.name):
+        if prior.idle or prior.code in (Status.CANCELLED.name, Status.NO_GOAL.name):
             self._goals.cancel()
 
     def _check(self) -> None:

@@ -8,12 +8,13 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 import pathlift_ros.msg as msg
-from pathlift_core import DepthFrame, Robot
+from pathlift_core import Robot
 from pathlift_core.common.settings import Settings, explain
 from pathlift_core.control.timing import TimeJumpCheck
 from pathlift_core.depth.floor import MountCheck
 from pathlift_core.lift.lifter import Lifter, LifterSettings
 from pathlift_core.planner import Planner, PlannerSettings
+from pathlift_core.replay.incident import Moment
 from pathlift_core.safety.plausibility import JumpCheck
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.types import Plan, PriorOutput, Status, joined
@@ -29,6 +30,7 @@ from pathlift_ros.inputs.obstacle_inputs import subscribe_to_scanners
 from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
 from pathlift_ros.inputs.prior_input import PriorInput
 from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
+from pathlift_ros.outputs.incident_output import IncidentOutput
 from pathlift_ros.outputs.plan_output import PlanOutput
 from pathlift_ros.parameters.declaration import declare
 
@@ -48,14 +50,14 @@ class LifterNode(Node):
         robot = declare(self, Robot, "robot.")
         planning = declare(self, PlannerSettings)
         guard = declare(self, GuardSettings, "guard.")
+        lifter = declare(self, LifterSettings)
         prior_timeout = declare(self, PriorAgeSettings).prior_timeout
         image_settings = declare(self, ImageSettings)
         self._frames = declare_frames(self, has_camera=True)
         names = self._frames.names
 
         # The core
-        lifter = Lifter.load(**dict(declare(self, LifterSettings)))
-        self._planner = Planner(robot, lifter, planning, guard)
+        self._planner = Planner(robot, Lifter.load(**dict(lifter)), planning, guard)
         self._time_jumps = TimeJumpCheck()
         self._pose_jumps = JumpCheck(robot)
         self._mount_check = MountCheck()
@@ -66,6 +68,9 @@ class LifterNode(Node):
         self._plans = self.create_publisher(msg.Plan, topics.PLAN, topics.NEWEST)
         self._views = PlanOutput(self, robot.outline, names.odom_frame)
         self._health = HealthReporter(self)
+        self._incidents = IncidentOutput(
+            self, robot=robot, planner=planning, guard=guard, weights=lifter.weights
+        )
 
         # Inputs
         self._depth = self._health.watch(topics.DEPTH_IMAGE, planning.plan_lifetime)
@@ -78,6 +83,10 @@ class LifterNode(Node):
         self._prior = PriorInput(self._health, prior_timeout, names.base_frame, self._stop)
         subscribe_to_scanners(self._health, self._frames, robot, self._planner)
         self.create_timer(_CHECK_PERIOD, self._check)
+
+    def destroy_node(self) -> None:
+        self._incidents.close()
+        super().destroy_node()
 
     def _forget(self) -> None:
         self._planner.reset()
@@ -96,19 +105,21 @@ class LifterNode(Node):
     def _on_depth(self, image: AnyImage) -> None:
         try:
             with self._health.timed():
-                frame, plan = self._plan(image)
+                moment = self._plan(image)
+            plan = moment.plan
         except ValueError as error:
-            frame = None
+            moment = None
             plan = Plan.stop(f"{self._depth.topic}: {explain(error)}")
             self._depth.reject(plan.reason)
         self._depth_stamp = image.header.stamp
         self._publish(plan)
-        if frame:  # It takes longer than the plan, so it comes after.
-            self._mount_check.update(frame)
+        if moment:  # This takes time, so it comes after the plan.
+            self._incidents.add(moment)
+            self._mount_check.update(moment.frame)
             self._health.warning = self._mount_check.warning
         self._views.publish_debug(plan, self._planner.debug, seconds(image.header.stamp))
 
-    def _plan(self, image: AnyImage) -> tuple[DepthFrame, Plan]:
+    def _plan(self, image: AnyImage) -> Moment:
         stamp = seconds(image.header.stamp)
         mount = self._frames.mount(image.header.frame_id)
         pose = self._frames.pose_at(image.header.stamp)
@@ -124,7 +135,7 @@ class LifterNode(Node):
             self._depth.reject(fault)
         else:
             self._depth.accept(stamp)
-        return frame, plan
+        return Moment(frame, pose, prior_output, prior_pose, self._planner.scanned(), plan)
 
     def _publish(self, plan: Plan) -> None:
         """Any failed input turns it into a stop."""

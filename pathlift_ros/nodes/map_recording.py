@@ -3,15 +3,13 @@
 Joining two drives can take seconds, so the map is written in a thread, and frames queue for it.
 """
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
-from threading import Semaphore
+from itertools import count
 
 from builtin_interfaces.msg import Time
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
-from rclpy.task import Future
+from sensor_msgs.msg import Joy
 from std_srvs.srv import Trigger
 
 import pathlift_ros.msg as msg
@@ -28,39 +26,49 @@ from pathlift_ros.inputs.frames import declare_frames
 from pathlift_ros.inputs.observation_builder import ObservationBuilder
 from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
 from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
+from pathlift_ros.outputs.map_output import MapOutput
 from pathlift_ros.srv import NamePlace
+from pathlift_ros.worker import Worker
 
 _IMAGE_TIMEOUT = 1.0  # s
 _QUEUE_LENGTH = 120  # frames, which is 30 s
 _DEPTH_PATIENCE = 8  # frames that the first keyframe waits for depth
+_LOG_EVERY = 10  # keyframes
 
 
 class MapRecording:
-    def __init__(self, node: Node, recorder: RouteRecorder) -> None:
-        self._node = node
+    def __init__(self, node: Node, recorder: RouteRecorder, name_button: int) -> None:
+        self._log = node.get_logger()
         self._recorder = recorder
-        self._worker = ThreadPoolExecutor(max_workers=1)
-        self._room = Semaphore(_QUEUE_LENGTH)
+        self._name_button = name_button
+        self._worker = Worker(node)
         self._periods = FrameBuffer[None](PRIOR_PERIOD, 1)
         self._patience = _DEPTH_PATIENCE
         self._is_stopped = False
+        self._is_pressed = False
         self._write_error = ""
-
         frames = declare_frames(node, has_camera=True)
+
+        # Outputs
         self._health = HealthReporter(node)
+        self._progress = node.create_publisher(msg.Teaching, topics.TEACHING, topics.NEWEST)
+        self._views = MapOutput(node, topics.VIEW_TEACHING, frames.names.odom_frame)
+
+        # Inputs
         self._images = self._health.watch(topics.RGB_IMAGE, _IMAGE_TIMEOUT)
         self._observations = ObservationBuilder(node, frames)
         self._observations.subscribe_to_depth()
         queue = PoseWaitQueue(node, self._on_image, self._images)
         SensorSubscriber(node, image_type(node, topics.RGB_IMAGE), self._images, queue.add, frames)
-        self._progress = node.create_publisher(msg.Teaching, topics.TEACHING, topics.NEWEST)
-        waiting = ReentrantCallbackGroup()  # Frames go on coming while a request is in the queue.
+        waiting = self._worker.waiting
         node.create_service(NamePlace, topics.NAME_PLACE, self._on_name, callback_group=waiting)
         node.create_service(Trigger, topics.STOP_TEACHING, self._on_stop, callback_group=waiting)
+        if name_button >= 0:
+            node.create_subscription(Joy, topics.JOY, self._on_joy, topics.RECENT_READINGS)
 
     def close(self) -> None:
-        self._worker.shutdown()
-        self._recorder.close()
+        self._worker.finish()
+        self._log.info(self._finish())
 
     def _on_image(self, image: AnyImage) -> None:
         stamp = seconds(image.header.stamp)
@@ -81,42 +89,58 @@ class MapRecording:
 
     def _enqueue(self, seen: Observation, stamp: Time) -> str:
         """Returns what the user should be warned of, if anything."""
-        if not self._room.acquire(blocking=False):
+        if len(self._worker) >= _QUEUE_LENGTH:
             return "the recorder has fallen behind, and drops frames: stand still for a while"
-        self._worker.submit(self._record, seen, stamp)
+        self._worker.submit(partial(self._record, seen, stamp), self._on_recorded)
         return self._write_error or ("" if seen.depth else "no depth comes: this stretch has none")
 
     def _record(self, seen: Observation, stamp: Time) -> None:
-        self._write_error = _error_of(partial(self._recorder.add, seen))
-        self._room.release()
         route = self._recorder.route
-        progress = msg.Teaching(stamp=stamp, keyframes=len(route), places=list(route.places))
-        self._progress.publish(progress)
+        before = len(route)
+        try:
+            self._recorder.add(seen)
+        finally:
+            progress = msg.Teaching(stamp=stamp, keyframes=len(route), places=list(route.places))
+            self._progress.publish(progress)
+        self._views.publish(seen.stamp, self._recorder.view)
+        if len(route) > before and before % _LOG_EVERY == 0:
+            self._log.info(f"recorded {route.describe(before)}")
+
+    def _on_recorded(self, done: Future[None]) -> None:
+        error = done.exception()
+        self._write_error = explain(error) if isinstance(error, Exception) else ""
+
+    def _on_joy(self, joy: Joy) -> None:
+        was_pressed = self._is_pressed
+        self._is_pressed = any(joy.buttons[self._name_button : self._name_button + 1])
+        if self._is_pressed and not was_pressed:
+            self._worker.submit(self._name_by_number, self._on_recorded)
+
+    def _name_by_number(self) -> None:
+        names = (f"place {number}" for number in count(1))
+        self._name(next(name for name in names if not self._recorder.route.find_place(name)))
+
+    def _name(self, name: str) -> None:
+        self._recorder.name(name)
+        self._log.info(f'named keyframe {len(self._recorder.route) - 1} "{name.strip()}"')
 
     async def _on_name(
         self, request: NamePlace.Request, answer: NamePlace.Response
     ) -> NamePlace.Response:
-        answer.message = await self._in_turn(partial(self._recorder.name, request.name))
-        answer.success = not answer.message
+        answer.success, answer.message = await self._worker.outcome_of(
+            partial(self._name, request.name)
+        )
         return answer
 
     async def _on_stop(self, _: Trigger.Request, answer: Trigger.Response) -> Trigger.Response:
         self._is_stopped = True
         self._health.warning = ""
-        answer.message = await self._in_turn(self._recorder.close)
-        answer.success = not answer.message
+        answer.success, answer.message = await self._worker.outcome_of(self._finish)
         return answer
 
-    def _in_turn(self, work: Callable[[], None]) -> Future:
-        """After the frames in the queue. The result is the error's text, or empty."""
-        done = Future(executor=self._node.executor)
-        self._worker.submit(lambda: done.set_result(_error_of(work)))
-        return done
-
-
-def _error_of(work: Callable[[], None]) -> str:
-    try:
-        work()
-    except Exception as error:  # A thread would swallow it.
-        return explain(error)
-    return ""
+    def _finish(self) -> str:
+        self._recorder.close()
+        route = self._recorder.route
+        return (
+            f"the map holds {len(route)} keyframes; its places: {', '.join(route.places) or 'none'}"
+        )

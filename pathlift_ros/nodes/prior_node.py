@@ -1,38 +1,43 @@
 """The sensors and a goal in, a direction out. It owns the goal."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 
 from builtin_interfaces.msg import Time
 from pydantic import Field, model_validator
 from rclpy.node import Node
-from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Header, String
+from sensor_msgs.msg import CompressedImage
+from std_msgs.msg import Header
 
 import pathlift_ros.msg as msg
 from pathlift_core.common.settings import explain
 from pathlift_core.common.threads import ThreadSettings, limit_threads
-from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop, refusal
-from pathlift_core.types import Observation, PriorOutput, Status
+from pathlift_core.control.itinerary import Itinerary, TimeoutSettings
+from pathlift_core.navigator import Navigator, NavigatorSettings, refusal
+from pathlift_core.types import Observation, PriorOutput, Status, code_of
 from pathlift_ros import topics
-from pathlift_ros.clock import now
-from pathlift_ros.conversions.images import AnyImage, image_message, rgb_from
+from pathlift_ros.clock import STEADY, now
+from pathlift_ros.conversions.images import AnyImage, thumbnail_message
 from pathlift_ros.conversions.messages import prior_message, seconds
 from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.camera_input import image_type
 from pathlift_ros.inputs.frames import declare_frames
-from pathlift_ros.inputs.goal_action import GoalAction, GoalMessage
+from pathlift_ros.inputs.goal_input import GoalInput, Request
 from pathlift_ros.inputs.observation_builder import ObservationBuilder
 from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
 from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
+from pathlift_ros.nodes.prior_jobs import Leg, PriorJobs
 from pathlift_ros.parameters.declaration import declare
+from pathlift_ros.srv import LoadMap
+from pathlift_ros.worker import Worker
 
 _IMAGE_TIMEOUT = 0.75  # s; shorter than a prior holds, so that a stop names the camera
-_REPORT_PERIOD = 0.2  # s
+_TICK = 0.2  # s
+_MAP_CHECK_PERIOD = 1.0  # s
 
 
-class PriorSettings(NavigatorSettings, ThreadSettings):
+class PriorSettings(NavigatorSettings, TimeoutSettings, ThreadSettings):
     map: str = Field(default="", description="A route map's folder; read again when it changes")
     topomap: str = Field(default="", description="Or a folder of 0.png, 1.png, ...")
 
@@ -43,94 +48,111 @@ class PriorSettings(NavigatorSettings, ThreadSettings):
         return self
 
 
-@dataclass
-class _Task:
-    """One goal. Only the worker thread takes it up."""
-
-    goal: GoalMessage
-    start: str
-    is_taken_up: bool = False
-    has_started: bool = False  # The first answer searches the whole route, which may take long.
-    is_under_way: bool = False
-
-
 class PriorNode(Node):
     """The policy runs in a thread, so that frames and cancellations are heard meanwhile."""
 
     def __init__(self) -> None:
         super().__init__("prior")
         # Parameters
-        settings = declare(self, PriorSettings)
-        limit_threads(settings.threads)
-
-        # The core
-        self._navigator = Navigator(settings)
-        folder = settings.map or settings.topomap
+        self._settings = declare(self, PriorSettings)
+        limit_threads(self._settings.threads)
+        self._navigator = Navigator(self._settings)
+        folder = self._settings.map or self._settings.topomap
         if folder:
             self._navigator.use(Path(folder).expanduser())
         self.get_logger().info(f"the prior is {self._navigator}")
         self._frames = declare_frames(self, has_camera=self._navigator.needs_calibration)
-        self._loop = PriorLoop(self._navigator)
-
-        # The goal, and the work on it
-        self._seen = Header()  # of the loop's latest image
-        self._task: _Task | None = None
-        self._idle = PriorOutput(reason=Status.NO_GOAL)
-        self._worker = ThreadPoolExecutor(max_workers=1)
-        self._job: tuple[_Task, Header, Future[PriorOutput | ValueError]] | None = None
-        self._is_behind = False  # A frame came while the worker was busy.
-        self._were_refused = False  # The policy could not use the last images.
-        self._job_done = self.create_guard_condition(self._on_job_done)
 
         # Outputs
         self._priors = self.create_publisher(msg.Prior, topics.PRIOR, topics.NEWEST)
-        self._goal_views = self.create_publisher(Image, topics.VIEW_GOAL, topics.LATCHED)
+        self._thumbnails = self.create_publisher(CompressedImage, topics.VIEW_SEEN, topics.NEWEST)
         self._health = HealthReporter(self)
+
+        # The goal, and the work on it
+        self._worker = Worker(self)
+        self._jobs = PriorJobs(self, self._navigator, self._health, self._frames.names)
+        self._task: tuple[Itinerary, Leg] | None = None
         self._goal_stamp = Time()
+        self._idle = PriorOutput(reason=Status.NO_GOAL)  # what it says while it has no answer
+        self._seen = Header()  # of the latest image
+        self._is_behind = False  # That image has yet to be answered.
+        self._were_refused = False  # The policy could not use the last images.
 
         # Inputs
         self._images = self._health.watch(topics.RGB_IMAGE, _IMAGE_TIMEOUT)
-        self.create_timer(_REPORT_PERIOD, self._report)
-        self._action = GoalAction(self, self._on_goal, self._stop)
-        self.create_subscription(Image, topics.GOAL_IMAGE, self._on_goal, topics.NEWEST)
-        self.create_subscription(
-            CompressedImage, topics.GOAL_COMPRESSED, self._on_goal, topics.NEWEST
-        )
-        self.create_subscription(String, topics.GOAL_PLACE, self._on_place, topics.NEWEST)
         self._observations = ObservationBuilder(self, self._frames)
         queue = PoseWaitQueue(self, self._on_image, self._images)
-        SensorSubscriber(
-            self, image_type(self, topics.RGB_IMAGE), self._images, queue.add, self._frames
+        kind = image_type(self, topics.RGB_IMAGE)
+        SensorSubscriber(self, kind, self._images, queue.add, self._frames)
+        self._goals = GoalInput(self, self._frames.names.odom_frame, self._on_goal, self._stop)
+        self.create_service(
+            LoadMap, topics.LOAD_MAP, self._on_load, callback_group=self._worker.waiting
         )
+        self.create_timer(_TICK, self._on_tick)
+        self.create_timer(_MAP_CHECK_PERIOD, self._check_map, clock=STEADY)
 
     def destroy_node(self) -> None:
-        self._worker.shutdown()
+        self._worker.finish()
         super().destroy_node()
 
-    def _on_place(self, name: String) -> None:
-        self._on_goal(name.data)
-
-    def _on_goal(self, goal: GoalMessage, start: str = "") -> None:
+    def _on_goal(self, request: Request) -> None:
+        """The last goal has been stopped."""
         self._goal_stamp = self.get_clock().now().to_msg()
-        self._stop(Status.NEW_GOAL)  # Reading the map takes a while.
-        self._task = _Task(goal, start)
-
-    def _stop(self, reason: str) -> None:
-        self._task = None
-        self._idle = PriorOutput(reason=reason)
-        self._action.end(reason)
+        try:
+            itinerary = Itinerary(request.names, request.rules, self._settings)
+        except ValueError as error:
+            self._stop(refusal(error))
+            return
+        self._task = (itinerary, Leg(request, 0))
+        self._log(f"going to {', '.join(request.names)}")
         self._publish(self._idle, Header())
 
+    def _stop(self, reason: str) -> None:
+        self._end(PriorOutput(reason=reason))
+        self._publish(self._idle, Header())
+
+    def _end(self, ending: PriorOutput) -> None:
+        reason = ending.reason_to_stop or ""
+        missed = []
+        if self._task:
+            itinerary = self._task[0]
+            missed = list(itinerary.missed)
+            is_planned = code_of(reason) in (Status.ARRIVED, Status.CANCELLED, Status.NEW_GOAL)
+            self._log(f"the drive to {itinerary.name} has ended: {reason}", is_fault=not is_planned)
+        self._task = None
+        self._idle = ending
+        self._goals.end(reason, ending.distance_left, missed)
+
+    def _on_tick(self) -> None:
+        """While no image is being answered, the lifter must still hear that this node lives."""
+        if self._task:
+            itinerary, leg = self._task
+            itinerary.on_tick(now(self), self._goals.robot_code)
+            if itinerary.ending:
+                self._end(itinerary.ending)
+                self._publish(self._idle, Header())
+            elif itinerary.leg != leg.number:
+                self._task = (itinerary, Leg(leg.request, itinerary.leg))
+                is_fault = code_of(itinerary.last_ending) is not Status.ARRIVED
+                self._log(f"{itinerary.last_ending}; going on to {itinerary.name}", is_fault)
+        if self._images.fault or (self._task and not self._task[1].is_under_way):
+            self._publish(self._idle, Header())
+
     def _on_image(self, image: AnyImage) -> None:
-        if not self._loop.is_due(seconds(image.header.stamp)):
+        if not self._jobs.loop.is_due(seconds(image.header.stamp)):
             return
         try:
-            self._loop.add(self._observe(image))
+            seen = self._observe(image)
         except ValueError as error:
             self._refuse_image(error, image.header)
             return
+        self._jobs.loop.add(seen)
         self._seen = image.header
+        if not (self._task and self._were_refused):  # Else only a good answer clears the fault.
+            self._images.accept(seen.stamp)
         self._answer()
+        if self._thumbnails.get_subscription_count():
+            self._thumbnails.publish(thumbnail_message(seen.image, image.header))
 
     def _observe(self, image: AnyImage) -> Observation:
         if self._navigator.needs_odometry:
@@ -139,83 +161,97 @@ class PriorNode(Node):
             return self._observations.with_camera(image)
         return self._observations.image_only(image)
 
-    def _report(self) -> None:
-        """While no image is being answered, the lifter must still hear that this node lives."""
-        if self._images.fault or (self._task and not self._task.is_under_way):
-            self._publish(self._idle, Header())
-
     def _answer(self) -> None:
-        task = self._task
-        self._is_behind = bool(task and self._job)
-        if not (task and self._were_refused):  # Else only a good answer clears the fault.
-            self._images.accept(seconds(self._seen.stamp))
-        if task is None:
+        recent = self._jobs.loop.recent
+        is_busy = len(self._worker) > 0
+        self._is_behind = is_busy and self._task is not None
+        if self._task is None:
             self._publish(self._idle, self._seen)
-        elif not self._job:
-            answer = self._worker.submit(self._guide, task, self._loop.recent)
-            self._job = task, self._seen, answer
-            answer.add_done_callback(lambda _: self._job_done.trigger())
+            if not is_busy and recent[-1].pose is not None:
+                self._worker.submit(partial(self._jobs.track, recent), self._catch_up)
+        elif not is_busy:
+            leg = self._task[1]
+            on_done = partial(self._on_answer, leg, self._seen)
+            self._worker.submit(partial(self._jobs.guide, leg, recent), on_done)
 
-    def _guide(self, task: _Task, recent: list[Observation]) -> PriorOutput | ValueError:
-        """In the worker. An error in the goal is raised, and one in the images is returned."""
-        if not task.is_taken_up:
-            self._loop.go_to(self._decoded(task.goal), task.start or None)
-            self._loop.take_up(recent[-1])
-            task.is_taken_up = True
-        try:
-            with self._health.timed():
-                return self._loop.answer(recent)
-        except ValueError as error:
-            return error
-
-    def _decoded(self, goal: GoalMessage) -> Goal:
-        if goal is None or isinstance(goal, str):
-            return goal
-        pixels = rgb_from(goal)
-        header = Header(frame_id=self._frames.names.base_frame)
-        self._goal_views.publish(image_message(pixels, header))
-        return pixels
-
-    def _on_job_done(self) -> None:
-        if not self._job or not self._job[2].done():
-            return
-        task, seen, answer = self._job
-        self._job = None
-        if task is self._task:
-            try:
-                is_fresh = now(self) - seconds(seen.stamp) < _IMAGE_TIMEOUT
-                task.is_under_way = task.has_started or is_fresh
-                task.has_started = True
-                self._pass_on(answer.result(), seen)
-            except Exception as error:  # Whatever it was, the user must not wait for this goal.
-                self._stop(refusal(error))
-                self.get_logger().error(str(self._idle.reason))
-        if self._is_behind or task is not self._task:
+    def _catch_up(self, _: object = None) -> None:
+        if self._is_behind:
             self._answer()
 
-    def _pass_on(self, answer: PriorOutput | ValueError, seen: Header) -> None:
-        were_refused = self._were_refused
-        self._were_refused = isinstance(answer, ValueError)
+    def _on_answer(self, leg: Leg, seen: Header, answer: Future[PriorOutput | ValueError]) -> None:
+        if self._task and self._task[1] is leg:
+            is_fresh = now(self) - seconds(seen.stamp) < _IMAGE_TIMEOUT
+            leg.is_under_way = leg.has_started or is_fresh
+            leg.has_started = True
+            try:
+                self._pass_on(self._task[0], answer.result(), seen)
+            except Exception as error:  # Whatever it was, the user must not wait for this goal.
+                self._stop(refusal(error))
+        self._is_behind |= not self._task or self._task[1] is not leg
+        self._catch_up()
+
+    def _pass_on(
+        self, itinerary: Itinerary, answer: PriorOutput | ValueError, seen: Header
+    ) -> None:
         if isinstance(answer, ValueError):
+            self._were_refused = True
             self._refuse_image(answer, seen)
             return
-        if were_refused:
+        if self._were_refused:
+            self._were_refused = False
             self._images.accept(seconds(seen.stamp))
-        self._publish(answer, seen)
-        self._action.report(answer)
-        if answer.arrived:
-            self._task = None
-            self._idle = answer
+        output = itinerary.on_output(answer)
+        if itinerary.ending:
+            self._end(itinerary.ending)
+        self._publish(output, seen)
+        self._goals.report(output, itinerary.name, self._goal_stamp)
 
     def _refuse_image(self, error: Exception, seen: Header) -> None:
         self._images.reject(f"{self._images.topic}: {explain(error)}")
         self._publish(self._idle, seen)
 
-    def _publish(self, prior_output: PriorOutput, seen: Header) -> None:
+    def _publish(self, output: PriorOutput, seen: Header) -> None:
         fault = self._images.fault
-        base_frame = self._frames.names.base_frame
-        header = Header(stamp=seen.stamp, frame_id=base_frame)
-        message = prior_message(PriorOutput(reason=fault) if fault else prior_output, header)
+        header = Header(stamp=seen.stamp, frame_id=self._frames.names.base_frame)
+        message = prior_message(PriorOutput(reason=fault) if fault else output, header)
         message.fault = bool(fault)
         message.goal_stamp = self._goal_stamp
+        message.idle = not (
+            self._task or output.arrived or code_of(output.reason) is Status.NEW_GOAL
+        )
         self._priors.publish(message)
+
+    async def _on_load(
+        self, request: LoadMap.Request, answer: LoadMap.Response
+    ) -> LoadMap.Response:
+        answer.success, answer.message = await self._worker.outcome_of(
+            partial(self._jobs.load, request.map)
+        )
+        if answer.success and self._task:
+            self._stop(Status.CANCELLED.worded("the goal was cancelled, as another map was loaded"))
+        self._log(answer.message, is_fault=not answer.success)
+        self._catch_up()
+        return answer
+
+    def _check_map(self) -> None:
+        """So that `doctor` and the log name a bad map before any goal does."""
+
+        def on_done(fault: Future[str]) -> None:
+            self._health.warning = fault.result()
+            self._catch_up()
+
+        if self._task is None and not len(self._worker):
+            self._worker.submit(self._navigator.refresh, on_done)
+
+    def _log(self, text: str, is_fault: bool = False) -> None:
+        """With the robot's place on the map, which only the worker may look up."""
+
+        def on_done(whereabouts: Future[str]) -> None:
+            line = "; ".join(filter(None, [text, whereabouts.result()]))
+            if is_fault:
+                self.get_logger().error(line)
+            else:
+                self.get_logger().info(line)
+            self._catch_up()
+
+        self._worker.submit(self._jobs.whereabouts, on_done)

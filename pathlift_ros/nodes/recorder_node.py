@@ -16,6 +16,9 @@ class RecorderSettings(KeyframeSpacing):
     map: str = Field(default="", description="A new folder to teach into, or a route map to extend")
     topomap: str = Field(default="", description="Or a new folder for 0.png, 1.png, ...")
     one_way: bool = Field(default=False, description="Repeat this drive only in its own direction")
+    name_button: int = Field(
+        default=-1, ge=-1, le=63, description='The button on joy that names "place 1", ...; or -1'
+    )
 
 
 class RecorderNode(Node):
@@ -27,7 +30,7 @@ class RecorderNode(Node):
         self._teaching: MapRecording | TopomapRecording
         if settings.map:
             recorder = RouteRecorder(settings.map, one_way=settings.one_way, spacing=settings)
-            self._teaching = MapRecording(self, recorder)
+            self._teaching = MapRecording(self, recorder, settings.name_button)
         else:
             self._teaching = TopomapRecording(self, Path(settings.topomap).expanduser(), settings)
 

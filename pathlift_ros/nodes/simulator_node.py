@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 from geometry_msgs.msg import Twist
 from pydantic import Field
 from rclpy.node import Node
@@ -145,7 +146,7 @@ class SimulatorNode(Node):
         last_goal = self._priors.latest.goal_stamp
         if isinstance(goal, str):
             self._places.publish(String(data=goal))
-        elif goal is not None:
+        elif isinstance(goal, np.ndarray):
             self._goal_images.publish(image_message(goal, Header()))
         while self._priors.latest.goal_stamp == last_goal:
             yield

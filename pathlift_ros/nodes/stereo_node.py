@@ -7,9 +7,10 @@ from rclpy.node import Node
 
 from pathlift_core.common.settings import explain
 from pathlift_core.common.threads import ThreadSettings, limit_threads
+from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.stereo_rig import PAIRING_SLACK, StereoRig, StereoSettings
 from pathlift_ros import topics
-from pathlift_ros.conversions.images import AnyImage, CameraOutput, rgb_from
+from pathlift_ros.conversions.images import AnyImage, CameraOutput
 from pathlift_ros.conversions.messages import seconds
 from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, ImageSettings, image_type
@@ -51,11 +52,13 @@ class StereoNode(Node):
         self._is_idle = False
         try:
             self._check_both_live(left, right)
-            lenses = self._left.calibration(), self._right.calibration()
+            views = (rgb_from(left), rgb_from(right))
+            lenses = (
+                self._left.calibration(views[0].shape),
+                self._right.calibration(views[1].shape),
+            )
             with self._health.timed():
-                depth = self._rig.depth(
-                    (rgb_from(left), rgb_from(right)), lenses, self._left.is_raw
-                )
+                depth = self._rig.depth(views, lenses, self._left.is_raw)
         except (InputPending, ValueError) as error:
             for source in self._sources:
                 source.reject(explain(error))

@@ -4,13 +4,15 @@ from pathlib import Path
 
 from rclpy.node import Node
 
+from pathlift_core.depth.colour import rgb_from
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.priors.topomap import TopomapWriter
 from pathlift_ros import topics
-from pathlift_ros.conversions.images import AnyImage, rgb_from
-from pathlift_ros.inputs.camera_input import subscribe_to_images
+from pathlift_ros.conversions.images import AnyImage
+from pathlift_ros.inputs.camera_input import image_type
 from pathlift_ros.inputs.frames import InputPending, declare_frames
+from pathlift_ros.inputs.sensor_subscriber import MatchedSubscription
 
 
 class TopomapRecording:
@@ -21,7 +23,9 @@ class TopomapRecording:
         self._writer = TopomapWriter(folder)
         self._last: Pose | None = None
         self._unsaved: AnyImage | None = None  # the newest, if the robot has moved on since
-        subscribe_to_images(node, topics.RGB_IMAGE, self._on_image)
+        MatchedSubscription(
+            node, image_type(node, topics.RGB_IMAGE), topics.RGB_IMAGE, self._on_image
+        )
 
     def close(self) -> None:
         if self._unsaved is not None:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
@@ -9,7 +10,7 @@ import pathlift_ros.msg as msg
 from pathlift_core.control.supervisor import PLAN_TIMEOUT, Supervisor, SupervisorSettings
 from pathlift_core.control.tracker import CONTROL_PERIOD, Command, Tracker, TrackerSettings
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.types import Mode, Status
+from pathlift_core.types import DEAD_ENDS, FAULTS, PAUSES, Mode, Status, code_of
 from pathlift_ros import topics
 from pathlift_ros.clock import now
 from pathlift_ros.conversions.messages import plan_report_from
@@ -20,6 +21,8 @@ from pathlift_ros.inputs.switches import subscribe_to_switches
 from pathlift_ros.outputs.command_output import CommandOutput
 from pathlift_ros.outputs.status_output import StatusOutput
 from pathlift_ros.parameters.declaration import declare, on_change
+
+_WORTH_A_WARNING = FAULTS | DEAD_ENDS | (PAUSES - {Status.DRY_RUN})
 
 
 class TrackerNode(Node):
@@ -37,6 +40,7 @@ class TrackerNode(Node):
         self._commands = CommandOutput(self, self._frames.names.base_frame)
         self._statuses = StatusOutput(self)
         self._health = HealthReporter(self)
+        self._goal_stamp = Time()  # of the last plan
 
         # The core
         self._supervisor = Supervisor(
@@ -60,6 +64,7 @@ class TrackerNode(Node):
 
     def _on_plan(self, message: msg.Plan) -> None:
         time = now(self)
+        self._goal_stamp = message.goal_stamp
         odom = self._frames.names.odom_frame
         is_in_odom = message.header.frame_id == odom
         objection = "" if is_in_odom else f"the plan is not in the frame {odom}"
@@ -69,8 +74,8 @@ class TrackerNode(Node):
             self._on_tick()
 
     def _on_resume(self, _: Trigger.Request, answer: Trigger.Response) -> Trigger.Response:
-        answer.message = str(self._supervisor.resume(now(self)))
-        answer.success = not answer.message
+        answer.success, answer.message = self._supervisor.resume(now(self))
+        self.get_logger().info(f"resume: {answer.message}")
         return answer
 
     def _on_tick(self) -> None:
@@ -84,8 +89,8 @@ class TrackerNode(Node):
                 command = self._supervisor.command(time, steering)
         finally:
             self._commands.send(command)
-            self._statuses.publish(command)
-            is_held = self._supervisor.is_held(time)
+            self._statuses.publish(command, self._supervisor.pose, self._goal_stamp)
+            is_held = code_of(command.reason) in _WORTH_A_WARNING
             self._health.warning = f"stopped: {command.reason}" if is_held else ""
 
     def _read_pose(self) -> None:

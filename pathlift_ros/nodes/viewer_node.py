@@ -8,9 +8,10 @@ from visualization_msgs.msg import Marker
 
 import pathlift_ros.msg as msg
 from pathlift_core.common.settings import explain
+from pathlift_core.depth.colour import rgb_from
 from pathlift_core.viz.drawing import camera_panel
 from pathlift_ros import topics
-from pathlift_ros.conversions.images import AnyImage, image_message, rgb_from
+from pathlift_ros.conversions.images import AnyImage, image_message
 from pathlift_ros.conversions.messages import plan_from, seconds
 from pathlift_ros.inputs.camera_input import (
     CameraInfoSubscriber,

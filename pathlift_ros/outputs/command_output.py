@@ -12,17 +12,18 @@ from pathlift_core.common.settings import Settings
 from pathlift_core.control.tracker import Command
 from pathlift_core.types import Mode
 from pathlift_ros import topics
+from pathlift_ros.clock import STEADY
 from pathlift_ros.conversions.messages import twist_message
 from pathlift_ros.parameters.declaration import declare
 
 _ZEROS_AFTER_STOP = 10  # commands; then it falls silent, so that a joystick can take over
-_CHECK_PERIOD = 5.0  # s
+_CHECK_PERIOD = 0.5  # s
 _LAST_WORD = 0.5  # s
 
 
 class CommandSettings(Settings):
-    cmd_vel_type: Literal["Twist", "TwistStamped"] = Field(
-        default="Twist", description="Twist or TwistStamped"
+    cmd_vel_type: Literal["auto", "Twist", "TwistStamped"] = Field(
+        default="auto", description="Twist, TwistStamped, or auto for whichever the base reads"
     )
     drive: bool = Field(default=True, description="With false, no command is ever published")
 
@@ -33,12 +34,13 @@ class CommandOutput:
         self._frame = base_frame
         self._zeros_owed = 0
         settings = declare(node, CommandSettings)
-        self._kind = Twist if settings.cmd_vel_type == "Twist" else TwistStamped
+        self._is_auto = settings.cmd_vel_type == "auto"
+        self._kind = TwistStamped if settings.cmd_vel_type == "TwistStamped" else Twist
         self._publisher = None
         self.is_driving = settings.drive
         if settings.drive:
             self._publisher = node.create_publisher(self._kind, topics.CMD_VEL, topics.NEWEST)
-            node.create_timer(_CHECK_PERIOD, self._check_type)
+            node.create_timer(_CHECK_PERIOD, self._check_type, clock=STEADY)
         else:
             node.get_logger().warning("drive is false: the robot will not move")
 
@@ -71,5 +73,14 @@ class CommandOutput:
         topic = self._node.resolve_topic_name(topics.CMD_VEL)
         readers = self._node.get_subscriptions_info_by_topic(topic)
         kinds = {reader.topic_type.rpartition("/")[2] for reader in readers}
-        if kinds and self._kind.__name__ not in kinds:
-            self._node.get_logger().error(f"{topic} is read as {min(kinds)}: set cmd_vel_type")
+        logger = self._node.get_logger()
+        # A recorder reads whatever we publish, so a stamped reader must be the base.
+        wanted = TwistStamped if TwistStamped.__name__ in kinds else Twist
+        if self._is_auto and kinds and wanted is not self._kind:
+            self._node.destroy_publisher(self._publisher)
+            self._kind = wanted
+            self._publisher = self._node.create_publisher(wanted, topics.CMD_VEL, topics.NEWEST)
+            logger.info(f"publishing {wanted.__name__}, which is what reads {topic}")
+        elif kinds and self._kind.__name__ not in kinds:
+            text = f"{topic} is read as {min(kinds)}: set cmd_vel_type"
+            logger.error(text, throttle_duration_sec=5.0)

@@ -26,11 +26,13 @@ def plan_markers(plan: Plan, seen: PlanDebug, body: Footprint, header: Header) -
     cells = np.unique(np.rint(seen.obstacles / _CELL), axis=0)
     return MarkerArray(
         markers=[
-            _lines("prior", seen.priors, PRIOR, 0.015, header),
-            _lines("lifted", seen.lifted, _LIFTED, 0.02, header),
-            _lines("path", [] if is_corrected else [plan.path], PATH, 0.04, header),
-            _lines("correction", [plan.path] if is_corrected else [], _CORRECTED, 0.04, header),
-            _lines("footprint", [seen.pose.to_world(body.border)], _WHITE, 0.02, header),
+            lines_marker("prior", seen.priors, PRIOR, 0.015, header),
+            lines_marker("lifted", seen.lifted, _LIFTED, 0.02, header),
+            lines_marker("path", [] if is_corrected else [plan.path], PATH, 0.04, header),
+            lines_marker(
+                "correction", [plan.path] if is_corrected else [], _CORRECTED, 0.04, header
+            ),
+            lines_marker("footprint", [seen.pose.to_world(body.border)], _WHITE, 0.02, header),
             _marker("obstacles", Marker.CUBE_LIST, _CELL * cells, _OBSTACLE, _CELL, header),
         ]
     )
@@ -38,16 +40,22 @@ def plan_markers(plan: Plan, seen: PlanDebug, body: Footprint, header: Header) -
 
 def text_marker(text: str, header: Header) -> Marker:
     """Above the frame's origin."""
-    marker = Marker(header=header, ns="status", type=Marker.TEXT_VIEW_FACING, text=text)
+    marker = label_marker("status", 0, text, np.zeros(2), header)
     marker.pose.position.z = 1.0
+    marker.frame_locked = True
+    return marker
+
+
+def label_marker(name: str, number: int, text: str, place: Array, header: Header) -> Marker:
+    marker = Marker(header=header, ns=name, id=number, type=Marker.TEXT_VIEW_FACING, text=text)
+    marker.pose.position = Point(x=float(place[0]), y=float(place[1]), z=0.3)
     marker.scale.z = 0.2
     marker.color = _rgba(_WHITE)
-    marker.frame_locked = True
     marker.lifetime = _LIFETIME
     return marker
 
 
-def _lines(
+def lines_marker(
     name: str, polylines: list[Array], colour: _Colour, width: float, header: Header
 ) -> Marker:
     ends = [np.repeat(line, 2, axis=0)[1:-1] for line in polylines]

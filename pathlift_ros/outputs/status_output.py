@@ -2,11 +2,13 @@
 
 import time
 
+from builtin_interfaces.msg import Time
 from rclpy.node import Node
 
 import pathlift_ros.msg as msg
 from pathlift_core.control.tracker import Command
-from pathlift_core.types import Status, code_of, joined
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.types import DEAD_ENDS, FAULTS, PAUSES, Status, code_of, joined
 from pathlift_ros import topics
 from pathlift_ros.conversions.messages import status_message
 from pathlift_ros.health import REPORT_PERIOD
@@ -22,20 +24,31 @@ class StatusOutput:
         self._statuses = node.create_publisher(msg.Status, topics.STATUS, topics.NEWEST)
         node.create_subscription(msg.Stage, topics.HEALTH, self._on_stage, topics.RECENT_READINGS)
 
-    def publish(self, command: Command) -> None:
+    def publish(self, command: Command, pose: Pose, goal_stamp: Time) -> None:
         oldest = time.monotonic() - _MISSED_REPORTS * REPORT_PERIOD
         self._stages = {name: kept for name, kept in self._stages.items() if kept[0] > oldest}
         status = status_message(command, self._node.get_clock().now().to_msg())
+        status.goal_stamp = goal_stamp
         status.stages = [stage for _, stage in self._stages.values()]
         code = code_of(command.reason)
         if code is Status.INPUT_MISSING:
             status.reason = str(joined([status.reason, *_why_no_depth(status.stages)]))
         self._statuses.publish(status)
         # Among obstacles, the kinds of driving take turns too often for a log.
-        reason = str(Status.DRIVING if code is Status.DETOURING else command.reason)
-        if reason != self._logged:
-            self._logged = reason
-            self._node.get_logger().info(reason)
+        self._log(Status.DRIVING if code is Status.DETOURING else command.reason, pose)
+
+    def _log(self, reason: str, pose: Pose) -> None:
+        if reason == self._logged:
+            return
+        self._logged = reason
+        logger = self._node.get_logger()
+        placed = f"{reason}; at {pose.describe()} in odom"
+        if code_of(reason) in FAULTS:
+            logger.error(placed)
+        elif code_of(reason) in DEAD_ENDS | PAUSES:
+            logger.warning(placed)
+        else:
+            logger.info(str(reason))
 
     def _on_stage(self, stage: msg.Stage) -> None:
         self._stages[stage.name] = time.monotonic(), stage

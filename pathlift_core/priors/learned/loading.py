@@ -1,5 +1,6 @@
 """From a file to the network that its tensors describe, and back."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -29,6 +30,7 @@ _OTHER_MODELS = {
 }
 _STORED_BUT_UNUSED = re.compile(r"\.(_fc|sa_layer)\.|\.mask_token$")
 _IMAGE_SIZE = re.compile(r"([1-9]\d\d?)x([1-9]\d\d?)")  # width and height, px
+_log = logging.getLogger(__name__)
 
 
 def load_network(path: Path) -> PolicyNetwork:
@@ -75,12 +77,18 @@ def _fill(tensors: dict[str, Tensor], image_size: tuple[int, int] | None = None)
         with torch.device("meta"):  # No memory is spent on a file that does not fit.
             network = build_network(TensorShapes(found), image_size)
         wanted = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
-        odd = sorted(name for name in wanted | found if wanted.get(name) != found.get(name))
+        odd = sorted(name for name in wanted if wanted[name] != found.get(name))
         if odd:
             raise ValueError(
                 f"it looks like {network.name}, but {len(odd)} tensors do not fit: {odd[0]} is"
-                f" {found.get(odd[0], 'missing')}, and should be {wanted.get(odd[0], 'absent')}"
+                f" {found.get(odd[0], 'missing')}, and should be {wanted[odd[0]]}"
             )
+        surplus = sorted(found.keys() - wanted.keys())
+        if surplus:  # The authors' own loader passes over them too.
+            _log.warning(
+                f"{network.name} does not use {len(surplus)} tensors, such as {surplus[0]}"
+            )
+        tensors = {name: tensors[name] for name in wanted}
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise ValueError("some of its weights are not finite")
         network.to_empty(device="cpu").load_state_dict(tensors)

@@ -15,7 +15,8 @@ from test_world_files import MAP
 
 from pathlift_core.cli.calibration_file import read_calibration
 from pathlift_core.cli.waypoint_file import read_waypoints
-from pathlift_core.depth.decoding import depth_from, rgb_from
+from pathlift_core.depth.colour import rgb_from
+from pathlift_core.depth.decoding import depth_from
 from pathlift_core.sim.barn_world import load_barn
 from pathlift_core.sim.map_world import load_map
 from pathlift_core.train.trajectory_folder import POSES, read_poses

@@ -32,6 +32,18 @@ def file(tmp_path):
         '"step","y (m)","x (m)",yaw\n0,0,.5,0\n1,-.25,+1,\n',
         ",x,y\n0,0.5,0\n1,1,-0.25\n",
         "[[0.5, 0], [1, -0.25]]",
+        ",0,1\n0,0.5,0\n1,1,-0.25\n",
+        "# y x\n0 0.5\n-0.25 1",
+        "# y x\n0,0.5\n-0.25,1",
+        "# columns: y (m), x (m)\n0 0.5\n-0.25 1",
+        "pos_y,pos_x\n0,0.5\n-0.25,1",
+        "y,x\nm,m\n0,0.5\n-0.25,1",
+        "y,x\n(m),(m)\n0,0.5\n-0.25,1",
+        "# x,y,yaw\n0.5,0,3\n1,-0.25,3",
+        "velX,velY,posY,posX\n9,9,0,0.5\n9,9,-0.25,1",
+        "Left;Forward\n0;0,5\n-0,25;1",
+        "# Each line has an x and then a y\n0.5 0\n1 -0.25",
+        "# 1.7 m long; x is ahead and y left, in metres; drawn in out/lift.png\n0.5 0\n1 -0.25",
     ],
 )
 def test_waypoints_as_people_save_them(file, text):
@@ -53,6 +65,9 @@ def test_waypoints_survive_any_mix_of_those_forms(file, rng):
     ("text", "cause"),
     [
         ("", "no line"),
+        ("0,1\n0.5,0\n1,-0.25", "pandas"),
+        ("# first y and then x\n0 0.5\n-0.25 1", "line 1 leaves in doubt"),
+        ("goal_x,goal_y,robot_x,robot_y\n1,0,1,0", "in doubt"),
         ("0,1,0\n1,2,0", "line 1 has 3 values"),
         ("0,5 0\n1,5 0,25", "line 1"),
         ("1,O\n2,0", "line 1: 'O' is not a number"),

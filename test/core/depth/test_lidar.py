@@ -108,5 +108,6 @@ def test_a_planar_scan_blocks_what_the_camera_misses_until_it_sees_through(lifte
         return pilot.step(STRAIGHT, frame_of(wall(4), stamp=stamp), ORIGIN)
 
     assert step_after(0.45, 0).status == Status.BLOCKED
-    assert step_after(np.nan, 0.25).status == Status.BLOCKED
+    one_ray_behind = np.where(angles == angles[0], 0.45, np.nan)
+    assert step_after(one_ray_behind, 0.25).status == Status.BLOCKED
     assert step_after(np.inf, 0.5).linear > 0

@@ -78,10 +78,6 @@ def test_every_way_of_saving_gives_the_same_prior_and_runs_nothing(name, small_p
         (lambda state: saved(state)[:50_000], "truncated"),
         (lambda state: saved({"state": state}), "optimiser"),
         (
-            lambda state: saved({**state, "extra": torch.ones(2)}),
-            r"extra is \(2,\), and should be absent",
-        ),
-        (
             lambda state: saved({**state, "dist_predictor.0.bias": None}),
             "dist_predictor.0.bias is missing",
         ),
@@ -97,6 +93,13 @@ def test_a_wrong_file_is_named_for_what_it_is(make, cause, small_prior, tmp_path
     (tmp_path / "gnm.pth").write_bytes(make(load_file(small_prior("small-vint"))))
     with pytest.raises(ValueError, match=f"gnm.pth as a prior: .*{cause}"):
         load_prior(tmp_path / "gnm.pth")
+
+
+def test_surplus_tensors_are_named_and_passed_over(small_prior, tmp_path, caplog):
+    state = load_file(small_prior("small-vint"))
+    (tmp_path / "vint.pth").write_bytes(saved({**state, "extra": torch.ones(2)}))
+    assert load_prior(tmp_path / "vint.pth").name == "ViNT"
+    assert "such as extra" in caplog.text
 
 
 def test_a_damaged_pickle_loads_or_is_refused_with_a_value_error(small_prior, tmp_path, rng):

@@ -12,6 +12,7 @@ from scenes import CAMERA
 from pathlift_core import Status
 from pathlift_core.depth.decoding import depth_from
 from pathlift_core.replay.bag import Bag
+from pathlift_core.replay.topics import Topics, find_topics
 
 
 def rows():
@@ -78,7 +79,8 @@ def test_bad_input_names_the_cause(pathlift, line, cause):
 def test_real_bags_give_a_result_or_name_what_they_lack(pathlift, data):
     realsense, spot = data / "bags/realsense_depth_color.bag", data / "bags/spot_raw.bag"
     assert "no floor is in view: give --mount-z" in pathlift(f"replay {realsense}")[1]
-    assert pathlift(f"replay {realsense} --mount-z 1")[0] == 0
+    assert "rgb_topic: /device_0/sensor_1/Color_0" in pathlift(f"replay {realsense} --mount-z 1")[1]
+    assert find_topics(Bag(spot), Topics(), "odom").rgb_topic == "/spot/camera/frontleft/image"
     assert [float(row["valid_depth"]) > 0.5 for row in rows()] == [True, True]
     packed = data / "bags/spot_compressed_depth.bag"
     for bag in (spot, packed):

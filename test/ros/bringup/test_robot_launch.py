@@ -15,9 +15,9 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import Marker, MarkerArray
 
+from pathlift_core.depth.colour import rgb_from
 from pathlift_core.viz.drawing import PATH
 from pathlift_ros import msg, topics
-from pathlift_ros.conversions.images import rgb_from
 from pathlift_ros.main import NODES
 
 

@@ -11,6 +11,7 @@ from std_msgs.msg import Header
 
 from pathlift_core import DoubleSphereCamera, EquirectangularCamera, Mount
 from pathlift_core.depth.calibration import Calibration
+from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.decoding import depth_from
 from pathlift_core.sim.demo import DEMO_MOUNT
 from pathlift_core.types import Mode, Plan, PriorOutput
@@ -40,14 +41,8 @@ def padded_image(pixels, encoding):
 def test_colour_is_a_view_of_the_message_in_rgb_order(encoding, order, rng):
     rgb = rng.integers(0, 256, (4, 5, 3), np.uint8)
     message = sent(padded_image(rgb[..., order], encoding))
-    assert np.array_equal(images.rgb_from(message), rgb)
-    assert np.shares_memory(images.rgb_from(message), message.data)
-
-
-def test_other_encodings_go_through_cv_bridge(require):
-    require("cv_bridge")
-    red = np.tile(np.array([[200, 0], [0, 0]], np.uint8), (4, 4))
-    assert images.rgb_from(padded_image(red, "bayer_rggb8"))[3, 3].tolist() == [200, 0, 0]
+    assert np.array_equal(rgb_from(message), rgb)
+    assert np.shares_memory(rgb_from(message), message.data)
 
 
 @pytest.mark.parametrize("order", "<>")

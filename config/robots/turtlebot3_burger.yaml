@@ -1,0 +1,12 @@
+# TurtleBot3 Burger, from the URDF and the limits in ROBOTIS-GIT/turtlebot3 (da785b7).
+# Its driver has no command timeout: see the wheels-up test in docs/first-drive.md.
+# It has never been run on that robot. Raise the height to cover whatever you add.
+/**:
+  ros__parameters:
+    base_frame: base_footprint
+    robot:
+      radius: 0.125  # m, to the rear corners
+      height: 0.2  # m
+      step_height: 0.03  # m
+      max_speed: 0.22  # m/s
+      max_turn_rate: 1.0  # rad/s

@@ -1,0 +1,185 @@
+"""The last seconds before a stop: what the planner was given, and what it decided."""
+
+import json
+import shutil
+from collections import deque
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import Settings, explain
+from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.io.files import check_size
+from pathlift_core.planner import PlannerSettings
+from pathlift_core.safety.settings import GuardSettings
+from pathlift_core.types import DEAD_ENDS, FAULTS, Plan, PriorOutput, Reason, Status, code_of
+
+INDEX = "incident.json"
+_MAX_INDEX_BYTES = 30_000_000
+_SPAN = 30.0  # s
+_PERIOD = 0.19  # s between the frames that are kept
+_MAX_BYTES = 120_000_000  # of memory
+_SCANNED_CELL = 0.025  # m
+_UNPLANNED = FAULTS | DEAD_ENDS | {Status.EMERGENCY_STOP}
+_STANDSTILL = 2.0  # s, after which a stop is no passing one
+
+
+class IncidentSettings(Settings):
+    folder: str = Field(default="", description="Empty for ~/.ros/pathlift/incidents")
+    disk: float = Field(
+        default=500.0, ge=0, le=1e6, description="The most that they take, MB; 0 records none"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """One call of `Planner.plan`."""
+
+    frame: DepthFrame
+    pose: Pose
+    prior: PriorOutput
+    prior_pose: Pose
+    scanned: list[Array]  # what the scanners remember: rows that begin with x and y in odom
+    plan: Plan
+
+
+class Decision(BaseModel):
+    """A Moment on disk, without what the bag holds."""
+
+    stamp: float
+    samples: list[list[tuple[float, float]]]
+    goal_proximity: float
+    turn_only: bool
+    pace: float
+    prior_stop: tuple[str, str] | None  # why the prior gave no way on: the words and the code
+    prior_pose: tuple[float, float, float]
+    scanned: list[tuple[float, float]]  # in the body frame
+    decided: str
+
+    @classmethod
+    def of(cls, moment: Moment) -> "Decision":
+        prior = moment.prior
+        stop = prior.reason_to_stop
+        places = np.concatenate([np.empty((0, 2)), *(rows[:, :2] for rows in moment.scanned)])
+        cells = np.unique(np.rint(moment.pose.to_body(places) / _SCANNED_CELL), axis=0)
+        return cls(
+            stamp=moment.frame.stamp,
+            samples=[] if stop else np.nan_to_num(prior.samples).tolist(),
+            goal_proximity=prior.goal_proximity,
+            turn_only=prior.turn_only,
+            pace=prior.pace,
+            prior_stop=(str(stop), code_of(stop).name) if stop else None,
+            prior_pose=moment.prior_pose,
+            scanned=(cells * _SCANNED_CELL).round(3).tolist(),
+            decided=str(moment.plan.reason),
+        )
+
+    def prior(self) -> PriorOutput:
+        if self.prior_stop:
+            text, code = self.prior_stop
+            return PriorOutput(reason=Reason(text, Status.__members__.get(code, Status.OTHER)))
+        samples = np.array(self.samples)
+        return PriorOutput(samples, self.goal_proximity, turn_only=self.turn_only, pace=self.pace)
+
+
+class Incident(BaseModel):
+    """`incident.json`, beside the bag's files."""
+
+    version: Literal[1] = 1
+    reason: str
+    code: str
+    robot: Robot
+    planner: PlannerSettings
+    guard: GuardSettings
+    weights: str
+    decisions: list[Decision] = Field(min_length=1)
+
+    @classmethod
+    def beside(cls, bag: Path) -> "Incident | None":
+        path = (bag if bag.is_dir() else bag.parent) / INDEX
+        if not path.is_file():
+            return None
+        check_size(path, _MAX_INDEX_BYTES)
+        try:
+            return cls.model_validate(json.loads(path.read_text(encoding="utf-8-sig")))
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"cannot read {path}: {explain(error)}") from error
+
+    def at(self, stamp: float) -> Decision:
+        return min(self.decisions, key=lambda decision: abs(decision.stamp - stamp))
+
+
+class IncidentBuffer:
+    """The last 30 s at 5 Hz, and the very last frame, within a limit of bytes."""
+
+    def __init__(self, disk_bytes: float) -> None:
+        self._max_bytes = min(_MAX_BYTES, disk_bytes / 2)
+        self._kept: deque[Moment] = deque()
+        self._last: Moment | None = None
+        self._pictures: deque[tuple[float, bytes]] = deque(maxlen=round(_SPAN / _PERIOD))
+
+    def add(self, moment: Moment) -> None:
+        if not (moment.pose.is_finite and moment.prior_pose.is_finite):
+            return
+        stamp = moment.frame.stamp
+        if self._last and stamp <= self._last.frame.stamp:  # Time has jumped back.
+            self._kept.clear()
+        self._last = moment
+        if self._kept and stamp - self._kept[-1].frame.stamp < _PERIOD:
+            return
+        with np.errstate(over="ignore"):  # 16 bits hold depth to a thousandth.
+            frame = replace(moment.frame, depth=moment.frame.depth.astype(np.float16))
+        self._kept.append(replace(moment, frame=frame))
+        most = max(self._max_bytes // frame.depth.nbytes, 1)
+        while len(self._kept) > most or self._kept[0].frame.stamp < stamp - _SPAN:
+            self._kept.popleft()
+
+    def add_picture(self, stamp: float, jpeg: bytes) -> None:
+        self._pictures.append((stamp, jpeg))
+
+    def contents(self) -> tuple[list[Moment], list[tuple[float, bytes]]]:
+        """The moments and the colour images, oldest first, for another thread to write."""
+        if self._last is None:
+            return [], []
+        end = self._last.frame.stamp
+        moments = [*(one for one in self._kept if one.frame.stamp < end), self._last]
+        start = moments[0].frame.stamp
+        return moments, sorted(one for one in self._pictures if start <= one[0] <= end + _SPAN)
+
+
+class StopDetector:
+    """Notices an unplanned stop, once for each time that the robot has been moving."""
+
+    def __init__(self) -> None:
+        self._has_moved = False
+        self._stopped_at: float | None = None
+
+    def is_incident(self, now: float, code: Status, is_moving: bool) -> bool:
+        self._has_moved |= is_moving and code in (Status.DRIVING, Status.DETOURING, Status.TURNING)
+        if not self._has_moved or (code not in _UNPLANNED and code is not Status.LOOKING):
+            self._has_moved &= code not in (Status.ARRIVED, Status.CANCELLED)
+            self._stopped_at = None
+            return False
+        if code is Status.LOOKING:  # A blocked robot glances round between its waits.
+            return False
+        self._stopped_at = now if self._stopped_at is None else self._stopped_at
+        if abs(now - self._stopped_at) < _STANDSTILL:
+            return False
+        self._has_moved = False
+        return True
+
+
+def prune(folder: Path, disk_bytes: float) -> None:
+    """Delete the oldest incidents there, and nothing else, until the rest fit."""
+    incidents = sorted(folder.glob(f"*/{INDEX}"), key=lambda index: -index.stat().st_mtime_ns)
+    total = 0
+    for count, index in enumerate(incidents):
+        total += sum(path.stat().st_size for path in index.parent.iterdir())
+        if count and total > disk_bytes:
+            shutil.rmtree(index.parent)

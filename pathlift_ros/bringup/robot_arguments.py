@@ -1,0 +1,96 @@
+"""The launch arguments that describe a robot and its sensors, for driving and for teaching."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ament_index_python import get_package_share_directory
+from launch.actions import DeclareLaunchArgument
+from launch_ros.actions import Node
+
+from pathlift_core.io.files import read_yaml
+from pathlift_ros import topics
+from pathlift_ros.bringup import catalogue
+from pathlift_ros.bringup.launching import OWN_TF, argument, verbatim
+from pathlift_ros.main import ALL_NODES
+from pathlift_ros.parameters.parameter_file import ParameterFile
+
+CONFIG = Path(get_package_share_directory("pathlift_ros"), "config")
+CAMERAS = read_yaml(CONFIG / "cameras.yaml")
+PRESETS = {path.stem: path for path in sorted(CONFIG.glob("robots/*.yaml"))}
+IMAGES = ("rgb", "depth", "left", "right")
+OTHER_TOPICS = (topics.POINTS, topics.ODOM, topics.CMD_VEL, topics.JOY)
+
+
+def robot_arguments() -> list[DeclareLaunchArgument]:
+    return [
+        argument("robot", str(CONFIG / "robot.yaml"), f"A robot file, or {', '.join(PRESETS)}"),
+        argument("depth", "rgbd", "Where depth comes from", "rgbd", "stereo", "lidar"),
+        argument("camera", "none", "Whose topic names to use", "none", *CAMERAS),
+        argument("rviz", "false", "Open RViz", "true", "false"),
+        argument("namespace", "", "For the nodes, their topics and TF"),
+        argument("use_sim_time", "false", "Follow /clock", "true", "false"),
+        argument("params_file", "", "Further parameters, which override the robot file's"),
+        *(argument(f"{name}_topic", "", f"In place of {name}/image") for name in IMAGES),
+        *(argument(f"{name}_topic", name, f"In place of {name}") for name in OTHER_TOPICS),
+        argument("clock_topic", "/clock", "For a simulator that has a clock of its own"),
+    ]
+
+
+class RobotNodes:
+    """Makes nodes as those arguments say."""
+
+    def __init__(self, arguments: Mapping[str, str], given: dict[str, Any]) -> None:
+        """`given` are parameters that override the files'."""
+        self._arguments = arguments
+        self._clock = {"use_sim_time": arguments["use_sim_time"] == "true"}
+        self._given = given | self._clock
+        names = filter(None, (arguments["params_file"], arguments["robot"]))
+        paths = (PRESETS.get(name.lower()) or Path(name).expanduser() for name in names)
+        self._files = [ParameterFile(path, catalogue.FIELDS, ALL_NODES) for path in paths]
+        self.remappings = _remappings(arguments)
+        self._shared = {"namespace": arguments["namespace"], "remappings": self.remappings}
+
+    def values_for(self, node: str) -> dict[str, Any]:
+        namespace = self._arguments["namespace"]
+        return dict(ChainMap(self._given, *(f.values_for(namespace, node) for f in self._files)))
+
+    def node(self, name: str, **options: Any) -> Node:
+        parameters = [verbatim(self.values_for(name))]
+        return Node(
+            package="pathlift_ros",
+            executable=name,
+            parameters=parameters,
+            output="screen",
+            **self._shared,
+            **options,
+        )
+
+    def rviz(self) -> list[Node]:
+        """None unless it was asked for."""
+        if self._arguments["rviz"] != "true":
+            return []
+        view = ["-d", str(CONFIG / "pathlift.rviz")]
+        return [
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                arguments=view,
+                parameters=[self._clock],
+                **self._shared,
+            )
+        ]
+
+
+def _remappings(arguments: Mapping[str, str]) -> list[tuple[str, str]]:
+    preset = CAMERAS.get(arguments["camera"], {})
+    pairs = [(name, arguments[f"{name}_topic"]) for name in OTHER_TOPICS]
+    pairs += [*OWN_TF, ("/clock", arguments["clock_topic"])]
+    for name in IMAGES:
+        if name == "depth" and arguments["depth"] != "rgbd":
+            continue  # Our own depth must not be published on the camera's topic.
+        image = arguments[f"{name}_topic"] or preset.get(name)
+        if image:
+            pairs += [(f"{name}/image", image), (f"{name}/camera_info", topics.info_beside(image))]
+    return pairs
