@@ -35,6 +35,11 @@ _PINNED = 0.08  # m of deviation; along a bare corridor no fit is that sure
 # The fewest matched points and the most conflict, for a place that was predicted and for another:
 _PREDICTED = (40, 0.1)
 _UNEXPECTED = (70, 0.05)
+# The most conflict anywhere along the drive, for a fit that images back and for one by shape alone:
+_LENIENT = 0.1
+_STRICT = 0.015
+_NOISE_POINTS = 15
+_YAWS = np.linspace(-np.pi, np.pi, 16, endpoint=False)
 
 
 @dataclass
@@ -69,12 +74,14 @@ class Joiner:
 
     def last_resort(self) -> Edge | None:
         """Shape alone may show a twin of the place, so that waits for the whole drive to agree."""
-        self._doubtful.sort(key=lambda entry: -entry[1][0].score)
+        self._doubtful.sort(key=lambda entry: (entry[0] != self._drive.first, -entry[1][0].score))
         while self._doubtful:
             number, ranked = self._doubtful.pop(0)
             if ranked[0].place.keyframe in self._route.graph.distances(number):
                 continue
-            winner = _winner([one for one in ranked if self._holds_along_drive(number, one.place)])
+            holding = [one for one in ranked if self._holds_along_drive(number, one.place, _STRICT)]
+            at_places = [one for one in holding if one.bonus]
+            winner = _winner(holding) if len(holding) == 1 else _winner(at_places)
             live = self._surroundings(number)
             if winner and (edge := self._edge(number, winner.place, live, self._drive.first)):
                 return edge
@@ -126,23 +133,39 @@ class Joiner:
             return None
         first = self._drive.first
         if self.hints.get(number) in unlinked:
-            near = list(self._route.graph.distances(self.hints[number], _JOIN_LENGTHS[0]))
-            return _winner(self._search(number, live, near, first))
+            old = self.hints[number]
+            seen = [c for c in by_image(snapshot, self._route, [old]) if c.inliers >= SURE_INLIERS]
+            return _winner(seen or self._at_keyframes([old], live))
         among = self._route.index.most_alike(snapshot.image, unlinked, _SEARCHED_KEYFRAMES)
         ranked = self._search(number, live, among, first)
         if number == first:
+            named = [old for old in self._route.places.values() if old in unlinked]
+            ranked += self._at_keyframes(named, live)
             ranked = distinct(map(self._favouring_places, ranked), self._route.graph)
         winner = _winner(ranked)
         if (
             winner
             and winner.inliers >= SURE_INLIERS
-            and self._holds_along_drive(number, winner.place)
+            and self._holds_along_drive(number, winner.place, _LENIENT)
         ):
             return winner
-        if ranked and _agrees(ranked[0], *_UNEXPECTED):
-            close = [one for one in ranked if one.score > ranked[0].score - 2 * _LEAD]
-            self._doubtful.append((number, close))
+        agreeing = [one for one in ranked if _agrees(one, *_UNEXPECTED)]
+        if agreeing:
+            self._doubtful.append((number, agreeing))
         return None
+
+    def _at_keyframes(self, keyframes: list[int], live: Submap | None) -> list[Candidate]:
+        """Right at each, facing any way. A search may miss that, if the two drives part at once."""
+        if live is None:
+            return []
+        guesses = (
+            Candidate(MapPose(keyframe, UncertainPose.within(Pose(yaw=yaw), 0.15, 0.2)))
+            for keyframe in keyframes
+            for yaw in _YAWS
+        )
+        fits = (verified(guess, live, self._route, self._drive.first) for guess in guesses)
+        near = [fit for fit in fits if fit.place.pose.mean.distance < _JOIN_LENGTHS[0]]
+        return distinct(near, self._route.graph)
 
     def _favouring_places(self, candidate: Candidate) -> Candidate:
         """Drives begin at named places. A twin of the room would put the robot on one by chance."""
@@ -164,7 +187,7 @@ class Joiner:
                 pass
         return distinct(found, route.graph)
 
-    def _holds_along_drive(self, number: int, place: MapPose) -> bool:
+    def _holds_along_drive(self, number: int, place: MapPose, most_conflict: float) -> bool:
         """Follow the drive both ways from a keyframe, for as long as it stays near the old map."""
         drive = self._drive
         links = {edge.end: edge for edge in drive.graph.edges}
@@ -180,7 +203,8 @@ class Joiner:
                 if live is not None:
                     fit = verified(Candidate(here), live, self._route, drive.first)
                     here = fit.place
-                    if fit.agreement.conflict > _PREDICTED[1] and fit.agreement.missing > 15:
+                    against = fit.agreement.missing + fit.agreement.added / 2
+                    if fit.agreement.conflict > most_conflict and against > _NOISE_POINTS:
                         return False
         return True
 

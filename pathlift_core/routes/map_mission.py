@@ -213,6 +213,9 @@ class MapMission:
         self._facing += period
         if abs(goal.yaw) > _GOAL_HEADING and self._facing < _TURN_PATIENCE:
             return self._report(line, samples=unit_vector(goal.yaw)[None, None], turn_only=True)
+        if hypothesis.is_in_doubt:
+            self._poses.reject(hypothesis)
+            return PriorOutput(reason=Status.SEARCHING)
         is_ambiguous = len(self._poses.contenders()) > 1 or hypothesis.is_on_trial
         if is_ambiguous or self._is_unsure(hypothesis):
             self._confirmed -= period

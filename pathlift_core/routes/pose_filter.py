@@ -30,6 +30,7 @@ from pathlift_core.routes.submap import Submap
 _DECISIVE = 5.0  # the lead at which a hypothesis has won
 _DECISIVE_BY_SHAPE = 10.0
 _HOPELESS = 16.0  # the lag at which one is dropped
+_DOUBT = 4.0  # the fall from its own best at which one may not arrive
 _HINT = 9.0
 _FRESH_SHARE = 0.25  # of the surroundings' score, as each scan stays in them for a while
 _MOST_HYPOTHESES = 12
@@ -63,10 +64,16 @@ class Hypothesis:
     unsupported: float = 0.0  # m driven since a scan or an image last matched
     is_supported: bool = False  # The latest one did.
     best_score: float = -math.inf
+    confirming_points: float = math.inf  # matched ones that bear out a weak fit at the hint
     first_keyframe: int = field(init=False)
 
     def __post_init__(self) -> None:
         self.first_keyframe = self.place.keyframe
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Only shape has placed it, and the latest scans have spoken against that."""
+        return not self.is_recognised and self.score < self.best_score - _DOUBT
 
     @property
     def is_on_trial(self) -> bool:
@@ -108,6 +115,7 @@ class PoseFilter:
     def reject(self, hypothesis: Hypothesis) -> None:
         """Driving by it has led nowhere."""
         self.hypotheses.remove(hypothesis)
+        self._has_news = True
 
     def forget(self) -> None:
         self.hypotheses = []
@@ -177,6 +185,8 @@ class PoseFilter:
         if not hypothesis.is_recognised and hypothesis.score < hypothesis.best_score - _HOPELESS:
             return True
         hypothesis.is_convincing |= _is_convincing(agreement)
+        if agreement.matched >= hypothesis.confirming_points and _is_unopposed(agreement):
+            hypothesis.is_recognised = True
         conflicts = agreement.added + agreement.missing
         return agreement.conflict > _REFUTING_CONFLICT and conflicts > _REFUTING_POINTS
 
@@ -200,7 +210,8 @@ class PoseFilter:
         if self._search and len(list(islice(self._search, _WORK_PER_UPDATE))) < _WORK_PER_UPDATE:
             self._search = None
             since = self.odometry.pose.relative_to(self._searched_from)
-            self._adopt([one for one in self._found if _is_plausible(one)], since)
+            fits = [one for one in self._found if _is_plausible(one) or self._is_hinted_fit(one)]
+            self._adopt(fits, since)
 
     def _shape_search(self, live: Submap) -> Iterator[None]:
         route = self._route
@@ -225,19 +236,32 @@ class PoseFilter:
         present = MapPose(keyframe, result.place.pose.compose(UncertainPose(pose)))
         return Candidate(present, result.agreement, candidate.inliers)
 
+    def _is_at_hint(self, place: MapPose) -> bool:
+        if self._hint is None:
+            return False
+        link = self._route.graph.around(self._hint, 3 * _HINT_REACH).get(place.keyframe)
+        return bool(link and link.mean.compose(place.pose.mean).distance < _HINT_REACH)
+
+    def _is_hinted_fit(self, candidate: Candidate) -> bool:
+        """Where a drive began, the map knows only what lay ahead, so little of a full turn fits."""
+        agreement = candidate.agreement
+        is_sound = agreement.matched >= _FEWEST_MATCHED and _is_unopposed(agreement)
+        return is_sound and self._is_at_hint(candidate.place)
+
     def _adopt(self, candidates: list[Candidate], since: Pose) -> None:
         """`since` is the robot's motion from where the candidates place it."""
         graph = self._route.graph
-        hinted = {} if self._hint is None else graph.around(self._hint, 3 * _HINT_REACH)
         for candidate in distinct(candidates, graph):
             place = candidate.place
-            link = hinted.get(place.keyframe)
-            is_hinted = bool(link and link.mean.compose(place.pose.mean).distance < _HINT_REACH)
+            is_hinted = self._is_at_hint(place)
             present = place.moved(UncertainPose.within(since, 0.05, 0.02), graph)
             score = candidate.score + _HINT * is_hinted
-            is_recognised = is_hinted or candidate.inliers > 0
-            is_convincing = _is_convincing(candidate.agreement)
-            self.hypotheses.append(Hypothesis(present, score, is_recognised, is_convincing))
+            is_recognised = candidate.inliers > 0 or (is_hinted and _is_plausible(candidate))
+            hypothesis = Hypothesis(present, score, is_recognised)
+            hypothesis.is_convincing = _is_convincing(candidate.agreement)
+            if is_hinted:
+                hypothesis.confirming_points = candidate.agreement.matched + _FEWEST_MATCHED
+            self.hypotheses.append(hypothesis)
         if self.hypotheses:
             self._hint = None
             self._search = None
@@ -256,6 +280,10 @@ def _is_plausible(candidate: Candidate) -> bool:
     agreement = candidate.agreement
     is_shown = agreement.matched >= _FEWEST_MATCHED and agreement.overlap >= _LEAST_OVERLAP
     return is_shown and agreement.conflict < _MOST_CONFLICT
+
+
+def _is_unopposed(agreement: Agreement) -> bool:
+    return agreement.without_boxes().conflict < _MOST_CONFLICT
 
 
 def _is_convincing(agreement: Agreement) -> bool:

@@ -65,8 +65,10 @@ class Agreement(NamedTuple):
 
         Summed, a box or a better mapped wall would otherwise decide between two like places.
         """
-        unexplained = max(self.added - _BOX_POINTS, 0)
-        return 0.015 * min(self.matched, 250) - 0.3 * self.missing - 0.15 * unexplained
+        return self.without_boxes()._replace(matched=min(self.matched, 250)).score
+
+    def without_boxes(self) -> "Agreement":
+        return self._replace(added=max(self.added - _BOX_POINTS, 0))
 
 
 def align(points: SurfacePoints, submap: Submap, prior: UncertainPose) -> Alignment:
