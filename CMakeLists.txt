@@ -36,6 +36,7 @@ foreach(executable nodes simulator prior lifter tracker stereo lidar recorder vi
   install(PROGRAMS scripts/nodes DESTINATION lib/${PROJECT_NAME} RENAME ${executable})
 endforeach()
 install(PROGRAMS scripts/doctor scripts/send_goal DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS scripts/pathlift DESTINATION bin)
 install(DIRECTORY config launch urdf worlds DESTINATION share/${PROJECT_NAME})
 
 # `ros2 launch` and the nodes run in the system's Python, which must find the venv's libraries.

@@ -21,7 +21,7 @@ COMMANDS = {
     "collect": "Turn a recorded bag into examples to train a lifter on",
     "train": "Generate data and train a lifter or a prior; run it again to resume",
 }
-_EXTRAS = dict.fromkeys(("embreex", "onnx", "pytorch_mppi", "tqdm", "trimesh"), "sim")
+_EXTRAS = dict.fromkeys(("embreex", "onnx", "pytorch_mppi", "trimesh"), "sim")
 _EXTRAS |= {"huggingface_hub": "places", "ray": "ray"}
 
 

@@ -40,7 +40,8 @@ class Bag:
 
     def kind(self, topic: str) -> str:
         if not self._counts[topic]:
-            raise ValueError(f"{self.path} holds no {topic}, only {', '.join(+self._counts)}")
+            held = ", ".join(sorted(+self._counts))
+            raise ValueError(f"{self.path} holds no {topic}, only {held}")
         return self._kinds[topic].rpartition("/")[2]
 
     def count(self, topic: str) -> int:

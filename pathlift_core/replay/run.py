@@ -58,6 +58,7 @@ class Replay:
         self._mount_warning = ""
         self._jumps = JumpCheck(_ANY_ROBOT)
         self.statuses: Counter[str] = Counter()
+        self.last_status = ""
 
     def write(self, folder: Path) -> tuple[Path, Path]:
         """Returns the video and the table. Whatever ends it early, it keeps what is done."""
@@ -93,7 +94,8 @@ class Replay:
                     reason = Status.INPUT_BAD.name
                     row = {"stamp": stamp_of(message), "status": explain(error), "reason": reason}
                 table.writerow({"version": VERSION, **row})
-                self.statuses[row["status"]] += 1
+                self.last_status = row["status"]
+                self.statuses[self.last_status] += 1
         except (KeyboardInterrupt, OSError) as error:
             _log.warning(f"ended early. {error}")
             return False

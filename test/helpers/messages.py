@@ -75,3 +75,17 @@ def transforms(parent, child, matrix, stamp=0.0):
     transform = make("geometry/Transform", make("geometry/Vector3", *matrix[:3, 3]), turn)
     link = make("geometry/TransformStamped", header(stamp, parent), child, transform)
     return make("tf2/TFMessage", [link])
+
+
+def odometry(link):
+    """From a TransformStamped."""
+    shift, unsure = link.transform.translation, np.zeros(36)
+    pose = make(
+        "geometry/Pose", make("geometry/Point", shift.x, shift.y, shift.z), link.transform.rotation
+    )
+    twist = make("geometry/Twist", *[make("geometry/Vector3", 0, 0, 0)] * 2)
+    parts = (
+        make("geometry/PoseWithCovariance", pose, unsure),
+        make("geometry/TwistWithCovariance", twist, unsure),
+    )
+    return make("nav/Odometry", link.header, link.child_frame_id, *parts)

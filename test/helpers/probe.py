@@ -10,7 +10,7 @@ class Probe:
     """The test's own node, inside the sandbox."""
 
     def __init__(self, namespace, domain=None):
-        self._context = rclpy.FrameBuffer()
+        self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, domain_id=domain)
         self.node = rclpy.create_node("probe", namespace=namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)

@@ -2,14 +2,13 @@
 
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from geometry_msgs.msg import PoseStamped, Twist
-from lifecycle_msgs.msg import State
-from lifecycle_msgs.srv import GetState
 from nav2_msgs.action import ComputePathToPose
 from nav_msgs.msg import Path
 from rclpy.action import ActionClient
 from scenes import STRAIGHT
 from std_msgs.msg import Header
 from system.harness import DRIVE_PATIENCE, NAMESPACE, DriveTest, description, simulated_robot
+from system.lifecycle import wait_until_active
 
 from pathlift_ros import topics
 from pathlift_ros.conversions.messages import path_message
@@ -18,17 +17,6 @@ from pathlift_ros.conversions.messages import path_message
 def generate_test_description():
     # In real time: Nav2's controller runs on the wall clock.
     return description(*simulated_robot(NAMESPACE, {"real_time_factor": 1}, controller="nav2"))
-
-
-def wait_until_active(user, server):
-    client = user.node.create_client(GetState, f"{server}/get_state")
-
-    def is_active():
-        answer = client.call_async(GetState.Request())
-        user.pause(0.5)
-        return answer.done() and answer.result().current_state.id == State.PRIMARY_STATE_ACTIVE
-
-    user.until(is_active)
 
 
 class TestNav2(DriveTest):

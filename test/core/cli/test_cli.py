@@ -31,6 +31,15 @@ def test_lift_prints_and_draws_the_librarys_path(pathlift, lifter):
     assert (np.asarray(Image.open("out/lift.png")) == drawing.PATH).all(axis=-1).sum() > 200
 
 
+def test_lift_runs_the_guard_for_a_robots_size(pathlift):
+    for radius in (0.2, 0.5):
+        result = json.loads(pathlift(f"{LIFT} --robot-radius {radius} --json")[1])
+        reach = max((x for x, _ in result["path"]), default=0)
+        assert result["clearance"] == pytest.approx(1.5 - reach - radius, abs=0.03)
+        assert result["clearance"] > 0.04
+        assert result["status"].startswith("driving")
+
+
 def test_lift_takes_files_in_place_of_flags(pathlift, tmp_path):
     matrix = [CAMERA.fx, 0, CAMERA.cx, 0, CAMERA.fy, CAMERA.cy, 0, 0, 1]
     (tmp_path / "camera.yaml").write_text(f"width: 160\nheight: 120\nk: {matrix}")

@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 from messages import compressed
 from PIL import Image
-from test_user_files import CALIBRATION, KALIBR
-from test_world_files import MAP
+from sample_files import CALIBRATION, KALIBR, MAP
 
 from pathlift_core.cli.calibration_file import read_calibration
 from pathlift_core.cli.waypoint_file import read_waypoints

@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
+from PIL import Image
+from sample_files import CALIBRATION, KALIBR
 
 from pathlift_core import PinholeCamera
 from pathlift_core.cli.calibration_file import read_calibration
 from pathlift_core.cli.waypoint_file import read_waypoints
-from pathlift_core.io.files import atomic_write
+from pathlift_core.common.settings import explain
+from pathlift_core.io.files import atomic_write, read_picture
+from pathlift_core.priors.topomap import read_topomap
 
-CALIBRATION = """image_width: 640
-image_height: 480
-camera_matrix: {rows: 3, cols: 3, data: [500, 0, 300, 0, 500, 200, 0, 0, 1]}
-projection_matrix: {rows: 3, cols: 4, data: [617, 0, 319.5, 0, 0, 6.16e2, 239.5, 0, 0, 0, 1, 0]}
-"""
 ECHOED = "width: 640\nheight: 480\nk: [617, 0, 319.5, 0, 616, 239.5, 0, 0, 1]\n---\n"
 
 
@@ -109,15 +108,6 @@ def test_a_bad_calibration_names_the_cause(file, text, cause):
         read_calibration(file(text))
 
 
-KALIBR = """cam0: &left
-  {camera_model: pinhole, intrinsics: [400, 401, 320, 240], resolution: [640, 480],
-   distortion_model: radtan, distortion_coeffs: [-0.2, 0.05, 0, 0]}
-cam1:
-  <<: *left
-  T_cn_cnm1: [[1, 0, 0, -0.11], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
-"""
-
-
 def test_a_kalibr_chain_gives_a_raw_pair_with_its_baseline(file):
     (left, right), raw = read_calibration(file(KALIBR))
     assert (raw, left.camera(raw).fy, left.d[0]) == (True, 401, -0.2)
@@ -137,3 +127,29 @@ def test_a_failed_write_leaves_the_old_file(file):
     with pytest.raises(UnicodeError), atomic_write(path) as scratch:
         scratch.write_text("\N{DEGREE SIGN}", encoding="ascii")
     assert [one.read_text() for one in path.parent.iterdir()] == ["old"]
+
+
+def test_a_file_of_nested_aliases_gets_one_short_line(file):
+    lines = ["a0: &a0 [x, x, x, x, x, x, x, x, x]"]
+    lines += [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 9)]
+    for depth in (3, 8):
+        text = "\n".join([*lines[: depth + 1], f"k: *a{depth}", f"d: {['x'] * 900}"])
+        with pytest.raises(ValueError, match="file") as error:
+            read_calibration(file(text))
+        assert len(explain(error.value)) < 700
+
+
+def test_sixteen_bit_grey_reads_as_its_eight_bit_twin(tmp_path, rng):
+    grey = rng.integers(0, 256, (4, 6), np.uint8)
+    Image.fromarray(257 * grey.astype(np.uint16)).save(tmp_path / "deep.png")
+    assert np.array_equal(read_picture(tmp_path / "deep.png"), np.dstack([grey] * 3))
+
+
+def test_stray_and_odd_images_in_a_topomap_are_named(tmp_path, caplog):
+    for name in ("0.png", "1.png", "3a.png", "6 (1).png"):
+        Image.new("RGB", (8, 6)).save(tmp_path / name)
+    assert len(list(read_topomap(tmp_path))) == 2
+    assert "not 3a.png, 6 (1).png" in caplog.text
+    Image.new("RGB", (6, 8)).save(tmp_path / "2.png")
+    with pytest.raises(ValueError, match=r"2\.png is 6x8"):
+        list(read_topomap(tmp_path))

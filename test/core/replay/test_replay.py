@@ -73,7 +73,8 @@ def test_memory_does_not_grow_with_the_bag(pathlift):
 def test_bad_input_names_the_cause(pathlift, line, cause):
     record(depth_images, frames=2)
     status, output = pathlift(line)
-    assert (status, cause in output, Path("out").exists()) == (2, True, False)
+    assert (status, Path("out").exists()) == (2, False)
+    assert cause in output
 
 
 def test_real_bags_give_a_result_or_name_what_they_lack(pathlift, data):

@@ -118,6 +118,18 @@ def test_another_camera_and_mount_can_follow_the_map(route, taught_loop, lifter,
     drive.assert_arrives(taught_loop.places["east"])
 
 
+def test_a_camera_that_hangs_upside_down_follows_an_upright_ones_map(route, taught_loop, lifter):
+    def upside_down(seen):
+        mount = Mount(z=0.4, roll=math.pi)
+        depth = replace(seen.depth, depth=np.rot90(seen.depth.depth, 2), mount=mount)
+        return replace(seen, image=np.rot90(seen.image, 2), mount=mount, depth=depth)
+
+    drive = Drive(route, lifter, DOCK)
+    drive.change = upside_down
+    drive.follower.go_to("east")
+    drive.assert_arrives(taught_loop.places["east"], seconds=20)
+
+
 def test_damaged_keyframes_are_named_and_bridged(taught_loop, lifter, tmp_path):
     folder = shutil.copytree(taught_loop.folder, tmp_path / "map")
     (folder / "keyframes/3.jpg").write_bytes(b"rubbish")

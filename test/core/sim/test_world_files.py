@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image
+from sample_files import MAP
 from scenes import CAMERA, block, wall, world_of
 
 from pathlift_core import Mount, Robot
@@ -12,7 +13,6 @@ from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.sensors import render_rgb
 from pathlift_core.sim.world_source import WorldSource
 
-MAP = "image: map.png\nresolution: 0.1\norigin: [-1.0, -2.0, 0.0]\nnegate: 0\nfree_thresh: 0.25\n"
 AXES = np.array([[1.0, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 0, -1]])
 
 

@@ -1,13 +1,16 @@
 """robot.launch.py and its settings. Its whole drives are in test/system."""
 
+import os
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
+from ament_index_python import get_package_share_directory
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
@@ -15,10 +18,15 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import Marker, MarkerArray
 
+from pathlift_core import Robot
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.viz.drawing import PATH
 from pathlift_ros import msg, topics
-from pathlift_ros.main import NODES
+from pathlift_ros.bringup import catalogue
+from pathlift_ros.main import ALL_NODES, NODES
+from pathlift_ros.parameters.parameter_file import ParameterFile
+
+CONFIG = Path(__file__).parents[3] / "config"
 
 
 @pytest.fixture
@@ -91,22 +99,25 @@ def test_without_drive_everything_shows_and_nothing_moves(sandbox, probe, settin
     probe.node.create_subscription(Image, topics.VIEW_GOAL, goals.append, topics.LATCHED)
     # In real time, so that the drive does not run out before discovery has found the probe.
     sandbox.start([*NODES, "viewer"], settings(drive=False, real_time_factor=1))
-    probe.until(lambda: goals and sum(text.text.startswith("driving") for text in texts) > 10)
+    probe.until(lambda: goals and sum(text.text.startswith("dry run") for text in texts) > 10)
     probe.until(lambda: views and (rgb_from(views[-1]) == PATH).all(axis=-1).sum() > 100)
     shown = {marker.ns for array in arrays for marker in array.markers if marker.points}
     assert shown >= {"prior", "lifted", "footprint", "obstacles"}
     assert shown & {"path", "correction"}
+    assert not any("driving" in text.text for text in texts)
     assert odometry[-1].pose == odometry[0].pose
     assert probe.node.count_publishers(f"{sandbox.namespace}/{topics.CMD_VEL}") == 0
 
 
-def test_stamped_commands_obey_a_limit_that_is_set_at_run_time(sandbox, probe, settings):
+def test_a_stamped_base_gets_stamped_commands_that_obey_a_limit_that_is_set_at_run_time(
+    sandbox, probe, settings
+):
     commands = probe.listen(TwistStamped, topics.CMD_VEL + "_stamped")
     relay = probe.node.create_publisher(Twist, topics.CMD_VEL, 1)
     probe.node.create_subscription(
         TwistStamped, "cmd_vel_stamped", lambda m: relay.publish(m.twist), 1
     )
-    values = settings(cmd_vel_type="TwistStamped", real_time_factor=2)
+    values = settings(real_time_factor=2)
     sandbox.start(NODES, [*values, "-r", "tracker:cmd_vel:=cmd_vel_stamped"])
     setter = probe.node.create_client(SetParameters, "tracker/set_parameters")
 
@@ -124,6 +135,26 @@ def test_stamped_commands_obey_a_limit_that_is_set_at_run_time(sandbox, probe, s
     since = len(commands) + 2
     probe.until(lambda: len(commands) > since + 20)
     assert np.max([command.twist.linear.x for command in commands[since:]]) == pytest.approx(0.1)
+
+
+def test_the_workspace_alone_serves_an_interpreter_outside_the_venv(tmp_path):
+    """`ros2 launch` and the nodes run in the system's Python."""
+    setup = Path(get_package_share_directory("pathlift_ros"), "local_setup.bash")
+    program = (
+        "import sys, onnxruntime, pathlift_core.navigator; assert sys.prefix == sys.base_prefix"
+    )
+    line = f'source "{setup}" && "{sys._base_executable}" -c "{program}"'
+    assert (
+        subprocess.run(["bash", "-c", line], env={"PATH": os.defpath}, cwd=tmp_path).returncode == 0
+    )
+
+
+@pytest.mark.parametrize("path", sorted(CONFIG.glob("robots/*.yaml")), ids=lambda path: path.stem)
+def test_each_preset_describes_a_robot_and_says_that_it_is_untried(path):
+    values = ParameterFile(path, catalogue.FIELDS, ALL_NODES).values_for("", "tracker")
+    robot = Robot(**{k[6:]: value for k, value in values.items() if k.startswith("robot.")})
+    assert 0.1 < robot.outline.outer_radius < 0.7
+    assert "never been run" in path.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("image", ["/a/b/image_raw", "/a/b/image_raw/compressedDepth"])

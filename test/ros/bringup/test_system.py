@@ -50,3 +50,17 @@ def test_a_route_is_taught_and_repeated_in_gazebo(launch_test, require, tmp_path
     assert launch_test("gazebo.py", obstacles="false", topomap=route) == 0
     # Gazebo waits for no one, and renders in software here.
     assert launch_test("gazebo.py", obstacles="true", topomap=route, real_time_factor=0.25) == 0
+
+
+@pytest.mark.parametrize("depth", ["stereo", "lidar", "rgbd"])
+def test_a_working_day_in_gazebo(launch_test, require, tmp_path, depth):
+    require("ros_gz_bridge")
+    require("xacro")
+    usual = {"map": tmp_path / "map", "depth": depth, "real_time_factor": 0.25}
+    assert launch_test("working_day.py", obstacles="false", **usual) == 0
+    assert launch_test("working_day.py", obstacles="true", **usual) == 0
+
+
+def test_a_behaviour_tree_sends_the_robot_to_a_place(launch_test, require):
+    require("nav2_msgs")
+    assert launch_test("behaviour_tree.py") == 0

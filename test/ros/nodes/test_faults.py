@@ -124,7 +124,8 @@ def test_the_quick_subset(start, probe):
     button.publish(Bool(data=True))
     probe.until(lambda: rig.command == Twist())  # No time has passed.
     rig.run(1)
-    assert (rig.resume().message, rig.status.reason) == ("emergency stop",) * 2
+    assert rig.status.reason == "emergency stop"
+    assert "publish false on pathlift/emergency_stop" in rig.resume().message
     button.publish(Bool(data=False))
 
     survive_a_kill(rig, nodes.of["lifter"], nodes.respawn, "lifter")
@@ -294,12 +295,14 @@ def test_the_doctor_and_the_diagnostics_say_what_to_change(sandbox, probe, setti
     values = settings(send_goal=False, real_time_factor=1, cmd_vel_type="TwistStamped")
     sandbox.start(["simulator"], values)
     sandbox.start(["lifter", "tracker"], [*values, "-r", "depth/image:=mistyped"])
+    sandbox.start(["prior"], settings(topomap="''", map="/maps/misspelt"))
 
     def lifter_errors():
         statuses = (report.status[0] for report in reports)
         return [s for s in statuses if s.level == DiagnosticStatus.ERROR and "lifter" in s.name]
 
     probe.until(lambda: lifter_errors() and probe.node.count_publishers(topics.DEPTH_IMAGE))
+    probe.until(lambda: any("misspelt" in report.status[0].message for report in reports))
     assert "mistyped is missing" in lifter_errors()[-1].message
     command = [sys.executable, "-m", "pathlift_ros.cli.doctor", "--seconds", "5", "--ros-args"]
     command += ["-r", f"__ns:={sandbox.namespace}"]
@@ -307,4 +310,5 @@ def test_the_doctor_and_the_diagnostics_say_what_to_change(sandbox, probe, setti
     assert doctor.returncode == 1
     assert f"Nothing publishes {sandbox.namespace}/mistyped" in doctor.stdout
     assert f"remap it to one of {sandbox.namespace}/depth/image" in doctor.stdout
+    assert "prior: the map /maps/misspelt is not a folder" in doctor.stdout
     assert "Set cmd_vel_type to Twist," in doctor.stdout

@@ -1,20 +1,29 @@
 """The ways of giving the graph a goal, or a direction."""
 
 import array
+import csv
+import math
+import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 from action_msgs.msg import GoalStatus
-from geometry_msgs.msg import Twist
-from nav_msgs.msg import Odometry, Path
+from geometry_msgs.msg import PointStamped, Twist
+from nav_msgs.msg import Odometry
+from nav_msgs.msg import Path as PathMessage
 from pathlift_ros.action import Navigate
+from pathlift_ros.srv import LoadMap
 from PIL import Image
 from rclpy.action import ActionClient
-from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import CompressedImage, Joy
 from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
 
+from pathlift_core.cli.main import main
 from pathlift_ros import msg, topics
 from pathlift_ros.conversions.messages import path_message
 from pathlift_ros.main import NODES
@@ -26,6 +35,14 @@ def send_goal(sandbox, *arguments):
     command = [sys.executable, "-m", "pathlift_ros.cli.send_goal", *arguments]
     command += ["--ros-args", "-r", f"__ns:={sandbox.namespace}"]
     return subprocess.Popen(command, env=sandbox.environment, stdout=subprocess.PIPE, text=True)
+
+
+def call(probe, kind, name, **fields):
+    client = probe.node.create_client(kind, name)
+    probe.until(client.service_is_ready)
+    answer = client.call_async(kind.Request(**fields))
+    probe.until(answer.done)
+    return answer.result()
 
 
 def start_idle(sandbox, probe, arguments):
@@ -88,12 +105,14 @@ def test_a_plain_path_drives_the_robot_while_the_recorder_teaches(
         probe.listen(Odometry, topics.ODOM),
         probe.listen(msg.Status, topics.STATUS),
     )
-    paths = probe.node.create_publisher(Path, topics.PRIOR_PATH, 1)
+    paths = probe.node.create_publisher(PathMessage, topics.PRIOR_PATH, 1)
 
     def steer(message):
         header = Header(stamp=message.header.stamp, frame_id="base_footprint")
         if not any(status.reason == "the prior has no direction" for status in statuses):
-            paths.publish(Path(header=header))  # The path after this one counts as a new goal.
+            paths.publish(
+                PathMessage(header=header)
+            )  # The path after this one counts as a new goal.
         elif message.pose.pose.position.x < 1.2:
             paths.publish(path_message(np.array([[300.0, 0]]), header))
 
@@ -112,24 +131,66 @@ def test_a_plain_path_drives_the_robot_while_the_recorder_teaches(
     assert sorted((tmp_path / "taught").iterdir()) == images
 
 
-def test_the_recorders_map_takes_goals_by_name(sandbox, probe, settings, tmp_path):
-    parameters = settings(send_goal=False, map=tmp_path / "map", topomap="''")
+def test_a_working_day_on_the_recorders_map(sandbox, probe, settings, tmp_path):
+    """Teach, go round, click, load another map and save an incident, with no restart."""
+    incidents = {"incidents.disk": 100, "incidents.folder": tmp_path / "incidents"}
     progress = probe.listen(msg.Teaching, topics.TEACHING)
+    taught = probe.listen(MarkerArray, topics.VIEW_TEACHING)
+    views = probe.listen(MarkerArray, topics.VIEW_MAP)
     statuses = probe.listen(msg.Status, topics.STATUS)
-    sandbox.start([*NODES, "recorder"], parameters)
-    probe.until(lambda: progress and progress[-1].keyframes > 5, TIMEOUT)
-    assert progress[-1].places == ["home"]
+    joystick = probe.node.create_publisher(Joy, topics.JOY, 1)
+    clicks = probe.node.create_publisher(PointStamped, topics.CLICKED_POINT, 1)
+    values = {"send_goal": False, "map": tmp_path / "map", "topomap": "''", "name_button": 1}
+    sandbox.start([*NODES, "recorder"], settings(**values, **incidents))
+    probe.until(lambda: progress and progress[-1].keyframes > 2, TIMEOUT)
+    joystick.publish(Joy(buttons=[0, 1]))
+    probe.until(lambda: progress[-1].places == ["home", "place 1"])
     probe.until(lambda: "far end" in (tmp_path / "map/map.json").read_text(), TIMEOUT)
     count = len(statuses)
     probe.until(lambda: len(statuses) > count + 40)
+    assert any(marker.text == "home" for marker in taught[-1].markers)
 
-    with send_goal(sandbox, "--place", "attic") as command:
+    with send_goal(sandbox, "--place", "far end", "attic") as command:
         output = command.communicate(timeout=TIMEOUT)[0]
-    assert (command.returncode, 'knows: "home", "far end"' in output) == (1, True)
-    with send_goal(sandbox, "--place", "Far End", "--start", "home") as command:
+    assert (command.returncode, 'knows: "home", "place 1", "far end"' in output) == (1, True)
+    with send_goal(sandbox, "--place", "Far End", "home", "--wait", "2") as command:
         output = command.communicate(timeout=TIMEOUT)[0]
-    assert (command.returncode, "3 m to go" in output, "m from the goal" in output) == (
-        0,
-        True,
-        True,
+    assert command.returncode == 0
+    for words in ("3 m to go to Far End", "waiting at Far End", "3 m to go to home", "m from the"):
+        assert words in output
+    shares = [int(share) for share in re.findall(r"(\d+)%", output)]
+    assert shares == sorted(shares)
+    shown = {marker.ns for view in views for marker in view.markers if marker.points}
+    assert shown == {"graph", "planned", "belief"}
+
+    (place,) = (m.pose.position for m in views[-1].markers if m.text == "place 1")
+    odometry = probe.listen(Odometry, topics.ODOM)
+    clicks.publish(PointStamped(header=Header(frame_id="odom"), point=place))
+    probe.until(lambda: statuses[-1].code == "DRIVING")
+    probe.until(lambda: statuses[-1].code == "ARRIVED", TIMEOUT)
+    here = odometry[-1].pose.pose.position
+    assert math.dist((here.x, here.y), (place.x, place.y)) < 0.4
+
+    assert not call(probe, LoadMap, topics.LOAD_MAP, map=str(tmp_path / "nothing")).success
+    assert "place 1" in call(probe, LoadMap, topics.LOAD_MAP, map=str(tmp_path / "map")).message
+    folder = Path(call(probe, Trigger, topics.SAVE_INCIDENT).message)
+    assert (folder / "reason.txt").read_text() == "ARRIVED: arrived\n"
+
+
+def test_a_lost_robot_gives_up_and_saves_what_it_saw(sandbox, probe, settings, tmp_path, capfd):
+    noise = np.random.default_rng(0).integers(0, 256, (60, 80, 3), np.uint8)
+    Image.fromarray(noise).resize((320, 240)).save(tmp_path / "goal.png")
+    incidents = {"incidents.disk": 100, "incidents.folder": tmp_path / "incidents"}
+    start_idle(
+        sandbox, probe, settings(send_goal=False, topomap="''", lost_timeout=12, **incidents)
     )
+    with send_goal(sandbox, tmp_path / "goal.png") as command:
+        output = command.communicate(timeout=TIMEOUT)[0]
+    assert (command.returncode, output.splitlines()[-1][:24]) == (1, "gave up after 12 s: lost")
+    probe.until(lambda: list(tmp_path.glob("incidents/2*")))
+    (folder,) = tmp_path.glob("incidents/2*")
+    assert main(["replay", str(folder), "--out", str(tmp_path / "out")]) == 0
+    with (tmp_path / "out/frames.csv").open() as table:
+        codes = [row["reason"] for row in csv.DictReader(table)]
+    assert (codes[-1], codes.count("TURNING") > 20) == ("LOST", True)
+    assert "[ERROR]" in next(s for s in capfd.readouterr().err.splitlines() if "has ended" in s)

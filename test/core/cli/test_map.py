@@ -1,0 +1,101 @@
+"""`pathlift map`."""
+
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from loop_scene import Drive, teach
+from scenes import block
+
+from pathlift_core.priors.topomap import read_topomap
+from pathlift_core.routes import RouteMap, RouteRecorder
+from pathlift_core.routes.inspection import weak_keyframes
+from pathlift_core.sim.surface import Surface
+from pathlift_core.sim.world import World
+
+
+@pytest.fixture
+def folder(taught_loop, pathlift):
+    return shutil.copytree(taught_loop.folder, Path("map"))
+
+
+def test_places_are_listed_renamed_and_removed(folder, pathlift):
+    before = (folder / "map.json").read_bytes()
+    assert pathlift("map rename map EAST <b>東</b>")[0] == 0
+    assert (folder / "map.before-edit.json").read_bytes() == before
+    assert pathlift("map remove map north")[0] == 0
+    assert pathlift("map list map")[1].split()[-3::2] == ["dock", "<b>東</b>"]
+    assert pathlift("map draw map")[0] == 0
+    drawing = ElementTree.parse("out/map.svg")
+    assert "<b>東</b>" in [text.text for text in drawing.iterfind("{*}text")]
+    assert len(drawing.findall("{*}image")) > 15
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("rename map east Dock", "already called"),
+        ("remove map attic", '"east", "north", "dock"'),
+        ("cut map 3 999", "no keyframe 999"),
+        ("close map 3 3", "no stretch"),
+        ("export map dock east --out map", "not empty"),
+        ("list mpa", "not a folder"),
+    ],
+)
+def test_a_bad_request_changes_nothing(folder, pathlift, line, cause):
+    before = (folder / "map.json").read_bytes()
+    status, output = pathlift(f"map {line}")
+    assert (status, (folder / "map.json").read_bytes()) == (2, before)
+    assert cause in output
+
+
+def test_a_map_that_is_being_taught_is_not_edited(folder, pathlift):
+    with RouteRecorder(folder):
+        assert "another recorder" in pathlift("map remove map east")[1]
+
+
+def test_a_closed_stretch_is_driven_round_until_it_is_opened(folder, pathlift, lifter, taught_loop):
+    east = RouteMap.load(folder).places["east"]
+    assert pathlift("map close map 4 6")[0] == 0
+    drive = Drive(RouteMap.load(folder), lifter, (0.5, 0, 0))
+    drive.follower.go_to("east", start="dock")
+    drive.run(6)
+    assert drive.follower.distance_left > 6
+    assert drive.pose.x < 0.5
+    assert pathlift("map open map 4 6")[0] == 0
+    assert RouteMap.load(folder).graph.ways_to(east)[0][0] < 5
+
+
+def test_check_names_a_place_that_is_cut_off(folder, pathlift):
+    assert pathlift("map check map") == (0, "No fault was found.\n")
+    east = RouteMap.load(folder).places["east"]
+    pathlift(f"map cut map {east - 1} {east + 1}")
+    status, output = pathlift("map check map")
+    assert status == 1
+    assert 'no way leads to "east" from "north", "dock"' in output
+
+
+def test_a_bare_corridor_is_weak_until_its_end_comes_into_view(tmp_path):
+    parts = [block(5, 0, 16, 4, -0.1, 0), block(10, 0, 0.1, 4, top=2.5)]
+    parts += [block(5, y, 16, 0.1, top=2.5) for y in (1, -1)]
+    teach(
+        tmp_path,
+        [(1, 0), (8, 0)],
+        {},
+        world=World(Surface.plain(np.concatenate(parts), (0.7,) * 3)),
+    )
+    route = RouteMap.load(tmp_path)
+    weak = weak_keyframes(route)
+    assert weak[:4] == [0, 1, 2, 3]
+    assert weak[-1] < len(route) - 4
+
+
+def test_a_route_is_exported_as_its_images_face(folder, pathlift):
+    route = RouteMap.load(folder)
+    assert pathlift("map export map north east --out round")[0] == 0
+    images = list(read_topomap(Path("round")))
+    ends = [route.keyframes[route.places[name]].image() for name in ("north", "east")]
+    assert np.array_equal([images[0], images[-1]], ends)
+    assert len(images) > len(route) / 2  # It goes on round the loop, and not back.
