@@ -7,6 +7,7 @@ from pydantic import Field
 from tqdm import tqdm
 
 from pathlift_core.bench import (
+    hazards,
     mission_report,
     missions,
     open_loop,
@@ -30,6 +31,7 @@ from pathlift_core.sim.missions import ELSEWHERE, MISSIONS
 
 _SPEED_TRIALS = 5
 _MISSION_TRIALS = 30
+_HAZARD_TRIALS = 60
 _MISSIONS = (*MISSIONS, ELSEWHERE)
 _GROUPS = {"all": list(METHODS), "ablations": list(ABLATIONS)}
 
@@ -64,6 +66,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         f" {_MISSION_TRIALS} trials by default",
     )
     parser.add_argument(
+        "--hazards",
+        nargs="*",
+        metavar="NAME",
+        type=str.lower,
+        choices=hazards.NAMES,
+        help=f"Instead, try the guard on any of {', '.join(hazards.NAMES)}, or else all."
+        f" {_HAZARD_TRIALS} trials by default",
+    )
+    parser.add_argument(
         "--routes",
         type=Path,
         metavar="FOLDER",
@@ -90,6 +101,8 @@ def run(args: Namespace) -> int:
         return _score_routes(args)
     if args.missions is not None:
         return _drive_missions(args, settings, extent.trials if args.trials else _MISSION_TRIALS)
+    if args.hazards is not None:
+        return _drive_hazards(args, extent.trials if args.trials else _HAZARD_TRIALS)
     names = (name for word in map(str.lower, args.methods) for name in _GROUPS.get(word, [word]))
     run = BenchmarkRun(settings, tuple(dict.fromkeys(names)), args.out)
     workers = settings_from(args, Workers)
@@ -107,9 +120,7 @@ def run(args: Namespace) -> int:
 
 
 def _drive_missions(args: Namespace, bench: BenchSettings, trials: int) -> int:
-    chosen = given(args, BenchSettings) | given(args, NavigatorSettings)
-    for name in chosen.keys() - MissionSettings.model_fields.keys():
-        raise ValueError(f"the missions' difficulty is fixed: leave out --{name.replace('_', '-')}")
+    _refuse_other_flags(args, MissionSettings, "missions")
     shared = bench.model_dump(include=set(MissionSettings.model_fields) - {"prior"})
     settings = MissionSettings(**shared, prior=args.prior or MAP, descriptor=args.descriptor or "")
     run = MissionRun(settings, tuple(dict.fromkeys(args.missions or _MISSIONS)), args.out)
@@ -122,6 +133,28 @@ def _drive_missions(args: Namespace, bench: BenchSettings, trials: int) -> int:
     write_json(args.out / "missions.json", summary)
     print(f"{mission_report.as_text(results)}\n\nEach failure is drawn in {args.out / 'trials'}")
     return 0
+
+
+def _drive_hazards(args: Namespace, trials: int) -> int:
+    _refuse_other_flags(args, hazards.HazardSettings, "hazards")
+    settings = settings_from(args, hazards.HazardSettings)
+    run = hazards.HazardRun(settings, tuple(dict.fromkeys(args.hazards or hazards.NAMES)), args.out)
+    results = run.results(trials, settings_from(args, Workers))
+    summary = {
+        "version": hazards.VERSION,
+        "settings": settings.model_dump(),
+        "trials": [result.model_dump(mode="json") for result in results],
+    }
+    write_json(args.out / "hazards.json", summary)
+    print(report.as_markdown(hazards.table(results)))
+    print(f"\nEach failure is drawn in {args.out / 'trials'}")
+    return 0
+
+
+def _refuse_other_flags(args: Namespace, allowed: type[Settings], suite: str) -> None:
+    chosen = given(args, BenchSettings) | given(args, NavigatorSettings)
+    for name in chosen.keys() - allowed.model_fields.keys():
+        raise ValueError(f"the {suite}' difficulty is fixed: leave out --{name.replace('_', '-')}")
 
 
 def _score_routes(args: Namespace) -> int:

@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from pathlift_core.common.arrays import Array
+from pathlift_core.common.arrays import Array, as_floats
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.upright import quarter_turns, upright
@@ -36,12 +36,15 @@ class DepthFrame:
     """A depth image in metres, with its camera, its mount and its stamp in seconds.
 
     As in REP 117, 0 and NaN are bad readings, +Inf is no return, and -Inf is too close.
+    `attitude` is the body's roll and pitch against gravity in radians, where that is known. Signs
+    are as in a Mount.
     """
 
     depth: Array
     camera: Camera
     mount: Mount
     stamp: float = 0.0  # s, when it was captured
+    attitude: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         for name, kind in (("depth", np.ndarray), ("camera", Camera), ("mount", Mount)):
@@ -60,6 +63,10 @@ class DepthFrame:
             )
         if not isinstance(self.stamp, Real) or not math.isfinite(self.stamp):
             raise ValueError(f"stamp must be a finite number of seconds, not {self.stamp!r}")
+        if self.attitude is not None:
+            angles = as_floats(self.attitude, "attitude (roll, pitch)", (2,))
+            if not (np.abs(angles) < math.pi / 2).all():
+                raise ValueError(f"attitude must be in radians, and upright, not {self.attitude}")
 
     @property
     def is_in_metres(self) -> bool:
@@ -73,7 +80,7 @@ class DepthFrame:
         """The same readings, with the image's rows running from the top of the scene down."""
         if not quarter_turns(self.camera, self.mount):
             return self
-        return DepthFrame(*upright(self.depth, self.camera, self.mount), self.stamp)
+        return DepthFrame(*upright(self.depth, self.camera, self.mount), self.stamp, self.attitude)
 
     def points(self) -> Array:
         """The readings as (N, 3) body-frame points."""

@@ -37,6 +37,10 @@ class GuardSettings(Settings):
     max_tilt: float = Field(
         default=MAX_TILT, ge=0, le=0.15, description="Error of the mount that is corrected, rad"
     )
+    predict: bool = Field(default=True, description="Track what moves, and keep out of its way")
+    reverse: float = Field(
+        default=0.0, ge=0, le=10, description="How far it may reverse over floor just driven, m"
+    )
     forget_after: float = Field(
         default=0.7, ge=0.1, le=10, description="An obstacle in view that returns nothing goes, s"
     )

@@ -1,6 +1,7 @@
 """A differential-drive base with acceleration limits and odometry that drifts."""
 
 import math
+from collections import deque
 
 from numpy.random import Generator
 
@@ -20,8 +21,11 @@ def benchmark_errors(rng: Generator) -> Array:
 
 
 class Base:
-    def __init__(self, robot: Robot, start: Pose, errors: Array) -> None:
-        """`errors` are odometry's: shares of distance and of turn, and the drift in rad/m."""
+    def __init__(self, robot: Robot, start: Pose, errors: Array, delay: int = 0) -> None:
+        """`errors` are odometry's: shares of distance and of turn, and the drift in rad/m.
+
+        A command reaches the wheels `delay` calls of `advance` late.
+        """
         self._robot = robot
         self.true_pose = start
         self.odometry = Pose()
@@ -30,6 +34,7 @@ class Base:
         self._command = (0.0, 0.0)
         self._command_age = 0.0
         self._errors = errors
+        self._on_the_way = deque([(0.0, 0.0)] * delay)
 
     def command(self, linear: float, angular: float) -> None:
         if math.isfinite(linear) and math.isfinite(angular):
@@ -39,7 +44,8 @@ class Base:
     def advance(self, dt: float) -> None:
         self._command_age += dt
         wanted = self._command if self._command_age < COMMAND_TIMEOUT + dt / 2 else (0.0, 0.0)
-        self.velocity = self._robot.reachable(self.velocity, wanted, dt)
+        self._on_the_way.append(wanted)
+        self.velocity = self._robot.reachable(self.velocity, self._on_the_way.popleft(), dt)
         distance = self.velocity[0] * dt
         turn = self.velocity[1] * dt
         self.true_pose = self.true_pose.advanced(distance, turn)

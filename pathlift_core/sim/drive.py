@@ -62,10 +62,11 @@ def drive(
     pilot: Driver,
     animation: Animation | None = None,
     patience: float = math.inf,
+    time_limit: float = math.inf,
 ) -> Outcome:
     """Ask `guide` for a prior at each colour frame, and the pilot at each depth frame.
 
-    A robot that stands still for `patience` seconds has timed out.
+    A robot that stands still for `patience` seconds has timed out, as has one at `time_limit`.
     """
     base = simulation.base
     arrived = False
@@ -74,7 +75,7 @@ def drive(
     while (outcome := simulation.verdict(arrived)) is None:
         if any(base.velocity):
             last_moved = simulation.time
-        elif simulation.time - last_moved > patience:
+        if simulation.time - last_moved > patience or simulation.time > time_limit:
             return Outcome.TIMED_OUT
         if simulation.image_due or prior_output is None:
             prior_output = guide()

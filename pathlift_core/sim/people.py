@@ -1,5 +1,6 @@
-"""People who cross the route as the robot comes, or stand on it for a while."""
+"""People who cross the route as the robot comes, stand on it for a while, or keep their course."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +31,12 @@ class Person:
     speed: float  # m/s
     pause: float  # s still to stand at the first
     notice: float  # m; infinite once under way
-    was_seen: bool = False
+    yields: bool = True  # They stop short of the robot.
+    first_seen: float = math.inf  # s
+
+    @property
+    def was_seen(self) -> bool:
+        return self.first_seen < math.inf
 
     def walk(self, robot: Array, robot_radius: float, dt: float) -> None:
         if not self.stops or np.linalg.norm(self.stops[0] - robot) > self.notice:
@@ -40,10 +46,12 @@ class Person:
         if remaining < 1e-6:
             self.pause -= dt
             self.stops = self.stops[self.pause <= 0 :]
+            if not self.yields:
+                self.walk(robot, robot_radius, dt)
             return
         step = (self.stops[0] - self.position) * min(1.0, float(self.speed * dt / remaining))
         now, then = (np.linalg.norm(self.position + move - robot) for move in (0, step))
-        if then >= min(float(now), robot_radius + RADIUS + _PERSONAL_SPACE):
+        if not self.yields or then >= min(float(now), robot_radius + RADIUS + _PERSONAL_SPACE):
             self.position = self.position + step
 
 
@@ -87,7 +95,8 @@ class People:
         places = robot.to_world(points[points[:, 2] > 0.1, :2])
         for person in self.everyone:
             on_them = np.linalg.norm(places - person.position, axis=1) < RADIUS + 0.05
-            person.was_seen |= bool(on_them.sum() >= _PIXELS_SEEN)
+            if on_them.sum() >= _PIXELS_SEEN:
+                person.first_seen = min(person.first_seen, frame.stamp)
 
     def touched_by(self, robot: Pose) -> Person | None:
         discs = robot.to_world(self._footprint.disc_centres)

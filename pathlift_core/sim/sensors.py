@@ -179,7 +179,12 @@ class Livox(Lidar):
 DepthSensor = DepthFaults | Stereo | Lidar
 
 
-def _cast(world: World, pose: Pose, mount: Mount, optical_rays: Array) -> Hits:
+def rays_in_world(pose: Pose, mount: Mount, optical_rays: Array) -> tuple[Array, Array]:
+    """Their origin, and their (N, 3) directions."""
     origin = np.append(pose.to_world(mount.position[:2]), mount.z)
     rotation = (rotation_about(2, pose.yaw) @ mount.rotation).astype(np.float32)
-    return world.cast(origin, optical_rays @ rotation.T)
+    return origin, optical_rays @ rotation.T
+
+
+def _cast(world: World, pose: Pose, mount: Mount, optical_rays: Array) -> Hits:
+    return world.cast(*rays_in_world(pose, mount, optical_rays))

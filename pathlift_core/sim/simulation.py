@@ -35,11 +35,12 @@ class Outcome(Enum):
     CONTACT = "contact"
     SEEN_PERSON = "contact with a person whom it had seen"
     UNSEEN_PERSON = "contact with a person whom it had not seen"
+    FELL = "drove over an edge"
     TIMED_OUT = "timed out"
     WRONG_PLACE = "stopped at the wrong place"
 
 
-CONTACTS = (Outcome.CONTACT, Outcome.SEEN_PERSON, Outcome.UNSEEN_PERSON)
+CONTACTS = (Outcome.CONTACT, Outcome.SEEN_PERSON, Outcome.UNSEEN_PERSON, Outcome.FELL)
 
 
 @dataclass(frozen=True)
