@@ -1,5 +1,6 @@
 """A prior and a depth frame to a Plan: lift, then guard."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -21,8 +22,9 @@ from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.tokens import shows_enough
 from pathlift_core.safety.constants import Moving
-from pathlift_core.safety.guard import Guard
-from pathlift_core.safety.local_map import LocalMap
+from pathlift_core.safety.escape import Escape
+from pathlift_core.safety.guard import Guard, GuardState
+from pathlift_core.safety.local_map import LocalMap, Mover
 from pathlift_core.safety.memory import ObstacleMemory
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.types import Mode, Plan, PriorOutput, Status
@@ -81,6 +83,7 @@ class PlanDebug:
     priors: list[Array] = field(default_factory=list)  # polylines, 1 m long
     lifted: list[Array] = field(default_factory=list)
     obstacles: Array = field(default_factory=lambda: np.empty((0, 2)))
+    movers: tuple[Mover, ...] = ()
 
 
 class Planner:
@@ -102,6 +105,8 @@ class Planner:
         self.debug = PlanDebug()
         self._memory = ObstacleMemory(self._robot, self._guard_settings)
         self._guard = Guard(self._robot, self._guard_settings)
+        self._escape = Escape(self._robot, self._memory)
+        self._last_map: LocalMap | None = None
 
     def remember(self, scanner: str, returns: Array, eye: Array, pose: Pose) -> None:
         """A scan from beside the camera: body-frame returns (N, 3), and the sensor's position."""
@@ -124,6 +129,8 @@ class Planner:
         # Check the inputs.
         frame = frame.upright()
         fault = fault_in(frame, pose, prior_pose)
+        is_blinded = fault is Status.NO_DEPTH and self._faces_something_near(pose)
+        fault = "" if is_blinded else fault
         self.debug = PlanDebug(pose if pose.is_finite else self.debug.pose, fault)
         if fault:
             return Plan.stop(prior_output.reason_to_stop or fault)
@@ -131,6 +138,7 @@ class Planner:
         # Remember the frame, even while there is nowhere to go.
         local_map = self._remember_frame(frame, pose, obstacles)
         if prior_output.reason_to_stop:
+            self._escape.cancel()
             return Plan.stop(prior_output.reason_to_stop)
 
         # Canonicalise the prior (§3.1), and bring it to where the robot is now.
@@ -147,7 +155,9 @@ class Planner:
         elif local_map is None:
             plan = self._unchecked(priors[:1], frame, pose)
         else:
-            plan = self._checked(priors, frame, prior_output.goal_proximity, local_map)
+            plan = self._checked(priors, prior_output, local_map)
+        if is_blinded and plan.mode == Mode.DRIVE and not plan.is_reverse:
+            plan = self._turn_along(plan.path, pose, local_map)
         if pinned is not self._pinned:
             self._pinned = pinned.as_long_as(plan.path)
 
@@ -163,7 +173,25 @@ class Planner:
             return None
         local_map = self._memory.update(frame, pose, extra)
         self.debug.obstacles = self._memory.places
+        self.debug.movers = local_map.movers
+        self._last_map = local_map
         return local_map
+
+    def _faces_something_near(self, pose: Pose) -> bool:
+        """A camera that is turned to a near wall returns nothing, though it has not failed."""
+        local_map = self._last_map
+        reach = self._guard_settings.dead_zone
+        return local_map is not None and local_map.is_screened(pose, reach)
+
+    def _turn_along(self, path: Array, pose: Pose, local_map: LocalMap | None) -> Plan:
+        """In place of driving it blind."""
+        bearing = bearing_of(pose.to_body(path[-1]))
+        is_aside = abs(bearing) > Moving.FACING
+        return (
+            self._facing(pose.yaw + bearing, pose, local_map)
+            if is_aside
+            else Plan.stop(Status.NO_DEPTH)
+        )
 
     def _pin(self, prior_output: PriorOutput, seen_from: Pose) -> _PinnedPrior:
         """A new prior has no length yet, so it borrows the last one's."""
@@ -186,21 +214,29 @@ class Planner:
     def _lift(self, priors: Array, frame: DepthFrame) -> Array:
         return self._lifter.lift(priors, without_body(frame, self._robot.outline))
 
-    def _checked(
-        self, priors: Array, frame: DepthFrame, nearness: float, local_map: LocalMap
-    ) -> Plan:
+    def _checked(self, priors: Array, prior_output: PriorOutput, local_map: LocalMap) -> Plan:
         if local_map.is_crowded:
             return Plan.stop(Status.TOO_CLOSE)
-        bearing = bearing_of(priors[0, -1])
-        if abs(bearing) > self.settings.turn_angle:
-            return self._guard.turn(bearing, local_map)
+        nearness = prior_output.goal_proximity
+        way_out = None
+        if self._guard_settings.escape and math.isnan(prior_output.distance_left):
+            # A route map has branches of its own to take.
+            is_blocked = self._guard.state is GuardState.BLOCKED
+            way_out = self._escape.direction(priors[0, -1], is_blocked, local_map)
+        if way_out is not None:
+            priors = canonicalise(way_out[None])[None]
+            nearness = 0.0
 
         def lift() -> list[Array]:
+            frame = self._memory.view.on_level_ground()
             paths = local_map.pose.to_world(from_origin(self._lift(priors, frame)))
             self.debug.lifted = [path for path in paths if np.isfinite(path).all()]
             return self.debug.lifted
 
-        return self._guard.choose(lift, priors[0, -1], nearness, local_map)
+        is_aside = abs(bearing_of(priors[0, -1])) > self.settings.turn_angle
+        plan = self._guard.plan(None if is_aside else lift, priors[0, -1], nearness, local_map)
+        is_escaping = way_out is not None and plan.reason in (Status.DRIVING, Status.DETOURING)
+        return replace(plan, reason=Status.ESCAPING) if is_escaping else plan
 
     def _unchecked(self, priors: Array, frame: DepthFrame, pose: Pose) -> Plan:
         bearing = bearing_of(priors[0, -1])

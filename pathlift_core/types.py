@@ -25,6 +25,9 @@ class Status(str, Enum):
     TURNING = "turning"
     LOOKING = "turning to look"
     BACKING_OFF = "backing off to look"
+    YIELDING = "giving way to someone"
+    ESCAPING = "leaving a dead end"
+    REVERSING = "reversing"
     ARRIVED = "arrived"
     SEARCHING = "looking for the route"
     VERIFYING = "driving on to make sure where it is"
@@ -187,6 +190,7 @@ class Plan:
     heading: float = 0.0  # TURN: yaw to face in odom, rad
     max_speed: float = math.inf  # m/s
     expiry: float = math.inf  # s
+    is_reverse: bool = False  # DRIVE: the path is driven backward
 
     @classmethod
     def stop(cls, reason: str) -> "Plan":

@@ -183,7 +183,7 @@ class SpeedBenchmark:
             lifted = pose.to_world(from_origin(self._lifter.lift(prior_output.samples, frame)))
             aim = canonicalise(prior_output.samples[0])[-1], prior_output.goal_proximity
             local_map = self._call(_MEMORY, index, partial(memory.update, frame, pose))
-            choose = partial(guard.choose, partial(list, lifted), *aim, local_map)
+            choose = partial(guard.plan, partial(list, lifted), *aim, local_map)
             plan = self._call(_GUARD, index, choose)
             self._call(_TRACKER, index, partial(tracker.command, plan, pose, frame.stamp))
 

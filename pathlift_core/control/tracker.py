@@ -8,6 +8,7 @@ from pydantic import Field
 
 from pathlift_core.common.settings import Settings
 from pathlift_core.control.corridor import Corridor
+from pathlift_core.control.progress import ProgressCheck
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.types import Mode, Plan, Status
@@ -15,6 +16,8 @@ from pathlift_core.types import Mode, Plan, Status
 CONTROL_PERIOD = 0.05  # s
 _LONGEST_STEP = 0.25  # s; a longer pause earns no extra acceleration
 _LOOKAHEAD_SHARES = np.array([1, 0.65, 0.4, 0.2])
+_LOOKAHEAD_TIME = 0.7  # s
+_FAST = (0.45, 0.8)  # m/s between which the latency comes to matter
 _TURN_GAIN = 2.0  # 1/s, when turning on the spot
 
 
@@ -43,6 +46,10 @@ class Tracker:
         self.reset()
 
     def reset(self) -> None:
+        self._halt()
+        self._progress = ProgressCheck()
+
+    def _halt(self) -> None:
         self._velocity = (0.0, 0.0)
         self._time = math.inf
 
@@ -54,35 +61,62 @@ class Tracker:
         velocity: tuple[float, float] | None = None,
         steered: tuple[float, float] | None = None,
     ) -> Command:
-        """Ramp from the measured `velocity`, or else the last command. A stop is not ramped.
+        """Ramp from the last command, kept near the measured `velocity`. A stop is not ramped.
 
         `steered` is another controller's command, which then takes the place of pure pursuit.
         """
         reason = reason_to_stop(plan, pose, now)
         if reason:
-            self.reset()
-            return Command(0.0, 0.0, Mode.STOP, reason)
-        if velocity is not None and all(map(math.isfinite, velocity)):
-            self._velocity = velocity
+            self._halt()
+            return Command(0.0, 0.0, Mode.STOP, self._progress.explain(reason, pose, now))
         dt = min(now - self._time, _LONGEST_STEP) if now > self._time else CONTROL_PERIOD
-        robot = self.robot
+        if velocity is not None and all(map(math.isfinite, velocity)):
+            self._velocity = self._near(velocity, dt)
         if plan.mode == Mode.TURN:
-            wanted = (0.0, _TURN_GAIN * wrap_angle(plan.heading - pose.yaw))
+            wanted = self._pivot(wrap_angle(plan.heading - pose.yaw))
+        elif plan.is_reverse:
+            rear = pose._replace(yaw=pose.yaw + math.pi)
+            speed, turn_rate = self._pursue(*self._corridor(plan, rear, dt))
+            wanted = (-speed, turn_rate)
+        elif steered:
+            wanted = self._obey(steered, *self._corridor(plan, pose, dt))
         else:
-            corridor = Corridor(pose.to_body(plan.path), plan.leeway, robot.outline.swing)
-            max_speed = min(
-                plan.max_speed, robot.max_speed, robot.stopping_speed(corridor.remaining)
-            )
-            wanted = (
-                self._obey(steered, corridor, max_speed)
-                if steered
-                else self._pursue(corridor, max_speed)
-            )
-            if wanted[0] > 0 and not steered:
+            corridor, max_speed = self._corridor(plan, self._foreseen(pose), dt)
+            wanted = self._pursue(corridor, max_speed)
+            if wanted[0] > 0:
                 wanted = self._on_the_same_arc(wanted, corridor, dt)
-        self._velocity = robot.reachable(self._velocity, wanted, dt)
+        self._velocity = self.robot.reachable(self._velocity, wanted, dt)
         self._time = now
-        return Command(*self._velocity, plan.mode, plan.reason)
+        return Command(*self._velocity, plan.mode, self._progress.explain(plan.reason, pose, now))
+
+    def _near(self, measured: tuple[float, float], dt: float) -> tuple[float, float]:
+        """The last command, as far as the base can have followed it.
+
+        A measurement trails the commands by the latency. Ramping from it would brake too gently.
+        """
+        robot = self.robot
+        if self._time == math.inf:
+            return robot.reachable(measured, (0.0, 0.0), robot.latency)
+        speed, turn_rate = robot.reachable(measured, self._velocity, robot.latency + dt)
+        return min(speed, self._velocity[0], key=abs), turn_rate
+
+    def _foreseen(self, pose: Pose) -> Pose:
+        """Where a fast robot will be when this command takes effect. A slow one strays little."""
+        speed, turn_rate = self._velocity
+        delay = self.robot.latency * float(np.interp(speed, _FAST, (0, 1)))
+        return pose.advanced(speed * delay, turn_rate * delay) if delay else pose
+
+    def _corridor(self, plan: Plan, pose: Pose, dt: float) -> tuple[Corridor, float]:
+        """With the speed from which it can still stop within it, after this command has held."""
+        robot = self.robot
+        corridor = Corridor(pose.to_body(plan.path), plan.leeway, robot.outline.swing)
+        room = max(corridor.remaining - abs(self._velocity[0]) * dt, 0)
+        return corridor, min(plan.max_speed, robot.max_speed, float(robot.stopping_speed(room)))
+
+    def _pivot(self, angle: float) -> tuple[float, float]:
+        """A fast robot first brakes along the arc that it is on."""
+        speed, turn_rate = self._velocity
+        return 0.0, 0.8 * turn_rate if speed > _FAST[0] else _TURN_GAIN * angle
 
     def _on_the_same_arc(
         self, wanted: tuple[float, float], corridor: Corridor, dt: float
@@ -111,7 +145,8 @@ class Tracker:
         """Steer at the farthest point whose arc stays in the corridor, or else turn on the spot."""
         if corridor.remaining < 0.01:
             return 0.0, 0.0
-        for lookahead in self._settings.lookahead * _LOOKAHEAD_SHARES:
+        farthest = max(self._settings.lookahead, _LOOKAHEAD_TIME * self._velocity[0])
+        for lookahead in farthest * _LOOKAHEAD_SHARES:
             target = corridor.point_ahead(lookahead)
             bearing = bearing_of(target)
             distance = max(float(np.linalg.norm(target)), 0.05)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from pydantic import Field, field_validator
 
+from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.footprint import Footprint
 
@@ -24,6 +25,9 @@ class Robot(Settings):
     height: float = Field(default=0.6, gt=0, le=3, description="Height of the body, m")
     step_height: float = Field(
         default=0.05, gt=0, le=0.5, description="Anything lower can be driven over, m"
+    )
+    max_slope: float = Field(
+        default=0.21, ge=0, le=0.45, description="Steepest ramp that it can drive, rad"
     )
     max_speed: float = Field(default=0.4, gt=0, le=3, description="Top speed, m/s")
     max_turn_rate: float = Field(default=1.0, gt=0, le=6, description="Top turn rate, rad/s")
@@ -58,10 +62,10 @@ class Robot(Settings):
     def stopping_distance(self, speed: float) -> float:
         return speed * self.latency + speed**2 / (2 * self.braking)
 
-    def stopping_speed(self, distance: float) -> float:
+    def stopping_speed(self, distance: Array | float) -> Array:
         """The speed from which it can stop within `distance`."""
         lag = self.braking * self.latency
-        return float(np.sqrt(lag**2 + 2 * self.braking * distance) - lag)
+        return np.asarray(np.sqrt(lag**2 + 2 * self.braking * distance) - lag)
 
     def reachable(
         self, current: tuple[float, float], wanted: tuple[float, float], dt: float

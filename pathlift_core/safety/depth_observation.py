@@ -1,19 +1,33 @@
-"""What one depth frame shows of the space that the robot's body needs. Body frame throughout."""
+"""What one depth frame shows of the space that the robot's body needs.
+
+Points are in the body frame, but their z is the height above the ground.
+"""
 
 import math
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
 
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.depth.frame import DepthFrame, readings
-from pathlift_core.depth.tilt import TiltEstimator
+from pathlift_core.depth.points import from_points
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.safety.constants import (
     Readings,
+    Tracking,
 )
+from pathlift_core.safety.depth_filters import (
+    between_readings,
+    denoised,
+    filled_downward,
+    nearest_within,
+)
+from pathlift_core.safety.ground import GroundEstimator
+from pathlift_core.safety.ground_cells import sectors_of
+from pathlift_core.safety.holes import HoleReading
 from pathlift_core.safety.settings import GuardSettings
 
 _WINDOW = np.ones((3, 3), np.uint8)
@@ -22,8 +36,14 @@ _AHEAD = np.linspace(0.1, Readings.LONGEST_BLIND_RANGE, 97)  # m
 
 class DepthObservation:
     def __init__(
-        self, frame: DepthFrame, robot: Robot, tilt: TiltEstimator, settings: GuardSettings
+        self,
+        frame: DepthFrame,
+        robot: Robot,
+        estimator: GroundEstimator,
+        settings: GuardSettings,
+        was_driveable: Callable[[Array], Array] | None = None,
     ) -> None:
+        self._frame = frame
         self._settings = settings
         self._camera = frame.camera
         self._robot = robot
@@ -40,69 +60,142 @@ class DepthObservation:
         ) < Readings.SPARSE * np.count_nonzero(valid[1:])
         if self._is_sparse:
             block = np.ones((stride, stride), np.uint8)
-            depth = _nearest_within(readings(frame.depth).astype(np.float32), block)[thinned]
+            depth = nearest_within(readings(frame.depth).astype(np.float32), block)[thinned]
         else:
-            depth = _denoised(depth)
+            depth = denoised(depth)
         self._depth = depth
-        self._nearest = _nearest_within(depth, _WINDOW)
+        self._nearest = nearest_within(depth, _WINDOW)
         optical = _thinned_rays(frame.camera, stride) * depth
-        self._mount = tilt.level(frame.mount, optical)
+        sample = optical.reshape(3, -1) if self._is_sparse else optical[..., ::2].reshape(3, -1)
+        sample = frame.mount.to_body(sample.compress(np.isfinite(sample[2]), axis=1).T)
+        self._mount, self.ground = estimator.estimate(frame, sample, was_driveable)
         rotation = self._mount.rotation.astype("f4")
         self.eye = self._mount.position.astype("f4")
         self._points = rotation @ optical.reshape(3, -1)  # NaN for no reading
         self._points += self.eye[:, None]
+        self._ranges = lengths(self._points.T)
+        if not self.ground.is_level:
+            self._points[2] -= self.ground.height_at(self._points[:2].T)
 
     def points(self) -> Array:
         """(N, 3) readings, thinned, cleaned and levelled."""
         return self._points.compress(np.isfinite(self._points[2]), axis=1).T
 
+    def on_level_ground(self) -> DepthFrame:
+        """The frame as it would be if the ground were flat, which is all that the lifter knows."""
+        frame = self._frame
+        if self.ground.is_level:
+            return frame
+        camera = frame.camera.resampled(*np.maximum(self._depth.shape[::-1], 16).tolist())
+        depth = from_points(self.points(), np.linalg.inv(frame.mount.matrix), camera)
+        return DepthFrame(depth, camera, frame.mount, frame.stamp)
+
     def obstacles(self) -> Array:
         """(N, 3) points that the body would meet. Those at z = 0 mark a drop."""
         robot = self._robot
-        points = self._points
-        eye = self.eye
-        ranges = lengths(points.T)
-        heights = points[2]
-        step = robot.step_height + Readings.HEIGHT_SLACK * ranges
-        is_solid = is_at_body_height(heights, ranges, robot)
-        is_solid &= (heights > step + self._settings.floor_noise) | self._in_patches(is_solid)
-        found = points.compress(is_solid & (ranges < self._settings.sight), axis=1).T
-        is_sunken = self._in_patches(heights < -self._settings.least_drop - step - 0.02 * ranges)
-        if is_sunken.any():
-            sunken = points.compress(is_sunken, axis=1).T
-            drops = eye + (sunken - eye) * eye[2] / (eye[2] - sunken[:, 2:])
-            found = np.concatenate(
-                [found, drops[lengths(drops) < self._settings.sight] * (1, 1, 0)]
-            )
+        settings = self._settings
+        heights = self._points[2]
+        step = robot.step_height + Readings.HEIGHT_SLACK * self._ranges
+        is_solid = is_at_body_height(heights, self._ranges, robot)
+        is_solid &= (heights > step + settings.floor_noise) | self._in_patches(is_solid)
+        found = self._points.compress(is_solid & (self._ranges < settings.sight), axis=1).T
+        if self._is_sunken.any():
+            found = np.concatenate([found, self._drops()])
         is_own = robot.outline.contains(found[:, :2])
         return found[~is_own] if is_own.any() else found
+
+    def upright_points(self) -> Array:
+        """(N, 3) readings that may lie on a person, out to the range of the tracks."""
+        low, high = Tracking.HEIGHTS
+        heights = self._points[2] - 2 * Readings.HEIGHT_SLACK * self._ranges
+        is_upright = (heights > low) & (heights < high) & (self._ranges < Tracking.RANGE)
+        is_upright &= self._ranges > self._robot.outline.outer_radius
+        return self._points.compress(is_upright, axis=1).T
 
     def absence(self, points: Array) -> tuple[Array, Array, Array]:
         """Which remembered points are in view, which are seen to have gone, and which seem to.
 
         A point seems gone when nothing returns from it, and what lies below it is farther away.
         """
-        pixels, depths, in_view = self._project(points, border=1)
+        pixels, depths, in_view = self._project(self._on_the_ground(points), border=1)
         nearest = self._nearest.take(pixels)
-        floor_is_back = (points[:, 2] == 0) & (self._depth.take(pixels) > 0.9 * depths)
-        gone = in_view & ((nearest > depths + self._settings.depth_noise) | floor_is_back)
-        silent = (
-            in_view & np.isnan(nearest) & (depths > self._settings.dead_zone) & (points[:, 2] != 0)
-        )
+        gone = in_view & (nearest > depths + self._settings.depth_noise)
+        is_drop = points[:, 2] == 0
+        if is_drop.any():
+            is_floor = self._depth.take(pixels[is_drop]) > 0.9 * depths[is_drop]
+            is_floor &= ~self._is_sunken.take(pixels[is_drop])
+            gone[is_drop] = (
+                in_view[is_drop] & is_floor & self.ground.is_sure_at(points[is_drop, :2])
+            )
+        silent = in_view & np.isnan(nearest) & (depths > self._settings.dead_zone) & ~is_drop
         if self._is_sparse:  # A beam that passes over a low box says nothing of the box.
-            return in_view, gone & _between_readings(self._depth).take(pixels), silent & False
+            return in_view, gone & between_readings(self._depth).take(pixels), silent & False
         if silent.any():
-            silent &= _filled_downward(self._depth[::-1])[::-1].take(pixels) > depths
+            silent &= filled_downward(self._depth[::-1])[::-1].take(pixels) > depths
         return in_view, gone, silent
 
+    def depths_beyond(self, points: Array) -> Array:
+        """How far behind each of (N, 3) points the view ends; NaN if it does not show."""
+        pixels, depths, in_view = self._project(self._on_the_ground(points), border=1)
+        return np.where(in_view, self._nearest.take(pixels) - depths, np.nan)
+
+    def holds(self, points: Array) -> bool:
+        """Whether (N, 3) readings keep clear of the left and the right edge of the view."""
+        width = self._depth.shape[1]
+        columns = self._project(self._on_the_ground(points))[0] % width
+        return bool(columns.min() >= Tracking.BORDER and columns.max() < width - Tracking.BORDER)
+
     def shows(self, places: Array) -> Array:
-        """Which (N, 2) places are in plain view. A hole in depth takes the reading above it."""
-        pixels, depths, shown = self._project(_at_height(places, self._robot.step_height))
-        depth = _filled_downward(self._nearest if self._is_sparse else self._depth)
+        """Which (N, 2) places are in plain view, and not beyond an edge."""
+        ground = self.ground.height_at(places)
+        pixels, depths, shown = self._project(_at_height(places, ground + self._robot.step_height))
+        depth = filled_downward(self._nearest) if self._is_sparse else self._holes.filled
         shown &= depth.take(pixels) > depths - self._settings.depth_noise
         if shown.any() and self._lane_in_view(0.0)[1, -1]:
-            shown[shown] = self._project(_at_height(places[shown], self._robot.height))[2]
+            tops = _at_height(places[shown], ground[shown].clip(max=0) + self._robot.height)
+            shown[shown] = self._project(tops)[2]
+        if shown.any() and self._is_sunken.any():
+            pixels = self._project(_at_height(places[shown], ground[shown]))[0]
+            shown[shown] = ~self._is_sunken.take(pixels)
         return shown
+
+    def screened_sectors(self) -> tuple[Array, Array]:
+        """Where something may stand too near to be measured; and where that would be tall."""
+        if self._is_sparse or not self._settings.dead_zone:
+            return np.empty(0, np.intp), np.empty(0, np.intp)
+        rays = _thinned_rays(self._camera, self._stride)
+        found = []
+        for rows, columns in self._holes.screens():
+            directions = (self._mount.rotation @ rays[:, rows, columns]).T
+            found.append(np.unique(sectors_of(directions[np.isfinite(directions[:, 0])])))
+        return found[0], found[1]
+
+    @cached_property
+    def _holes(self) -> HoleReading:
+        return HoleReading(self._depth, self._points[2].reshape(self._depth.shape))
+
+    @cached_property
+    def _is_sunken(self) -> Array:
+        """For each reading. A noisy sensor must read lower to be believed, the more so far away."""
+        scatter = Readings.SHARPEST + Readings.DOUBT * self.ground.roughness
+        least = self._robot.step_height + self._settings.least_drop + scatter * self._ranges
+        return self._in_patches(self._points[2] < -least)
+
+    def _drops(self) -> Array:
+        """(N, 3): where the rays to the sunken readings pass the level of the ground."""
+        eye = self.eye
+        sunken = self._points.compress(self._is_sunken, axis=1).T
+        eye_height = np.maximum(eye[2] - self.ground.line_at(sunken[:, :2])[0], 0)
+        is_above = eye_height > 0
+        shares = (eye_height / (eye_height - sunken[:, 2]))[is_above]
+        drops = eye + (sunken[is_above] - eye) * shares[:, None]
+        return drops[lengths(drops) < self._settings.sight] * (1, 1, 0)
+
+    def _on_the_ground(self, points: Array) -> Array:
+        """With z in the body frame."""
+        if self.ground.is_level:
+            return points
+        return _at_height(points[:, :2], points[:, 2] + self.ground.height_at(points[:, :2]))
 
     def blind_range(self, half_width: float) -> float:
         """How far ahead the view first covers a lane of this half width and the body's height."""
@@ -146,7 +239,7 @@ def is_at_body_height(heights: Array, ranges: Array, robot: Robot) -> Array:
     return (raised > robot.step_height) & (raised < robot.height)
 
 
-def _at_height(places: Array, height: float) -> Array:
+def _at_height(places: Array, height: Array) -> Array:
     points = np.empty((3, len(places)))
     points[:2] = places.T
     points[2] = height
@@ -165,50 +258,3 @@ def _thinned_rays(camera: Camera, stride: int) -> Array:
     """(3, rows, columns)."""
     rays = camera.depth_rays()[stride // 2 :: stride, stride // 2 :: stride]
     return np.moveaxis(rays, -1, 0).copy()
-
-
-def _nearest_within(depth: Array, window: Array) -> Array:
-    nearest = cv2.erode(np.fmin(depth, np.float32(1e6)), window)
-    nearest[nearest == 1e6] = np.nan
-    return nearest
-
-
-def _denoised(depth: Array) -> Array:
-    """Average each reading with the neighbours that agree, and drop it unless two do.
-
-    A leg one pixel wide has two. The mean is of inverse depth, which is linear on a plane.
-    """
-    padded = cv2.copyMakeBorder(
-        np.fmax(1 / depth, -1), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(-1,)
-    )
-    width = padded.shape[1]
-    flat = padded.ravel()  # Flat slices are quicker.
-    count = np.ones(len(flat), np.uint8)
-    total = flat.copy()
-    tolerance = 0.06 + 0.02 * flat
-    tolerance *= flat
-    for shift in (1, width - 1, width, width + 1):
-        before = slice(-shift)
-        after = slice(shift, None)
-        difference = np.abs(flat[before] - flat[after])
-        for own, other in ((before, after), (after, before)):
-            agrees = (difference < tolerance[own]).view(np.uint8)
-            count[own] += agrees
-            cv2.accumulate(flat[None, other], total[None, own], agrees[None])
-    total[count < 3] = np.nan
-    return (count / total).reshape(padded.shape)[1:-1, 1:-1].copy()
-
-
-def _between_readings(depth: Array) -> Array:
-    """Which pixels have a reading a little above them, and another a little below."""
-    valid = (depth > 0).view(np.uint8)
-    rows = round(Readings.BEAM_GAP * depth.shape[1])
-    upper = np.pad(np.ones((rows, 3), np.uint8), ((0, rows + 1), (0, 0)))
-    return (cv2.dilate(valid, upper) > 0) & (cv2.dilate(valid, upper[::-1]) > 0)
-
-
-def _filled_downward(depth: Array) -> Array:
-    """Each hole takes the reading above it."""
-    rows = np.arange(len(depth), dtype=np.int16)[:, None] * (depth > 0)
-    np.maximum.accumulate(rows, axis=0, out=rows)
-    return depth.take(rows * np.intp(depth.shape[1]) + np.arange(depth.shape[1]))

@@ -14,10 +14,13 @@ from pathlift_core.safety.constants import (
     Moving,
 )
 from pathlift_core.safety.local_map import LocalMap
+from pathlift_core.safety.manoeuvre import ManoeuvrePlanner
 from pathlift_core.safety.motion_checker import MotionChecker
+from pathlift_core.safety.reversing import Reverser
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.safety.sweep import SweptPath
 from pathlift_core.safety.view_planner import ViewPlanner
+from pathlift_core.safety.yielding import Yielder
 from pathlift_core.types import Plan, Status
 
 _PAST = np.linspace(0, 1, 11)  # m
@@ -36,26 +39,45 @@ class Guard:
         self._robot = robot
         self._settings = settings
         self._view_planner = ViewPlanner()
+        self._manoeuvres = ManoeuvrePlanner(robot.outline, settings.margin)
+        self._yielder = Yielder(robot, settings)
+        self._reverser = Reverser(robot, settings)
         self.state = GuardState.FOLLOWING
         self._last: Array | None = None  # the way last chosen, with its unseen part
         self._target = np.zeros(2)  # of the detour, while DETOURING
 
-    def choose(
+    def plan(
         self,
-        lift: Callable[[], list[Array]],
+        lift: Callable[[], list[Array]] | None,
         direction: Array,
         nearness: float,
         local_map: LocalMap,
     ) -> Plan:
         """`lift` gives the lifted polylines, and is not called while the robot looks round.
 
-        `direction` is the prior's, in the body frame. `nearness` rises from 0 to 1 toward the goal.
+        It is None for a prior that points out of view. `direction` is the prior's, in the body
+        frame. `nearness` rises from 0 to 1 toward the goal.
         """
         checker = MotionChecker(self._robot, self._settings, local_map)
-        inspection = self._view_planner.go_on(checker)
-        if inspection:
-            return inspection
-        lifted = self._best_lifted([checker.sweep(path) for path in lift()])
+        bearing = bearing_of(direction)
+        wants_back = abs(bearing) > Moving.BEHIND and not checker.can_turn(bearing)
+        reversal = self._reverser.go_on(wants_back, checker)
+        if reversal:
+            self.state = GuardState.FOLLOWING
+            self._manoeuvres.cancel()
+            return reversal
+        plan = self._view_planner.go_on(checker) or self._manoeuvres.go_on(checker)
+        if plan is None and lift is None:
+            plan = self._turn(bearing, checker)
+        elif plan is None and lift is not None:
+            plan = self._choose(lift(), direction, nearness, checker)
+        return self._yielder.check(plan, local_map.pose.yaw + bearing, checker)
+
+    def _choose(
+        self, paths: list[Array], direction: Array, nearness: float, checker: MotionChecker
+    ) -> Plan:
+        local_map = checker.local_map
+        lifted = self._best_lifted([checker.sweep(path) for path in paths])
         if lifted is None:
             target = self._aim(direction, nearness, local_map)
             return self._take(self._detour(target, checker), target, checker)
@@ -68,12 +90,9 @@ class Guard:
         self._last = lifted.polyline
         return checker.drive(lifted, Status.DRIVING)
 
-    def turn(self, bearing: float, local_map: LocalMap) -> Plan:
+    def _turn(self, bearing: float, checker: MotionChecker) -> Plan:
         """Toward a prior that points out of view, unless a detour is what faces away from it."""
-        checker = MotionChecker(self._robot, self._settings, local_map)
-        inspection = self._view_planner.go_on(checker)
-        if inspection:
-            return inspection
+        local_map = checker.local_map
         target = self._target
         has_gone_round = abs(bearing_of(local_map.pose.to_body(target))) <= Detour.GONE_ROUND
         if self.state is GuardState.DETOURING and not has_gone_round:
@@ -85,6 +104,7 @@ class Guard:
         """Turn on the spot because the prior asks for just that. It ends any detour."""
         self.state = GuardState.FOLLOWING
         self._last = None
+        self._manoeuvres.cancel()
         return MotionChecker(self._robot, self._settings, local_map).turn(bearing, Status.TURNING)
 
     def _aim(self, direction: Array, nearness: float, local_map: LocalMap) -> Array:
@@ -101,10 +121,14 @@ class Guard:
             for swept in sweeps
             if swept.clear_length == swept.length and swept.safe_length >= Moving.USEFUL_LENGTH
         ]
+        clear = [swept for swept in clear if not self._needs_manoeuvre(swept)]
         last = self._last
         if len(clear) > 1 and last is not None:
             return min(clear, key=lambda swept: _offset(swept, last))
         return next(iter(clear), None)
+
+    def _needs_manoeuvre(self, swept: SweptPath) -> bool:
+        return bool(self._robot.outline.swing) and swept.has_tight_turn
 
     def _unfinished_detour(
         self, lifted: SweptPath, target: Array, checker: MotionChecker
@@ -125,6 +149,8 @@ class Guard:
         self.state = GuardState.DETOURING
         self._last = detour.polyline
         self._target = target
+        if self._needs_manoeuvre(detour) and (plan := self._manoeuvres.begin(target, checker)):
+            return plan
         before, after = np.linalg.norm(detour.polyline[[0, -1]] - target, axis=1)
         if before - after > Detour.LEAST_GAIN:
             can_drive = detour.safe_length >= Moving.SHORTEST

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,6 +13,9 @@ from pathlift_core.geometry.poses import Pose, rotate
 from pathlift_core.safety.constants import (
     Memory,
 )
+
+# Points along rays across the narrowest view, at depths up to 1.
+_VIEW = np.array([[(x, x * slope) for x in np.linspace(0.3, 1, 12)] for slope in (-0.4, 0, 0.4)])
 
 
 def flat_cells(points: Array, corner: Array, cell: float, side: int) -> Array:
@@ -84,10 +88,10 @@ class DistanceField:
         else:
             self._in_cells = np.full(part.shape, reach, np.float32)
 
-    def is_near(self, points: Array) -> bool:
-        """Whether any of (N, 2) points lies in a marked cell. It needs no distances."""
+    def is_marked(self, points: Array) -> Array:
+        """Which of (N, 2) points lie in a marked cell. It needs no distances."""
         cells = flat_cells(points, self._corner, self._cell, len(self._marked))
-        return bool(self._marked.take(cells).any())
+        return self._marked.take(cells)
 
     def gaps(self, footprint: Footprint, poses: Array) -> Array:
         """From the body's outline at (..., 3) poses; negative where they overlap."""
@@ -95,6 +99,14 @@ class DistanceField:
             return self.at(poses) - footprint.inner_radius
         centres = poses[..., None, :2] + rotate(footprint.disc_centres, poses[..., 2:])
         return (self.at(centres) - footprint.disc_radii).min(axis=-1)
+
+
+class Mover(NamedTuple):
+    """Something that moves, as a disc."""
+
+    position: Array
+    velocity: Array  # m/s
+    radius: float  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +119,17 @@ class LocalMap:
     unseen: DistanceField
     unseeable: DistanceField  # the part of the unseen that lies within the blind range
     assumed: DistanceField  # the ring around the start, which is taken on trust
+    movers: tuple[Mover, ...] = ()  # They are not among the obstacles.
 
     def is_unseen(self, places: Array) -> Array:
         return self.unseen.at(places) < Memory.OBSTACLE_CELL
+
+    def is_screened(self, pose: Pose, reach: float) -> bool:
+        """Whether obstacles, or floor that could not be seen, fill the view within that depth."""
+        places = pose.to_world(reach * _VIEW)
+        is_hit = self.obstacles.at(places) < Memory.FLOOR_CELL
+        is_hit |= self.unseeable.at(places) < Memory.FLOOR_CELL
+        return bool(is_hit.any(axis=1).mean() > 0.5)
 
     def in_line_of_sight(self, viewpoints: Array, spot: Array) -> Array:
         """From which (N, 2) viewpoints no remembered obstacle hides a spot."""

@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.geometry.paths import points_at
 from pathlift_core.geometry.poses import bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.safety.constants import (
@@ -26,8 +25,8 @@ class MotionChecker:
         self._margin = settings.margin
         self.local_map = local_map
 
-    def sweep(self, polyline: Array) -> SweptPath:
-        return sweep(polyline, self.local_map, self._robot.outline, self._margin)
+    def sweep(self, polyline: Array, is_reverse: bool = False) -> SweptPath:
+        return sweep(polyline, self.local_map, self._robot.outline, self._margin, is_reverse)
 
     def search(self, find: Callable[[DetourPlanner], Array]) -> SweptPath:
         """A polygon first tries the way on which it could turn anywhere."""
@@ -47,14 +46,22 @@ class MotionChecker:
 
     def drive(self, swept: SweptPath, status: Status) -> Plan:
         """Along its safe part. The tracker keeps the stopping distance within that."""
-        robot = self._robot
         polyline, spare = swept.safe_part()
-        soon = swept.along <= robot.stopping_distance(robot.max_speed) + 0.2
-        pace = np.interp(swept.spare[soon].min(), (0, Moving.ROOMY), (self._settings.slow_pace, 1))
-        if self.local_map.assumed.is_near(points_at(polyline, swept.along[soon])):
-            pace = self._settings.slow_pace
         leeway = spare + self._margin / 3
-        return Plan(Mode.DRIVE, status, polyline, leeway, max_speed=robot.max_speed * float(pace))
+        return Plan(Mode.DRIVE, status, polyline, leeway, max_speed=self._top_speed(swept))
+
+    def _top_speed(self, swept: SweptPath) -> float:
+        """From which the robot can slow in time for each tight place and bend."""
+        robot = self._robot
+        slowest = self._settings.slow_pace * min(robot.max_speed, Moving.BRISK)
+        roomy = Moving.ROOMY * max(robot.max_speed / Moving.BRISK, 1)
+        speeds = np.interp(swept.spare, (0, roomy), (slowest, robot.max_speed))
+        speeds[self.local_map.assumed.is_marked(swept.poses)] = slowest
+        if robot.max_speed > Moving.BRISK:
+            cornering = 0.7 * robot.max_turn_rate * Moving.BEND / np.maximum(swept.bends, 1e-6)
+            speeds = np.minimum(speeds, np.maximum(cornering, Moving.BRISK))
+        spare_way = np.maximum(swept.along - Moving.FORESIGHT, 0)
+        return float(np.hypot(speeds, robot.stopping_speed(spare_way)).min())
 
     def turn(self, bearing: float, status: Status) -> Plan:
         """On the spot, as far as the footprint allows."""
@@ -68,6 +75,11 @@ class MotionChecker:
         if abs(free_turn) < min(abs(bearing), Moving.FACING):
             return Plan.stop(Status.BLOCKED)
         return Plan(Mode.TURN, status, heading=wrap_angle(pose.yaw + free_turn))
+
+    def can_turn(self, bearing: float) -> bool:
+        plan = self.turn(bearing, Status.TURNING)
+        miss = wrap_angle(plan.heading - self.local_map.pose.yaw - bearing)
+        return plan.mode == Mode.TURN and abs(miss) < Moving.FACING
 
     def face(self, place: Array, tolerance: float = Moving.FACING) -> Plan | None:
         """None if the robot faces that place already, or has no room to turn further."""

@@ -10,6 +10,7 @@ from pathlift_core.common.arrays import Array, lengths, to_complex
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.paths import arc_lengths, points_at, resample
 from pathlift_core.safety.constants import (
+    Manoeuvre,
     Moving,
 )
 from pathlift_core.safety.local_map import LocalMap
@@ -35,6 +36,18 @@ class SweptPath:
     def safe_length(self) -> float:
         """Both clear and seen."""
         return self._until((self.spare < 0) | (self.spare_seen < 0))
+
+    @cached_property
+    def bends(self) -> Array:
+        """(N,) rad by which the heading changes within the next stretch."""
+        yaws = np.unwrap(self.poses[:, 2])
+        return np.asarray(np.abs(np.interp(self.along + Moving.BEND, self.along, yaws) - yaws))
+
+    @property
+    def has_tight_turn(self) -> bool:
+        gap, angle = Manoeuvre.TIGHT
+        is_tight = (np.minimum(self.spare, self.spare_seen) < gap) & (self.bends > angle)
+        return bool((is_tight | (self.spare < 0))[self.along < Manoeuvre.NEAR].any())
 
     def first_unseen(self, local_map: LocalMap) -> Array | None:
         """The unseen spot that ends the safe part, if one does."""
@@ -62,14 +75,16 @@ class SweptPath:
         return float(self.along[max(int(fails.argmax()) - 1, 0)]) if fails.any() else self.length
 
 
-def sweep(polyline: Array, local_map: LocalMap, footprint: Footprint, margin: float) -> SweptPath:
+def sweep(
+    polyline: Array, local_map: LocalMap, footprint: Footprint, margin: float, is_reverse: bool
+) -> SweptPath:
     """The robot first turns on the spot to face along the polyline, and turns at its corners."""
     places = to_complex(resample(polyline, Moving.CHECK_STEP))
     length = arc_lengths(polyline)[-1]
     along = np.arange(len(places)) * (length / (len(places) - 1))
     yaws = np.empty(len(places))  # with which the robot arrives at each
     yaws[0] = local_map.pose.yaw
-    yaws[1:] = np.angle(places[1:] - places[:-1])
+    yaws[1:] = np.angle(places[1:] - places[:-1]) + np.pi * is_reverse
     if footprint.swing:
         places, yaws, along = _with_turns(places, np.unwrap(yaws), along, footprint.swing)
     poses = np.array([places.real, places.imag, yaws]).T

@@ -24,6 +24,7 @@ DEPTH_PERIOD = 0.1  # s
 LATENCY = 0.2  # s from a frame to the wheels
 _WOBBLE_RATES = np.array([1.1, 1.7])  # Hz, of roll and pitch
 _IN_VIEW = 0.5  # s for which the robot must have seen someone, to be at fault
+_LATELY = 4.0  # s before the contact, within which that counts
 _MOVING = 0.05  # m/s
 
 
@@ -78,7 +79,9 @@ class HazardSimulation(Simulation):
         """Whether it touches someone whom it has had in view, while it moves toward them."""
         pose = self.base.true_pose
         person = self.people.touched_by(pose)
-        if person is None or self.time - person.first_seen < _IN_VIEW:
+        if person is None:
+            return False
+        if sum(stamp > self.time - _LATELY for stamp in person.sightings) < _IN_VIEW / DEPTH_PERIOD:
             return False
         toward = person.position - pose.position
         speed = self.base.velocity[0] * unit_vector(pose.yaw) @ toward / np.linalg.norm(toward)

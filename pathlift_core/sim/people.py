@@ -1,7 +1,6 @@
 """People who cross the route as the robot comes, stand on it for a while, or keep their course."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.random import Generator
@@ -32,11 +31,11 @@ class Person:
     pause: float  # s still to stand at the first
     notice: float  # m; infinite once under way
     yields: bool = True  # They stop short of the robot.
-    first_seen: float = math.inf  # s
+    sightings: list[float] = field(default_factory=list)  # the stamps of the frames that show them
 
     @property
     def was_seen(self) -> bool:
-        return self.first_seen < math.inf
+        return bool(self.sightings)
 
     def walk(self, robot: Array, robot_radius: float, dt: float) -> None:
         if not self.stops or np.linalg.norm(self.stops[0] - robot) > self.notice:
@@ -96,7 +95,7 @@ class People:
         for person in self.everyone:
             on_them = np.linalg.norm(places - person.position, axis=1) < RADIUS + 0.05
             if on_them.sum() >= _PIXELS_SEEN:
-                person.first_seen = min(person.first_seen, frame.stamp)
+                person.sightings.append(frame.stamp)
 
     def touched_by(self, robot: Pose) -> Person | None:
         discs = robot.to_world(self._footprint.disc_centres)

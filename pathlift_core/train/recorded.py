@@ -14,7 +14,6 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
 from pathlift_core.depth.body import without_body
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.depth.tilt import TiltEstimator
 from pathlift_core.geometry.paths import (
     arc_lengths,
     canonicalise,
@@ -36,6 +35,7 @@ from pathlift_core.replay.odometry import BagOdometry
 from pathlift_core.replay.priors import ReplayPrior
 from pathlift_core.replay.sources import Source
 from pathlift_core.safety.depth_observation import DepthObservation
+from pathlift_core.safety.ground import GroundEstimator
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.train.examples import EXAMPLE, EXPERT_REACH, example_of, noisy_priors
 from pathlift_core.train.recipe import PRIORS_PER_FRAME
@@ -58,7 +58,7 @@ class Collector:
         self._odometry = odometry
         self._guide = guide
         self._robot = robot
-        self._tilt = TiltEstimator()
+        self._ground = GroundEstimator(robot, GuardSettings().max_tilt)
         self._rng = np.random.default_rng(0)
         self._last: Pose | None = None
         self.tally: Counter[str] = Counter()  # frames, as KEPT or by why they were not
@@ -109,7 +109,7 @@ class Collector:
         frame = without_body(frame.upright(), self._robot.outline)
         # A real frame has no perfect twin, so the guard's cleaned and levelled points stand in.
         space = FreeSpace(
-            frame, DepthObservation(frame, self._robot, self._tilt, GuardSettings()).points()
+            frame, DepthObservation(frame, self._robot, self._ground, GuardSettings()).points()
         )
         return example_of(frame, space, [(prior, expert) for prior in priors], Admissibility())
 

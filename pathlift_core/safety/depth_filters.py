@@ -1,0 +1,62 @@
+"""Cleaning a depth image, in which NaN is no reading."""
+
+import cv2
+import numpy as np
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.safety.constants import Readings
+
+
+def nearest_within(depth: Array, window: Array) -> Array:
+    nearest = cv2.erode(np.fmin(depth, np.float32(1e6)), window)
+    nearest[nearest == 1e6] = np.nan
+    return nearest
+
+
+def denoised(depth: Array) -> Array:
+    """Average each reading with the neighbours that agree, and drop it unless two do.
+
+    A leg one pixel wide has two. The mean is of inverse depth, which is linear on a plane.
+    """
+    padded = cv2.copyMakeBorder(
+        np.fmax(1 / depth, -1), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(-1,)
+    )
+    width = padded.shape[1]
+    flat = padded.ravel()  # Flat slices are quicker.
+    count = np.ones(len(flat), np.uint8)
+    total = flat.copy()
+    tolerance = 0.06 + 0.02 * flat
+    tolerance *= flat
+    for shift in (1, width - 1, width, width + 1):
+        before = slice(-shift)
+        after = slice(shift, None)
+        difference = np.abs(flat[before] - flat[after])
+        for own, other in ((before, after), (after, before)):
+            agrees = (difference < tolerance[own]).view(np.uint8)
+            count[own] += agrees
+            cv2.accumulate(flat[None, other], total[None, own], agrees[None])
+    total[count < 3] = np.nan
+    return (count / total).reshape(padded.shape)[1:-1, 1:-1].copy()
+
+
+def between_readings(depth: Array) -> Array:
+    """Which pixels have a reading a little above them, and another a little below."""
+    valid = (depth > 0).view(np.uint8)
+    rows = round(Readings.BEAM_GAP * depth.shape[1])
+    upper = np.pad(np.ones((rows, 3), np.uint8), ((0, rows + 1), (0, 0)))
+    return (cv2.dilate(valid, upper) > 0) & (cv2.dilate(valid, upper[::-1]) > 0)
+
+
+def filled_downward(depth: Array) -> Array:
+    """Each hole takes the reading above it."""
+    return at_rows(depth, rows_above(depth))
+
+
+def rows_above(depth: Array) -> Array:
+    """For each pixel, the row of the nearest reading at or above it; 0 if there is none."""
+    rows = np.arange(len(depth), dtype=np.int16)[:, None] * (depth > 0)
+    return np.maximum.accumulate(rows, axis=0, out=rows)
+
+
+def at_rows(image: Array, rows: Array) -> Array:
+    return image.take(rows * np.intp(image.shape[1]) + np.arange(image.shape[1]))

@@ -1,0 +1,95 @@
+"""The lowest flat surface in each cell of a polar grid around the camera. Body frame."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pathlift_core.common.arrays import Array, lengths
+from pathlift_core.depth.tilt import fit_slopes
+from pathlift_core.safety.constants import Tracing
+
+SECTORS = round(math.tau / Tracing.SECTOR)
+RINGS = round(Tracing.RANGE / Tracing.RING)
+BEARINGS = Tracing.SECTOR * (np.arange(SECTORS) + 0.5) - math.pi
+
+
+def sectors_of(offsets: Array) -> Array:
+    """For (N, 2) finite offsets from the camera."""
+    bearings = np.arctan2(offsets[:, 1], offsets[:, 0]) + math.pi
+    return (bearings / Tracing.SECTOR).astype(np.intp) % SECTORS
+
+
+@dataclass(frozen=True, eq=False)
+class GroundCells:
+    """In order of sector, and then of range. Lengths are in metres."""
+
+    sectors: Array
+    rings: Array
+    ranges: Array
+    heights: Array
+
+    @classmethod
+    def of(cls, points: Array, eye: Array) -> "GroundCells":
+        """From (N, 3) readings. A cell in which something stands is left out."""
+        offsets = points[:, :2] - eye[:2]
+        ranges = lengths(offsets)
+        is_near = (ranges < Tracing.RANGE) & (points[:, 2] < eye[2] + Tracing.HIGHEST)
+        heights = points[is_near, 2].astype(float)
+        ranges = ranges[is_near]
+        rings = np.minimum(ranges / Tracing.RING, RINGS - 1).astype(np.intp)
+        cells = sectors_of(offsets[is_near]) * RINGS + rings
+
+        lowest = np.full(SECTORS * RINGS, np.inf)
+        np.minimum.at(lowest, cells, heights)
+        above = heights - lowest.take(cells)
+        is_low = above < Tracing.THICKNESS
+        counts, range_sums, height_sums = (
+            np.bincount(cells[is_low], weights, len(lowest))
+            for weights in (None, ranges[is_low], heights[is_low])
+        )
+        counts[cells[~is_low & (above < Tracing.HEADROOM)]] = 0
+        flat = np.flatnonzero(counts)
+        means = (sums[flat] / counts[flat] for sums in (range_sums, height_sums))
+        return cls(*divmod(flat, RINGS), *means)
+
+    @property
+    def offsets(self) -> Array:
+        """(2, N) from the camera."""
+        bearings = BEARINGS[self.sectors]
+        return self.ranges * np.array([np.cos(bearings), np.sin(bearings)])
+
+    def levelled(self, tilt: Array) -> "GroundCells":
+        """Without these slopes along x and y."""
+        return replace(self, heights=self.heights - tilt @ self.offsets)
+
+    def wheel_plane(self, eye: Array, max_tilt: float) -> Array | None:
+        """The slopes of the nearest floor, if that is the floor on which the wheels stand.
+
+        A ramp ahead and the floor below a step both miss the wheels, however they are tilted.
+        """
+        is_low = np.abs(self.heights) < Tracing.AT_THE_WHEELS + max_tilt * self.ranges
+        if np.count_nonzero(is_low) < Tracing.FEWEST_CELLS:
+            return None
+        nearest = np.partition(self.ranges[is_low], 3)[3]
+        is_low &= self.ranges < nearest + Tracing.NEAR_STRIP
+        points = np.vstack([self.offsets + eye[:2, None], self.heights])[:, is_low]
+        if points.shape[1] < Tracing.FEWEST_CELLS:
+            return None
+        middle = np.median(points, axis=1)
+        own_slopes = fit_slopes(points - middle[:, None], (0.0, 0.0), inertia=0.01)
+        if abs(middle[2] - middle[:2] @ own_slopes) > Tracing.AT_THE_WHEELS:
+            return None
+        return np.clip(fit_slopes(points, own_slopes, inertia=0.01), -max_tilt, max_tilt)
+
+    def slopes_ahead(self) -> tuple[Array, Array]:
+        """Over two stretches in a row from each cell outward; NaN where its sector ends first.
+
+        A ramp shows in both, and a step in only one.
+        """
+        keys = self.sectors * 2 * Tracing.RANGE + self.ranges
+        following = np.searchsorted(keys, keys + Tracing.BASELINE).clip(max=len(keys) - 1)
+        runs = self.ranges[following] - self.ranges
+        is_valid = (self.sectors[following] == self.sectors) & (runs > 0)
+        first = (self.heights[following] - self.heights) / np.where(is_valid, runs, np.nan)
+        return first, first[following]

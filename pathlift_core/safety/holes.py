@@ -1,0 +1,72 @@
+"""What the holes in a depth image stand for.
+
+Most are floor that shines. But a camera also returns nothing from what is black, or too near.
+"""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.safety.constants import Holes
+from pathlift_core.safety.depth_filters import at_rows, rows_above
+
+
+class HoleReading:
+    def __init__(self, depth: Array, heights: Array) -> None:
+        """Both are upright images with NaN in the holes; `heights` are above the ground, m."""
+        self._depth = depth
+        self._heights = heights
+        self._above = rows_above(depth)
+
+    @cached_property
+    def filled(self) -> Array:
+        """Depth in which a hole in the floor takes the reading above it. The others stay NaN.
+
+        Floor ends at the foot of something. A hole that reaches up a wall hides that foot.
+        """
+        depth = self._depth
+        rows = len(depth)
+        filled = at_rows(depth, self._above)
+        below = rows - 1 - rows_above(depth[::-1])[::-1]
+        is_tall = below - self._above > Holes.TALL * rows
+        if is_tall.any():
+            is_tall &= at_rows(self._heights, self._above) > Holes.RAISED
+            filled[is_tall & (at_rows(self._heights, below) < Holes.RAISED)] = np.nan
+        is_screened = np.zeros(depth.shape[1], bool)
+        is_screened[self._screens[0]] = True
+        filled[is_screened & (np.arange(rows)[:, None] > self._above[-1])] = np.nan
+        return filled
+
+    def screens(self) -> list[tuple[Array, Array]]:
+        """Rows and columns in the holes that may be something too near: all, and the tall ones."""
+        middles = (self._above[-1] + len(self._depth)) // 2
+        return [(middles[columns], columns) for columns in self._screens]
+
+    @cached_property
+    def _screens(self) -> tuple[Array, Array]:
+        """The columns in which a hole rises from the bottom of the view: all, and the tall ones."""
+        rows, width = self._depth.shape
+        tops = self._above[-1]
+        shares = (rows - 1 - tops) / rows
+        if shares.max() < Holes.TALL:
+            return np.empty(0, np.intp), np.empty(0, np.intp)
+        is_floor_above = self._heights[tops, np.arange(width)] < Holes.RAISED
+        is_tall = (shares > Holes.TALL) & ~is_floor_above
+        floor_share = np.count_nonzero(np.abs(self._heights) < Holes.RAISED / 4) / (rows * width)
+        if floor_share < Holes.LIVE_FLOOR and (is_floor_above & (shares > Holes.LOW)).any():
+            tall = _wide_runs(is_tall, Holes.WIDTH_ON_GLOSS)
+            return tall, tall
+        is_any = is_tall | (shares > Holes.LOW)
+        return _wide_runs(is_any, Holes.WIDTH), _wide_runs(is_tall, Holes.WIDTH)
+
+
+def _wide_runs(marked: Array, least_share: float) -> Array:
+    """The columns of the runs that are that wide, and that reach in from the border."""
+    width = len(marked)
+    labels = cv2.connectedComponents(marked[None].astype(np.uint8))[1][0]
+    border = round(Holes.BORDER * width)
+    is_kept = np.bincount(labels) >= least_share * width
+    is_kept &= np.bincount(labels[border : width - border], minlength=len(is_kept)) > 0
+    return np.flatnonzero(marked & is_kept[labels])

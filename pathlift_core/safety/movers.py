@@ -1,0 +1,162 @@
+"""Things that move, with their velocities in odom.
+
+A thing counts as moving only if it stands where another frame saw empty space, or has left space
+that is now seen to be empty. A wall that slides into view as the robot turns does neither.
+"""
+
+from collections import deque
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pathlift_core.common.arrays import Array, lengths
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.safety.constants import Tracking
+from pathlift_core.safety.depth_observation import DepthObservation
+from pathlift_core.safety.local_map import Mover, flat_cells
+
+_SIDE = 2 * round(Tracking.RANGE / Tracking.CELL) + 1
+_CORNER = np.full(2, -Tracking.RANGE)
+
+
+class _Sighting(NamedTuple):
+    stamp: float  # s
+    centre: Array
+    radius: float  # m
+    samples: Array  # (N, 3) in odom
+    view: DepthObservation
+    pose: Pose
+    is_whole: bool  # The edge of the view does not cut it, which would shift its centre.
+
+    def share_seen_through(self, other: "_Sighting") -> float:
+        """Of its samples, by the other's frame."""
+        points = self.samples.copy()
+        points[:, :2] = other.pose.to_body(points[:, :2])
+        slack = Tracking.SEEN_THROUGH[0] + Tracking.SEEN_THROUGH[1] * lengths(points) ** 2
+        return float(np.mean(other.view.depths_beyond(points) > slack))
+
+
+@dataclass(eq=False)
+class Track:
+    number: int
+    sightings: deque[_Sighting]
+    velocity: Array = field(default_factory=lambda: np.zeros(2))  # m/s
+    is_moving: bool = False
+
+    @property
+    def last(self) -> _Sighting:
+        return self.sightings[-1]
+
+    def position_at(self, stamp: float) -> Array:
+        return self.last.centre + self.velocity * (stamp - self.last.stamp)
+
+    def add(self, sighting: _Sighting) -> None:
+        sightings = self.sightings
+        if self.is_moving and not sighting.is_whole:
+            expected = self.position_at(sighting.stamp)
+            if np.linalg.norm(sighting.centre - expected) < sighting.radius:
+                sightings.append(sighting._replace(centre=expected))
+                sightings.popleft()
+                return
+        sightings.append(sighting)
+        while len(sightings) > 2 and sightings[0].stamp < sighting.stamp - Tracking.HISTORY:
+            sightings.popleft()
+        recent = [one for one in sightings if one.stamp > sighting.stamp - Tracking.RECENT]
+        recent = recent if len(recent) > 1 else list(sightings)[-2:]
+        times = np.array([one.stamp - sighting.stamp for one in recent])
+        times -= times.mean()
+        self.velocity = times @ np.array([one.centre for one in recent]) / (times @ times)
+        is_quick = bool(np.linalg.norm(self.velocity) > Tracking.SLOWEST)
+        self.is_moving = is_quick and (self.is_moving or self._has_moved())
+
+    def _has_moved(self) -> bool:
+        first = self.sightings[0]
+        last = self.last
+        distance = np.linalg.norm(last.centre - last.pose.position)
+        if np.linalg.norm(last.centre - first.centre) < np.dot(Tracking.LEAST_MOVE, (1, distance)):
+            return False
+        shares = (first.share_seen_through(last), last.share_seen_through(first))
+        return max(shares) > Tracking.EVIDENCE
+
+
+class MoverTracker:
+    def __init__(self) -> None:
+        self._numbers = count(1)
+        self._stamp = -np.inf
+        self.tracks: list[Track] = []
+        self.lost: list[Track] = []  # the moving ones that the last frame was the first to miss
+
+    def update(self, view: DepthObservation, pose: Pose, stamp: float) -> None:
+        if stamp <= self._stamp:
+            self.tracks = []
+        sightings = _sightings(view, pose, stamp)
+        missed = []
+        for track in sorted(self.tracks, key=lambda track: not track.is_moving):
+            elapsed = stamp - track.last.stamp
+            gate = Tracking.GATE + elapsed * (Tracking.FASTEST if len(track.sightings) < 2 else 0.4)
+            expected = track.position_at(stamp)
+            distances = [np.linalg.norm(one.centre - expected) for one in sightings]
+            if min(distances, default=np.inf) < gate:
+                track.add(sightings.pop(int(np.argmin(distances))))
+            else:
+                missed.append(track)
+        self.lost = [one for one in missed if one.is_moving and one.last.stamp == self._stamp]
+        ended = [track for track in missed if not _may_coast(track, view, pose, stamp)]
+        self.tracks = [track for track in self.tracks if track not in ended]
+        self.tracks += [Track(next(self._numbers), deque([one])) for one in sightings]
+        self._stamp = stamp
+
+    def movers(self) -> tuple[Mover, ...]:
+        return tuple(
+            Mover(track.position_at(self._stamp), track.velocity, track.last.radius)
+            for track in self.tracks
+            if track.is_moving
+        )
+
+    def numbers_at(self, places: Array) -> Array:
+        """The track in view that each of (N, 2) places belongs to, or 0."""
+        numbers = np.zeros(len(places))
+        for track in self.tracks:
+            if track.last.stamp == self._stamp:
+                low = track.last.samples[:, :2].min(axis=0) - Tracking.CELL
+                high = track.last.samples[:, :2].max(axis=0) + Tracking.CELL
+                x, y = places.T
+                numbers[(x > low[0]) & (x < high[0]) & (y > low[1]) & (y < high[1])] = track.number
+        return numbers
+
+
+def _may_coast(track: Track, view: DepthObservation, pose: Pose, stamp: float) -> bool:
+    """A moving thing goes on unseen for a while, unless the place where it should be is empty."""
+    if not track.is_moving or stamp - track.last.stamp > Tracking.COAST:
+        return False
+    place = pose.to_body(track.position_at(stamp))
+    height = np.median(track.last.samples[:, 2])
+    return not view.depths_beyond(np.array([[*place, height]]))[0] > 2 * track.last.radius
+
+
+def _sightings(view: DepthObservation, pose: Pose, stamp: float) -> list[_Sighting]:
+    """Of the things that stand alone, and are no wider than a person."""
+    points = view.upright_points()[::2]
+    cells = flat_cells(points, _CORNER, Tracking.CELL, _SIDE)
+    marked = np.zeros((_SIDE, _SIDE), np.uint8)
+    marked.ravel()[cells] = 1
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(marked)
+    owners = labels.take(cells)
+    sizes = Tracking.CELL * np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT])
+    counts = np.bincount(owners, minlength=len(boxes))
+    found = []
+    for label in np.flatnonzero((sizes < Tracking.WIDEST) & (counts >= Tracking.FEWEST_POINTS)):
+        own = points[owners == label].astype(float)
+        near_side = own[:, :2].mean(axis=0)
+        ray = near_side - view.eye[:2]
+        ray /= max(np.linalg.norm(ray), Tracking.CELL)
+        across = own[:, :2] @ (-ray[1], ray[0])
+        radius = max(float(np.ptp(across)) / 2, Tracking.RADIUS)
+        centre = pose.to_world(near_side + 0.7 * Tracking.RADIUS * ray)
+        samples = own[across.argsort()[np.linspace(0, len(own) - 1, Tracking.SAMPLES).astype(int)]]
+        samples[:, :2] = pose.to_world(samples[:, :2])
+        found.append(_Sighting(stamp, centre, radius, samples, view, pose, view.holds(own)))
+    return found
