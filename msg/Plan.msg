@@ -16,6 +16,9 @@ float64 max_speed
 # DRIVE: how far the body may stray at each point of the path (m). Empty if it was not checked.
 float64[] leeway
 
+# DRIVE: whether the path is driven backward.
+bool reverse
+
 # TURN: the yaw to turn to on the spot (rad).
 float64 heading
 

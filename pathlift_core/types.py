@@ -75,6 +75,11 @@ class Status(str, Enum):
         return Reason(text, self)
 
 
+# The robot is on its way.
+UNDER_WAY = {
+    *(Status.DRIVING, Status.DETOURING, Status.TURNING),
+    *(Status.YIELDING, Status.ESCAPING, Status.REVERSING),
+}
 # A person holds the robot.
 PAUSES = {Status.PAUSED, Status.EMERGENCY_STOP, Status.NO_DEADMAN, Status.DRY_RUN}
 # The robot is sound, but sees no way on.

@@ -70,8 +70,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="*",
         metavar="NAME",
         type=str.lower,
-        choices=hazards.NAMES,
-        help=f"Instead, try the guard on any of {', '.join(hazards.NAMES)}, or else all."
+        choices=(*hazards.NAMES, hazards.BARN),
+        help=f"Instead, try the guard on any of {', '.join(hazards.NAMES)}, or else all; or barn."
         f" {_HAZARD_TRIALS} trials by default",
     )
     parser.add_argument(
@@ -81,6 +81,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="Instead, localise each real traversal in this folder against another",
     )
     add_settings(parser, NavigatorSettings, only=("descriptor",))
+    add_settings(parser, hazards.HazardSettings, only=("barn_speed",))
     for group in (RunSettings, BenchSettings, variants.TrainingBudget, Workers):
         add_settings(parser, group)
     parser.add_argument(

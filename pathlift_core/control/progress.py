@@ -3,15 +3,12 @@
 import math
 
 from pathlift_core.geometry.poses import Pose, wrap_angle
-from pathlift_core.types import Status, code_of
+from pathlift_core.types import UNDER_WAY, Status, code_of
 
 _PATIENCE = 10.0  # s
 _DISTANCE = 0.3  # m
 _TURN = 2.5  # rad in one direction, as when it looks for its route
-_TRYING = {
-    *(Status.DRIVING, Status.DETOURING, Status.TURNING, Status.LOOKING, Status.BACKING_OFF),
-    *(Status.YIELDING, Status.ESCAPING, Status.REVERSING),
-}
+_TRYING = UNDER_WAY | {Status.LOOKING, Status.BACKING_OFF}
 NO_PROGRESS = Status.BLOCKED.worded(f"{Status.BLOCKED}: it tries, but makes no progress")
 
 

@@ -177,7 +177,8 @@ class Supervisor:
             return reason, report.stamp
         if self._is_stalled(now):
             return Status.STALLED, self._sound_until
-        if steering and steering.velocity is None and self._plan.mode == Mode.DRIVE:
+        is_steered = self._plan.mode == Mode.DRIVE and not self._plan.is_reverse
+        if steering and steering.velocity is None and is_steered:
             return steering.silence, self._sound_until
         return "", now
 

@@ -86,6 +86,17 @@ class TransformTree:
         return chain
 
 
+def attitude_from(turn: Any, body_in_child: Array | None = None) -> tuple[float, float] | None:
+    """The body's roll and pitch. None if odometry is planar, or has the body on its side."""
+    if not all(map(math.isfinite, (turn.x, turn.y, turn.z, turn.w))) or not (turn.x or turn.y):
+        return None
+    rotation = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()
+    up = (rotation if body_in_child is None else rotation @ body_in_child[:3, :3])[2]
+    if not math.cos(_STEEP) < up[2] < 1 - 1e-12:
+        return None
+    return math.atan2(up[1], up[2]), math.asin(-up[0])
+
+
 def body_pose_from(position: Any, turn: Any, body_in_child: Array | None) -> Pose:
     """From the pose in odom of some frame on the robot, such as a tracking camera's."""
     pose = pose_from(position, turn)

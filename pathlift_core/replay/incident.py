@@ -18,7 +18,16 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.io.files import check_size
 from pathlift_core.planner import PlannerSettings
 from pathlift_core.safety.settings import GuardSettings
-from pathlift_core.types import DEAD_ENDS, FAULTS, Plan, PriorOutput, Reason, Status, code_of
+from pathlift_core.types import (
+    DEAD_ENDS,
+    FAULTS,
+    UNDER_WAY,
+    Plan,
+    PriorOutput,
+    Reason,
+    Status,
+    code_of,
+)
 
 INDEX = "incident.json"
 _MAX_INDEX_BYTES = 30_000_000
@@ -161,7 +170,7 @@ class StopDetector:
         self._stopped_at: float | None = None
 
     def is_incident(self, now: float, code: Status, is_moving: bool) -> bool:
-        self._has_moved |= is_moving and code in (Status.DRIVING, Status.DETOURING, Status.TURNING)
+        self._has_moved |= is_moving and code in UNDER_WAY
         if not self._has_moved or (code not in _UNPLANNED and code is not Status.LOOKING):
             self._has_moved &= code not in (Status.ARRIVED, Status.CANCELLED)
             self._stopped_at = None

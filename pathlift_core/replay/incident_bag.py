@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.geometry.frame_names import FrameNames
-from pathlift_core.geometry.mount import rigid, rotation_about
+from pathlift_core.geometry.mount import rigid
 from pathlift_core.replay.bag import ROS2_TYPES
 from pathlift_core.replay.incident import INDEX, Incident, Moment
 from pathlift_core.viz.frame_picture import frame_picture
@@ -58,7 +58,8 @@ def _write_bag(folder: Path, moments: list[Moment], pictures: list[tuple[float, 
 def _messages_of(moment: Moment) -> Iterator[tuple[str, Any]]:
     frame = moment.frame
     pose = moment.pose
-    body = rigid(rotation_about(2, pose.yaw), (pose.x, pose.y, 0))
+    angles = (*(frame.attitude or (0, 0)), pose.yaw)
+    body = rigid(Rotation.from_euler("xyz", angles).as_matrix(), (pose.x, pose.y, 0))
     links = [
         _link(frame.stamp, _FRAMES.odom_frame, _FRAMES.base_frame, body),
         _link(frame.stamp, _FRAMES.base_frame, _CAMERA, frame.mount.matrix),

@@ -4,7 +4,7 @@ import csv
 import logging
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -106,6 +106,7 @@ class Replay:
 
     def _step(self, frame: DepthFrame, video: Video) -> dict[str, Any]:
         pose = self.odometry.pose_at(frame.stamp)
+        frame = replace(frame, attitude=self.odometry.attitude)
         prior_output, prior_pose = self.guide(frame, pose)
         if not self.odometry.is_known or self._jumps.has_jumped(frame.stamp, pose):
             self.pilot.reset()

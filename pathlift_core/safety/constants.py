@@ -29,7 +29,9 @@ class Tracing:
     HEADROOM = 0.25  # m above them; any other reading within it belongs to something upright
     BASELINE = 0.17  # m over which a slope is measured
     STEADY = 0.05  # Two slopes in a row that differ by less are one surface's.
-    LEVEL = 0.025  # A smaller slope is noise.
+    LEVEL = 0.03  # A smaller slope is noise.
+    RAMP_WINDOW = (9, 3)  # sectors and rings
+    RAMP_CELLS = 7  # within that window, that must slope the same way
     SLOPE_NOISE = 0.02
     FLAT = 0.02  # m within which the floor is the plane of the wheels
     LEAST_STEP = 0.03  # m; the foot of a ramp looks like such a step

@@ -16,6 +16,7 @@ from pathlift_core.depth.points import from_points
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.safety.constants import (
+    Memory,
     Readings,
     Tracking,
 )
@@ -74,8 +75,14 @@ class DepthObservation:
         self._points = rotation @ optical.reshape(3, -1)  # NaN for no reading
         self._points += self.eye[:, None]
         self._ranges = lengths(self._points.T)
+        self._relief = 0.0  # m, the most by which ground in sight leaves the wheels' plane
         if not self.ground.is_level:
-            self._points[2] -= self.ground.height_at(self._points[:2].T)
+            ground = self.ground.height_at(self._points[:2].T)
+            self._points[2] -= ground
+            is_floor = (np.abs(self._points[2]) < robot.step_height) & (
+                self._ranges < settings.sight
+            )
+            self._relief = float(np.abs(ground[is_floor]).max(initial=0))
 
     def points(self) -> Array:
         """(N, 3) readings, thinned, cleaned and levelled."""
@@ -84,7 +91,7 @@ class DepthObservation:
     def on_level_ground(self) -> DepthFrame:
         """The frame as it would be if the ground were flat, which is all that the lifter knows."""
         frame = self._frame
-        if self.ground.is_level:
+        if self._relief < self._robot.step_height:
             return frame
         camera = frame.camera.resampled(*np.maximum(self._depth.shape[::-1], 16).tolist())
         depth = from_points(self.points(), np.linalg.inv(frame.mount.matrix), camera)
@@ -138,6 +145,11 @@ class DepthObservation:
         """How far behind each of (N, 3) points the view ends; NaN if it does not show."""
         pixels, depths, in_view = self._project(self._on_the_ground(points), border=1)
         return np.where(in_view, self._nearest.take(pixels) - depths, np.nan)
+
+    def rereads(self, points: Array) -> Array:
+        """Which of (N, 3) points in view this frame has looked at, past nothing nearer."""
+        beyond = self.depths_beyond(points)
+        return np.abs(beyond) < Memory.HIDDEN if self._is_sparse else ~(beyond < -Memory.HIDDEN)
 
     def holds(self, points: Array) -> bool:
         """Whether (N, 3) readings keep clear of the left and the right edge of the view."""

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 from pathlift_core.common.arrays import Array, lengths
@@ -109,9 +110,13 @@ class _Tracer:
         self._cells = cells
         self._step = max(step, Tracing.LEAST_STEP)
         first, second = cells.slopes_ahead()
+        bends = np.abs(first - second) * Tracing.BASELINE / 2 / cells.ranges
+        bends = bends[bends == bends]
+        self._roughness = float(np.median(bends)) if len(bends) >= Tracing.FEWEST_CELLS else 0.0
         slopes = (first + second) / 2
         slopes[np.abs(slopes) < Tracing.LEVEL] = 0
         slopes[~(np.abs(first - second) < Tracing.STEADY)] = np.nan
+        slopes[~self._is_shared(slopes)] = np.nan
         self._slopes = slopes  # NaN where the surface has no steady one
         grades = np.array([first, second]) - horizontal[cells.sectors]
         self._is_steep = (grades > limit).all(axis=0) | (grades < -limit).all(axis=0)
@@ -121,9 +126,7 @@ class _Tracer:
         cells = self._cells
         offsets = np.abs(cells.heights)
         is_near_the_plane = offsets < self._step + Tracing.FLAT
-        roughness = 0.0
-        if is_near_the_plane.any():
-            roughness = float(np.median((offsets / cells.ranges)[is_near_the_plane]))
+        roughness = self._roughness
         departs = (offsets > Tracing.FLAT) & (is_near_the_plane | self._is_known)
         departs |= np.abs(self._slopes) > 2 * Tracing.LEVEL
         if np.count_nonzero(departs) < Tracing.FEWEST_CELLS and is_anchored:
@@ -132,13 +135,20 @@ class _Tracer:
         lines, is_ground = self._trace()
         starts = np.full(SECTORS, np.inf)
         np.minimum.at(starts, cells.sectors[is_ground], cells.ranges[is_ground])
-        if np.count_nonzero(is_ground & (offsets > Tracing.FLAT)) < Tracing.FEWEST_CELLS:
+        origins, slopes = lines[:, cells.sectors, cells.rings]
+        if not (np.abs(origins + slopes * cells.ranges) > Tracing.FLAT).any():
             return Ground(eye, is_anchored, roughness, starts=starts)
-        first, second = cells.slopes_ahead()
-        bends = np.abs(first - second)[is_ground] * Tracing.BASELINE / cells.ranges[is_ground]
-        roughness = float(np.median(np.nan_to_num(bends))) / 2
         ramp_cells = np.count_nonzero(is_ground & (np.abs(self._slopes) > 2 * Tracing.LEVEL))
         return Ground(eye, is_anchored, roughness, lines, starts, ramp_cells > Tracing.FEWEST_CELLS)
+
+    def _is_shared(self, slopes: Array) -> Array:
+        """A ramp is wide. Along the side of a mat or a shoe, one sector alone seems to climb."""
+        cells = self._cells
+        signs = np.zeros((RINGS, SECTORS), np.float32)
+        signs[cells.rings, cells.sectors] = np.nan_to_num(np.sign(slopes))
+        votes = cv2.boxFilter(signs, -1, Tracing.RAMP_WINDOW, normalize=False)
+        votes = votes[cells.rings, cells.sectors] * np.sign(slopes)
+        return np.asarray((slopes == 0) | (votes >= Tracing.RAMP_CELLS))
 
     def _as_grid(self, values: Array) -> Array:
         """(rings, sectors), with NaN where there is no cell."""
@@ -175,7 +185,7 @@ class _Tracer:
             continues = (np.abs(far) < step) & (near > -step)
             continues |= is_steady & is_unbroken & ((near * far < 0) | (np.abs(near) < step / 2))
             is_first = last_range == 0
-            continues |= is_first & is_known[ring] & (far == far)
+            continues |= is_first & is_known[ring] & is_steady & (far == far)
             continues &= is_open
 
             # Behind something, or at the edge of the view, the sectors beside it must tell.
@@ -185,8 +195,10 @@ class _Tracer:
 
             is_open &= continues | ~(far < 0)
             is_unbroken = continues | (is_unbroken & np.isnan(here))
-            np.copyto(slope, own_slope, where=continues)
-            np.copyto(origin, heights[ring] - slope * here, where=continues)
+            # A cell that is merely near the line does not move it, or it would climb a heap.
+            leads = continues & (is_steady | (np.abs(far) > step))
+            np.copyto(slope, own_slope, where=leads)
+            np.copyto(origin, heights[ring] - slope * here, where=leads)
             np.copyto(last_range, here, where=continues)
             lines[:, ring] = origin, slope
             is_ground[ring] = continues

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -73,23 +74,32 @@ class GroundCells:
             return None
         nearest = np.partition(self.ranges[is_low], 3)[3]
         is_low &= self.ranges < nearest + Tracing.NEAR_STRIP
-        points = np.vstack([self.offsets + eye[:2, None], self.heights])[:, is_low]
-        if points.shape[1] < Tracing.FEWEST_CELLS:
+        points = np.vstack([self.offsets + eye[:2, None], self.heights])
+        # A plane through both sides of a step would be tilted, so short stretches are fitted.
+        is_paired = is_low & (self._following >= 0)
+        stretches = points[:, self._following[is_paired]] - points[:, is_paired]
+        own_slopes = fit_slopes(stretches, (0.0, 0.0), inertia=0.01)
+        misses = np.abs(points[2] - own_slopes @ points[:2])
+        is_own = is_low & (misses < Tracing.AT_THE_WHEELS)
+        if np.count_nonzero(is_own) < max(Tracing.FEWEST_CELLS, np.count_nonzero(is_low) / 3):
             return None
-        middle = np.median(points, axis=1)
-        own_slopes = fit_slopes(points - middle[:, None], (0.0, 0.0), inertia=0.01)
-        if abs(middle[2] - middle[:2] @ own_slopes) > Tracing.AT_THE_WHEELS:
-            return None
-        return np.clip(fit_slopes(points, own_slopes, inertia=0.01), -max_tilt, max_tilt)
+        slopes = fit_slopes(points[:, is_own], own_slopes, inertia=0.01)
+        return np.clip(slopes, -max_tilt, max_tilt)
+
+    @cached_property
+    def _following(self) -> Array:
+        """The index of the first cell that is a baseline farther out in the sector, or -1."""
+        keys = self.sectors * 2 * Tracing.RANGE + self.ranges
+        following = np.searchsorted(keys, keys + Tracing.BASELINE)
+        sectors = np.append(self.sectors, -1)
+        return np.where(sectors[following] == self.sectors, following, -1)
 
     def slopes_ahead(self) -> tuple[Array, Array]:
         """Over two stretches in a row from each cell outward; NaN where its sector ends first.
 
         A ramp shows in both, and a step in only one.
         """
-        keys = self.sectors * 2 * Tracing.RANGE + self.ranges
-        following = np.searchsorted(keys, keys + Tracing.BASELINE).clip(max=len(keys) - 1)
-        runs = self.ranges[following] - self.ranges
-        is_valid = (self.sectors[following] == self.sectors) & (runs > 0)
-        first = (self.heights[following] - self.heights) / np.where(is_valid, runs, np.nan)
-        return first, first[following]
+        following = self._following
+        runs = np.where(following >= 0, self.ranges[following] - self.ranges, np.nan)
+        first = (self.heights[following] - self.heights) / runs
+        return first, first[following] + 0 * runs

@@ -110,7 +110,7 @@ class ObstacleMemory:
         is_reread &= (
             in_view & is_solid & (old[:, _SEEN_FROM] > np.maximum(ranges, Memory.FAR) - 0.05)
         )
-        is_reread[is_reread] = ~(view.depths_beyond(in_body[is_reread]) < -Memory.HIDDEN)
+        is_reread[is_reread] = view.rereads(in_body[is_reread])
 
         is_kept &= ~(is_remnant | is_reread)
         points = np.concatenate([old.compress(is_kept, axis=0), new, self._last_sightings(now)])

@@ -14,6 +14,7 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.control.timing import on_another_clock
 from pathlift_core.geometry.conversions import (
     TransformTree,
+    attitude_from,
     body_pose_from,
     matrix_from,
     mount_from,
@@ -63,6 +64,7 @@ class FixedFrames:
         if has_camera:
             self._mount = declare(node, Mount, "mount.")
         self._history = PoseHistory()
+        self._attitude: tuple[float, float] | None = None
         self._tree: TransformTree | None = None
         self._odom = node.create_subscription(
             Odometry, topics.ODOM, self._on_odometry, topics.RECENT_READINGS
@@ -83,6 +85,10 @@ class FixedFrames:
             raise InputPending(f"waiting for {self._odom.topic_name} to cover the sensors' stamps")
         return pose
 
+    def attitude_at(self, stamp: Time) -> tuple[float, float] | None:
+        """The latest roll and pitch: a ramp changes them slowly."""
+        return self._attitude
+
     def latest_pose(self) -> tuple[float, Pose]:
         latest = self._history.latest()
         if latest is None:
@@ -92,9 +98,9 @@ class FixedFrames:
 
     def _on_odometry(self, message: Odometry) -> None:
         pose = message.pose.pose
-        body = body_pose_from(
-            pose.position, pose.orientation, self._body_in(message.child_frame_id)
-        )
+        body_in_child = self._body_in(message.child_frame_id)
+        body = body_pose_from(pose.position, pose.orientation, body_in_child)
+        self._attitude = attitude_from(pose.orientation, body_in_child)
         self._history.add(seconds(message.header.stamp), body)
 
     def _body_in(self, child: str) -> Array | None:
@@ -135,6 +141,10 @@ class TfFrames:
     def pose_at(self, stamp: Time) -> Pose:
         self.latest_pose()
         return self._stamped_pose(stamp)[1]
+
+    def attitude_at(self, stamp: Time) -> tuple[float, float] | None:
+        found = self._look_up(self.names.odom_frame, self.names.base_frame, stamp)
+        return attitude_from(found.transform.rotation)
 
     def latest_pose(self) -> tuple[float, Pose]:
         latest = self._stamped_pose(Time())

@@ -1,6 +1,7 @@
 """A prior and depth in, a plan out, for every depth frame. It owns the guard's memory."""
 
 import random
+from dataclasses import replace
 
 from builtin_interfaces.msg import Time
 from pydantic import Field
@@ -128,7 +129,8 @@ class LifterNode(Node):
         prior_pose = pose if prior_output.reason_to_stop else self._frames.pose_at(prior.stamp)
         if self._time_jumps.has_jumped(now(self)) | self._pose_jumps.has_jumped(stamp, pose):
             self._forget()
-        frame = self._camera.depth_frame(image, mount)
+        attitude = self._frames.attitude_at(image.header.stamp)
+        frame = replace(self._camera.depth_frame(image, mount), attitude=attitude)
         plan = self._planner.plan(prior_output, frame, pose, prior_pose)
         fault = self._planner.debug.fault
         if fault:

@@ -8,7 +8,9 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.geometry.poses import bearing_of, rotate, unit_vector
 from pathlift_core.planner import PlanDebug
+from pathlift_core.safety.local_map import Mover
 from pathlift_core.types import Plan, Status, code_of
 from pathlift_core.viz.drawing import PATH, PRIOR
 
@@ -16,6 +18,7 @@ _Colour = tuple[int, int, int]
 _LIFTED = (80, 170, 255)
 _CORRECTED = (255, 170, 0)
 _OBSTACLE = (240, 70, 70)
+_MOVER = (170, 110, 255)
 _WHITE = (255,) * 3
 _CELL = 0.05  # m; one obstacle point is drawn for each
 _LIFETIME = Duration(sec=1)
@@ -33,9 +36,16 @@ def plan_markers(plan: Plan, seen: PlanDebug, body: Footprint, header: Header) -
                 "correction", [plan.path] if is_corrected else [], _CORRECTED, 0.04, header
             ),
             lines_marker("footprint", [seen.pose.to_world(body.border)], _WHITE, 0.02, header),
+            lines_marker("movers", [_outline_of(one) for one in seen.movers], _MOVER, 0.03, header),
             _marker("obstacles", Marker.CUBE_LIST, _CELL * cells, _OBSTACLE, _CELL, header),
         ]
     )
+
+
+def _outline_of(mover: Mover) -> Array:
+    """Its disc, and a line to where it will be in a second."""
+    ring = rotate(unit_vector(bearing_of(mover.velocity)), np.linspace(0, 2 * np.pi, 17))
+    return mover.position + np.vstack([mover.radius * ring, mover.velocity])
 
 
 def text_marker(text: str, header: Header) -> Marker:

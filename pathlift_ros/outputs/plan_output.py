@@ -33,7 +33,8 @@ class PlanOutput:
 
     def publish_path(self, plan: Plan, header: Header) -> None:
         if self._paths.get_subscription_count():
-            points = resample(plan.path, _CELL) if len(plan.path) else plan.path
+            is_forward = len(plan.path) and not plan.is_reverse
+            points = resample(plan.path, _CELL) if is_forward else np.empty((0, 2))
             self._paths.publish(path_message(points, header))
 
     def publish_debug(self, plan: Plan, seen: PlanDebug, stamp: float) -> None:
