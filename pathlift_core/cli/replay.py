@@ -47,9 +47,7 @@ def run(args: Namespace) -> int:
     print("\n".join(f"{count:6} {status}" for status, count in replay.statuses.most_common()))
     if incident:
         decided = incident.decisions[-1].decided
-        print(
-            f'At the last frame it said "{decided}"; now it says "{replay.last_status}".'
-        )
+        print(f'At the last frame it said "{decided}"; now it says "{replay.last_status}".')
     print(f"Wrote {video} and {table}")
     return 0
 

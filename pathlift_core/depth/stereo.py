@@ -14,8 +14,10 @@ from pathlift_core.geometry.cameras import PinholeCamera
 Matcher = Callable[[Array, Array, range], Array]
 
 _BLOCK = 5  # px
-_LIKENESS = 0.7  # from 0 for noise to 1
+_LIKENESS = 0.55  # from 0 for noise to 1
 _SMALLEST_PATCH = 50  # px
+_REFINING = (9, 9)  # px
+_FAINT = 0.05  # squared grey levels a pixel; a fainter slope is noise
 _NEAREST = 0.3  # m
 _WIDEST_SEARCH = 0.3  # share of the image's width
 
@@ -43,14 +45,29 @@ def match_semi_globally(left: Array, right: Array, expected: range) -> Array:
     disparity = np.where(sixteenths > none, sixteenths / np.float32(16), np.float32(np.nan))
     sixteenths[~_are_alike(greys, disparity) | _is_smeared(disparity - expected.start)] = none
     cv2.filterSpeckles(sixteenths, none, _SMALLEST_PATCH, 16)
-    return np.where(sixteenths > none, sixteenths / np.float32(16), np.float32(np.nan))
+    return _refined(greys, np.where(sixteenths > none, disparity, np.float32(np.nan)))
+
+
+def _refined(greys: list[Array], disparity: Array) -> Array:
+    """One Lucas-Kanade step. The matcher favours whole pixels, which moves a far wall by metres."""
+    images = [cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0) for grey in greys]
+    left, right = (image - cv2.blur(image, _REFINING) for image in images)
+    right = _in_left_view(right, disparity)
+    slope = cv2.Sobel(left + right, cv2.CV_32F, 1, 0, scale=1 / 16)
+    slope[cv2.dilate(np.isnan(disparity).view(np.uint8), np.ones((3, 3), np.uint8)) > 0] = 0
+    pull = cv2.blur(slope * (right - left), _REFINING)
+    return disparity + (pull / (cv2.blur(slope * slope, _REFINING) + _FAINT)).clip(-0.5, 0.5)
+
+
+def _in_left_view(right: Array, disparity: Array) -> Array:
+    columns, rows = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in disparity.shape[::-1]))
+    return cv2.remap(right, columns - np.nan_to_num(disparity), rows, cv2.INTER_LINEAR)
 
 
 def _are_alike(greys: list[Array], disparity: Array) -> Array:
     """Where the matched edges correlate. On a blank floor the matcher pairs noise with noise."""
     left, right = (cv2.Sobel(grey, cv2.CV_32F, 1, 0) for grey in greys)
-    columns, rows = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in disparity.shape[::-1]))
-    right = cv2.remap(right, columns - np.nan_to_num(disparity), rows, cv2.INTER_LINEAR)
+    right = _in_left_view(right, disparity)
     surplus = cv2.blur(2 * left * right - _LIKENESS * (left**2 + right**2), (_BLOCK + 2,) * 2)
     return cv2.erode(surplus, np.ones((3, 1), np.uint8)) > 0
 

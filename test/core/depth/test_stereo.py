@@ -11,7 +11,7 @@ from pathlift_core import Mount, PinholeCamera
 from pathlift_core.depth import from_stereo
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.depth.stereo_rig import StereoRig, StereoSettings, paired
-from pathlift_core.sim.sensors import render_rgb
+from pathlift_core.sim.sensors import Stereo, render_rgb
 
 SIZE = (CAMERA.height, CAMERA.width)
 # Its disparity is the difference between the views' normalised red.
@@ -37,6 +37,13 @@ def test_a_known_shift_is_recovered(pair):
     depth = from_stereo(*pair, CAMERA, baseline=0.1)
     assert np.isfinite(depth).mean() > 0.9
     assert np.nanmedian(depth) == pytest.approx(CAMERA.fx * 0.1 / 8, rel=0.01)
+
+
+@pytest.mark.parametrize("distance", [3.5, 5.6, 7.0])
+def test_a_far_wall_is_not_drawn_to_a_whole_pixel_of_disparity(rng, distance):
+    camera = PinholeCamera.from_fov(320, 240, np.pi / 2)
+    depth = Stereo().read(world_of(wall(distance)), ORIGIN, camera, Mount(z=0.4), rng)
+    assert np.nanmedian(depth[80:120, 100:220]) == pytest.approx(distance, rel=0.015)
 
 
 def test_a_wide_pair_is_shrunk_and_keeps_its_scale(pair):

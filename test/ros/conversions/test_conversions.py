@@ -70,7 +70,7 @@ def test_cameras_priors_and_plans_survive_the_wire(rng):
 
     prior_output = PriorOutput(rng.normal(size=(3, 8, 2)), goal_proximity=0.5)
     heard = messages.prior_output_from(sent(messages.prior_message(prior_output, Header())))
-    np.testing.assert_equal(vars(heard), vars(prior_output))
+    np.testing.assert_equal(vars(heard) | {"reason": str(heard.reason)}, vars(prior_output))
 
     plan = Plan(Mode.DRIVE, "driving", rng.normal(size=(25, 2)), max_speed=0.3, expiry=12.5)
     heard = messages.plan_from(sent(messages.plan_message(plan, Header())))

@@ -154,6 +154,7 @@ def test_a_working_day_on_the_recorders_map(sandbox, probe, settings, tmp_path):
         output = command.communicate(timeout=TIMEOUT)[0]
     assert (command.returncode, 'knows: "home", "place 1", "far end"' in output) == (1, True)
     with send_goal(sandbox, "--place", "Far End", "home", "--wait", "2") as command:
+        probe.until(lambda: command.poll() is not None, TIMEOUT)
         output = command.communicate(timeout=TIMEOUT)[0]
     assert command.returncode == 0
     for words in ("3 m to go to Far End", "waiting at Far End", "3 m to go to home", "m from the"):

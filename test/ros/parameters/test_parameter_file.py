@@ -49,10 +49,10 @@ def test_it_is_read_as_people_save_it(read, text):
         (CLEAN.replace("0.2", ""), "robot.radius has no value"),
         (CLEAN.replace("0.2", "[a]"), "robot.radius must be"),
         (CLEAN.replace("0.2", "20"), "robot.radius: Input should be less than or equal to 2"),
-        ("cmd_vel_type: Twisted", "cmd_vel_type: Input should be 'Twist' or"),
+        ("cmd_vel_type: Twisted", "cmd_vel_type: Input should be 'auto', 'Twist' or"),
         (CLEAN + "      radius: 0.4\n", "radius twice"),
         (CLEAN.replace("  ", "\t"), "not valid YAML"),
-        ("a: &a {b: *a}", "levels"),
+        ("a: &a {b: *a}", "aliases"),
     ],
 )
 def test_a_fault_is_named_with_its_file_and_key(read, text, cause):
