@@ -127,6 +127,11 @@ class Itinerary:
     def name(self) -> str:
         return self._names[self.index]
 
+    @property
+    def progress(self) -> float:
+        """The share of the list, or of a patrol's lap, that lies behind."""
+        return (self.index + self._watchdog.progress) / len(self._names)
+
     def on_output(self, output: PriorOutput) -> PriorOutput:
         """The prior's answer for this leg, to what the robot should do."""
         self._watchdog.note(output)
@@ -136,7 +141,7 @@ class Itinerary:
                 self._end(output)
             else:
                 self._wait_left = self._rules.wait
-        progress = (self.index + self._watchdog.progress) / len(self._names)
+        progress = self.progress
         if self.ending:
             return replace(self.ending, progress=progress)
         if self._wait_left is not None:

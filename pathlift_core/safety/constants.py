@@ -14,8 +14,10 @@ class Readings:
     HEIGHT_SLACK = 0.008  # m for each metre of range, for the tilt that remains uncorrected
     LONGEST_BLIND_RANGE = 2.5  # m
     LIDAR_SLACK = 0.08  # m by which a beam must pass a point to clear it
+    AVERAGING_CELL = (0.015, 0.02)  # rad and m
+    AVERAGING_WINDOW = (7, 1)  # cells of range and of bearing
     SHARPEST = 0.003  # m of height for each metre of range, by which any floor's readings scatter
-    DOUBT = 4.0  # times the floor's measured roughness, by which a drop must lie deeper
+    DOUBT = 6.0  # times the floor's measured roughness, by which a drop must lie deeper
 
 
 class Tracing:
@@ -32,15 +34,17 @@ class Tracing:
     LEVEL = 0.03  # A smaller slope is noise.
     RAMP_WINDOW = (9, 3)  # sectors and rings
     RAMP_CELLS = 7  # within that window, that must slope the same way
+    NOISY = 3.0  # times the roughness, within which a height may be noise
     SLOPE_NOISE = 0.02
     FLAT = 0.02  # m within which the floor is the plane of the wheels
     LEAST_STEP = 0.03  # m; the foot of a ramp looks like such a step
     SIDEWAYS = (0.01, 0.01)  # m, and m for each metre of range, between two sectors of one surface
     HIDDEN = 0.3  # m without a cell, behind something
-    NEAR_STRIP = 0.7  # m of the nearest floor, which give the body's tilt
+    NEAR_STRIPS = (0.7, 0.35)  # m of the nearest floor, which give the body's tilt
     AT_THE_WHEELS = 0.035  # m by which that floor may miss them
     FEWEST_CELLS = 8
     TILT_GAIN = 0.1  # share of each frame's tilt that is put down to the mount
+    WOBBLE_DECAY = 0.98  # for each frame that shows the tilt
     EDGE_OF_VIEW = 0.15  # m
     RAMP_MEMORY = 2.5  # m of driving, for which a ramp may lie too near to be seen
 
@@ -50,10 +54,12 @@ class Holes:
 
     LOW = 0.25  # of its height, for a hole at its bottom that has floor above it
     TALL = 0.08  # of its height, for a hole that hides the foot of something
-    WIDTH = 0.04  # of its width
+    WIDTH = 0.07  # of its width; stereo leaves narrower holes beside whatever is near
+    PERSON = (0.22, 0.5)  # of its width and height, for someone who has stepped in that near
     WIDTH_ON_GLOSS = 0.3  # the same, where the floor itself returns nothing
     BORDER = 0.15  # of its width at each side, which many cameras leave empty
     LIVE_FLOOR = 0.02  # of its pixels
+    NEAR_SIGHT = (0.45, 0.005)  # m, and of its pixels: this camera is not blind
     RAISED = 0.12  # m above the ground
 
 
@@ -73,8 +79,13 @@ class Tracking:
     HISTORY = 1.2  # s
     RECENT = 0.55  # s of it that give the velocity
     LEAST_MOVE = (0.08, 0.02)  # m, and m for each metre of range
+    TURN_ERROR = 0.06  # share of the robot's turn by which odometry may be off
     SEEN_THROUGH = (0.05, 0.012)  # m, and m for each m² of range, behind a point
     EVIDENCE = 0.3  # share of its points that lie where another frame saw empty space
+    PROOF_LASTS = 0.9  # s
+    SHORTEST = 0.3  # m of it that must show
+    CLEARING = 0.12  # m beside it, where the view must go on past it
+    STRAIGHTNESS = 0.75  # the distance that it has moved, over the length of its trail
     COAST = 3.5  # s for which a track goes on unseen
     RADIUS = 0.25  # m, at least
 
@@ -94,7 +105,7 @@ class Yielding:
     CLOSE_COST = 6.0  # at no gap
     FAULT_COST = 100.0  # for moving into someone
     SIDESTEP_COST = (0.8, 0.8)  # for any, and for each radian
-    WRONG_SIDE_COST = 0.4
+    WRONG_SIDE_COST = 1.5
     CHANGE_COST = 4.0
 
 
@@ -112,6 +123,7 @@ class Escaping:
     CHANGE_OF_MIND = 1.2  # rad by which the prior turns away from that place
     REVERSE_SPEED = 0.2  # m/s
     TRAIL_AGE = 90.0  # s for which floor counts as just driven
+    TRAIL_WIDTH = 0.2  # m to each side
     TRAIL_SPACING = 0.05  # m
 
 
@@ -124,9 +136,10 @@ class Memory:
     OBSTACLE_CELL = 0.025  # m
     OBSTACLE_HALF = 120  # cells from the centre of that grid to its edge
     WIDEST_GAP = 0.5  # m; nothing is decided by a wider one
-    FAR = 1.2  # m; a reading from farther gives way to the next one from as near
+    FAR = 0.8  # m; a reading from farther gives way to the next one from as near
     SAME_SURFACE = 3  # cells of the floor's grid within which it does
     HIDDEN = 0.3  # m behind a reading, beyond which a point is no part of that surface
+    COMPANY = 1.3  # m
     PERSON_DEPTHS = (0.15, 0.3, 0.45)  # m from the near side of a person to the far side
 
 
@@ -193,6 +206,8 @@ class Looking:
     LAST_CHANCE = 0.3  # m beyond the blind range; any nearer, and a spot would be too near to see
     GLANCES = (0.8, -0.8, 0.0)  # rad from the blocked way
     FIRST_WAIT = 2.0  # s; each wait in the same place is twice as long as the last
+    ROOM = 1.0  # m by which it backs away once, for whoever may be waiting for it
+    RETREAT_TIME = 10.0  # s
     SAME_SPOT = 0.15  # m
     SAME_PLACE = 1.0  # m
 

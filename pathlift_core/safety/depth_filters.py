@@ -1,9 +1,9 @@
-"""Cleaning a depth image, in which NaN is no reading."""
+"""Cleaning depth. In an image, NaN is no reading."""
 
 import cv2
 import numpy as np
 
-from pathlift_core.common.arrays import Array
+from pathlift_core.common.arrays import Array, to_complex, to_points
 from pathlift_core.safety.constants import Readings
 
 
@@ -60,3 +60,30 @@ def rows_above(depth: Array) -> Array:
 
 def at_rows(image: Array, rows: Array) -> Array:
     return image.take(rows * np.intp(image.shape[1]) + np.arange(image.shape[1]))
+
+
+def averaged_along_rays(points: Array, eye: Array) -> Array:
+    """(N, 3) points, each at the mean range of those above and below it on the same surface.
+
+    The memory keeps the outermost of all readings, so their noise would narrow every gap.
+    """
+    if not len(points):
+        return points
+    offsets = to_complex(points[:, :2] - eye[:2])
+    ranges = np.abs(offsets)
+    bearings = np.angle(offsets)
+    columns = ((bearings - bearings.min()) / Readings.AVERAGING_CELL[0]).astype(np.intp)
+    rows = (ranges / Readings.AVERAGING_CELL[1]).astype(np.intp)
+    shape = (columns.max() + 1, rows.max() + 1)
+    cells = columns * shape[1] + rows
+    counts, sums = (
+        cv2.blur(
+            np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape),
+            Readings.AVERAGING_WINDOW,
+            borderType=cv2.BORDER_CONSTANT,
+        ).take(cells)
+        for weights in (np.ones(len(cells)), ranges)
+    )
+    averaged = points.copy()
+    averaged[:, :2] = eye[:2] + to_points(sums / counts * np.exp(1j * bearings))
+    return averaged

@@ -21,13 +21,14 @@ from pathlift_core.safety.constants import (
     Tracking,
 )
 from pathlift_core.safety.depth_filters import (
+    averaged_along_rays,
     between_readings,
     denoised,
     filled_downward,
     nearest_within,
 )
-from pathlift_core.safety.ground import GroundEstimator
 from pathlift_core.safety.ground_cells import sectors_of
+from pathlift_core.safety.ground_estimator import GroundEstimator
 from pathlift_core.safety.holes import HoleReading
 from pathlift_core.safety.settings import GuardSettings
 
@@ -84,6 +85,11 @@ class DepthObservation:
             )
             self._relief = float(np.abs(ground[is_floor]).max(initial=0))
 
+    @property
+    def range_noise(self) -> float:
+        """By which few readings are off, over the square of their range, 1/m. The floor tells."""
+        return Readings.DOUBT * self.ground.roughness / float(self.eye[2])
+
     def points(self) -> Array:
         """(N, 3) readings, thinned, cleaned and levelled."""
         return self._points.compress(np.isfinite(self._points[2]), axis=1).T
@@ -106,6 +112,8 @@ class DepthObservation:
         is_solid = is_at_body_height(heights, self._ranges, robot)
         is_solid &= (heights > step + settings.floor_noise) | self._in_patches(is_solid)
         found = self._points.compress(is_solid & (self._ranges < settings.sight), axis=1).T
+        if self._is_sparse or self.ground.roughness > Readings.SHARPEST / 2:
+            found = averaged_along_rays(found, self.eye)
         if self._is_sunken.any():
             found = np.concatenate([found, self._drops()])
         is_own = robot.outline.contains(found[:, :2])
@@ -148,8 +156,9 @@ class DepthObservation:
 
     def rereads(self, points: Array) -> Array:
         """Which of (N, 3) points in view this frame has looked at, past nothing nearer."""
-        beyond = self.depths_beyond(points)
-        return np.abs(beyond) < Memory.HIDDEN if self._is_sparse else ~(beyond < -Memory.HIDDEN)
+        if self._is_sparse:  # Its beams may pass over what they met from afar.
+            return np.zeros(len(points), bool)
+        return np.asarray(~(self.depths_beyond(points) < -Memory.HIDDEN))
 
     def holds(self, points: Array) -> bool:
         """Whether (N, 3) readings keep clear of the left and the right edge of the view."""
@@ -172,7 +181,7 @@ class DepthObservation:
         return shown
 
     def screened_sectors(self) -> tuple[Array, Array]:
-        """Where something may stand too near to be measured; and where that would be tall."""
+        """Where something may stand too near to be measured; and where it may be a person."""
         if self._is_sparse or not self._settings.dead_zone:
             return np.empty(0, np.intp), np.empty(0, np.intp)
         rays = _thinned_rays(self._camera, self._stride)

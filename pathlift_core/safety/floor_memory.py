@@ -76,7 +76,7 @@ class FloorMemory:
 
     def _doubt_screened(self, view: DepthObservation, pose: Pose, obstacles: Array) -> None:
         """Something too near to be measured may stand anywhere from the body on."""
-        screened, tall = view.screened_sectors()
+        screened, by_person = view.screened_sectors()
         if not len(screened):
             return
         eye = view.eye[:2]
@@ -84,7 +84,7 @@ class FloorMemory:
         known = pose.to_body(obstacles) - eye
         explained = (sectors_of(known[lengths(known) < reach])[:, None] + (-1, 0, 1)) % SECTORS
         is_near = (self._states == _SEEN) & (reach + np.linalg.norm(eye) > _RANGES)
-        for is_candidate, sectors in ((self._states == _ASSUMED, screened), (is_near, tall)):
+        for is_candidate, sectors in ((self._states == _ASSUMED, screened), (is_near, by_person)):
             cells = np.flatnonzero(is_candidate)
             places = self._in_body(cells, pose)
             is_screened = np.isin(sectors_of(places - eye), np.setdiff1d(sectors, explained))

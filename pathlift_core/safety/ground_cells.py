@@ -73,18 +73,26 @@ class GroundCells:
         if np.count_nonzero(is_low) < Tracing.FEWEST_CELLS:
             return None
         nearest = np.partition(self.ranges[is_low], 3)[3]
-        is_low &= self.ranges < nearest + Tracing.NEAR_STRIP
+        for strip in Tracing.NEAR_STRIPS:
+            slopes = self._plane_through_wheels(is_low & (self.ranges < nearest + strip), eye)
+            if slopes is not None:
+                return np.clip(slopes, -max_tilt, max_tilt)
+        return None
+
+    def _plane_through_wheels(self, is_low: Array, eye: Array) -> Array | None:
         points = np.vstack([self.offsets + eye[:2, None], self.heights])
         # A plane through both sides of a step would be tilted, so short stretches are fitted.
         is_paired = is_low & (self._following >= 0)
         stretches = points[:, self._following[is_paired]] - points[:, is_paired]
-        own_slopes = fit_slopes(stretches, (0.0, 0.0), inertia=0.01)
+        own_slopes = fit_slopes(stretches, (0.0, 0.0), inertia=0.02)
         misses = np.abs(points[2] - own_slopes @ points[:2])
         is_own = is_low & (misses < Tracing.AT_THE_WHEELS)
-        if np.count_nonzero(is_own) < max(Tracing.FEWEST_CELLS, np.count_nonzero(is_low) / 3):
+        is_wide = is_own & is_paired & is_own[self._following]  # The foot of a wall is not.
+        if np.count_nonzero(is_wide) < max(Tracing.FEWEST_CELLS, np.count_nonzero(is_low) / 4):
             return None
-        slopes = fit_slopes(points[:, is_own], own_slopes, inertia=0.01)
-        return np.clip(slopes, -max_tilt, max_tilt)
+        slopes = np.array(fit_slopes(points[:, is_own], own_slopes, inertia=0.5))
+        is_bent = np.abs(slopes - own_slopes).max() > Tracing.STEADY
+        return None if is_bent else slopes
 
     @cached_property
     def _following(self) -> Array:

@@ -40,13 +40,13 @@ class HoleReading:
         return filled
 
     def screens(self) -> list[tuple[Array, Array]]:
-        """Rows and columns in the holes that may be something too near: all, and the tall ones."""
+        """Rows and columns in the holes that may be something too near: all, and a person's."""
         middles = (self._above[-1] + len(self._depth)) // 2
         return [(middles[columns], columns) for columns in self._screens]
 
     @cached_property
     def _screens(self) -> tuple[Array, Array]:
-        """The columns in which a hole rises from the bottom of the view: all, and the tall ones."""
+        """The columns in which a hole rises from the bottom of the view: all, and a person's."""
         rows, width = self._depth.shape
         tops = self._above[-1]
         shares = (rows - 1 - tops) / rows
@@ -58,8 +58,11 @@ class HoleReading:
         if floor_share < Holes.LIVE_FLOOR and (is_floor_above & (shares > Holes.LOW)).any():
             tall = _wide_runs(is_tall, Holes.WIDTH_ON_GLOSS)
             return tall, tall
-        is_any = is_tall | (shares > Holes.LOW)
-        return _wide_runs(is_any, Holes.WIDTH), _wide_runs(is_tall, Holes.WIDTH)
+        is_person = is_tall & (shares > Holes.PERSON[1])
+        near, least_share = Holes.NEAR_SIGHT
+        may_be_blind = np.count_nonzero(self._depth < near) < least_share * rows * width
+        is_any = is_tall | (may_be_blind & (shares > Holes.LOW))
+        return _wide_runs(is_any, Holes.WIDTH), _wide_runs(is_person, Holes.PERSON[0])
 
 
 def _wide_runs(marked: Array, least_share: float) -> Array:

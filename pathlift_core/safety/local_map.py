@@ -119,6 +119,7 @@ class LocalMap:
     unseen: DistanceField
     unseeable: DistanceField  # the part of the unseen that lies within the blind range
     assumed: DistanceField  # the ring around the start, which is taken on trust
+    has_company: bool = False  # Something near stands on floor that was seen clear.
     movers: tuple[Mover, ...] = ()  # They are not among the obstacles.
 
     def is_unseen(self, places: Array) -> Array:

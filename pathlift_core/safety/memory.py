@@ -13,7 +13,7 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.safety.constants import Escaping, Memory, Tracing
 from pathlift_core.safety.depth_observation import DepthObservation
 from pathlift_core.safety.floor_memory import FloorMemory
-from pathlift_core.safety.ground import GroundEstimator
+from pathlift_core.safety.ground_estimator import GroundEstimator
 from pathlift_core.safety.lidar_memory import LidarMemory
 from pathlift_core.safety.local_map import DistanceField, LocalMap
 from pathlift_core.safety.movers import MoverTracker
@@ -58,6 +58,7 @@ class ObstacleMemory:
         self.view = view
 
         blind_range = view.blind_range(0.0) + Memory.FLOOR_CELL / 2
+        far_sides = self._points[self._points[:, _SEEN_FROM] == 0, _PLACE]
         far = self._robot.outline.outer_radius + Memory.WIDEST_GAP
         return LocalMap(
             pose,
@@ -65,6 +66,7 @@ class ObstacleMemory:
             view.is_crowded,
             blind_range,
             obstacles=DistanceField.from_points(self.places, pose.position, far),
+            has_company=bool((lengths(far_sides - pose.position) < Memory.COMPANY).any()),
             movers=self._tracker.movers(),
             **self._floor.fields(blind_range, far),
         )

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from pathlift_core.common.arrays import Array, lengths
-from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.poses import Pose, wrap_angle
 from pathlift_core.safety.constants import Tracking
 from pathlift_core.safety.depth_observation import DepthObservation
 from pathlift_core.safety.local_map import Mover, flat_cells
@@ -35,7 +35,8 @@ class _Sighting(NamedTuple):
         """Of its samples, by the other's frame."""
         points = self.samples.copy()
         points[:, :2] = other.pose.to_body(points[:, :2])
-        slack = Tracking.SEEN_THROUGH[0] + Tracking.SEEN_THROUGH[1] * lengths(points) ** 2
+        noise = max(Tracking.SEEN_THROUGH[1], other.view.range_noise)
+        slack = Tracking.SEEN_THROUGH[0] + noise * lengths(points) ** 2
         return float(np.mean(other.view.depths_beyond(points) > slack))
 
 
@@ -45,6 +46,7 @@ class Track:
     sightings: deque[_Sighting]
     velocity: Array = field(default_factory=lambda: np.zeros(2))  # m/s
     is_moving: bool = False
+    proven_at: float = -np.inf  # s, when it was last seen to move
 
     @property
     def last(self) -> _Sighting:
@@ -70,14 +72,24 @@ class Track:
         times -= times.mean()
         self.velocity = times @ np.array([one.centre for one in recent]) / (times @ times)
         is_quick = bool(np.linalg.norm(self.velocity) > Tracking.SLOWEST)
-        self.is_moving = is_quick and (self.is_moving or self._has_moved())
+        if is_quick and self._has_moved():
+            self.proven_at = sighting.stamp
+        self.is_moving = is_quick and sighting.stamp - self.proven_at < Tracking.PROOF_LASTS
 
     def _has_moved(self) -> bool:
         first = self.sightings[0]
         last = self.last
         distance = np.linalg.norm(last.centre - last.pose.position)
-        if np.linalg.norm(last.centre - first.centre) < np.dot(Tracking.LEAST_MOVE, (1, distance)):
+        moved = np.linalg.norm(last.centre - first.centre)
+        misplaced = Tracking.TURN_ERROR * abs(wrap_angle(last.pose.yaw - first.pose.yaw)) * distance
+        least = np.dot(Tracking.LEAST_MOVE, (1, distance)) + misplaced
+        if len(self.sightings) < 3 or moved < least:
             return False
+        middle = self.sightings[len(self.sightings) // 2]
+        trail = np.array([first.centre, middle.centre, last.centre])
+        legs = lengths(np.diff(trail, axis=0))
+        if moved < Tracking.STRAIGHTNESS * legs.sum() or legs.min() < 0.15 * moved:
+            return False  # Noise jumps, and a walk goes on.
         shares = (first.share_seen_through(last), last.share_seen_through(first))
         return max(shares) > Tracking.EVIDENCE
 
@@ -154,6 +166,12 @@ def _sightings(view: DepthObservation, pose: Pose, stamp: float) -> list[_Sighti
         ray = near_side - view.eye[:2]
         ray /= max(np.linalg.norm(ray), Tracking.CELL)
         across = own[:, :2] @ (-ray[1], ray[0])
+        beside = np.array([across.min() - Tracking.CLEARING, across.max() + Tracking.CLEARING])
+        places = near_side + np.outer(beside - across.mean(), (-ray[1], ray[0]))
+        beyond = view.depths_beyond(np.column_stack([places, np.full(2, own[:, 2].mean())]))
+        is_fragment = (np.abs(beyond) < Tracking.CLEARING).all()
+        if is_fragment or np.ptp(own[:, 2]) < Tracking.SHORTEST:
+            continue
         radius = max(float(np.ptp(across)) / 2, Tracking.RADIUS)
         centre = pose.to_world(near_side + 0.7 * Tracking.RADIUS * ray)
         samples = own[across.argsort()[np.linspace(0, len(own) - 1, Tracking.SAMPLES).astype(int)]]

@@ -2,13 +2,16 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.grid_graph import smoothed
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.safety.constants import Escaping, Moving
 from pathlift_core.safety.motion_checker import MotionChecker
@@ -16,6 +19,7 @@ from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.types import Plan, Status
 
 _PLANNED = 20  # marks in each plan
+_STRAIGHT_BACK = np.outer(np.arange(_PLANNED), (-Escaping.TRAIL_SPACING, 0))
 
 
 class _Mark(NamedTuple):
@@ -52,14 +56,22 @@ class Reverser:
         return plan
 
     def _plan(self, checker: MotionChecker) -> Plan | None:
-        pose = checker.local_map.pose
-        places = np.reshape([mark.place for mark in self._trail][: -_PLANNED - 1 : -1], (-1, 2))
-        places = places[pose.to_body(places)[:, 0] < -3 * Escaping.TRAIL_SPACING]
-        if not len(places):
-            return None
-        way = smoothed(np.vstack([pose.position, places]), Escaping.TRAIL_SPACING, 2.5)
-        swept = checker.sweep(way, is_reverse=True)
-        if swept.safe_length < Moving.SHORTEST:
+        ways = (checker.sweep(way, is_reverse=True) for way in self._ways(checker.local_map.pose))
+        swept = next((way for way in ways if way.safe_length >= Moving.SHORTEST), None)
+        if swept is None:
             return None
         plan = checker.drive(swept, Status.REVERSING)
         return replace(plan, is_reverse=True, max_speed=min(plan.max_speed, Escaping.REVERSE_SPEED))
+
+    def _ways(self, pose: Pose) -> Iterator[Array]:
+        """Along the trail; or straight back for as long as that stays on it."""
+        trail = np.reshape([mark.place for mark in self._trail], (-1, 2))[::-1]
+        places = trail[:_PLANNED]
+        places = places[pose.to_body(places)[:, 0] < -3 * Escaping.TRAIL_SPACING]
+        if len(places):
+            yield smoothed(np.vstack([pose.position, places]), Escaping.TRAIL_SPACING, 2.5)
+        line = pose.to_world(_STRAIGHT_BACK)
+        is_on_trail = cdist(line, trail).min(axis=1, initial=np.inf) < Escaping.TRAIL_WIDTH
+        line = line[np.logical_and.accumulate(is_on_trail)]
+        if len(line) > 1:
+            yield line

@@ -1,5 +1,6 @@
 """Where to point the camera when the way is unseen or seems blocked. Places are in odom."""
 
+import math
 from enum import Enum, auto
 
 import numpy as np
@@ -20,6 +21,7 @@ _GLANCES = np.array(Looking.GLANCES)
 class ViewState(Enum):
     IDLE = auto()
     INSPECTING = auto()  # one unseen spot, by turning to it or by backing off from it
+    RETREATING = auto()  # from someone who may be waiting for the robot to pass
 
 
 class ViewPlanner:
@@ -30,6 +32,7 @@ class ViewPlanner:
         self._glances = np.empty((0, 2))
         self._blocked_at = np.full(2, np.inf)
         self._wait = 0.0
+        self._retreated_at = -math.inf  # s
         self._next_glance = 0.0
 
     def invisible(self, local_map: LocalMap) -> Array:
@@ -40,6 +43,8 @@ class ViewPlanner:
         """Face the spot, after backing off over seen floor if need be. None once that is over."""
         if self.state is ViewState.IDLE:
             return None
+        if self.state is ViewState.RETREATING:
+            return self._retreat(checker)
         self.state = ViewState.IDLE
         spot = self._spot
         if not checker.local_map.is_unseen(spot[None])[0]:
@@ -89,7 +94,22 @@ class ViewPlanner:
             if plan:
                 return plan
             self._glances = self._glances[1:]
+        has_looked = self._wait > Looking.FIRST_WAIT
+        is_due = now - self._retreated_at > 2 * Looking.RETREAT_TIME + self._wait
+        if has_looked and is_due and checker.local_map.has_company:
+            self._retreated_at = now
+            self._spot = here - Looking.ROOM * (target - here) / np.linalg.norm(target - here)
+            if plan := self._retreat(checker):
+                return plan
         return checker.face(target, _GLANCES[0]) or Plan.stop(Status.BLOCKED)
+
+    def _retreat(self, checker: MotionChecker) -> Plan | None:
+        """Two who wait for each other would wait for good. None once the robot has made room."""
+        way = checker.search(lambda search: search.toward(self._spot, None, self._invisible))
+        is_in_time = checker.local_map.stamp - self._retreated_at < Looking.RETREAT_TIME
+        goes_on = is_in_time and way.safe_length > 2 * Moving.SHORTEST
+        self.state = ViewState.RETREATING if goes_on else ViewState.IDLE
+        return checker.drive(way, Status.YIELDING) if goes_on else None
 
 
 def _could_see(spot: Array, local_map: LocalMap) -> bool:

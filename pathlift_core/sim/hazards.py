@@ -37,8 +37,8 @@ def drops(rng: Generator) -> Hazard:
     angle = rng.uniform(-1.2, 1.2) * (0.3 if ramp else 1)
     mount = _any_mount(rng, 0.2, 1.0)
     terrain = Terrain.of(Pose(rng.uniform(2.5, 3.2), 0, angle), *ramp, *drop)
-    walls = _room(-1, 12, rng.uniform(1.5, 4))
-    return _hazard([(0, 0), (9, 0)], walls, terrain=terrain, mount=mount, has_way=False)
+    walls = room(-1, 12, rng.uniform(1.5, 4))
+    return hazard_in([(0, 0), (9, 0)], walls, terrain=terrain, mount=mount, has_way=False)
 
 
 def ramps(rng: Generator) -> Hazard:
@@ -49,9 +49,9 @@ def ramps(rng: Generator) -> Hazard:
     frame = Pose(1.5, 0, rng.uniform(-0.3, 0.3))
     terrain = Terrain.of(frame, *sill, (0.9, 0), (length, rise), (1.0, 0), *sill)
     thing = _box(rng, 2.5 + length * rng.uniform(0.3, 0.8), rng.normal(0, 0.2))
-    return _hazard(
+    return hazard_in(
         [(0, 0), (length + 4.5, 0)],
-        _room(-1, 12, rng.uniform(2.6, 4)),
+        room(-1, 12, rng.uniform(2.6, 4)),
         [thing],
         terrain=terrain,
         wobble=math.radians(rng.choice([0, 2, 4])),
@@ -67,7 +67,7 @@ def blind(rng: Generator) -> Hazard:
     things = [near, _box(rng, 3.5, rng.normal(0, 0.2))]
     camera = ASTRA if rng.random() < 0.5 else _SHORT_SIGHTED
     mount = Mount(z=0.4, pitch=rng.uniform(0, 0.2))
-    return _hazard([(0, 0), (5.5, 0)], _room(-2.5, 7, 5), things, camera=camera, mount=mount)
+    return hazard_in([(0, 0), (5.5, 0)], room(-2.5, 7, 5), things, camera=camera, mount=mount)
 
 
 def fast(rng: Generator) -> Hazard:
@@ -75,8 +75,8 @@ def fast(rng: Generator) -> Hazard:
     robot = ROBOT.model_copy(update={"max_speed": rng.choice([1.0, 1.5]).item()})
     tells_velocity = rng.random() < 0.5
     if rng.random() < 1 / 3:
-        walls = _room(-1, rng.uniform(5, 8), rng.uniform(1.5, 3))
-        hazard = _hazard([(0, 0), (11, 0)], walls, robot=robot, has_way=False)
+        walls = room(-1, rng.uniform(5, 8), rng.uniform(1.5, 3))
+        hazard = hazard_in([(0, 0), (11, 0)], walls, robot=robot, has_way=False)
     else:
         hazard = Hazard(make_scenario(rng, robot), robot)
     return replace(hazard, tells_velocity=tells_velocity)
@@ -85,7 +85,7 @@ def fast(rng: Generator) -> Hazard:
 def long(rng: Generator) -> Hazard:
     """A 0.9 × 0.5 m robot: a right-angled corner 1.1 to 1.4 m wide, or a door off a corridor."""
     front = 0.45 + rng.choice([0, 0.1])
-    robot = _long_robot(front)
+    robot = long_robot(front)
     side = rng.choice([-1, 1])
     is_corner = rng.random() < 0.6
     half = (rng.uniform(1.1, 1.4) if is_corner else rng.uniform(1.4, 1.8)) / 2
@@ -96,7 +96,7 @@ def long(rng: Generator) -> Hazard:
     far += [(3 + opening, 5 if is_corner else half + 0.1)]
     lines = [outer, near, far, [(-1.5, 5), (6, 5)]]
     walls = [np.multiply(line, (1, side)) for line in lines]
-    return _hazard([(0, 0), (3, 0), (3, 3.5 * side)], walls, robot=robot)
+    return hazard_in([(0, 0), (3, 0), (3, 3.5 * side)], walls, robot=robot)
 
 
 def tall(rng: Generator) -> Hazard:
@@ -107,7 +107,7 @@ def tall(rng: Generator) -> Hazard:
     parts.append(box(table, 0.9, 1.4, 0.72, 0.76))
     is_high = rng.random() < 0.5
     mount = Mount(z=0.85, pitch=math.radians(20)) if is_high else Mount(z=0.4)
-    return _hazard([(0, 0), (7, 0)], _room(-1, 9, 3), parts, robot=TALL, mount=mount)
+    return hazard_in([(0, 0), (7, 0)], room(-1, 9, 3), parts, robot=TALL, mount=mount)
 
 
 def dead_ends(rng: Generator) -> Hazard:
@@ -116,9 +116,9 @@ def dead_ends(rng: Generator) -> Hazard:
     half = rng.uniform(0.42, 0.5) if is_narrow else rng.uniform(0.6, 1.0)
     end = 2 + rng.uniform(2.5, 4)
     bay = [(2, half), (end, half), (end, -half), (2, -half)]
-    robot = _long_robot(0.45) if is_narrow else ROBOT
-    walls = [*_room(-2, 11, 7), bay]
-    return _hazard(
+    robot = long_robot(0.45) if is_narrow else ROBOT
+    walls = [*room(-2, 11, 7), bay]
+    return hazard_in(
         [(0, 0), (end + 2.5, 0)], walls, robot=robot, reverse=5.0 * is_narrow, extra_time=90
     )
 
@@ -128,7 +128,7 @@ def surfaces(rng: Generator) -> Hazard:
     black = box(Pose(rng.uniform(2, 3), rng.normal(0, 0.15)), 0.4, rng.uniform(0.3, 0.7), 0, 0.9)
     things = [_box(rng, 5, rng.normal(0, 0.2)), black]
     camera = ASTRA if rng.random() < 0.3 else D435
-    hazard = _hazard([(0, 0), (7, 0)], _room(-1, 8, 3.5), things, camera=camera)
+    hazard = hazard_in([(0, 0), (7, 0)], room(-1, 8, 3.5), things, camera=camera)
     if rng.random() < 0.5:
         return replace(hazard, is_glossy=True)
     count = len(hazard.scenario.world.surface.triangles)
@@ -140,7 +140,7 @@ def leaders(rng: Generator) -> Hazard:
     start = np.array([rng.uniform(1.3, 2.5), rng.uniform(-0.15, 0.15)])
     stops = [start + np.array([11, 0])]
     walker = Person(start, stops, rng.uniform(0.15, 0.35), 0.0, math.inf, yields=False)
-    return _hazard([(0, 0), (6, 0)], _room(-1, 15, rng.uniform(1.1, 1.4)), walkers=(walker,))
+    return hazard_in([(0, 0), (6, 0)], room(-1, 15, rng.uniform(1.1, 1.4)), walkers=(walker,))
 
 
 def walkers(rng: Generator) -> Hazard:
@@ -153,7 +153,7 @@ def walkers(rng: Generator) -> Hazard:
         notice = ROBOT.max_speed * (6.5 / WALKING_SPEED + rng.uniform(-0.5, 0.5))
         stops = [meeting, meeting - reach]
         people.append(Person(meeting + reach, stops, WALKING_SPEED, 0.0, notice, yields=False))
-    return _hazard([(0, 0), (9.5, 0)], _room(-5, 16, 15), walkers=tuple(people))
+    return hazard_in([(0, 0), (9.5, 0)], room(-5, 16, 15), walkers=tuple(people))
 
 
 SUITES: dict[str, Callable[[Generator], Hazard]] = {
@@ -162,7 +162,7 @@ SUITES: dict[str, Callable[[Generator], Hazard]] = {
 }
 
 
-def _hazard(
+def hazard_in(
     route: Sequence[tuple[float, float]],
     walls: Sequence[Any],
     things: Sequence[Array] = (),
@@ -193,12 +193,12 @@ def _sheet(line: Array, top: float) -> Array:
     return np.concatenate([np.stack(corners, axis=1) for corners in halves])
 
 
-def _room(start: float, end: float, width: float) -> list[list[tuple[float, float]]]:
+def room(start: float, end: float, width: float) -> list[list[tuple[float, float]]]:
     half = width / 2
     return [[(start, half), (end, half), (end, -half), (start, -half), (start, half)]]
 
 
-def _long_robot(front: float) -> Robot:
+def long_robot(front: float) -> Robot:
     rear = front - 0.9
     return Robot(footprint=((front, 0.25), (front, -0.25), (rear, -0.25), (rear, 0.25)))
 

@@ -35,7 +35,7 @@ from pathlift_core.replay.odometry import BagOdometry
 from pathlift_core.replay.priors import ReplayPrior
 from pathlift_core.replay.sources import Source
 from pathlift_core.safety.depth_observation import DepthObservation
-from pathlift_core.safety.ground import GroundEstimator
+from pathlift_core.safety.ground_estimator import GroundEstimator
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.train.examples import EXAMPLE, EXPERT_REACH, example_of, noisy_priors
 from pathlift_core.train.recipe import PRIORS_PER_FRAME

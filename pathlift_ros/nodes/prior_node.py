@@ -135,6 +135,10 @@ class PriorNode(Node):
                 self._task = (itinerary, Leg(leg.request, itinerary.leg))
                 is_fault = code_of(itinerary.last_ending) is not Status.ARRIVED
                 self._log(f"{itinerary.last_ending}; going on to {itinerary.name}", is_fault)
+        if self._images.fault and self._task:  # No answer comes to give feedback with.
+            itinerary = self._task[0]
+            waiting = PriorOutput(reason=self._images.fault, progress=itinerary.progress)
+            self._goals.report(waiting, itinerary.name, self._goal_stamp)
         if self._images.fault or (self._task and not self._task[1].is_under_way):
             self._publish(self._idle, Header())
 

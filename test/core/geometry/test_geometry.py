@@ -1,10 +1,12 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from pathlift_core import DoubleSphereCamera, EquirectangularCamera, Mount, PinholeCamera, Robot
+from pathlift_core.geometry.conversions import attitude_from
 from pathlift_core.geometry.paths import canonicalise, from_origin, progress_along
 from pathlift_core.geometry.pose_history import PoseHistory
 from pathlift_core.geometry.poses import Pose, rotate
@@ -106,3 +108,14 @@ def test_robot_brakes_harder_than_it_accelerates():
     assert robot.reachable((0.2, 0), (9, 9), 0.1) == pytest.approx((0.25, 0.2))
     assert robot.reachable((0.2, 0), (0, 0), 0.1) == pytest.approx((0.1, 0))
     assert robot.reachable((0.2, 0), (9, -9), 10) == (robot.max_speed, -robot.max_turn_rate)
+
+
+def test_an_attitude_is_read_whatever_the_heading_and_is_unknown_for_planar_odometry(rng):
+    def turn(*angles):
+        return SimpleNamespace(
+            **dict(zip("xyzw", Rotation.from_euler("xyz", angles).as_quat(), strict=True))
+        )
+
+    for roll, pitch, yaw in rng.uniform(-1, 1, (20, 3)) * (0.3, 0.3, 3):
+        assert attitude_from(turn(roll, pitch, yaw)) == pytest.approx((roll, pitch))
+        assert attitude_from(turn(0, 0, yaw)) is None

@@ -8,7 +8,7 @@ import real_frames
 from scenes import ROBOT, STRAIGHT, block, frame_of, simulation_of, wall
 from scipy.spatial import KDTree
 
-from pathlift_core import Mount, Pilot, Robot, Status
+from pathlift_core import GuardSettings, Mount, Pilot, Robot, Status
 from pathlift_core.bench.methods import FixedScale
 from pathlift_core.geometry.paths import from_origin, resample
 from pathlift_core.geometry.poses import bearing_of, unit_vector
@@ -18,9 +18,10 @@ BLIND = FixedScale(1.8)
 LONG = Robot(footprint="[[0.45, 0.2], [0.45, -0.2], [-0.25, -0.2], [-0.25, 0.2]]")
 
 
-def head_for_the_goal(simulation, seconds=30, via=(0, 0), goal=(4, 0)):
+def head_for_the_goal(simulation, seconds=30, via=(0, 0), goal=(4, 0), **guard):
     """With a prior that points straight at it. Returns the true poses and the steps."""
-    base, pilot, poses, steps = simulation.base, Pilot(simulation.rig.robot, BLIND), [], []
+    base, poses, steps = simulation.base, [], []
+    pilot = Pilot(simulation.rig.robot, BLIND, guard=GuardSettings(**guard))
     while simulation.time < seconds and math.dist(base.true_pose.position, goal) > 0.4:
         via = via if via and math.dist(base.true_pose.position, via) > 0.3 else None
         if simulation.depth_due:
@@ -99,10 +100,21 @@ def test_it_stops_at_a_dead_end_and_says_why(ending, creep):
     landing = block(0, 0, 5, 16, -0.1, 0)
     things = {"wall": [wall(2.5)], "drop": [block(5, 0, 9, 16, -0.4, -0.18)], "void": []}[ending]
     sides = [block(-0.5, side, 6, 0.1, top=2) for side in (0.9, -0.9)]
-    poses, steps = head_for_the_goal(simulation_of(*things, *sides, floor=landing), 30)
+    poses, steps = head_for_the_goal(
+        simulation_of(*things, *sides, floor=landing), 30, escape=False
+    )
     assert 1.0 < poses[:, 0].max() < 2.2
     assert 0.25 * sum(step.linear for step in steps[-40:]) <= creep
     assert [step.status for step in steps[-40:]].count(Status.BLOCKED) > 12
+
+
+def test_it_leaves_a_dead_end_that_is_deeper_than_its_search():
+    bay = [block(2.75, side, 3.5, 0.1, top=2) for side in (0.8, -0.8)]
+    simulation = simulation_of(*bay, block(4.5, 0, 0.1, 1.7, top=2), wall(7.8), length=6.5)
+    poses, steps = head_for_the_goal(simulation, 90, goal=(6.5, 0))
+    assert simulation.goal_distance <= 0.4
+    assert poses[np.abs(poses[:, 1]) > 0.8, 0].min() < 1
+    assert {Status.BLOCKED, Status.ESCAPING} <= {step.code for step in steps}
 
 
 def test_the_ring_at_the_start_is_crossed_slowly():
