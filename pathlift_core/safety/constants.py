@@ -14,6 +14,7 @@ class Readings:
     HEIGHT_SLACK = 0.008  # m for each metre of range, for the tilt that remains uncorrected
     LONGEST_BLIND_RANGE = 2.5  # m
     LIDAR_SLACK = 0.08  # m by which a beam must pass a point to clear it
+    FLYING = (0.04, 0.1)  # shares of its depth: from each neighbour, and between the two
     AVERAGING_CELL = (0.015, 0.02)  # rad and m
     AVERAGING_WINDOW = (7, 1)  # cells of range and of bearing
     SHARPEST = 0.003  # m of height for each metre of range, by which any floor's readings scatter
@@ -85,7 +86,7 @@ class Tracking:
     PROOF_LASTS = 0.9  # s
     SHORTEST = 0.3  # m of it that must show
     CLEARING = 0.12  # m beside it, where the view must go on past it
-    STRAIGHTNESS = 0.75  # the distance that it has moved, over the length of its trail
+    UNEVEN = 0.2  # share of the distance moved, by which it may stray from an even walk
     COAST = 3.5  # s for which a track goes on unseen
     RADIUS = 0.25  # m, at least
 
@@ -98,6 +99,7 @@ class Yielding:
     SPREAD = 0.04  # m/s by which a prediction grows less sure
     RIGHT_OF_WAY = 0.8  # s of someone's way ahead that the robot leaves free
     FOLLOWING = 0.5  # m beyond the camera's blind range, behind someone who walks ahead
+    GRAZE = 0.08  # m of gap that counts as a touch
     HALT = 1.0  # s within which the robot must not reach where someone is now
     SHARES = (0.75, 0.5, 0.3, 0.0)  # of the planned speed
     SIDESTEPS = (-0.35, 0.35, -0.75, 0.75, -1.3, 1.3)  # rad from the planned way

@@ -39,6 +39,25 @@ def denoised(depth: Array) -> Array:
     return (count / total).reshape(padded.shape)[1:-1, 1:-1].copy()
 
 
+def without_flying_pixels(depth: Array) -> Array:
+    """At the side of a thing, a pixel may read anywhere between it and what lies behind.
+
+    A wall that is seen at a grazing angle recedes as steeply, but goes on doing so.
+    """
+    inverse = 1 / depth
+    middle = inverse[:, 2:-2]
+    before = middle - inverse[:, 1:-3]
+    after = inverse[:, 3:-1] - middle
+    jump = np.abs(before + after)
+    is_flying = (before * after > (Readings.FLYING[0] * middle) ** 2) & (
+        jump > Readings.FLYING[1] * middle
+    )
+    is_flying &= np.abs(inverse[:, 4:] - inverse[:, :-4]) < 1.4 * jump
+    cleaned = depth.copy()
+    cleaned[:, 2:-2][is_flying] = np.nan
+    return cleaned
+
+
 def between_readings(depth: Array) -> Array:
     """Which pixels have a reading a little above them, and another a little below."""
     valid = (depth > 0).view(np.uint8)

@@ -26,6 +26,7 @@ from pathlift_core.safety.depth_filters import (
     denoised,
     filled_downward,
     nearest_within,
+    without_flying_pixels,
 )
 from pathlift_core.safety.ground_cells import sectors_of
 from pathlift_core.safety.ground_estimator import GroundEstimator
@@ -64,7 +65,7 @@ class DepthObservation:
             block = np.ones((stride, stride), np.uint8)
             depth = nearest_within(readings(frame.depth).astype(np.float32), block)[thinned]
         else:
-            depth = denoised(depth)
+            depth = denoised(without_flying_pixels(depth))
         self._depth = depth
         self._nearest = nearest_within(depth, _WINDOW)
         optical = _thinned_rays(frame.camera, stride) * depth

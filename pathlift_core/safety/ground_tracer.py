@@ -53,7 +53,7 @@ class GroundTracer:
         origins, slopes = lines[:, cells.sectors, cells.rings]
         if not (np.abs(origins + slopes * cells.ranges) > Tracing.FLAT + self._noise).any():
             return Ground(eye, is_anchored, roughness, starts=starts)
-        ramp_cells = np.count_nonzero(is_ground & (np.abs(self._slopes) > 2 * Tracing.LEVEL))
+        ramp_cells = int((is_ground & (np.abs(self._slopes) > 2 * Tracing.LEVEL)).sum())
         return Ground(eye, is_anchored, roughness, lines, starts, ramp_cells > Tracing.FEWEST_CELLS)
 
     def _is_shared(self, slopes: Array) -> Array:

@@ -67,10 +67,9 @@ class Guard:
             self._manoeuvres.cancel()
             return reversal
         plan = self._view_planner.go_on(checker) or self._manoeuvres.go_on(checker)
-        if plan is None and lift is None:
-            plan = self._turn(bearing, checker)
-        elif plan is None and lift is not None:
+        if plan is None and lift is not None:
             plan = self._choose(lift(), direction, nearness, checker)
+        plan = plan or self._turn(bearing, checker)
         return self._yielder.check(plan, local_map.pose.yaw + bearing, checker)
 
     def _choose(

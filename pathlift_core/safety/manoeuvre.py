@@ -38,7 +38,8 @@ class ManoeuvrePlanner:
         if before - after > Detour.LEAST_GAIN:
             straight = corners[1] - corners[0]
             straight *= min(Manoeuvre.LONGEST / np.linalg.norm(straight), 1)
-            self._end = Pose(*(corners[0] + straight), bearing_of(straight))
+            x, y = corners[0] + straight
+            self._end = Pose(x, y, bearing_of(straight))
             self._is_aligned = False
         plan = self.go_on(checker)
         if plan is None:

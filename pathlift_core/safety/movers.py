@@ -4,9 +4,10 @@ A thing counts as moving only if it stands where another frame saw empty space, 
 that is now seen to be empty. A wall that slides into view as the robot turns does neither.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, permutations
 from typing import NamedTuple
 
 import cv2
@@ -68,30 +69,32 @@ class Track:
             sightings.popleft()
         recent = [one for one in sightings if one.stamp > sighting.stamp - Tracking.RECENT]
         recent = recent if len(recent) > 1 else list(sightings)[-2:]
-        times = np.array([one.stamp - sighting.stamp for one in recent])
+        times = np.array([one.stamp - sighting.stamp for one in recent], float)
         times -= times.mean()
         self.velocity = times @ np.array([one.centre for one in recent]) / (times @ times)
         is_quick = bool(np.linalg.norm(self.velocity) > Tracking.SLOWEST)
-        if is_quick and self._has_moved():
+        if is_quick and (_show_a_walk(recent) or _show_a_walk(list(sightings))):
             self.proven_at = sighting.stamp
         self.is_moving = is_quick and sighting.stamp - self.proven_at < Tracking.PROOF_LASTS
 
-    def _has_moved(self) -> bool:
-        first = self.sightings[0]
-        last = self.last
-        distance = np.linalg.norm(last.centre - last.pose.position)
-        moved = np.linalg.norm(last.centre - first.centre)
-        misplaced = Tracking.TURN_ERROR * abs(wrap_angle(last.pose.yaw - first.pose.yaw)) * distance
-        least = np.dot(Tracking.LEAST_MOVE, (1, distance)) + misplaced
-        if len(self.sightings) < 3 or moved < least:
-            return False
-        middle = self.sightings[len(self.sightings) // 2]
-        trail = np.array([first.centre, middle.centre, last.centre])
-        legs = lengths(np.diff(trail, axis=0))
-        if moved < Tracking.STRAIGHTNESS * legs.sum() or legs.min() < 0.15 * moved:
-            return False  # Noise jumps, and a walk goes on.
-        shares = (first.share_seen_through(last), last.share_seen_through(first))
-        return max(shares) > Tracking.EVIDENCE
+
+def _show_a_walk(sightings: list[_Sighting]) -> bool:
+    """Noise jumps, and so does a track that slips to a neighbour. A walk goes on evenly."""
+    if len(sightings) < 3:
+        return False
+    first = sightings[0]
+    last = sightings[-1]
+    distance = math.dist(last.centre, last.pose.position)
+    misplaced = Tracking.TURN_ERROR * abs(wrap_angle(last.pose.yaw - first.pose.yaw)) * distance
+    moved = math.dist(last.centre, first.centre)
+    if moved < np.dot(Tracking.LEAST_MOVE, (1, distance)) + misplaced:
+        return False
+    shares = np.array([one.stamp - first.stamp for one in sightings]) / (last.stamp - first.stamp)
+    even = first.centre + np.outer(shares, last.centre - first.centre)
+    if lengths(even - [one.centre for one in sightings]).max() > Tracking.UNEVEN * moved:
+        return False
+    pairs = permutations((first, sightings[len(sightings) // 2], last), 2)
+    return any(one.share_seen_through(other) > Tracking.EVIDENCE for one, other in pairs)
 
 
 class MoverTracker:
@@ -159,22 +162,28 @@ def _sightings(view: DepthObservation, pose: Pose, stamp: float) -> list[_Sighti
     owners = labels.take(cells)
     sizes = Tracking.CELL * np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT])
     counts = np.bincount(owners, minlength=len(boxes))
-    found = []
-    for label in np.flatnonzero((sizes < Tracking.WIDEST) & (counts >= Tracking.FEWEST_POINTS)):
-        own = points[owners == label].astype(float)
-        near_side = own[:, :2].mean(axis=0)
-        ray = near_side - view.eye[:2]
-        ray /= max(np.linalg.norm(ray), Tracking.CELL)
-        across = own[:, :2] @ (-ray[1], ray[0])
-        beside = np.array([across.min() - Tracking.CLEARING, across.max() + Tracking.CLEARING])
-        places = near_side + np.outer(beside - across.mean(), (-ray[1], ray[0]))
-        beyond = view.depths_beyond(np.column_stack([places, np.full(2, own[:, 2].mean())]))
-        is_fragment = (np.abs(beyond) < Tracking.CLEARING).all()
-        if is_fragment or np.ptp(own[:, 2]) < Tracking.SHORTEST:
-            continue
-        radius = max(float(np.ptp(across)) / 2, Tracking.RADIUS)
-        centre = pose.to_world(near_side + 0.7 * Tracking.RADIUS * ray)
-        samples = own[across.argsort()[np.linspace(0, len(own) - 1, Tracking.SAMPLES).astype(int)]]
-        samples[:, :2] = pose.to_world(samples[:, :2])
-        found.append(_Sighting(stamp, centre, radius, samples, view, pose, view.holds(own)))
-    return found
+    small = np.flatnonzero((sizes < Tracking.WIDEST) & (counts >= Tracking.FEWEST_POINTS))
+    found = (_sighting(points[owners == label].astype(float), view, pose, stamp) for label in small)
+    return [sighting for sighting in found if sighting]
+
+
+def _sighting(own: Array, view: DepthObservation, pose: Pose, stamp: float) -> _Sighting | None:
+    """From one thing's (N, 3) readings. None for what is flat, or a piece of a wall."""
+    near_side = own[:, :2].mean(axis=0)
+    ray = near_side - view.eye[:2]
+    ray /= max(np.linalg.norm(ray), Tracking.CELL)
+    across = own[:, :2] @ (-ray[1], ray[0])
+    beside = np.array([across.min() - Tracking.CLEARING, across.max() + Tracking.CLEARING])
+    places = near_side + np.outer(beside - across.mean(), (-ray[1], ray[0]))
+    beyond = view.depths_beyond(np.column_stack([places, np.full(2, own[:, 2].mean())]))
+    is_fragment = (np.abs(beyond) < Tracking.CLEARING).all()
+    if is_fragment or np.ptp(own[:, 2]) < Tracking.SHORTEST:
+        return None
+    radius = max(float(np.ptp(across)) / 2, Tracking.RADIUS)
+    is_whole = view.holds(own)
+    cut_off = 0.0 if is_whole else max(0.9 * Tracking.RADIUS - np.ptp(across) / 2, 0)
+    outward = np.sign(ray[1]) * np.array([-ray[1], ray[0]])
+    centre = pose.to_world(near_side + 0.7 * Tracking.RADIUS * ray + cut_off * outward)
+    samples = own[across.argsort()[np.linspace(0, len(own) - 1, Tracking.SAMPLES).astype(int)]]
+    samples[:, :2] = pose.to_world(samples[:, :2])
+    return _Sighting(stamp, centre, radius, samples, view, pose, is_whole)

@@ -47,7 +47,7 @@ class Reverser:
         if self._is_reversing:
             while trail and local_map.pose.to_body(trail[-1].place)[0] > -Escaping.TRAIL_SPACING:
                 trail.pop()
-            could_turn &= not trail or trail[-1].could_turn
+            could_turn &= (not trail or trail[-1].could_turn) and checker.can_turn(math.pi)
         self._is_reversing = (wants_back or self._is_reversing) and not could_turn
         plan = self._plan(checker) if self._is_reversing else None
         self._is_reversing = plan is not None
@@ -57,9 +57,10 @@ class Reverser:
 
     def _plan(self, checker: MotionChecker) -> Plan | None:
         ways = (checker.sweep(way, is_reverse=True) for way in self._ways(checker.local_map.pose))
-        swept = next((way for way in ways if way.safe_length >= Moving.SHORTEST), None)
+        swept = next((way for way in ways if way.clear_length >= Moving.SHORTEST), None)
         if swept is None:
             return None
+        swept = replace(swept, spare_seen=swept.spare)  # The trail may outlast the seen floor.
         plan = checker.drive(swept, Status.REVERSING)
         return replace(plan, is_reverse=True, max_speed=min(plan.max_speed, Escaping.REVERSE_SPEED))
 

@@ -109,7 +109,7 @@ class ViewPlanner:
         is_in_time = checker.local_map.stamp - self._retreated_at < Looking.RETREAT_TIME
         goes_on = is_in_time and way.safe_length > 2 * Moving.SHORTEST
         self.state = ViewState.RETREATING if goes_on else ViewState.IDLE
-        return checker.drive(way, Status.YIELDING) if goes_on else None
+        return checker.drive(way, Status.BACKING_OFF) if goes_on else None
 
 
 def _could_see(spot: Array, local_map: LocalMap) -> bool:

@@ -142,7 +142,9 @@ class Yielder:
         risk += Yielding.CLOSE_COST * float((distance - ahead.real[is_behind]).max(initial=0))
 
         # They may also halt where they are.
-        is_hit = (gaps < 0) | ((np.abs(position - places) < reach) & (_TIMES < Yielding.HALT))
+        is_hit = (gaps < Yielding.GRAZE) | (
+            (np.abs(position - places) < reach) & (_TIMES < Yielding.HALT)
+        )
         return (
             risk + Yielding.FAULT_COST * float((is_hit & is_toward) @ np.exp(-2 * _TIMES)) * _TICK
         )

@@ -94,7 +94,7 @@ def long(rng: Generator) -> Hazard:
     near = [(-1.5, half), (3 - opening, half), (3 - opening, 5 if is_corner else half + 0.1)]
     far = [outer[-1], (outer[-1][0], half), (3 + opening, half)]
     far += [(3 + opening, 5 if is_corner else half + 0.1)]
-    lines = [outer, near, far, [(-1.5, 5), (6, 5)]]
+    lines: list[Any] = [outer, near, far, [(-1.5, 5), (6, 5)]]
     walls = [np.multiply(line, (1, side)) for line in lines]
     return hazard_in([(0, 0), (3, 0), (3, 3.5 * side)], walls, robot=robot)
 

@@ -45,7 +45,7 @@ class Joystick:
         if abs(bearing) > _PIVOT_ANGLE:
             return 0.0, math.copysign(self._robot.max_turn_rate, bearing)
         curvature = 2 * math.sin(bearing) / self._lookahead
-        speed = min(self._robot.max_speed, self._robot.stopping_speed(remaining))
+        speed = min(self._robot.max_speed, float(self._robot.stopping_speed(remaining)))
         return speed, speed * curvature
 
 

@@ -10,6 +10,7 @@ from pathlift_core import DepthFrame, Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.safety.local_map import DistanceField
 from pathlift_core.safety.memory import ObstacleMemory
+from pathlift_core.sim.depth_cameras import with_flying_pixels
 from pathlift_core.sim.sensors import DepthFaults, render_depth
 
 SPOT = np.array([[1.5, 0.0]])
@@ -92,6 +93,16 @@ def test_two_degrees_of_mount_error_neither_raise_the_floor_nor_hide_a_box(see, 
     places = places[np.abs(places).max(axis=1) < 2.9]
     assert len(places) > 5
     assert np.linalg.norm(places - (2.1, 1), axis=1).max() < 0.25
+
+
+def test_flying_pixels_leave_no_streak_behind_an_edge(rng):
+    memory = ObstacleMemory(ROBOT)
+    frame = frame_of(block(1.2, 0.3, top=0.9), wall(3.3))
+    for stamp in range(10):
+        memory.update(
+            replace(frame, depth=with_flying_pixels(frame.depth, rng), stamp=stamp), Pose()
+        )
+    assert 1 < memory.places[:, 0].min() < memory.places[:, 0].max() < 1.6
 
 
 def test_a_drop_is_an_obstacle_from_its_edge_on():
