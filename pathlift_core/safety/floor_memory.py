@@ -19,6 +19,8 @@ _HALF = round(Memory.RANGE / _CELL)  # cells from the grid's centre to its edge
 _OFFSETS = _CELL * (np.moveaxis(np.indices((2 * _HALF + 1,) * 2), 0, -1) - _HALF).copy()
 _RANGES = np.linalg.norm(_OFFSETS, axis=-1)
 _WIDEST_RAY = 1.4  # range over depth, at the edge of a view
+_SURELY_TOO_NEAR = 0.85  # share of the dead zone
+_SIDES = (-0.07, 0, 0.07)  # m; unlike an obstacle, unseen floor gets no margin of its own
 # What is known of a cell:
 _UNSEEN = 0
 _ASSUMED = 1
@@ -82,12 +84,19 @@ class FloorMemory:
         eye = view.eye[:2]
         reach = _WIDEST_RAY * self._dead_zone
         known = pose.to_body(obstacles) - eye
-        explained = (sectors_of(known[lengths(known) < reach])[:, None] + (-1, 0, 1)) % SECTORS
         is_near = (self._states == _SEEN) & (reach + np.linalg.norm(eye) > _RANGES)
-        for is_candidate, sectors in ((self._states == _ASSUMED, screened), (is_near, by_person)):
+        # The far end of a box can be in range, and does not explain the hole before it.
+        for is_candidate, sectors, explaining in (
+            (self._states == _ASSUMED, screened, _SURELY_TOO_NEAR * self._dead_zone),
+            (is_near, by_person, reach),
+        ):
+            explained = sectors_of(known[lengths(known) < explaining])[:, None] + (-1, 0, 1)
+            doubted = np.setdiff1d(sectors, explained % SECTORS)
             cells = np.flatnonzero(is_candidate)
             places = self._in_body(cells, pose)
-            is_screened = np.isin(sectors_of(places - eye), np.setdiff1d(sectors, explained))
+            is_screened = np.any(
+                [np.isin(sectors_of(places - eye + (0, side)), doubted) for side in _SIDES], axis=0
+            )
             inward = 1 - 1.5 * _CELL / np.maximum(lengths(places), 1.5 * _CELL)
             is_screened &= ~self._body.contains(places * inward[:, None])
             self.forget(cells[is_screened])
