@@ -172,7 +172,8 @@ class Planner:
         if not self._guard_settings.enabled:
             return None
         local_map = self._memory.update(frame, pose, extra)
-        self.debug.obstacles = self._memory.places
+        outlines = [mover.outline for mover in local_map.movers]
+        self.debug.obstacles = np.concatenate([self._memory.places, *outlines])
         self.debug.movers = local_map.movers
         self._last_map = local_map
         return local_map
@@ -186,12 +187,9 @@ class Planner:
     def _turn_along(self, path: Array, pose: Pose, local_map: LocalMap | None) -> Plan:
         """In place of driving it blind."""
         bearing = bearing_of(pose.to_body(path[-1]))
-        is_aside = abs(bearing) > Moving.FACING
-        return (
-            self._facing(pose.yaw + bearing, pose, local_map)
-            if is_aside
-            else Plan.stop(Status.NO_DEPTH)
-        )
+        if abs(bearing) <= Moving.FACING:
+            return Plan.stop(Status.NO_DEPTH)
+        return self._facing(pose.yaw + bearing, pose, local_map)
 
     def _pin(self, prior_output: PriorOutput, seen_from: Pose) -> _PinnedPrior:
         """A new prior has no length yet, so it borrows the last one's."""

@@ -148,7 +148,7 @@ class LocalPilot:
         self._tuning = tuning
         self._local = kind(robot, tuning)
         self._planner = Planner(robot, lifter, guard=GuardSettings(enabled=False))
-        self._memory = ObstacleMemory(robot)
+        self._memory = ObstacleMemory(robot, GuardSettings(predict=False))  # People stay in it.
         self._tracker = Tracker(robot)
         self._velocity = (0.0, 0.0)
 

@@ -23,8 +23,9 @@ _SURELY_TOO_NEAR = 0.85  # share of the dead zone
 _SIDES = (-0.07, 0, 0.07)  # m; unlike an obstacle, unseen floor gets no margin of its own
 # What is known of a cell:
 _UNSEEN = 0
-_ASSUMED = 1
-_SEEN = 2
+_SUSPECT = 1  # It was assumed, but a hole in this frame speaks against it.
+_ASSUMED = 2
+_SEEN = 3
 
 
 class FloorMemory:
@@ -57,7 +58,7 @@ class FloorMemory:
 
     def fields(self, blind_range: float, far: float) -> dict[str, DistanceField]:
         """As a LocalMap names them."""
-        is_unseen = self._states == _UNSEEN
+        is_unseen = self._states <= _SUSPECT
         marks = {
             "unseen": is_unseen,
             "unseeable": is_unseen & (blind_range > _RANGES),
@@ -78,6 +79,8 @@ class FloorMemory:
 
     def _doubt_screened(self, view: DepthObservation, pose: Pose, obstacles: Array) -> None:
         """Something too near to be measured may stand anywhere from the body on."""
+        was_suspect = self._states == _SUSPECT  # Gloss flickers, and a box does not.
+        self._states[was_suspect] = _ASSUMED
         screened, by_person = view.screened_sectors()
         if not len(screened):
             return
@@ -99,7 +102,9 @@ class FloorMemory:
             )
             inward = 1 - 1.5 * _CELL / np.maximum(lengths(places), 1.5 * _CELL)
             is_screened &= ~self._body.contains(places * inward[:, None])
-            self.forget(cells[is_screened])
+            cells = cells[is_screened]
+            is_first = (self._states.take(cells) == _ASSUMED) & ~was_suspect.take(cells)
+            self._states.put(cells, np.where(is_first, _SUSPECT, _UNSEEN))
 
     def _in_body(self, cells: Array, pose: Pose) -> Array:
         x, y = pose.position - _CELL * self._centre

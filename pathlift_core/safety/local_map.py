@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pathlift_core.common.arrays import Array
+from pathlift_core.common.arrays import Array, to_points
 from pathlift_core.geometry.footprint import Footprint
-from pathlift_core.geometry.poses import Pose, rotate
+from pathlift_core.geometry.poses import Pose, bearing_of, rotate
 from pathlift_core.safety.constants import (
     Memory,
 )
@@ -107,6 +107,12 @@ class Mover(NamedTuple):
     position: Array
     velocity: Array  # m/s
     radius: float  # m
+
+    @property
+    def outline(self) -> Array:
+        """A closed polyline that starts at its front."""
+        angles = bearing_of(self.velocity) + np.linspace(0, 2 * np.pi, 33)
+        return self.position + self.radius * to_points(np.exp(1j * angles))
 
 
 @dataclass(frozen=True, eq=False)

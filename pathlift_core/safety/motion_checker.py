@@ -66,6 +66,10 @@ class MotionChecker:
     def turn(self, bearing: float, status: Status) -> Plan:
         """On the spot, as far as the footprint allows."""
         pose = self.local_map.pose
+        reach = self._robot.outline.swing + self._margin
+        for mover in self.local_map.movers if self._robot.outline.swing else ():
+            if np.linalg.norm(mover.position - pose.position) < reach + mover.radius:
+                return Plan.stop(Status.YIELDING)  # Its corners would swing into them.
         turns = np.linspace(0, bearing, 64)
         poses = np.array(pose) + turns[:, None] * (0, 0, 1)
         spare = np.minimum(

@@ -8,7 +8,6 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.footprint import Footprint
-from pathlift_core.geometry.poses import bearing_of, rotate, unit_vector
 from pathlift_core.planner import PlanDebug
 from pathlift_core.safety.local_map import Mover
 from pathlift_core.types import Plan, Status, code_of
@@ -44,8 +43,7 @@ def plan_markers(plan: Plan, seen: PlanDebug, body: Footprint, header: Header) -
 
 def _outline_of(mover: Mover) -> Array:
     """Its disc, and a line to where it will be in a second."""
-    ring = rotate(unit_vector(bearing_of(mover.velocity)), np.linspace(0, 2 * np.pi, 17))
-    return mover.position + np.vstack([mover.radius * ring, mover.velocity])
+    return np.vstack([mover.outline, mover.position + mover.velocity])
 
 
 def text_marker(text: str, header: Header) -> Marker:
