@@ -15,79 +15,83 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.upright import quarter_turns, turned
-from pathlift_core.priors import load_prior
+from pathlift_core.priors.checked_policy import CheckedMission, CheckedPolicy, Exploration
+from pathlift_core.priors.choice import FEATURES, MAP, PolicySettings, load_policy
 from pathlift_core.priors.features import FeaturePrior
 from pathlift_core.priors.frame_buffer import FrameBuffer
+from pathlift_core.priors.interface import Policy
 from pathlift_core.priors.prior import PRIOR_PERIOD, ImagesOnly, Mission
 from pathlift_core.priors.topomap import read_topomap
+from pathlift_core.priors.topomap_follower import TopomapFollower, localises
 from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
 from pathlift_core.routes.map_prior import MapPrior, Spot
+from pathlift_core.routes.policy_mission import PolicyMission
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.storage import is_route_map
 from pathlift_core.types import Observation, PriorOutput, Reason, Status
-
-MAP = "map"
-FEATURES = "features"
-SMALL_VINT = "small-vint"
-_SHIPPED = {SMALL_VINT: Path(__file__).parent / "priors" / "weights" / f"{SMALL_VINT}.safetensors"}
 
 Goal = Array | str | Spot | None  # an image, a place's name, a spot, or none to explore
 _QUIET = 3.0  # s for which a folder must be unchanged, before it is read for no goal
 
 
-class NavigatorSettings(TopomapLocaliserSettings):
-    prior: str = Field(
-        default=MAP,
-        description=f"{MAP}, {FEATURES}, {SMALL_VINT}, or a GNM, ViNT, NoMaD or FlowNav file",
-    )
+class NavigatorSettings(PolicySettings, TopomapLocaliserSettings):
     descriptor: str = Field(
         default="",
         description="A DINOv2 model's hub name or folder, to recognise places; empty for none",
     )
-    prior_device: Literal["auto", "cpu", "cuda"] = Field(
-        default="auto", description="Where a learned prior runs"
+    localiser: Literal["map", "policy"] = Field(
+        default="map",
+        description="What places a learned prior on a route map: that, or its own distance head",
     )
-    samples: int = Field(default=8, ge=1, le=64, description="Paths that a generative prior draws")
     period: float = Field(
         default=PRIOR_PERIOD, ge=0.05, le=1, description="Between frames in its training, s"
     )
 
     @property
     def uses_map(self) -> bool:
-        return self.prior.lower() == MAP
-
-
-def prior_file(name: str) -> Path:
-    """A shipped prior's, or the user's own."""
-    path = _SHIPPED.get(name.lower(), Path(name).expanduser())
-    if not path.is_file():
-        raise ValueError(f"the prior {name} is neither {MAP}, {FEATURES}, {SMALL_VINT} nor a file")
-    return path
+        """Whether a route is best taught to it as a route map, and not as a topomap."""
+        prior = self.prior.lower()
+        return prior == MAP or (prior != FEATURES and self.localiser == "map")
 
 
 class Navigator:
     """Holds what outlasts a goal: the policy, the route, and where on it the robot is."""
 
-    def __init__(self, settings: NavigatorSettings) -> None:
+    def __init__(self, settings: NavigatorSettings, policy: Policy | None = None) -> None:
+        """`policy` takes the place of the one that the settings name."""
         self.settings = settings
-        self.uses_map = settings.uses_map
+        policy = policy or load_policy(settings)
         self._policy = None
-        if settings.prior.lower() not in (MAP, FEATURES):
-            self._policy = load_prior(prior_file(settings.prior), settings.prior_device)
-        self.frame_count = self._policy.frame_count if self._policy else 1
+        if policy:
+            if settings.localiser == "policy" and not localises(policy):
+                raise ValueError(f"{policy} has no distance head: set localiser to map")
+            timeout = settings.policy_timeout if settings.is_external else None
+            self._policy = CheckedPolicy(policy, timeout)
+        self.frame_count = policy.frame_count if policy else 1
         self.use(())
 
     def __str__(self) -> str:
-        return str(self._policy or self.settings.prior.lower())
+        return str(self._policy.policy) if self._policy else self.settings.prior.lower()
+
+    @property
+    def uses_map(self) -> bool:
+        """Whether the map's localiser follows this route. On a topomap, a distance head does."""
+        has_head = self._policy and localises(self._policy.policy)
+        return self.settings.uses_map and (self._has_route_map or not has_head)
 
     @property
     def needs_calibration(self) -> bool:
-        return self._policy is None
+        return self._policy is None or self.uses_map
 
     @property
     def needs_odometry(self) -> bool:
         """A route map is followed by pose and depth too. Other routes take images alone."""
-        return self.uses_map and isinstance(self._route, Path) and is_route_map(self._route)
+        needs_depth = self._policy is not None and self._policy.policy.needs_depth
+        return needs_depth or (self.uses_map and self._has_route_map)
+
+    @property
+    def _has_route_map(self) -> bool:
+        return isinstance(self._route, Path) and is_route_map(self._route)
 
     def use(self, route: Path | Iterable[Array]) -> None:
         """Follow a route map's or a topomap's folder, or these images in order."""
@@ -135,31 +139,43 @@ class Navigator:
 
     def mission(self, goal: Goal, seen: Observation, start: str | None = None) -> Mission:
         """Take up a goal. `seen` is any observation by the robot's camera."""
-        if self.uses_map and self._route and goal is not None:
+        if isinstance(goal, str | Spot) and not (self.uses_map and self._route):
+            raise ValueError(f"a place needs a route map, and the prior or the localiser {MAP}")
+        if goal is None and not (self._policy and self._policy.policy.can_explore):
+            raise ValueError(f"{self} needs a goal: of ours, only NoMaD and FlowNav can explore")
+        if self._policy:
+            return self._policy_mission(self._policy, goal, seen, start)
+        assert goal is not None
+        if self.uses_map and self._route:
             prior = self.map_prior()
             prior.go_to(goal, start)
             return prior
-        if isinstance(goal, str | Spot):
-            raise ValueError(f"a place needs a route map, and the prior {MAP}")
-        if self._policy is None:
-            if goal is None:
-                raise ValueError(f"{self} needs a goal: only NoMaD and FlowNav can explore")
-            return ImagesOnly(FeaturePrior(*seen.calibration(), goal, self._images()))
-        from pathlift_core.priors.learned.followers import (  # They need PyTorch.
-            Exploration,
-            TopomapFollower,
-        )
+        assert not isinstance(goal, str | Spot)
+        return ImagesOnly(FeaturePrior(*seen.calibration(), goal, self._images()))
 
-        self._policy.reset()
-        samples = self.settings.samples
-        turns = quarter_turns(seen.camera, seen.mount) if seen.mount else 0
+    def _policy_mission(
+        self, checked: CheckedPolicy, goal: Goal, seen: Observation, start: str | None
+    ) -> Mission:
+        policy = checked.policy
+        checked.begin_goal()
         if goal is None:
-            return ImagesOnly(Exploration(self._policy, samples), turns)
-        images = (turned(image, turns) for image in self._images())
-        follower = TopomapFollower(
-            self._policy, turned(goal, turns), images, samples, self.settings
-        )
-        return ImagesOnly(follower, turns)
+            return Exploration(checked)
+        if policy.needs_goal_pose and not self._has_route_map:
+            raise ValueError(f"{policy} steers to a pose, which only a route map gives")
+        if isinstance(goal, str | Spot) or (self.uses_map and self._route):
+            prior = self.map_prior()
+        elif localises(policy):
+            turns = quarter_turns(seen.camera, seen.mount) if seen.mount else 0
+            images = (turned(image, turns) for image in self._images())
+            settings = self.settings
+            follower = TopomapFollower(
+                policy, turned(goal, turns), images, settings.samples, settings
+            )
+            return CheckedMission(checked, ImagesOnly(follower, turns))
+        else:  # The goal image is all the route that there is.
+            prior = MapPrior(RouteMap.from_images([goal], None, None))
+        prior.go_to(goal, start)
+        return PolicyMission(prior, checked)
 
     def map_prior(self) -> MapPrior:
         """The map is loaded once, and again only after its folder has changed."""

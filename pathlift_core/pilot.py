@@ -13,7 +13,7 @@ from pathlift_core.geometry.paths import from_origin, resample
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import Lifter
-from pathlift_core.planner import PathLifter, Planner, PlannerSettings
+from pathlift_core.planner import PathLifter, PlanDebug, Planner, PlannerSettings
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.types import Mode, PriorOutput, Status, code_of
 
@@ -64,6 +64,11 @@ class Pilot:
         """Forget all that was seen, the last prior and the last command, as before a new drive."""
         self._planner.reset()
         self._tracker.reset()
+
+    @property
+    def debug(self) -> PlanDebug:
+        """What the last step was made from. It is no part of the public API."""
+        return self._planner.debug
 
     def step(
         self,

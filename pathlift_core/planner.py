@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 from pydantic import Field
@@ -39,9 +39,20 @@ class PathLifter(Protocol):
         """Canonical priors (P, 24, 2) to body-frame paths (P, H, 2), in metres."""
 
 
-class PlannerSettings(Settings):
-    """These say how long a plan holds, and when the robot turns on the spot to face a prior."""
+@runtime_checkable
+class MemoryLifter(Protocol):
+    has_memory: bool
 
+    def lift(self, prior: Array, frame: DepthFrame, *, obstacles: Array) -> Array:
+        """As a PathLifter, with (N, 2) remembered body-frame points."""
+
+
+class PlannerSettings(Settings):
+    """These say what the lifter is shown, how long a plan holds, and when the robot turns."""
+
+    lift_memory: Literal["with_guard", "always", "never"] = Field(
+        default="with_guard", description="When the lifter is shown remembered obstacles"
+    )
     plan_lifetime: float = Field(
         default=0.45, ge=0.05, le=2, description="How long after its depth frame a plan holds, s"
     )
@@ -84,6 +95,7 @@ class PlanDebug:
     lifted: list[Array] = field(default_factory=list)
     obstacles: Array = field(default_factory=lambda: np.empty((0, 2)))
     movers: tuple[Mover, ...] = ()
+    has_searched: bool = False  # The guard looked for a way of its own.
 
 
 class Planner:
@@ -98,6 +110,11 @@ class Planner:
         self._lifter = lifter
         self.settings = settings or PlannerSettings()
         self._guard_settings = guard or GuardSettings()
+        when = self.settings.lift_memory
+        is_wanted = when == "always" or (when == "with_guard" and self._guard_settings.enabled)
+        self._memory_lifter: MemoryLifter | None = None
+        if is_wanted and isinstance(lifter, MemoryLifter) and lifter.has_memory:
+            self._memory_lifter = lifter
         self.reset()
 
     def reset(self) -> None:
@@ -170,6 +187,8 @@ class Planner:
     ) -> LocalMap | None:
         """None if the guard is off."""
         if not self._guard_settings.enabled:
+            if self._memory_lifter:
+                self._memory.update(frame, pose, extra)
             return None
         local_map = self._memory.update(frame, pose, extra)
         outlines = [mover.outline for mover in local_map.movers]
@@ -209,8 +228,12 @@ class Planner:
             return Plan.stop(Status.TOO_CLOSE)
         return self._guard.face(wrap_angle(heading - pose.yaw), local_map)
 
-    def _lift(self, priors: Array, frame: DepthFrame) -> Array:
-        return self._lifter.lift(priors, without_body(frame, self._robot.outline))
+    def _lift(self, priors: Array, frame: DepthFrame, pose: Pose) -> Array:
+        frame = without_body(frame, self._robot.outline)
+        if self._memory_lifter:
+            obstacles = pose.to_body(self._memory.places)
+            return self._memory_lifter.lift(priors, frame, obstacles=obstacles)
+        return self._lifter.lift(priors, frame)
 
     def _checked(self, priors: Array, prior_output: PriorOutput, local_map: LocalMap) -> Plan:
         if local_map.is_crowded:
@@ -227,12 +250,14 @@ class Planner:
 
         def lift() -> list[Array]:
             frame = self._memory.view.on_level_ground()
-            paths = local_map.pose.to_world(from_origin(self._lift(priors, frame)))
+            pose = local_map.pose
+            paths = pose.to_world(from_origin(self._lift(priors, frame, pose)))
             self.debug.lifted = [path for path in paths if np.isfinite(path).all()]
             return self.debug.lifted
 
         is_aside = abs(bearing_of(priors[0, -1])) > self.settings.turn_angle
         plan = self._guard.plan(None if is_aside else lift, priors[0, -1], nearness, local_map)
+        self.debug.has_searched = self._guard.has_searched
         is_escaping = way_out is not None and plan.reason in (Status.DRIVING, Status.DETOURING)
         return replace(plan, reason=Status.ESCAPING) if is_escaping else plan
 
@@ -241,7 +266,7 @@ class Planner:
         turn = Plan(Mode.TURN, Status.TURNING, heading=pose.yaw + bearing)
         if abs(bearing) > self.settings.turn_angle:
             return turn
-        polyline = from_origin(self._lift(priors, frame)[0])
+        polyline = from_origin(self._lift(priors, frame, pose)[0])
         if not np.linalg.norm(polyline[-1]) >= _SHORTEST_PATH:
             return turn if abs(bearing) > Moving.FACING else Plan.stop(Status.BLOCKED)
         return Plan(Mode.DRIVE, Status.DRIVING, pose.to_world(polyline))

@@ -3,23 +3,34 @@
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from pathlift_core.bench import variants
+from pathlift_core.bench import metricnet, variants
 from pathlift_core.bench.local_planners import Dwa, LocalPilot, LocalPlannerSettings, Mppi
-from pathlift_core.bench.settings import BenchSettings
+from pathlift_core.bench.metricnav import MetricNavPolicy, MetricNetPolicy
+from pathlift_core.bench.settings import ROUTE
+from pathlift_core.bench.target_lifter import TargetLifter
 from pathlift_core.common.arrays import Array
+from pathlift_core.common.parallel import Workers
 from pathlift_core.common.settings import explain
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.geometry.robot import Robot
-from pathlift_core.lift.lifter import Lifter
+from pathlift_core.lift.lifter import MEMORY, Lifter, LifterSettings
 from pathlift_core.pilot import Pilot
-from pathlift_core.planner import PathLifter
+from pathlift_core.planner import PathLifter, PlannerSettings
+from pathlift_core.priors import Policy
+from pathlift_core.priors.choice import PolicySettings, load_policy
+from pathlift_core.priors.learned.policy import NetworkPolicy
 from pathlift_core.sim.drive import Driver
+from pathlift_core.sim.simulation import Simulation
+from pathlift_core.train.recipe import PRESETS
 
 FIXED = "fixed"
 NETWORK = "network"
+TARGET = "target"
+DEFAULT = "lift-guard"
+_METRIC = {"metricnet": MetricNetPolicy, "metricnav": MetricNavPolicy}
 
 
 @dataclass(frozen=True)
@@ -32,20 +43,51 @@ class FixedScale:
         return self.metres * prior
 
 
+class Contestant(NamedTuple):
+    driver: Driver
+    policy: Policy | None = None  # takes the place of the prior's own
+
+
 @dataclass(frozen=True)
 class Method:
-    lifter: str  # FIXED, NETWORK, or one of the variants
+    lifter: str  # FIXED, NETWORK, TARGET, one of _METRIC, or one of the variants
     tuning: LocalPlannerSettings = field(default_factory=LocalPlannerSettings)
     local_planner: type[Dwa | Mppi] | None = None
     guard: bool = False
+    memory: bool = False  # The lifter is shown remembered obstacles.
 
-    def driver(self, robot: Robot, settings: BenchSettings, variants_folder: Path) -> Driver:
+    def prepare(self, budget: variants.TrainingBudget, folder: Path, workers: Workers) -> None:
+        """Train what it needs into the variants' folder."""
+        if self.lifter in _METRIC:
+            metricnet.prepare(budget.variant_steps, budget.variant_frames, folder, workers)
+        elif self.lifter not in (FIXED, NETWORK, TARGET):
+            variants.prepare(self.lifter, budget, folder, workers)
+
+    def check(self, settings: LifterSettings, prior: str) -> None:
+        needs_memory = self.lifter == NETWORK and self.memory and not self.guard
+        if needs_memory and not Lifter.load(settings.weights).has_memory:
+            raise ValueError(f"lift-memory needs weights that take one, such as --weights {MEMORY}")
+        if self.lifter in _METRIC:
+            _generative(prior)
+
+    def contestant(
+        self, simulation: Simulation, settings: LifterSettings, prior: str, folder: Path
+    ) -> Contestant:
+        """`folder` holds the variants."""
+        robot = simulation.rig.robot
         lifter: PathLifter = FixedScale(self.tuning.scale)
-        if self.lifter != FIXED:
-            lifter = _network(self.lifter, settings, variants_folder)
+        policy = None
+        if self.lifter in _METRIC:
+            policy = _METRIC[self.lifter](_generative(prior), _predictor(folder), simulation)
+            lifter = policy
+        elif self.lifter == TARGET:
+            lifter = TargetLifter(simulation, PRESETS["memory"].data)
+        elif self.lifter != FIXED:
+            lifter = _network(self.lifter, settings, folder)
         if self.local_planner:
-            return LocalPilot(robot, lifter, self.local_planner, self.tuning)
-        return Pilot(robot, lifter, guard=self.guard)
+            return Contestant(LocalPilot(robot, lifter, self.local_planner, self.tuning))
+        planner = PlannerSettings(lift_memory="always" if self.memory else "never")
+        return Contestant(Pilot(robot, lifter, guard=self.guard, planner=planner), policy)
 
 
 # Each tuning did best on the tuning worlds: the most arrivals, and then the quickest.
@@ -58,20 +100,28 @@ METHODS = {
     "guard": Method(
         FIXED, LocalPlannerSettings(scale=0.5), guard=True
     ),  # Too short to pass: it always searches.
-    "lift-guard": Method(NETWORK, guard=True),
+    DEFAULT: Method(NETWORK, guard=True, memory=True),
     "dwa": Method(FIXED, _DWA, Dwa),
     "mppi": Method(FIXED, _MPPI, Mppi),
     "lift-dwa": Method(NETWORK, _DWA, Dwa),
     "lift-mppi": Method(NETWORK, _MPPI, Mppi),
 }
 ABLATIONS = {name: Method(name) for name in variants.ABLATIONS}
+# These are in no group: they need other weights, are privileged, or need a generative prior.
+OTHERS = {
+    "lift-memory": Method(NETWORK, memory=True),
+    "target": Method(TARGET),
+    "target-memory": Method(TARGET, memory=True),
+    **{name: Method(name) for name in _METRIC},
+}
+NAMED = METHODS | ABLATIONS | OTHERS
 
 
 def parse_method(text: str) -> Method:
     name, *overrides = text.split(":")
-    method = {**METHODS, **ABLATIONS}.get(name)
+    method = NAMED.get(name)
     if method is None:
-        raise ValueError(f"no method is called {name!r}: try {', '.join([*METHODS, *ABLATIONS])}")
+        raise ValueError(f"no method is called {name!r}: try {', '.join(NAMED)}")
     try:
         tuning = LocalPlannerSettings(
             **{**dict(method.tuning), **dict(o.partition("=")[::2] for o in overrides)}
@@ -82,7 +132,18 @@ def parse_method(text: str) -> Method:
 
 
 @cache
-def _network(name: str, settings: BenchSettings, variants_folder: Path) -> PathLifter:
+def _network(name: str, settings: LifterSettings, variants_folder: Path) -> PathLifter:
     if name == NETWORK:
         return Lifter.load(settings.weights, settings.device, settings.threads)
     return variants.VariantLifter(name, variants_folder)
+
+
+@cache
+def _generative(prior: str) -> NetworkPolicy:
+    policy = None if prior == ROUTE else load_policy(PolicySettings(prior=prior))
+    if not (isinstance(policy, NetworkPolicy) and policy.is_generative):
+        raise ValueError(f"{' and '.join(_METRIC)} need a generative --prior, such as NoMaD")
+    return policy
+
+
+_predictor = cache(metricnet.ScalePredictor)

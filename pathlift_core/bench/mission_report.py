@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pathlift_core.bench.methods import DEFAULT
 from pathlift_core.bench.missions import MissionResult
 from pathlift_core.bench.report import Rows, as_markdown, cell
-from pathlift_core.bench.statistics import rate
+from pathlift_core.bench.statistics import mean, rate
 from pathlift_core.sim.missions import ELSEWHERE
 from pathlift_core.sim.simulation import CONTACTS, Outcome
 from pathlift_core.types import Status
@@ -28,15 +29,20 @@ def as_text(results: list[MissionResult]) -> str:
 
 
 def _table(results: list[MissionResult], title: str, key: Callable[[MissionResult], str]) -> Rows:
-    rows = [[title, "Arrived", "%", "Contacts", "Wrong place", "Miss, m", "Off the line, m"]]
-    for name in dict.fromkeys(map(key, results)):
-        own = [result for result in results if key(result) == name]
+    def label(result: MissionResult) -> str:
+        return key(result) if result.method == DEFAULT else f"{key(result)}, {result.method}"
+
+    rows = [[title, "Arrived", "%", "Progress, %", "Contacts", "Wrong place", "Miss, m"]]
+    rows[0].append("Off the line, m")
+    for name in dict.fromkeys(map(label, results)):
+        own = [result for result in results if label(result) == name]
         arrived = [result for result in own if result.outcome == Outcome.ARRIVED]
         rows.append(
             [
                 name,
                 f"{len(arrived)} of {len(own)}",
                 cell(rate(len(arrived), len(own)), 100, 0),
+                cell(mean(np.array([result.progress for result in own])), 100, 0),
                 str(sum(result.outcome in CONTACTS for result in own)),
                 str(sum(result.outcome == Outcome.WRONG_PLACE for result in own)),
                 _median([result.miss for result in arrived]),

@@ -2,9 +2,11 @@
 
 import time
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
+from urllib.parse import quote
 
 import numpy as np
 from PIL import Image
@@ -13,23 +15,24 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from tqdm import tqdm
 
-from pathlift_core.bench.trial import LoggingDriver
+from pathlift_core.bench.methods import DEFAULT, parse_method
+from pathlift_core.bench.settings import POLICY_TIMEOUT
+from pathlift_core.bench.trial import LoggingDriver, nodes_reached
+from pathlift_core.bench.variants import TrainingBudget
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.parallel import Workers
 from pathlift_core.geometry.paths import arc_lengths
 from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
-from pathlift_core.lift.lifter import Lifter, LifterSettings
+from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop, refusal
-from pathlift_core.pilot import Pilot
 from pathlift_core.routes.recorder import RouteRecorder
-from pathlift_core.sim.drive import drive
+from pathlift_core.sim.drive import Driver, drive
 from pathlift_core.sim.missions import (
     ELSEWHERE,
     END,
     HOME,
     OTHER_END,
-    RIG,
     Course,
     MissionTrial,
     Teaching,
@@ -58,6 +61,12 @@ class MissionSettings(LifterSettings):
     tuning: bool
     prior: str
     descriptor: str
+    localiser: Literal["map", "policy"] = "map"
+
+    @property
+    def navigation(self) -> NavigatorSettings:
+        shared = self.model_dump(include={"prior", "descriptor", "localiser"})
+        return NavigatorSettings(policy_timeout=POLICY_TIMEOUT, **shared)
 
     def world_of(self, trial: int) -> tuple[str, World]:
         """Each of the user's worlds takes a turn, and then a newly generated plain one."""
@@ -74,11 +83,13 @@ class MissionSettings(LifterSettings):
 class MissionResult(BaseModel):
     trial: int
     mission: str
+    method: str = DEFAULT
     world: str
     outcome: Outcome
     status: str  # the last
     time: float  # s
     distance: float  # m driven
+    progress: float = 0.0  # share of the route's nodes that were reached, in order
     miss: float  # m from the goal, at the end
     heading_error: float  # rad from the way that the goal was taught
     off_line: float  # the median distance from the taught line, where no box is near, m
@@ -92,55 +103,69 @@ class MissionRun:
     settings: MissionSettings
     missions: tuple[str, ...]
     folder: Path
+    methods: tuple[str, ...] = (DEFAULT,)
+
+    def prepare(self, budget: TrainingBudget, workers: Workers) -> None:
+        """Check the request against the folder, and train what its methods need."""
+        settings = self.settings
+        methods = [parse_method(name) for name in self.methods]
+        for name in set(self.missions) & set(_NEEDS_A_MAP):
+            if not settings.navigation.uses_map:
+                raise ValueError(f"the prior {settings.prior} cannot be asked to {name}")
+        for method in methods:
+            method.check(settings, settings.prior)
+        Navigator(settings.navigation)  # Bad input must not claim the folder.
+        settings.world_of(0)
+        identity = {"version": VERSION, **settings.model_dump()}
+        claim_folder(self.folder / "bench.json", identity, {"localiser": "map"})
+        for method in methods:
+            method.prepare(budget, self.folder / "variants", workers)
 
     def results(self, trials: int, workers: Workers) -> list[MissionResult]:
         """Drive whatever is missing."""
-        uses_map = self._navigator().uses_map
-        for name in set(self.missions) & set(_NEEDS_A_MAP):
-            if not uses_map:
-                raise ValueError(f"the prior {self.settings.prior} cannot be asked to {name}")
-        self.settings.world_of(0)  # Bad input must not claim the folder.
-        claim_folder(self.folder / "bench.json", {"version": VERSION, **self.settings.model_dump()})
         due = [trial for trial in range(trials) if self._missing(trial)]
         done = workers.map(self._run_trial, due)
         for _ in tqdm(done, "Driving", total=trials, initial=trials - len(due), unit="trial"):
             pass
-        paths = (self._record(name, trial) for name in self.missions for trial in range(trials))
-        return [MissionResult.model_validate_json(read_text(path)) for path in paths]
+        keys = product(self.missions, self.methods, range(trials))
+        return [MissionResult.model_validate_json(read_text(self._record(*key))) for key in keys]
 
-    def _record(self, mission: str, trial: int) -> Path:
-        return self.folder / "trials" / mission / f"{trial}.json"
+    def _record(self, mission: str, method: str, trial: int) -> Path:
+        name = mission if method == DEFAULT else f"{mission}-{quote(method, safe='=')}"
+        return self.folder / "trials" / name / f"{trial}.json"
 
-    def _missing(self, trial: int) -> list[str]:
-        return [name for name in self.missions if not self._record(name, trial).exists()]
-
-    def _navigator(self) -> Navigator:
-        settings = self.settings
-        return Navigator(NavigatorSettings(prior=settings.prior, descriptor=settings.descriptor))
+    def _missing(self, trial: int) -> list[tuple[str, str]]:
+        """Missions and methods. The branch comes last, as it extends the map."""
+        drives = product(sorted(self.missions, key=lambda name: name == "branch"), self.methods)
+        return [drive for drive in drives if not self._record(*drive, trial).exists()]
 
     def _run_trial(self, trial: int) -> None:
         settings = self.settings
         world_name, world = settings.world_of(trial)
         course = Course(world, settings.rng(trial, 0))
-        lifter = Lifter.load(settings.weights, settings.device, settings.threads)
-        navigator = self._navigator()
+        usual = Navigator(settings.navigation)
+        uses_map = settings.navigation.uses_map
         with TemporaryDirectory() as scratch:
             folder = Path(scratch, "map")
-            images = [] if navigator.uses_map else _topomap(course.first)
-            map_size = teach(folder, course.first, HOME, END) if navigator.uses_map else 0.0
-            # The branch comes last, as it extends the map.
-            for name in sorted(self._missing(trial), key=lambda name: name == "branch"):
-                if name == "branch":
+            images = [] if uses_map else _topomap(course.first)
+            map_size = teach(folder, course.first, HOME, END) if uses_map else 0.0
+            has_branch = False
+            for name, method in self._missing(trial):
+                if name == "branch" and not has_branch:
                     teach(folder, course.second, None, OTHER_END)
+                    has_branch = True
                 other_world = settings.world_of(trial + 1)[1] if name == ELSEWHERE else None
                 mission = course.mission(name, other_world)
+                driver, policy = parse_method(method).contestant(
+                    mission.simulation, settings, settings.prior, self.folder / "variants"
+                )
+                navigator = Navigator(settings.navigation, policy) if policy else usual
                 navigator.use(images or folder)
                 goal = images[-1] if images else mission.goal
-                measures, trail = drive_mission(mission, goal, navigator, Pilot(RIG.robot, lifter))
-                result = MissionResult(
-                    trial=trial, mission=name, world=world_name, map_size=map_size, **measures
-                )
-                path = self._record(name, trial)
+                measures, trail = drive_mission(mission, goal, navigator, driver)
+                measures |= {"world": world_name, "map_size": map_size}
+                result = MissionResult(trial=trial, mission=name, method=method, **measures)
+                path = self._record(name, method, trial)
                 if result.outcome != Outcome.ARRIVED and name != ELSEWHERE:
                     picture = Image.fromarray(overview(mission.simulation, trail))
                     write_image(path.with_suffix(".png"), picture.quantize(32))
@@ -171,7 +196,7 @@ def _topomap(teaching: Teaching) -> list[Array]:
 
 
 def drive_mission(
-    mission: MissionTrial, goal: Goal, navigator: Navigator, pilot: Pilot
+    mission: MissionTrial, goal: Goal, navigator: Navigator, pilot: Driver
 ) -> tuple[dict[str, Any], Array]:
     """What a MissionResult holds of the drive, and the trail."""
     simulation = mission.simulation
@@ -193,11 +218,13 @@ def drive_mission(
     log = LoggingDriver(simulation, pilot)
     outcome = drive(simulation, guide, log, patience=_PATIENCE)
     trail = np.array(log.trail)
+    is_there = outcome == Outcome.ARRIVED
     measures = {
         "outcome": outcome,
         "status": log.status,
         "time": simulation.time,
         "distance": simulation.base.distance_driven,
+        "progress": 1.0 if is_there else nodes_reached(simulation.scenario.route, trail),
         "miss": simulation.goal_distance,
         "heading_error": abs(wrap_angle(simulation.base.true_pose.yaw - mission.goal_yaw)),
         "off_line": _off_line(trail, mission.taught, simulation.scenario.obstacles),

@@ -17,7 +17,7 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.io.files import read_picture, read_text
-from pathlift_core.navigator import FEATURES, MAP
+from pathlift_core.priors.choice import FEATURES, MAP
 from pathlift_core.priors.features import FeaturePrior
 from pathlift_core.priors.topomap import numbered_images
 from pathlift_core.routes import Localiser, Observation, RouteMap

@@ -20,6 +20,7 @@ _EXPLORING_COLUMNS = [("distance", "Distance before contact or time-out, m", 1, 
 _COLUMNS = [
     ("contacts", "Contacts, %", 100, 0),
     ("jerk", "Turn change, rad/s²", 1, 2),
+    ("searched", "Guard searches, % of frames", 100, 0),
     ("step_time", "Step, ms", 1, 1),
 ]
 _STYLE = """body { font: 15px system-ui; margin: 2em } table { border-collapse: collapse }
@@ -101,7 +102,17 @@ def _tables(summary: dict[str, Any]) -> list[Rows]:
         paired = [cell(own["paired"]["sr_difference"], 100, 1), f"{own['paired']['p']:.2g}"]
         counts.append([name, *(str(own["outcomes"][kind]) for kind in kinds), *paired])
     tables = [metrics, [row[:-2] for row in counts] if _explores(summary) else counts]
-    return tables + list(summary.get("open_loop", {}).values())
+    return [*tables, _differences(methods), *summary.get("open_loop", {}).values()]
+
+
+def _differences(methods: dict[str, Any]) -> Rows:
+    """From the first method. Time and turn change count only the trials in which both arrive."""
+    rows = [["Method", "Contacts in view", "Δ efficiency", "Δ time, s", "Δ turn change"]]
+    for name, own in methods.items():
+        forms = (("spl", 100, 1), ("time", 1, 1), ("jerk", 1, 3))
+        cells = [cell(own["paired"][f"{key}_difference"], *form) for key, *form in forms]
+        rows.append([name, str(own["hits_in_view"]), *cells])
+    return rows
 
 
 def cell(estimate: dict[str, float], factor: float, decimals: int) -> str:

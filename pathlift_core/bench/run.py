@@ -9,12 +9,12 @@ from PIL import Image
 from tqdm import tqdm
 
 from pathlift_core.bench import variants
-from pathlift_core.bench.methods import FIXED, NETWORK, parse_method
+from pathlift_core.bench.methods import parse_method
 from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.bench.trial import Result, run_trial
 from pathlift_core.common.parallel import Workers
 from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
-from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
+from pathlift_core.lift.lifter import weights_path
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.simulation import Outcome
 
@@ -29,14 +29,15 @@ class BenchmarkRun:
 
     def prepare(self, budget: variants.TrainingBudget, workers: Workers) -> None:
         """Check the request against the folder, and train the variants that its methods need."""
-        lifters = [parse_method(method).lifter for method in self.methods]
+        methods = [parse_method(name) for name in self.methods]
+        for method in methods:
+            method.check(self.settings, self.settings.prior)
         self.settings.guide(self.settings.simulation(0))()  # Bad input must not claim the folder.
-        weights = Path(self.settings.weights or SHIPPED_WEIGHTS).expanduser().read_bytes()
+        weights = weights_path(self.settings.weights).read_bytes()
         identity = {"version": VERSION, "weights_sha256": hashlib.sha256(weights).hexdigest()}
         claim_folder(self.folder / "bench.json", identity | self.settings.model_dump())
-        for name in lifters:
-            if name not in (FIXED, NETWORK):
-                variants.prepare(name, budget, self.folder / "variants", workers)
+        for method in methods:
+            method.prepare(budget, self.folder / "variants", workers)
 
     def results(self, trials: int, workers: Workers) -> list[Result]:
         """Drive whatever is missing."""
@@ -63,10 +64,11 @@ class BenchmarkRun:
         simulation = self.settings.simulation(trial)
         for method in self._missing(trial):
             simulation.reset()
-            driver = parse_method(method).driver(
-                simulation.rig.robot, settings, self.folder / "variants"
+            driver, policy = parse_method(method).contestant(
+                simulation, settings, settings.prior, self.folder / "variants"
             )
-            result, trail = run_trial(trial, method, simulation, driver, settings.guide(simulation))
+            guide = settings.guide(simulation, policy)
+            result, trail = run_trial(trial, method, simulation, driver, guide)
             if result.outcome != Outcome.ARRIVED:
                 picture = Image.fromarray(overview(simulation, trail)).quantize(32)
                 write_image(self.picture(method, trial), picture)

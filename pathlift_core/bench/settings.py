@@ -11,6 +11,7 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Navigator, NavigatorSettings
+from pathlift_core.priors import Policy
 from pathlift_core.sim.barn_world import BARN_RADIUS
 from pathlift_core.sim.depth_sources import DepthSourceSettings
 from pathlift_core.sim.drive import SimulatedPrior, image_guide, route_guide, wander_guide
@@ -21,6 +22,7 @@ from pathlift_core.sim.world_source import WorldSource, is_barn
 ROBOT = Robot(radius=0.3, height=1.1, max_speed=0.4, max_turn_rate=1.0)
 CAMERA_HEIGHTS = (0.25, 1.0)  # m
 ROUTE = "route"
+POLICY_TIMEOUT = 60.0  # s; simulated time waits for the policy
 DEPTH_CAMERA = PinholeCamera.from_fov(112, 112, math.pi / 2)
 
 
@@ -50,10 +52,14 @@ class BenchSettings(WorldSource, DepthSourceSettings, LifterSettings):
             rig = replace(rig, colour_camera=POLICY_CAMERA)
         return Simulation(scenario, rig, int(rng.integers(2**63)), self.people)
 
-    def guide(self, simulation: Simulation) -> SimulatedPrior:
+    def guide(self, simulation: Simulation, policy: Policy | None = None) -> SimulatedPrior:
+        """`policy` takes the place of the prior's own."""
         if self.prior == ROUTE:
             return wander_guide(simulation) if self.explore else route_guide(simulation)
-        return image_guide(simulation, _navigator(self.prior), self.explore)
+        navigator = _navigator(self.prior)
+        if policy:
+            navigator = Navigator(navigator.settings, policy)
+        return image_guide(simulation, navigator, self.explore)
 
     @property
     def prior_name(self) -> str:
@@ -64,4 +70,4 @@ class BenchSettings(WorldSource, DepthSourceSettings, LifterSettings):
 
 @cache
 def _navigator(prior: str) -> Navigator:
-    return Navigator(NavigatorSettings(prior=prior))
+    return Navigator(NavigatorSettings(prior=prior, policy_timeout=POLICY_TIMEOUT))

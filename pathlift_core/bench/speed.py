@@ -28,7 +28,8 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift import tokens
 from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.export import save_network
-from pathlift_core.lift.lifter import SHIPPED_WEIGHTS, Lifter
+from pathlift_core.lift.lifter import Lifter, Runtime, weights_path
+from pathlift_core.lift.memory_tokens import SECTORS, with_memory
 from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.lift.onnx_runtime import OnnxRuntime
 from pathlift_core.lift.torch_runtime import TorchRuntime
@@ -85,10 +86,12 @@ class _Moment(NamedTuple):
     def samples(self) -> Array:
         return rotate(self.prior_output.samples[0], _SPREAD)
 
-    @property
-    def inputs(self) -> tuple[Array, Array]:
+    def inputs(self, has_memory: bool) -> tuple[Array, Array]:
         prior = canonicalise(self.prior_output.samples[0])
-        return tokens.patch_tokens(self.frame), tokens.prior_tokens(prior[None])
+        scene = tokens.patch_tokens(self.frame)
+        if has_memory:
+            scene = with_memory(scene, np.zeros((SECTORS, 2)))
+        return scene, tokens.prior_tokens(prior[None])
 
 
 class _Recorder:
@@ -108,11 +111,11 @@ class SpeedBenchmark:
         self._settings = settings
         self._lifter = Lifter.load(settings.weights)
         self.times: dict[str, list[float]] = defaultdict(list)  # ms, by stage
-        weights = Path(settings.weights or SHIPPED_WEIGHTS).expanduser()
+        weights = weights_path(settings.weights)
         with TemporaryDirectory() as scratch:
             paper = Path(scratch, "paper")
             save_network(LiftNetwork(NetworkConfig()), paper)
-            self._runtimes: dict[str, Callable[[Array, Array], Array]] = {
+            self._runtimes: dict[str, Runtime] = {
                 PAPER: TorchRuntime(paper, "cpu"),
                 _PAPER_ONNX: OnnxRuntime(paper),
                 _NETWORK: OnnxRuntime(weights),
@@ -134,7 +137,8 @@ class SpeedBenchmark:
         steps = zip(moments[: _WARM_UP - 1 : -1], reversed(self.times[STEP]), strict=False)
         self.times[SEARCHING] += [ms for moment, ms in steps if moment.status is Status.DETOURING]
         for name, runtime in self._runtimes.items():
-            self._time(name, (partial(runtime, *moment.inputs) for moment in moments))
+            inputs = (moment.inputs(runtime.config.memory) for moment in moments)
+            self._time(name, (partial(runtime, *each) for each in inputs))
         eightfold = (
             m._replace(prior_output=replace(m.prior_output, samples=m.samples)) for m in moments
         )

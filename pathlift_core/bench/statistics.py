@@ -10,7 +10,7 @@ from pathlift_core.bench.trial import Result
 from pathlift_core.common.arrays import Array
 from pathlift_core.sim.simulation import CONTACTS, Outcome
 
-_MEANS = ("spl", "tr", "distance", "jerk", "step_time")
+_MEANS = ("spl", "tr", "distance", "jerk", "step_time", "searched")
 _RESAMPLES = 2000
 
 
@@ -20,14 +20,20 @@ def summarise(results: list[Result], reference: list[Result]) -> dict[str, Any]:
     lead = _arrivals(results) - _arrivals(reference)
     wins = int((lead > 0).sum())
     losses = int((lead < 0).sum())
+    pairs = list(zip(results, reference, strict=True))
+    both = [pair for pair in pairs if all(one.outcome == Outcome.ARRIVED for one in pair)]
     return {
         "sr": rate(outcomes[Outcome.ARRIVED], len(results)),
         "contacts": rate(sum(outcomes[kind] for kind in CONTACTS), len(results)),
         **{name: mean(np.array([getattr(result, name) for result in results])) for name in _MEANS},
         "outcomes": {outcome.value: outcomes[outcome] for outcome in Outcome},
+        "hits_in_view": sum(result.hit_in_view for result in results),
         "paired": {
             "against": reference[0].method,
             "sr_difference": mean(lead),
+            "spl_difference": mean(np.array([own.spl - other.spl for own, other in pairs])),
+            "time_difference": mean(np.array([own.time - other.time for own, other in both])),
+            "jerk_difference": mean(np.array([own.jerk - other.jerk for own, other in both])),
             "wins": wins,
             "losses": losses,
             "p": float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0,  # McNemar
@@ -41,7 +47,8 @@ def rate(count: int, trials: int) -> dict[str, float]:
 
 
 def mean(values: Array) -> dict[str, float]:
-    """With a bootstrap interval."""
+    """With a bootstrap interval. No values give 0."""
+    values = values if len(values) else np.zeros(1)
     average = float(values.mean())
     if np.ptp(values) == 0:  # SciPy takes no single value, and warns of equal ones.
         return {"mean": average, "low": average, "high": average}

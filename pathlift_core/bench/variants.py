@@ -52,7 +52,7 @@ class RadialOnly(LiftNetwork):
 
 
 class SingleScale(RadialOnly):
-    """One scale for the whole path: a stand-in for MetricNet."""
+    """One scale for the whole path, from depth."""
 
     def _magnitude(self, queries: Tensor) -> Tensor:
         return super()._magnitude(queries).mean(dim=-2, keepdim=True)

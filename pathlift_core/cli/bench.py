@@ -1,6 +1,7 @@
 """`pathlift bench`."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -16,7 +17,7 @@ from pathlift_core.bench import (
     speed,
     variants,
 )
-from pathlift_core.bench.methods import ABLATIONS, METHODS
+from pathlift_core.bench.methods import ABLATIONS, DEFAULT, METHODS, NAMED
 from pathlift_core.bench.missions import MissionRun, MissionSettings
 from pathlift_core.bench.run import BenchmarkRun
 from pathlift_core.bench.settings import ROUTE, BenchSettings
@@ -26,13 +27,15 @@ from pathlift_core.common.settings import Settings
 from pathlift_core.common.threads import limit_threads
 from pathlift_core.io.files import atomic_write, check_writable, write_json
 from pathlift_core.lift.lifter import Lifter
-from pathlift_core.navigator import FEATURES, MAP, NavigatorSettings
-from pathlift_core.sim.missions import ELSEWHERE, MISSIONS
+from pathlift_core.navigator import NavigatorSettings
+from pathlift_core.priors.choice import FEATURES, MAP
+from pathlift_core.sim.missions import ELSEWHERE, FREE, MISSIONS
 
 _SPEED_TRIALS = 5
 _MISSION_TRIALS = 30
 _HAZARD_TRIALS = 60
 _MISSIONS = (*MISSIONS, ELSEWHERE)
+_METHODS = (DEFAULT, "lift", "fixed-scale")
 _GROUPS = {"all": list(METHODS), "ablations": list(ABLATIONS)}
 
 
@@ -52,17 +55,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--methods",
         nargs="+",
         metavar="NAME",
-        default=["lift-guard", "lift", "fixed-scale"],
-        help=f"Any of {', '.join([*METHODS, *ABLATIONS, *_GROUPS])}."
-        " Each is compared with the first. NAME:key=value retunes it (default: %(default)s)",
+        help=f"Any of {', '.join([*NAMED, *_GROUPS])}."
+        " Each is compared with the first. NAME:key=value retunes it"
+        f" (default: {' '.join(_METHODS)}; for missions, the first)",
     )
     parser.add_argument(
         "--missions",
         nargs="*",
         metavar="NAME",
         type=str.lower,
-        choices=_MISSIONS,
-        help=f"Instead, teach and repeat: any of {', '.join(_MISSIONS)}, or else all."
+        choices=(*_MISSIONS, FREE),
+        help=f"Instead, teach and repeat: any of {', '.join(_MISSIONS)}, or else all; or {FREE}."
         f" {_MISSION_TRIALS} trials by default",
     )
     parser.add_argument(
@@ -80,7 +83,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FOLDER",
         help="Instead, localise each real traversal in this folder against another",
     )
-    add_settings(parser, NavigatorSettings, only=("descriptor",))
+    add_settings(parser, NavigatorSettings, only=("descriptor", "localiser"))
     add_settings(parser, hazards.HazardSettings, only=("barn_speed",))
     for group in (RunSettings, BenchSettings, variants.TrainingBudget, Workers):
         add_settings(parser, group)
@@ -104,8 +107,7 @@ def run(args: Namespace) -> int:
         return _drive_missions(args, settings, extent.trials if args.trials else _MISSION_TRIALS)
     if args.hazards is not None:
         return _drive_hazards(args, extent.trials if args.trials else _HAZARD_TRIALS)
-    names = (name for word in map(str.lower, args.methods) for name in _GROUPS.get(word, [word]))
-    run = BenchmarkRun(settings, tuple(dict.fromkeys(names)), args.out)
+    run = BenchmarkRun(settings, _methods(args.methods or _METHODS), args.out)
     workers = settings_from(args, Workers)
     run.prepare(settings_from(args, variants.TrainingBudget), workers)
     summary = report.summary_of(run, run.results(extent.trials, workers))
@@ -120,12 +122,20 @@ def run(args: Namespace) -> int:
     return 0
 
 
+def _methods(words: Sequence[str]) -> tuple[str, ...]:
+    names = (name for word in map(str.lower, words) for name in _GROUPS.get(word, [word]))
+    return tuple(dict.fromkeys(names))
+
+
 def _drive_missions(args: Namespace, bench: BenchSettings, trials: int) -> int:
     _refuse_other_flags(args, MissionSettings, "missions")
     shared = bench.model_dump(include=set(MissionSettings.model_fields) - {"prior"})
-    settings = MissionSettings(**shared, prior=args.prior or MAP, descriptor=args.descriptor or "")
-    run = MissionRun(settings, tuple(dict.fromkeys(args.missions or _MISSIONS)), args.out)
-    results = run.results(trials, settings_from(args, Workers))
+    settings = settings_from(args, MissionSettings, **shared, prior=MAP, descriptor="")
+    names = tuple(dict.fromkeys(args.missions or _MISSIONS))
+    run = MissionRun(settings, names, args.out, _methods(args.methods or [DEFAULT]))
+    workers = settings_from(args, Workers)
+    run.prepare(settings_from(args, variants.TrainingBudget), workers)
+    results = run.results(trials, workers)
     summary = {
         "version": missions.VERSION,
         "settings": settings.model_dump(),

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pathlift_core import Pilot, Robot
-from pathlift_core.cli.options import add_settings, settings_from
+from pathlift_core.cli.options import PRIOR_FLAGS, add_settings, settings_from
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings
 from pathlift_core.routes import RouteRecorder
 from pathlift_core.sim.animation import Animation
@@ -17,7 +17,7 @@ from pathlift_core.sim.simulation import Simulation
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, DemoSettings)
-    add_settings(parser, NavigatorSettings, only=("prior", "descriptor"))
+    add_settings(parser, NavigatorSettings, only=PRIOR_FLAGS)
     parser.add_argument(
         "--animation",
         type=Path,
@@ -41,7 +41,7 @@ def run(args: Namespace) -> int:
 
 def _teach(simulation: Simulation, navigator: Navigator, folder: Path) -> Sequence[Goal]:
     """Returns the goals. A prior that follows images alone cannot come home."""
-    if not navigator.uses_map:
+    if not navigator.settings.uses_map:
         images = simulation.teach()
         navigator.use(images)
         return images[-1:]

@@ -19,6 +19,7 @@ COMMANDS = {
     "map": "List, draw, check, edit or export a route map",
     "bench": "Compare the lift and the guard with baselines, in closed loop",
     "collect": "Turn a recorded bag into examples to train a lifter on",
+    "export": "Write a learned prior as an ONNX file, which runs without PyTorch",
     "train": "Generate data and train a lifter or a prior; run it again to resume",
 }
 _EXTRAS = dict.fromkeys(("embreex", "onnx", "pytorch_mppi", "trimesh"), "sim")

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pathlift_core.common.settings import Settings, explain
 
 Group = TypeVar("Group", bound=Settings)
+PRIOR_FLAGS = ("prior", "descriptor", "localiser", "encoder", "policy_timeout")
 
 
 def add_settings(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pathlift_core.cli.bag_options import OpenBag
-from pathlift_core.cli.options import add_settings, settings_from
+from pathlift_core.cli.options import PRIOR_FLAGS, add_settings, settings_from
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
 from pathlift_core.io.files import read_picture
@@ -20,7 +20,7 @@ def add_prior(parser: ArgumentParser) -> None:
     goals = parser.add_mutually_exclusive_group()
     goals.add_argument("--goal", type=Path, help="A goal image (default: the route's last)")
     goals.add_argument("--place", help="A goal by its name on the map")
-    add_settings(parser, NavigatorSettings, only=("prior", "descriptor"))
+    add_settings(parser, NavigatorSettings, only=PRIOR_FLAGS)
 
 
 def has_prior(args: Namespace) -> bool:

@@ -11,15 +11,19 @@ from pathlift_core.cli.options import add_settings, settings_from
 from pathlift_core.common.devices import resolve_device
 from pathlift_core.common.parallel import Workers
 from pathlift_core.common.settings import Settings
+from pathlift_core.lift.lifter import weights_path
 from pathlift_core.lift.weights_file import Weights
+from pathlift_core.priors.choice import RESNET_NOMAD
 from pathlift_core.train import demonstrations, distributed
 from pathlift_core.train.dataset import Dataset
-from pathlift_core.train.loop import PauseRequest
+from pathlift_core.train.loop import PauseRequest, TrainingLoop
 from pathlift_core.train.prior_trainer import FINE_TUNING, FROM_NOTHING, PriorRecipe, PriorTrainer
 from pathlift_core.train.recipe import PRACTISING, PRESETS, DataRecipe, Recipe, Schedule
 from pathlift_core.train.recorded import open_recordings
+from pathlift_core.train.resnet_nomad_trainer import SCHEDULE, ResNetNomadRecipe, ResNetNomadTrainer
 from pathlift_core.train.small_priors import SMALL_PRIORS
 from pathlift_core.train.trainer import Trainer
+from pathlift_core.train.view_dataset import open_views
 
 
 class TimeLimit(Settings):
@@ -37,13 +41,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="A lifter's recipe (default: %(default)s)",
     )
     add_settings(parser, Recipe, only=("start", "recorded_share"))
-    parser.add_argument(
-        "--recordings",
-        nargs="+",
-        metavar="FOLDER",
-        help=Recipe.model_fields["recordings"].description,
-    )
+    for name in ("recordings", "earlier"):
+        meaning = Recipe.model_fields[name].description
+        parser.add_argument(f"--{name}", nargs="+", metavar="FOLDER", help=meaning)
     add_settings(parser, PriorRecipe, only=("prior", "drives", "goal_encoder", "bfloat16"))
+    add_settings(parser, ResNetNomadRecipe, only=("buildings", "encoder"))
     add_settings(parser, Schedule, only=("seed", "steps", "batch_frames", "learning_rate"))
     add_settings(parser, DataRecipe, "data_", only=("seed", "frames", "shard_frames", "prior"))
     parser.add_argument("--out", type=Path, help="The run's folder (default: under out)")
@@ -62,7 +64,12 @@ def run(args: Namespace) -> int:
     workers = settings_from(args, Workers)
     pause = PauseRequest(piece.until, time.time() + 60 * piece.minutes)
     with distributed.joined(resolve_device(args.device)):
-        trainer = (_train_prior if args.prior else _train_lifter)(args, workers, pause)
+        if args.prior and (distributed.size() > 1 or args.recordings):
+            raise ValueError("torchrun and --recordings are for lifters, not for --prior")
+        if args.prior == RESNET_NOMAD:
+            trainer: TrainingLoop = _train_resnet_nomad(args, workers, pause)
+        else:
+            trainer = (_train_prior if args.prior else _train_lifter)(args, workers, pause)
         if distributed.is_leader():
             print(trainer.report())
     return 0
@@ -75,20 +82,21 @@ def _train_lifter(args: Namespace, workers: Workers, pause: PauseRequest) -> Tra
     if driver is None:
         raise ValueError(f"--preset {args.preset} needs --start, the weights that are to practise")
     data = settings_from(args, DataRecipe, "data_", **{**dict(preset.data), "driver": driver})
-    network = Weights.read(Path(args.start)).config if args.start else preset.network
+    network = Weights.read(weights_path(args.start)).config if args.start else preset.network
+    if preset.network.memory:
+        network = network.model_copy(update={"memory": True})
     recipe = settings_from(args, Recipe, **{**dict(preset), "data": data, "network": network})
     recorded = open_recordings(Path(name).expanduser() for name in recipe.recordings)
     trainer = Trainer(recipe, folder, args.device)
     dataset = Dataset(args.dataset or folder / "data", data, workers, pause.deadline)
     if dataset.is_whole:
+        dataset.aggregate(Path(name).expanduser() for name in recipe.earlier)
         dataset.mix_in(recorded, recipe.recorded_share)
         trainer.run(dataset, pause)
     return trainer
 
 
 def _train_prior(args: Namespace, workers: Workers, pause: PauseRequest) -> PriorTrainer:
-    if distributed.size() > 1 or args.recordings:
-        raise ValueError("torchrun and --recordings are for lifters, not for --prior")
     defaults = FROM_NOTHING if args.prior in SMALL_PRIORS else FINE_TUNING
     recipe = settings_from(args, PriorRecipe, "", **defaults)
     folder = args.out or Path("out", Path(args.prior).stem)
@@ -102,4 +110,14 @@ def _train_prior(args: Namespace, workers: Workers, pause: PauseRequest) -> Prio
     ):
         demonstrations.simulate(dataset, recipe.drives, recipe.seed, workers)
     trainer.run(dataset, pause)
+    return trainer
+
+
+def _train_resnet_nomad(args: Namespace, workers: Workers, pause: PauseRequest) -> TrainingLoop:
+    recipe = settings_from(args, ResNetNomadRecipe, "", **SCHEDULE)
+    folder = args.out or Path("out", RESNET_NOMAD)
+    dataset = args.dataset or folder / "data"
+    views = open_views(dataset, recipe.buildings, recipe.seed, recipe.encoder, workers)
+    trainer = ResNetNomadTrainer(recipe, folder, args.device)
+    trainer.run(views, pause)
     return trainer

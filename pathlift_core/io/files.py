@@ -138,15 +138,26 @@ def write_json(path: Path, content: Any) -> None:
         scratch.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
 
-def claim_folder(marker: Path, settings: dict[str, Any]) -> None:
-    """Record the settings that a folder's contents come from, and refuse to mix in others."""
+def claim_folder(
+    marker: Path, settings: dict[str, Any], defaults: dict[str, Any] | None = None
+) -> None:
+    """Record the settings that a folder's contents come from, and refuse to mix in others.
+
+    `defaults` stand for the settings that were added after the folder was made.
+    """
     if not marker.exists():
         write_json(marker, settings)
         return
-    found = json.loads(read_text(marker))
+    found = _completed(json.loads(read_text(marker)), defaults or {})
     changed = [name for name, value in settings.items() if found.get(name) != value]
     if changed:
         raise ValueError(
             f"{marker.parent} was made with a different {', '.join(changed)} (see {marker.name}):"
             " use the same settings to resume it, or choose another folder"
         )
+
+
+def _completed(found: Any, defaults: Any) -> Any:
+    if not (isinstance(found, dict) and isinstance(defaults, dict)):
+        return found
+    return defaults | {name: _completed(found[name], defaults.get(name)) for name in found}

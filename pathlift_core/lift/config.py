@@ -18,6 +18,10 @@ class NetworkConfig(Settings):
         description="Not in the paper: waypoints attend to the patches that lie near them",
     )
 
+    memory: bool = Field(
+        default=False, description="Not in the paper: remembered obstacles are further tokens"
+    )
+
     @model_validator(mode="after")
     def _heads_fit(self) -> "NetworkConfig":
         if self.width % self.heads or self.width < 4 * self.heads:

@@ -21,9 +21,12 @@ def save_network(network: LiftNetwork, path: Path, recipe: str = "") -> None:
     Weights(network.config, tensors, _graph(kind, network.config), recipe).write(path)
 
 
-def load_network(path: Path, kind: type[LiftNetwork] = LiftNetwork) -> LiftNetwork:
+def load_network(
+    path: Path, kind: type[LiftNetwork] = LiftNetwork, config: NetworkConfig | None = None
+) -> LiftNetwork:
+    """`config` replaces the file's, and must need the same tensors."""
     weights = Weights.read(path)
-    network = kind(weights.config)
+    network = kind(config or weights.config)
     with loading(path, RuntimeError):
         network.load_state_dict({name: torch.tensor(a) for name, a in weights.tensors.items()})
     return network.eval()
@@ -46,7 +49,7 @@ def _graph(kind: type[LiftNetwork], config: NetworkConfig) -> bytes:
         warnings.simplefilter("ignore")
         torch.onnx.export(
             network,
-            (torch.ones(kind.scene_shape), torch.ones(2, HORIZON, PRIOR_TOKEN_SIZE)),
+            (torch.ones(network.scene_shape), torch.ones(2, HORIZON, PRIOR_TOKEN_SIZE)),
             file,  # type: ignore[arg-type]
             input_names=["patches", "priors"],
             dynamic_axes={"priors": {0: "priors", 1: "horizon"}},

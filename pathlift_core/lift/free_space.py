@@ -16,13 +16,18 @@ _SECTORS = 90
 
 
 class FreeSpace:
-    def __init__(self, frame: DepthFrame, points: Array | None = None) -> None:
-        """`points` (N, 3) stand in for the frame's own."""
+    def __init__(
+        self, frame: DepthFrame, points: Array | None = None, remembered: Array | None = None
+    ) -> None:
+        """`points` (N, 3) stand in for the frame's own. `remembered` (M, 2) are more obstacles."""
         points = frame.points() if points is None else points
         points = points[points[:, 2] < OBSTACLE_HEIGHTS[1]]
         is_obstacle = points[:, 2] > OBSTACLE_HEIGHTS[0]
 
-        cells = _cells(points[is_obstacle, :2])
+        in_view = points[is_obstacle, :2]
+        # With no past, a memory holds just this frame.
+        self.remembered = in_view if remembered is None else remembered
+        cells = _cells(in_view if remembered is None else np.concatenate([in_view, remembered]))
         cells = cells[((cells >= 0) & (cells < SHAPE)).all(axis=1)]
         empty = np.ones(SHAPE, np.uint8)
         empty[cells[:, 0], cells[:, 1]] = 0

@@ -1,9 +1,8 @@
 """The paper's single pass."""
 
-from collections.abc import Callable
 from numbers import Integral
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,30 +12,50 @@ from pathlift_core.common.arrays import Array, as_floats
 from pathlift_core.common.threads import ThreadSettings
 from pathlift_core.depth.frame import DepthFrame, check_frame
 from pathlift_core.geometry.paths import HORIZON, canonicalise
+from pathlift_core.lift.config import NetworkConfig
+from pathlift_core.lift.memory_tokens import nearest_by_sector, with_memory
 from pathlift_core.lift.tokens import patch_tokens, prior_tokens
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "compact.safetensors"
+MEMORY = "memory"  # the name of the shipped weights that take remembered obstacles
 
 
 class LifterSettings(ThreadSettings):
-    weights: str = Field(default="", description="A weights file; empty for the shipped one")
+    weights: str = Field(
+        default="", description=f"A weights file, or {MEMORY}; empty for the default ones"
+    )
     device: Literal["cpu", "cuda"] = Field(
         default="cpu", description="cpu runs in ONNX Runtime, and cuda in PyTorch"
     )
 
 
+def weights_path(weights: str | Path | None) -> Path:
+    """A file of the user's comes before the shipped one of its name."""
+    path = Path(weights or SHIPPED_WEIGHTS).expanduser()
+    is_named = str(weights).lower() == MEMORY and not path.is_file()
+    return SHIPPED_WEIGHTS.with_stem(MEMORY) if is_named else path
+
+
+class Runtime(Protocol):
+    config: NetworkConfig
+
+    def __call__(self, patches: Array, priors: Array) -> Array:
+        """Scene tokens and (P, H, 12) prior tokens to (P, H, 2) paths."""
+
+
 class Lifter:
     """Turns a direction and a depth frame into a path in metres. Nothing checks that path."""
 
-    def __init__(self, runtime: Callable[[Array, Array], Array]) -> None:
+    def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self.has_memory = runtime.config.memory
 
     @classmethod
     def load(
         cls, weights: str | Path | None = None, device: str = "cpu", threads: int = 1
     ) -> "Lifter":
-        """Load the shipped weights, or a file that `pathlift train` wrote."""
-        path = Path(weights or SHIPPED_WEIGHTS).expanduser()
+        """Load the default weights, those called "memory", or a file from `pathlift train`."""
+        path = weights_path(weights)
         # Imported here, so that each node loads only the runtime that it uses.
         if device == "cpu":
             from pathlift_core.lift.onnx_runtime import OnnxRuntime
@@ -46,11 +65,19 @@ class Lifter:
 
         return cls(TorchRuntime(path, device))
 
-    def lift(self, prior: ArrayLike, frame: DepthFrame, horizon: int = HORIZON) -> Array:
+    def lift(
+        self,
+        prior: ArrayLike,
+        frame: DepthFrame,
+        horizon: int = HORIZON,
+        *,
+        obstacles: ArrayLike | None = None,
+    ) -> Array:
         """Lift (N, 2) body-frame waypoints of any unit to a path in metres, in the body frame.
 
         It returns the first `horizon` of 24 waypoints. A batch (P, N, 2) gives (P, horizon, 2) in
-        one pass.
+        one pass. `obstacles` are (M, 2) remembered body-frame points, which the paper's method
+        does without. Weights that were trained without memory pass over them.
         """
         priors = as_floats(prior, "prior", ("N", 2), ("P", "N", 2))
         check_frame(frame)
@@ -59,5 +86,10 @@ class Lifter:
         if not priors.size:
             raise ValueError("the prior is empty")
         canonical = np.stack([canonicalise(one) for one in priors.reshape(-1, *priors.shape[-2:])])
-        paths = self._runtime(patch_tokens(frame.upright()), prior_tokens(canonical)[:, :horizon])
+        places = np.empty((0, 2)) if obstacles is None else obstacles
+        places = as_floats(places, "obstacles", ("N", 2))
+        scene = patch_tokens(frame.upright())
+        if self.has_memory:
+            scene = with_memory(scene, nearest_by_sector(places))
+        paths = self._runtime(scene, prior_tokens(canonical)[:, :horizon])
         return paths if priors.ndim == 3 else paths[0]

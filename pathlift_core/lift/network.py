@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from pathlift_core.lift import tokens
 from pathlift_core.lift.config import NetworkConfig
+from pathlift_core.lift.memory_tokens import SECTORS
 
 
 class LiftNetwork(nn.Module):
@@ -14,6 +15,8 @@ class LiftNetwork(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.config = config
+        if config.memory:
+            self.scene_shape = (tokens.GRID**2 + SECTORS, tokens.PATCH_TOKEN_SIZE)
         width = config.width
         self.embed_patches = PatchEmbedding(config)
         self.embed_prior = nn.Linear(tokens.PRIOR_TOKEN_SIZE, width)
@@ -28,7 +31,8 @@ class LiftNetwork(nn.Module):
     def forward(self, patches: Tensor, priors: Tensor) -> Tensor:
         """(B, 256, 16) and (B, P, H, 12) to every block's paths, (blocks, B, P, H, 2), in metres.
 
-        The scene is encoded once for all P priors. The last block's paths are the answer.
+        The scene is encoded once for all P priors. The last block's paths are the answer. With
+        memory, there are 64 more scene tokens.
         """
         scene = self.scene_encoder(self.embed_patches(patches))
         intent = self.prior_encoder(self.embed_prior(priors))

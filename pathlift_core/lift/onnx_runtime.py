@@ -13,6 +13,7 @@ from pathlift_core.lift.weights_file import Weights, loading
 class OnnxRuntime:
     def __init__(self, path: Path, threads: int = 1) -> None:
         self._weights = Weights.read(path)
+        self.config = self._weights.config
         self._threads = threads
         with loading(path, Exception):  # ONNX Runtime's errors share no narrower base.
             self._any_shape = self._session()

@@ -18,6 +18,7 @@ class TorchRuntime:
     def __init__(self, weights: Path, device: str, eager: bool = False) -> None:
         self._device = resolve_device(device)
         self._network = load_network(weights).to(self._device)
+        self.config = self._network.config
         self._is_eager = eager or self._device.type != "cuda"
         self._graph_for = lru_cache(maxsize=16)(self._record)
 

@@ -3,16 +3,24 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pathlift_core.priors.interface import Policy, Subgoal
+from pathlift_core.priors.prior import ENCODER
+
 if TYPE_CHECKING:
-    from pathlift_core.priors.learned.policy import Policy
+    from pathlift_core.priors.learned.policy import NetworkPolicy
 
-__all__ = ["load_prior"]
+__all__ = ["Policy", "Subgoal", "load_prior"]
 
 
-def load_prior(path: str | Path, device: str = "auto") -> "Policy":
-    """Load a GNM, ViNT, NoMaD or FlowNav file. Nothing that the file names is imported or run."""
+def load_prior(
+    path: str | Path, device: str = "auto", *, encoder: str | Path = ENCODER, samples: int = 8
+) -> "NetworkPolicy":
+    """Load a GNM, ViNT, NoMaD or FlowNav file. Nothing that the file names is imported or run.
+
+    `encoder` is the hub name or the folder of ResNet-NoMaD's frozen encoder.
+    """
     # Imported here, so that the nodes which need no network start without PyTorch.
     from pathlift_core.priors.learned.loading import load_network
-    from pathlift_core.priors.learned.policy import Policy
+    from pathlift_core.priors.learned.policy import NetworkPolicy
 
-    return Policy(load_network(Path(path).expanduser()), device)
+    return NetworkPolicy(load_network(Path(path).expanduser(), encoder), device, samples)

@@ -11,6 +11,7 @@ from pathlift_core.geometry.upright import turned
 from pathlift_core.types import Observation, PriorOutput, Status
 
 PRIOR_PERIOD = 0.25  # s between a prior's answers
+ENCODER = "timm/resnet18.a1_in1k"  # the frozen one that ResNet-NoMaD was trained behind
 _SEARCH_TICKS = 32  # answers spent turning to look for the route, before giving up
 
 

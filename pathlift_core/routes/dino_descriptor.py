@@ -1,6 +1,5 @@
 """DINOv2's patch tokens as a place descriptor, from a model in Hugging Face's layout."""
 
-import re
 from pathlib import Path
 
 import cv2
@@ -10,12 +9,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.io.files import check_size
+from pathlift_core.io.hub import weights_file
 from pathlift_core.priors.learned.dino import Dino
 from pathlift_core.priors.learned.shapes import TensorShapes
 
-_WEIGHTS = "model.safetensors"
-_MAX_BYTES = 2_000_000_000
 _SIZE = (224, 126)  # px
 _PATCH = 14  # px
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)
@@ -38,8 +35,7 @@ class DinoDescriptor:
     columns = _SIZE[0] // _PATCH
 
     def __init__(self, name: str | Path) -> None:
-        path = _weights_file(name)
-        check_size(path, _MAX_BYTES)
+        path = weights_file(name, "descriptor")
         try:
             tensors = _renamed(load_file(path))
             self._network = Dino(TensorShapes({key: tuple(t.shape) for key, t in tensors.items()}))
@@ -56,22 +52,6 @@ class DinoDescriptor:
 
     def patches(self, grid: Array) -> Array:
         return grid
-
-
-def _weights_file(name: str | Path) -> Path:
-    folder = Path(name).expanduser()
-    if folder.is_dir():
-        if not (folder / _WEIGHTS).is_file():
-            raise ValueError(f"the descriptor's folder {folder} holds no {_WEIGHTS}")
-        return folder / _WEIGHTS
-    if isinstance(name, Path) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        raise ValueError(f"the descriptor {name} is neither a folder nor a name on the hub")
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(name, _WEIGHTS))
-    except Exception as error:  # The hub's client raises its HTTP library's errors too.
-        raise ValueError(f"cannot download the descriptor {name}: {error!s:.200}") from error
 
 
 def _renamed(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

@@ -45,6 +45,10 @@ class ImageMission:
             )
         return prior_output
 
+    def keyframe_after(self, progress: float) -> int:
+        """The second that has not been passed, at this share of the way."""
+        return self._way[min(round(progress * len(self._way)) + 1, len(self._way) - 1)]
+
     def _view(self, index: int) -> View:
         snapshot = self._route.snapshot(self._way[index])
         assert snapshot is not None

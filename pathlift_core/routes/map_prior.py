@@ -21,6 +21,7 @@ from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.types import Observation, PriorOutput, Status
 
 _LONGEST_PERIOD = 1.0  # s that a gap in the observations counts as, in any wait
+_AHEAD = 3.0  # m along edges
 _VAGUE = (0.05, 0.5)  # m of deviation
 
 
@@ -90,6 +91,21 @@ class MapPrior:
             way = self._mission.way_from(belief.place.keyframe)
             return replace(view, planned=[number for number in way if number in view.keyframes])
         return view
+
+    def way_ahead(self) -> list[tuple[int, Pose]]:
+        """While it follows a metric map: the next keyframes, with their poses in the body frame."""
+        belief = self._belief()
+        assert belief is not None
+        assert isinstance(self._mission, MapMission)
+        place = belief.place
+        poses = self.route.graph.around(place.keyframe, _AHEAD)
+        way = self._mission.way_from(place.keyframe) or [place.keyframe]
+        return [(n, poses[n].mean.relative_to(place.pose.mean)) for n in way if n in poses]
+
+    def next_keyframe(self, progress: float) -> int:
+        """The same for a route of images only: the one to head for."""
+        assert isinstance(self._mission, ImageMission)
+        return self._mission.keyframe_after(progress)
 
     def whereabouts(self) -> str:
         """For the log."""

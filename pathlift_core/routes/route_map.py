@@ -39,6 +39,7 @@ class RouteMap:
         self.places = contents.places
         self.damage = contents.damage
         self._name = "the topomap"  # for errors
+        self._is_of_images = False
         self._descriptors = load_descriptors(descriptor)
         self._index_images()
         # What is derived from the keyframes is made when first needed.
@@ -87,7 +88,9 @@ class RouteMap:
                 contents.graph.add(Edge(number - 1, number, one_way=True))
         if not contents.keyframes:
             raise ValueError("a route needs at least one image")
-        return cls(contents, descriptor)
+        route = cls(contents, descriptor)
+        route._is_of_images = True
+        return route
 
     def __len__(self) -> int:
         return len(self.keyframes)
@@ -95,7 +98,8 @@ class RouteMap:
     @property
     def has_poses(self) -> bool:
         """Whether it was taught with odometry."""
-        return not self.graph.edges or any(edge.pose for edge in self.graph.edges)
+        edges = self.graph.edges
+        return any(edge.pose for edge in edges) if edges else not self._is_of_images
 
     @property
     def has_depth(self) -> bool:

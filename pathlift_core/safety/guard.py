@@ -43,6 +43,7 @@ class Guard:
         self._yielder = Yielder(robot, settings)
         self._reverser = Reverser(robot, settings)
         self.state = GuardState.FOLLOWING
+        self.has_searched = False  # for a detour, in the last plan
         self._last: Array | None = None  # the way last chosen, with its unseen part
         self._target = np.zeros(2)  # of the detour, while DETOURING
 
@@ -58,6 +59,7 @@ class Guard:
         It is None for a prior that points out of view. `direction` is the prior's, in the body
         frame. `nearness` rises from 0 to 1 toward the goal.
         """
+        self.has_searched = False
         checker = MotionChecker(self._robot, self._settings, local_map)
         bearing = bearing_of(direction)
         wants_back = abs(bearing) > Moving.BEHIND and not checker.can_turn(bearing)
@@ -140,6 +142,7 @@ class Guard:
         return detour if is_useful and _offset(lifted, detour.polyline) > Detour.AGREEMENT else None
 
     def _detour(self, target: Array, checker: MotionChecker) -> SweptPath:
+        self.has_searched = True
         shunned = self._view_planner.invisible(checker.local_map)
         return checker.search(lambda planner: planner.toward(target, self._last, shunned))
 

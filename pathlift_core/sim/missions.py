@@ -24,6 +24,7 @@ from pathlift_core.types import Observation
 
 MISSIONS = ("repeat", "evening", "offset", "return", "branch", "blackout")
 ELSEWHERE = "elsewhere"  # The robot is put down in another building.
+FREE = "free"  # as repeat, with no box on the route
 HOME = "home"
 END = "end"
 OTHER_END = "other end"
@@ -124,7 +125,7 @@ class Course:
 
     def mission(self, name: str, other_world: World | None = None) -> MissionTrial:
         """`other_world` is where the robot is put down for ELSEWHERE."""
-        rng = np.random.default_rng([self._seed, (*MISSIONS, ELSEWHERE).index(name)])
+        rng = np.random.default_rng([self._seed, (*MISSIONS, ELSEWHERE, FREE).index(name)])
         seed = int(rng.integers(2**62))
         outward = self._outward
         line = self.first.line
@@ -146,6 +147,8 @@ class Course:
             simulation = MissionSimulation(across, _near(self.first.poses[-1], rng), seed)
             lines = np.concatenate([line, self.second.line])
             return MissionTrial(simulation, OTHER_END, END, self.second.poses[-1].yaw, lines)
+        if name == FREE:
+            outward = Scenario.clear(self._world, line, RIG.robot)
         start = _near(self.first.poses[0], rng)
         light = EVENING if name == "evening" else DAY
         simulation = MissionSimulation(outward, start, seed, light, name == "blackout")

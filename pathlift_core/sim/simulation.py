@@ -19,7 +19,7 @@ from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.base import Base, benchmark_errors
 from pathlift_core.sim.people import People
 from pathlift_core.sim.scenario import Scenario, pose_along
-from pathlift_core.sim.sensors import DepthFaults, DepthSensor, render_rgb
+from pathlift_core.sim.sensors import DepthFaults, DepthSensor, render_depth, render_rgb
 from pathlift_core.sim.world import World
 from pathlift_core.types import Observation
 
@@ -138,6 +138,12 @@ class Simulation:
             if self.people.everyone:
                 self.people.note_seen(self._frame, pose)
         return self._frame
+
+    def perfect_depth(self) -> DepthFrame:
+        """The same with no fault. Whatever reads it is privileged."""
+        rig = self.rig
+        depth = render_depth(self.world(), self.base.true_pose, rig.depth_camera, rig.mount)
+        return DepthFrame(depth, rig.depth_camera, rig.mount, self.time)
 
     def observe(self) -> Observation:
         """All that the robot's sensors report at this tick."""

@@ -9,15 +9,17 @@ from torch import Tensor
 
 from pathlift_core.geometry.poses import rotate
 from pathlift_core.lift import tokens
+from pathlift_core.lift.memory_tokens import with_memory
 from pathlift_core.train import distributed
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.recipe import HORIZONS, PRIORS_PER_FRAME, Recipe
 
 _TURN_DEVIATION = 0.1  # rad, for the equivariance loss
+_SINGLE_FRAME_SHARE = 0.5  # of the frames, so that one network serves with memory and without
 
 
 class Batch(NamedTuple):
-    patches: Tensor  # (B, 256, 16)
+    patches: Tensor  # (B, 256, 16), and 64 more with memory
     priors: Tensor  # (B, P + 1, H, 12); the last is the first, turned by `turns`
     targets: Tensor  # (B, P, H, 2) m
     clearance: Tensor  # (B, X, Y) m, over the grid of FreeSpace
@@ -35,6 +37,12 @@ def make_batch(dataset: Dataset, recipe: Recipe, rng: Generator, device: torch.d
 
     mirrored = rng.random(recipe.batch_frames)[own] < 0.5
     patches = dataset.scenes(examples, mirrored)
+    if recipe.network.memory:
+        is_shown = rng.random(recipe.batch_frames)[own] >= _SINGLE_FRAME_SHARE
+        nearest = examples["memory"].astype(np.float32)
+        nearest[mirrored] *= (1, -1)
+        nearest[~is_shown] = 0
+        patches = with_memory(patches, nearest)
     priors[mirrored] *= (1, -1)
     targets[mirrored] *= (1, -1)
     clearance[mirrored] = clearance[mirrored, :, ::-1]

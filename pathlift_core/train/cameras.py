@@ -22,29 +22,44 @@ _LIDAR_SHARE = 0.1
 _MOUNT_ERROR = math.radians(0.6)
 
 
-def observe(world: World, pose: Pose, size: int, rng: Generator) -> tuple[DepthFrame, DepthFrame]:
-    """What a random sensor could see from here, and what it reports."""
-    camera: Camera
-    if rng.random() < _PAPER_CAMERA_SHARE:
-        camera = PinholeCamera.from_fov(size, size, math.pi / 2)
-        mount = Mount(z=rng.uniform(0.25, 1.0), pitch=rng.normal(0, 0.02))
-    else:
-        camera = _random_camera(size, rng)
-        mount = _random_mount(rng)
-    faults = _random_faults(rng)
-    perfect = render_depth(world, pose, camera, mount)
-    if rng.random() < _LIDAR_SHARE:
-        beams, degrees = ((16, 30), (32, 45), (32, 60))[rng.integers(3)]
-        lidar = Lidar(beams=beams, columns=500, vertical_fov=math.radians(degrees))
-        reported = from_points(lidar.scan(world, pose, mount, rng), np.eye(4), camera)
-    else:
-        reported = faults.apply(perfect, rng)
-        perfect = np.where(perfect <= faults.max_range, perfect, np.inf)
-    pitch_error, roll_error = rng.normal(0, _MOUNT_ERROR, 2)
-    believed = mount.model_copy(
-        update={"pitch": mount.pitch + pitch_error, "roll": mount.roll + roll_error}
-    )
-    return DepthFrame(perfect, camera, mount), DepthFrame(reported, camera, believed)
+class RandomSensor:
+    """A camera, its mount and its faults, which are drawn once."""
+
+    def __init__(self, size: int, rng: Generator) -> None:
+        self._rng = rng
+        self._camera: Camera
+        if rng.random() < _PAPER_CAMERA_SHARE:
+            self._camera = PinholeCamera.from_fov(size, size, math.pi / 2)
+            mount = Mount(z=rng.uniform(0.25, 1.0), pitch=rng.normal(0, 0.02))
+        else:
+            self._camera = _random_camera(size, rng)
+            mount = _random_mount(rng)
+        self._mount = mount
+        self._faults = _random_faults(rng)
+        self._lidar: Lidar | None = None
+        if rng.random() < _LIDAR_SHARE:
+            beams, degrees = ((16, 30), (32, 45), (32, 60))[rng.integers(3)]
+            self._lidar = Lidar(beams=beams, columns=500, vertical_fov=math.radians(degrees))
+        pitch_error, roll_error = rng.normal(0, _MOUNT_ERROR, 2)
+        self._believed_mount = mount.model_copy(
+            update={"pitch": mount.pitch + pitch_error, "roll": mount.roll + roll_error}
+        )
+
+    def observe(
+        self, world: World, pose: Pose, stamp: float = 0.0
+    ) -> tuple[DepthFrame, DepthFrame]:
+        """What it could see from here, and what it reports."""
+        camera = self._camera
+        mount = self._mount
+        perfect = render_depth(world, pose, camera, mount)
+        if self._lidar:
+            returns = self._lidar.scan(world, pose, mount, self._rng)
+            reported = from_points(returns, np.eye(4), camera)
+        else:
+            reported = self._faults.apply(perfect, self._rng)
+            perfect = np.where(perfect <= self._faults.max_range, perfect, np.inf)
+        reported_frame = DepthFrame(reported, camera, self._believed_mount, stamp)
+        return DepthFrame(perfect, camera, mount), reported_frame
 
 
 def _random_camera(size: int, rng: Generator) -> Camera:

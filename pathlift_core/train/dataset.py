@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -38,7 +38,8 @@ class Dataset:
 
         None is begun after `deadline`, a Unix time: see `is_whole`.
         """
-        claim_folder(folder / "dataset.json", {"version": VERSION, **recipe.model_dump()})
+        settings = {"version": VERSION, **recipe.model_dump()}
+        claim_folder(folder / "dataset.json", settings, DataRecipe().model_dump())
         indices = range(math.ceil(recipe.frames / recipe.shard_frames))
         own = indices[distributed.own_share()]
         missing = [index for index in own if not shard_path(folder, index).exists()]
@@ -48,9 +49,19 @@ class Dataset:
         bar = tqdm(written, "Generating", len(own), initial=present, unit="shard", disable=is_quiet)
         self.is_whole = distributed.all_agree(sum(bar) == len(missing))
         paths = [shard_path(folder, index) for index in indices if self.is_whole]
+        self._paths = paths
         self._simulated = Shards(paths, self.layout)
         self._recorded = Shards([], self.layout)
         self._recorded_share = 0.0
+
+    def aggregate(self, folders: Iterable[Path]) -> None:
+        """Add the shards of earlier runs."""
+        for folder in folders:
+            shards = sorted(folder.glob("[0-9]*.npy"))
+            if not shards:
+                raise ValueError(f"{folder} holds no dataset: name an earlier run's data folder")
+            self._paths += shards
+        self._simulated = Shards(self._paths, self.layout)
 
     def mix_in(self, recorded: Shards, share: float) -> None:
         self._recorded = recorded

@@ -14,20 +14,20 @@ from pathlift_core.geometry.paths import (
     canonicalise,
     points_at,
     progress_along,
-    progress_fractions,
 )
 from pathlift_core.geometry.poses import Pose, rotate, unit_vector
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift import free_space, tokens
 from pathlift_core.lift.candidates import Admissibility, select_target
-from pathlift_core.navigator import prior_file
+from pathlift_core.lift.memory_tokens import SECTORS, nearest_by_sector
 from pathlift_core.priors import load_prior
+from pathlift_core.priors.choice import prior_file
 from pathlift_core.priors.prior import bend_toward
 from pathlift_core.sim.floor_plan import CELL
-from pathlift_core.sim.grid_planner import GridPlanner
 from pathlift_core.sim.oracle_prior import HEADING_NOISE, LOOKAHEAD
-from pathlift_core.sim.scenario import DETOUR_REACH, Scenario, make_scenario, pose_along
-from pathlift_core.train.cameras import observe
+from pathlift_core.sim.scenario import Scenario, make_scenario, pose_along
+from pathlift_core.train.cameras import RandomSensor
+from pathlift_core.train.expert import EXPERT_REACH, Expert
 from pathlift_core.train.learned_priors import LearnedPriors
 from pathlift_core.train.recipe import PRIORS_PER_FRAME, DataRecipe
 
@@ -37,9 +37,9 @@ EXAMPLE = np.dtype(
         ("priors", np.float32, (PRIORS_PER_FRAME, HORIZON, 2)),
         ("targets", np.float32, (PRIORS_PER_FRAME, HORIZON, 2)),
         ("clearance", np.uint8, tuple(side // 2 for side in free_space.SHAPE)),  # cm
+        ("memory", np.float16, (SECTORS, 2)),
     ]
 )
-EXPERT_REACH = 1.8  # m of the expert's path that a prior stands for
 ROBOT = Robot(height=free_space.OBSTACLE_HEIGHTS[1])
 _FRAMES_PER_SCENARIO = 100
 _STRAY_SHARE = 0.35
@@ -59,6 +59,7 @@ def example_of(
         np.array([prior for prior, _ in pairs]),
         np.array([select_target(*pair, space, limits) for pair in pairs]),
         np.rint(100 * blocks.mean(axis=(1, 3))),
+        nearest_by_sector(space.remembered),
     )
 
 
@@ -89,15 +90,14 @@ class SceneSampler:
         self._rng = rng
         route = scenario.route
         plan = scenario.plan
-        self._expert = GridPlanner(plan, ROBOT.radius + 0.03, route, DETOUR_REACH + 0.3).to(
-            route[-1]
-        )
-        detour = self._expert.start_at(route[0])
-        self._detour = route if detour is None else detour
+        self._expert = Expert(scenario, recipe.caution)
+        detour = self._expert.ways.start_at(route[0])
+        self.detour = route if detour is None else detour
         self._stray_places = plan.corner + np.argwhere(plan.clearance > 0.33) * CELL
 
     def view(self, pose: Pose, pairs: _Pairs) -> View:
-        perfect, reported = observe(self.scenario.world, pose, self._recipe.image_size, self._rng)
+        sensor = RandomSensor(self._recipe.image_size, self._rng)
+        perfect, reported = sensor.observe(self.scenario.world, pose)
         return reported, free_space.FreeSpace(perfect), pairs
 
     def draw(self) -> _Situation:
@@ -110,7 +110,7 @@ class SceneSampler:
     def _on_route(self) -> _Situation | None:
         rng = self._rng
         route = self.scenario.route
-        followed = self._detour if rng.random() < 0.65 else route
+        followed = self.detour if rng.random() < 0.65 else route
         distance = rng.uniform(0, arc_lengths(followed)[-1])
         if rng.random() < 0.5:
             obstacle = rng.choice(self.scenario.obstacles)
@@ -125,10 +125,9 @@ class SceneSampler:
         """The expert knows the way round; the prior only knows the route."""
         rng = self._rng
         route = self.scenario.route
-        way = self._expert.start_at(pose.position)
-        if way is None or len(way) < 6 or self.scenario.plan.touches(pose):
+        expert = self._expert.path_from(pose)
+        if expert is None or self.scenario.plan.touches(pose):
             return None
-        expert = pose.to_body(points_at(way, EXPERT_REACH * progress_fractions()))
         progress = progress_along(route, pose.position)
         if self._learned and rng.random() < self._recipe.prior_share:
             return [(prior, expert) for prior in self._learned.at(pose, progress)]

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import canonicalise
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.priors.learned.policy import Policy
+from pathlift_core.priors.learned.policy import NetworkPolicy
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.scenario import Scenario, pose_along
 from pathlift_core.sim.sensors import render_rgb
@@ -19,7 +19,7 @@ from pathlift_core.train.recipe import PRIORS_PER_FRAME
 class LearnedPriors:
     """In one scenario, through one colour camera."""
 
-    def __init__(self, policy: Policy, scenario: Scenario, rng: Generator) -> None:
+    def __init__(self, policy: NetworkPolicy, scenario: Scenario, rng: Generator) -> None:
         self._policy = policy
         self._scenario = scenario
         self._rng = rng

@@ -42,7 +42,9 @@ class TrainingLoop:
     def __init__(self, network: nn.Module, recipe: Schedule, folder: Path, device: str) -> None:
         self._recipe = recipe
         self.device = resolve_device(device)
-        claim_folder(folder / "run.json", {"version": VERSION, **recipe.model_dump(mode="json")})
+        settings = {"version": VERSION, **recipe.model_dump(mode="json")}
+        defaults = recipe.model_construct().model_dump(mode="json")
+        claim_folder(folder / "run.json", settings, defaults)
         self._checkpoint_path = folder / "checkpoint.safetensors"
         self._network = network.to(self.device).train()
         self._optimiser = torch.optim.AdamW(

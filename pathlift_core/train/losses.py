@@ -9,17 +9,22 @@ from pathlift_core.train.batch import Batch
 from pathlift_core.train.recipe import LossWeights
 
 
-def loss_terms(outputs: Tensor, batch: Batch, margin: float) -> dict[str, Tensor]:
+def loss_terms(outputs: Tensor, batch: Batch, weights: LossWeights) -> dict[str, Tensor]:
     """Each unweighted loss, from every block's paths (blocks, B, P + 1, H, 2)."""
     paths = outputs[-1, :, :-1]
     turned_path = outputs[-1, :, -1]
-    errors = _squared(outputs[:, :, :-1] - batch.targets).flatten(1).mean(dim=1)
+    squares = _squared(outputs[:, :, :-1] - batch.targets).mean(dim=-1)
+    errors = _softened(squares, weights.softness).flatten(1).mean(dim=1)
     steps = _steps(paths)
     prior_steps = _steps(batch.priors[:, :-1, :, tokens.POSITION])
-    clearance = clearance_at(batch.clearance, torch.cat([paths, paths - steps / 2], dim=-2))
+    clearance = _clearance_along(paths, batch)
+    # In a tight gap, a hinge that asked for more than there is would make the path stop before it.
+    margins = (_clearance_along(batch.targets, batch) + weights.slack).clamp(max=weights.margin)
+    shortfall = functional.relu(batch.targets.norm(dim=-1) - paths.norm(dim=-1))
     return {
         "lift": errors[-1],
-        "clearance": functional.relu(margin - clearance).square().mean(),
+        "clearance": functional.relu(margins - clearance).square().mean(),
+        "shortfall": shortfall.square().mean(),
         "equivariance": _squared(turned_path - _rotate(paths[:, 0], batch.turns)).mean(),
         "tangent": 1 - functional.cosine_similarity(steps, prior_steps, dim=-1, eps=1e-2).mean(),
         "smoothness": _squared(steps.diff(dim=-2)).mean(),
@@ -39,6 +44,18 @@ def clearance_at(fields: Tensor, points: Tensor) -> Tensor:
     return functional.grid_sample(
         fields[:, None], normalised.flip(-1), padding_mode="border", align_corners=False
     )[:, 0]
+
+
+def _clearance_along(paths: Tensor, batch: Batch) -> Tensor:
+    """At the waypoints and between them."""
+    return clearance_at(batch.clearance, torch.cat([paths, paths - _steps(paths) / 2], dim=-2))
+
+
+def _softened(squares: Tensor, softness: float) -> Tensor:
+    """Pseudo-Huber. Between targets left and right of a box, a square would steer at the box."""
+    if not softness:
+        return squares
+    return 2 * softness * ((squares + softness**2).sqrt() - softness)
 
 
 def _squared(offsets: Tensor) -> Tensor:

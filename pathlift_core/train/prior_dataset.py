@@ -11,8 +11,8 @@ from tqdm import tqdm
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import rotate
 from pathlift_core.io.files import atomic_write, read_picture
+from pathlift_core.priors.images import shrunk
 from pathlift_core.priors.learned.network import PolicyNetwork
-from pathlift_core.priors.learned.policy import shrunk
 from pathlift_core.train.trajectory_folder import POSES, TAUGHT, find_trajectories, read_poses
 
 FARTHEST = 20  # frames to a goal; an unrelated one is labelled as this

@@ -7,6 +7,7 @@ from numpy.random import Generator
 from pydantic import Field
 from torch import Tensor, nn
 
+from pathlift_core.priors.choice import RESNET_NOMAD
 from pathlift_core.priors.learned.generative import Generative
 from pathlift_core.priors.learned.loading import (
     build_network,
@@ -23,7 +24,9 @@ from pathlift_core.train.small_priors import SMALL_IMAGE, SMALL_PRIORS
 
 
 class PriorRecipe(Schedule):
-    prior: str = Field(description=f"Fine-tune this file, or train {' or '.join(SMALL_PRIORS)}")
+    prior: str = Field(
+        description=f"Fine-tune this file, or train {', '.join(SMALL_PRIORS)} or {RESNET_NOMAD}"
+    )
     drives: int = Field(default=600, ge=1, le=10**6, description="Drives to simulate for a prior")
     goal_encoder: str = Field(default="", description="Start that part from this prior file's")
     bfloat16: bool = Field(

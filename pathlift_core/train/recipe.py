@@ -5,7 +5,7 @@ from pydantic import Field
 from pathlift_core.common.settings import Settings
 from pathlift_core.lift.candidates import Admissibility
 from pathlift_core.lift.config import NetworkConfig
-from pathlift_core.navigator import SMALL_VINT
+from pathlift_core.priors.choice import SMALL_VINT
 
 HORIZONS = (5, 8, 12, 16, 24)
 PRIORS_PER_FRAME = 3
@@ -18,11 +18,14 @@ class DataRecipe(Settings):
     shard_frames: int = Field(default=2000, ge=1, le=100_000, description="Frames in each file")
     driver: str = Field(default="", description="Weights whose own drives give most of the frames")
     drawn_frames: int = Field(
-        default=25, ge=1, le=1000, description="With a driver: others, for each obstacle"
+        default=25, ge=1, le=1000, description="With a driver: others, for each route"
     )
     prior: str = Field(default="", description="A learned prior whose answers are mixed in")
     prior_share: float = Field(
         default=0.25, ge=0, le=1, description="Of the frames on a route, those that it answers"
+    )
+    caution: float = Field(
+        default=4.0, ge=0, le=10, description="The expert's extra cost for a metre of cramped floor"
     )
     admissibility: Admissibility = Admissibility()
 
@@ -36,6 +39,13 @@ class LossWeights(Settings):
     smoothness: float = Field(default=2.0, ge=0, description="Second differences of the path")
     deep_supervision: float = Field(default=0.3, ge=0, description="Error of the earlier blocks")
     margin: float = Field(default=0.6, gt=0, le=1, description="Where the hinge begins, m")
+    slack: float = Field(
+        default=1.0, ge=0, le=1, description="The hinge asks for at most this much more than c*, m"
+    )
+    shortfall: float = Field(default=0.0, ge=0, description="The path stops sooner than c*")
+    softness: float = Field(
+        default=0.0, ge=0, description="An error beyond this counts linearly, m; 0 for never"
+    )
 
 
 class Schedule(Settings):
@@ -56,6 +66,9 @@ class Recipe(Schedule):
     )
     recordings: tuple[str, ...] = Field(
         default=(), description="Folders from `pathlift collect`, to mix with the simulated data"
+    )
+    earlier: tuple[str, ...] = Field(
+        default=(), description="Datasets of earlier runs, to draw from as from this one's"
     )
     recorded_share: float = Field(default=0.5, gt=0, le=1, description="Their share of each batch")
     network: NetworkConfig = NetworkConfig()
@@ -97,4 +110,14 @@ PRESETS["mixed"] = PRESETS["practice"].model_copy(
         ),
     }
 )
-PRACTISING = ("practice", "mixed")
+# Our extension: remembered obstacles are further tokens in half of the frames.
+PRESETS["memory"] = PRESETS["practice"].model_copy(
+    update={
+        "steps": 4500,
+        "learning_rate": 7e-4,
+        "network": PRESETS["compact"].network.model_copy(update={"memory": True}),
+        "losses": LossWeights(softness=0.1, slack=0.25, shortfall=1.5),
+        "data": DataRecipe(seed=11, frames=10_000, image_size=112, shard_frames=1000, caution=3),
+    }
+)
+PRACTISING = ("practice", "mixed", "memory")

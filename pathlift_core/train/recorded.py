@@ -37,7 +37,8 @@ from pathlift_core.replay.sources import Source
 from pathlift_core.safety.depth_observation import DepthObservation
 from pathlift_core.safety.ground_estimator import GroundEstimator
 from pathlift_core.safety.settings import GuardSettings
-from pathlift_core.train.examples import EXAMPLE, EXPERT_REACH, example_of, noisy_priors
+from pathlift_core.train.examples import EXAMPLE, example_of, noisy_priors
+from pathlift_core.train.expert import EXPERT_REACH
 from pathlift_core.train.recipe import PRIORS_PER_FRAME
 from pathlift_core.train.shards import Shards, shard_path, write_shard
 

@@ -23,8 +23,11 @@ def write_shard(path: Path, examples: Iterable[tuple[Array, ...]], layout: np.dt
 
 
 class Shards:
+    """Files without the field `memory` are read as if nothing was remembered."""
+
     def __init__(self, paths: Sequence[Path], layout: np.dtype[Any]) -> None:
         self._paths = paths
+        self._layout = layout
         self._mapped = lru_cache(_MOST_OPEN)(partial(_map, layout=layout))
         self._starts = np.cumsum([0, *(len(self._mapped(path)) for path in paths)])
 
@@ -33,13 +36,20 @@ class Shards:
 
     def __getitem__(self, index: int) -> Any:
         shard = int(self._starts.searchsorted(index, "right")) - 1
-        return self._mapped(self._paths[shard])[index - self._starts[shard]]
+        stored = self._mapped(self._paths[shard])[index - self._starts[shard]]
+        if stored.dtype == self._layout:
+            return stored
+        example = np.zeros((), self._layout)
+        for name in stored.dtype.names:
+            example[name] = stored[name]
+        return example[()]
 
 
 def _map(path: Path, layout: np.dtype[Any]) -> Array:
     try:
         shard = np.lib.format.open_memmap(path, "r")
-        if shard.dtype != layout or shard.ndim != 1:
+        without_memory = np.dtype([field for field in layout.descr if field[0] != "memory"])
+        if shard.dtype not in (layout, without_memory) or shard.ndim != 1:
             raise ValueError("it holds something else")
     except ValueError as error:
         raise ValueError(f"cannot read {path} as training examples: {error}") from error

@@ -7,6 +7,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from pathlift_core.lift.export import load_network, save_network
+from pathlift_core.lift.lifter import weights_path
 from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.train import distributed
 from pathlift_core.train.batch import make_batch
@@ -32,7 +33,10 @@ class Trainer(TrainingLoop):
                 f"{distributed.size()} processes cannot share {recipe.batch_frames} frames"
             )
         torch.manual_seed(recipe.seed)
-        network = load_network(Path(recipe.start), kind) if recipe.start else kind(recipe.network)
+        if recipe.start:
+            network = load_network(weights_path(recipe.start), kind, recipe.network)
+        else:
+            network = kind(recipe.network)
         super().__init__(network, recipe, folder, device)
         self.weights_path = folder / "lifter.safetensors"
 
@@ -42,8 +46,8 @@ class Trainer(TrainingLoop):
 
         def losses(rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
             batch = make_batch(dataset, recipe, rng, self.device)
-            terms = loss_terms(network(batch.patches, batch.priors), batch, recipe.losses.margin)
-            return total_loss(terms, recipe.losses), {"metres to c*": terms["lift"]}
+            terms = loss_terms(network(batch.patches, batch.priors), batch, recipe.losses)
+            return total_loss(terms, recipe.losses), {"to c*": terms["lift"]}
 
         self._train(losses, pause)
 

@@ -61,8 +61,7 @@ class FixedFrames:
     def __init__(self, node: Node, names: FrameSettings, has_camera: bool) -> None:
         self.names = names
         self._node = node
-        if has_camera:
-            self._mount = declare(node, Mount, "mount.")
+        self._mount = declare(node, Mount, "mount.") if has_camera else None
         self._history = PoseHistory()
         self._attitude: tuple[float, float] | None = None
         self._tree: TransformTree | None = None
@@ -71,6 +70,8 @@ class FixedFrames:
         )
 
     def mount(self, optical_frame: str) -> Mount:
+        if self._mount is None:
+            raise ValueError("with frames: fixed, start the node with a route map to follow one")
         return self._mount
 
     def scanner(self, prefix: str) -> Callable[[str], Array]:

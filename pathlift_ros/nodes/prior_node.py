@@ -12,7 +12,7 @@ from std_msgs.msg import Header
 
 import pathlift_ros.msg as msg
 from pathlift_core.common.settings import explain
-from pathlift_core.common.threads import ThreadSettings, limit_threads
+from pathlift_core.common.threads import limit_threads
 from pathlift_core.control.itinerary import Itinerary, TimeoutSettings
 from pathlift_core.navigator import Navigator, NavigatorSettings, refusal
 from pathlift_core.types import Observation, PriorOutput, Status, code_of
@@ -37,7 +37,7 @@ _TICK = 0.2  # s
 _MAP_CHECK_PERIOD = 1.0  # s
 
 
-class PriorSettings(NavigatorSettings, TimeoutSettings, ThreadSettings):
+class PriorSettings(NavigatorSettings, TimeoutSettings):
     map: str = Field(default="", description="A route map's folder; read again when it changes")
     topomap: str = Field(default="", description="Or a folder of 0.png, 1.png, ...")
 

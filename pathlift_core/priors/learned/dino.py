@@ -24,10 +24,10 @@ class Dino(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         """Images to (B, width, patches)."""
         patches = self.patch_embed["proj"](images)
-        side = math.isqrt(self.pos_embed.shape[1] - 1)
+        side = math.isqrt(int(self.pos_embed.shape[1]) - 1)
         grid = self.pos_embed[:, 1:].unflatten(1, (side, side)).permute(0, 3, 1, 2)
         # A target size would sample other places.
-        scale = [(count + 0.1) / side for count in patches.shape[-2:]]
+        scale = [(int(count) + 0.1) / side for count in patches.shape[-2:]]
         patches = patches + functional.interpolate(grid, scale_factor=scale, mode="bicubic")
         first = (self.cls_token + self.pos_embed[:, :1]).expand(len(images), -1, -1)
         hidden = self.blocks(torch.cat([first, patches.flatten(2).transpose(1, 2)], dim=1))

@@ -1,6 +1,8 @@
 """NoMaD (Sridhar et al., 2024) and FlowNav (Gode et al., 2025), which sample paths."""
 
 import math
+from collections.abc import Callable
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +25,32 @@ _STEP_SPAN = (3.75, 4.0)
 _DDPM_STEPS = 10
 _EULER_STEPS = 9
 
+Guide = Callable[[Tensor, int], Tensor]  # It may change the actions, with that many steps left.
+
+
+def waypoints_of(actions: Tensor) -> Tensor:
+    """(B, N, 2) actions to waypoints, in the training data's mean step."""
+    steps = actions.new_tensor(_STEP_MIDDLE) + actions.new_tensor(_STEP_SPAN) * actions
+    return steps.cumsum(dim=1)
+
+
+def _unguided(actions: Tensor, steps_left: int) -> Tensor:
+    return actions
+
+
+class _AveragePool(nn.Module):
+    """As AdaptiveAvgPool1d, which ONNX has only for lengths that divide evenly."""
+
+    def __init__(self, bins: int) -> None:
+        super().__init__()
+        self._bins = bins
+
+    def forward(self, values: Tensor) -> Tensor:
+        count = int(values.shape[-1])
+        edges = [index * count / self._bins for index in range(self._bins + 1)]
+        parts = [values[..., math.floor(start) : math.ceil(end)] for start, end in pairwise(edges)]
+        return torch.stack([part.mean(dim=-1) for part in parts], dim=-1)
+
 
 class _VisionEncoder(Tokeniser):
     def __init__(self, shapes: TensorShapes) -> None:
@@ -33,9 +61,7 @@ class _VisionEncoder(Tokeniser):
         if "depth_encoder" in shapes:
             self.depth_encoder = Dino(shapes.under("depth_encoder")).requires_grad_(False)
             project = shapes.under("compress_depth_enc.2").linear()
-            pool = nn.AdaptiveAvgPool1d(
-                project.in_features // shapes["depth_encoder.norm.weight"][0]
-            )
+            pool = _AveragePool(project.in_features // shapes["depth_encoder.norm.weight"][0])
             self.compress_depth_enc = nn.Sequential(pool, nn.Flatten(), project)
 
     def forward(self, frames: Tensor, tokens: Tensor, goals: Tensor | None) -> Tensor:
@@ -55,14 +81,18 @@ class _VisionEncoder(Tokeniser):
 class Generative(PolicyNetwork):
     image_size = (96, 96)
     waypoint_count = 8
+    can_explore = True
 
     def __init__(self, shapes: TensorShapes) -> None:
         super().__init__()
-        self.vision_encoder = _VisionEncoder(shapes.under("vision_encoder"))
+        self._add_encoder(shapes)
         self.noise_pred_net = UNet(shapes.under("noise_pred_net"))
         self.dist_pred_net = nn.ModuleDict(
             {"network": shapes.relu_stack("dist_pred_net.network")[:-1]}
         )
+
+    def _add_encoder(self, shapes: TensorShapes) -> None:
+        self.vision_encoder = _VisionEncoder(shapes.under("vision_encoder"))
         token_count = shapes["vision_encoder.positional_encoding.pos_enc"][1]
         self.frame_count = token_count - 1 - (self.vision_encoder.depth_encoder is not None)
 
@@ -76,12 +106,18 @@ class Generative(PolicyNetwork):
     def distances(self, conditions: Tensor) -> Tensor:
         return self.dist_pred_net["network"](conditions)[:, 0]
 
-    def waypoints(self, conditions: Tensor, samples: int, noise: Noise) -> Tensor:
+    def waypoints(
+        self, conditions: Tensor, samples: int, noise: Noise, guide: Guide = _unguided
+    ) -> Tensor:
         shape = (len(conditions) * samples, self.waypoint_count, 2)
         each = conditions.repeat_interleave(samples, dim=0) if len(conditions) > 1 else conditions
-        actions = self._sample(noise(shape), each, noise)
-        steps = actions.new_tensor(_STEP_MIDDLE) + actions.new_tensor(_STEP_SPAN) * actions
-        return steps.cumsum(dim=1).unflatten(0, (-1, samples))
+        return self.denoised(noise(shape), each, noise, guide).unflatten(0, (-1, samples))
+
+    def denoised(
+        self, start: Tensor, conditions: Tensor, noise: Noise, guide: Guide = _unguided
+    ) -> Tensor:
+        """(B, N, 2) noise to waypoints, under one condition or one for each."""
+        return waypoints_of(self._sample(start, conditions, noise, guide))
 
     def action_loss(self, conditions: Tensor, waypoints: Tensor, yaws: Tensor) -> Tensor:
         steps = functional.pad(waypoints, (0, 0, 1, 0)).diff(dim=1)
@@ -92,7 +128,7 @@ class Generative(PolicyNetwork):
     def _predict(self, actions: Tensor, time: float, conditions: Tensor) -> Tensor:
         return self.noise_pred_net(actions, actions.new_full((len(conditions),), time), conditions)
 
-    def _sample(self, actions: Tensor, conditions: Tensor, noise: Noise) -> Tensor:
+    def _sample(self, actions: Tensor, conditions: Tensor, noise: Noise, guide: Guide) -> Tensor:
         raise NotImplementedError
 
     def _corrupt(self, actions: Tensor, noise: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -116,7 +152,7 @@ class Nomad(Generative):
     name = "NoMaD"
     _shares = _signal_shares()
 
-    def _sample(self, actions: Tensor, conditions: Tensor, noise: Noise) -> Tensor:
+    def _sample(self, actions: Tensor, conditions: Tensor, noise: Noise, guide: Guide) -> Tensor:
         for step in reversed(range(_DDPM_STEPS)):
             after, now = self._shares[step : step + 2]
             beta = 1 - now / after
@@ -127,6 +163,7 @@ class Nomad(Generative):
             )
             if step:
                 actions = actions + (beta * (1 - after) / (1 - now)) ** 0.5 * noise(actions.shape)
+            actions = guide(actions, step)
         return actions
 
     def _corrupt(self, actions: Tensor, noise: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -138,11 +175,12 @@ class Nomad(Generative):
 class FlowNav(Generative):
     name = "FlowNav"
 
-    def _sample(self, actions: Tensor, conditions: Tensor, noise: Noise) -> Tensor:
+    def _sample(self, actions: Tensor, conditions: Tensor, noise: Noise, guide: Guide) -> Tensor:
         for step in range(_EULER_STEPS):
             actions = (
                 actions + self._predict(actions, step / _EULER_STEPS, conditions) / _EULER_STEPS
             )
+            actions = guide(actions, _EULER_STEPS - 1 - step)
         return actions
 
     def _corrupt(self, actions: Tensor, noise: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -13,13 +13,17 @@ from pathlift_core.priors.learned.checkpoint import read_checkpoint
 from pathlift_core.priors.learned.generative import FlowNav, Nomad
 from pathlift_core.priors.learned.network import PolicyNetwork
 from pathlift_core.priors.learned.regression import Gnm, Vint
+from pathlift_core.priors.learned.resnet import load_resnet
+from pathlift_core.priors.learned.resnet_nomad import ResNetNomad
 from pathlift_core.priors.learned.shapes import TensorShapes
+from pathlift_core.priors.prior import ENCODER
 
 FORMAT = "pathlift-prior"
 VERSION = "1"
 _TELLTALES = {  # in order: FlowNav has all that NoMaD has
     "vision_encoder.depth_encoder": FlowNav,
     "vision_encoder": Nomad,
+    "matcher": ResNetNomad,
     "obs_mobilenet": Gnm,
     "obs_encoder": Vint,
 }
@@ -33,24 +37,26 @@ _IMAGE_SIZE = re.compile(r"([1-9]\d\d?)x([1-9]\d\d?)")  # width and height, px
 _log = logging.getLogger(__name__)
 
 
-def load_network(path: Path) -> PolicyNetwork:
+def load_network(path: Path, encoder: str | Path = ENCODER) -> PolicyNetwork:
+    """`encoder` is the hub name or the folder of a frozen encoder, for a network that has one."""
     try:
         tensors, metadata = read_checkpoint(path)
         if metadata.get("format") != FORMAT:
-            return _fill(tensors)
+            return _fill(tensors, encoder)
         version = metadata.get("version")
         if version != VERSION:
             raise ValueError(f"its format version is {version}; this PathLift reads {VERSION}")
         size = _IMAGE_SIZE.fullmatch(metadata.get("image_size", ""))
         if not size:
             raise ValueError("its metadata lacks an image_size such as 85x64")
-        return _fill(tensors, (int(size[1]), int(size[2])))
+        return _fill(tensors, encoder, (int(size[1]), int(size[2])))
     except ValueError as error:
         raise ValueError(f"cannot load {path} as a prior: {error}") from error
 
 
 def save_network(network: PolicyNetwork, path: Path, recipe: str) -> None:
-    tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
+    state = network.state_dict()
+    tensors = {name: state[name].contiguous() for name in state if not name.startswith("frozen.")}
     size = "x".join(map(str, network.image_size))
     metadata = {"format": FORMAT, "version": VERSION, "image_size": size, "recipe": recipe}
     with atomic_write(path) as scratch:
@@ -70,7 +76,9 @@ def build_network(shapes: TensorShapes, image_size: tuple[int, int] | None = Non
     raise ValueError("its tensors are not those of GNM, ViNT, NoMaD or FlowNav")
 
 
-def _fill(tensors: dict[str, Tensor], image_size: tuple[int, int] | None = None) -> PolicyNetwork:
+def _fill(
+    tensors: dict[str, Tensor], encoder: str | Path, image_size: tuple[int, int] | None = None
+) -> PolicyNetwork:
     tensors = {name: t for name, t in tensors.items() if not _STORED_BUT_UNUSED.search(name)}
     found = {name: tuple(tensor.shape) for name, tensor in tensors.items()}
     try:
@@ -92,6 +100,8 @@ def _fill(tensors: dict[str, Tensor], image_size: tuple[int, int] | None = None)
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise ValueError("some of its weights are not finite")
         network.to_empty(device="cpu").load_state_dict(tensors)
+        if isinstance(network, ResNetNomad):
+            network.frozen = load_resnet(encoder)
         _try_once(network.eval())
     except (RuntimeError, AssertionError, IndexError, ZeroDivisionError) as error:
         raise ValueError(f"the sizes of its tensors do not fit together ({error})") from error

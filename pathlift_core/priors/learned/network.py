@@ -17,6 +17,8 @@ class PolicyNetwork(nn.Module):
     image_size: tuple[int, int]  # width and height, px
     frame_count: int  # the current frame, and those before it
     waypoint_count: int
+    can_explore = False
+    has_distance_head = True
 
     def embed(self, images: Tensor) -> Tensor:
         """(N, 3, H, W) to (N, D): what a frame gives by itself, which can be kept."""
@@ -56,7 +58,7 @@ class Tokeniser(nn.Module):
     def with_goal(self, tokens: Tensor, frames: Tensor, goals: Tensor) -> Tensor:
         images = joined(frames[:, -1], goals) if self._fuses_early else goals
         goal_tokens = self.compress_goal_enc(self.goal_encoder(images))
-        return torch.cat([tokens.expand(len(goals), -1, -1), goal_tokens[:, None]], dim=1)
+        return torch.cat([tokens.expand(goals.shape[0], -1, -1), goal_tokens[:, None]], dim=1)
 
 
 class Positions(nn.Module):
@@ -81,4 +83,4 @@ def transformer(shapes: TensorShapes) -> nn.TransformerEncoder:
 
 def joined(*images: Tensor) -> Tensor:
     """Along the channels; one context serves all the goals."""
-    return torch.cat([part.expand(len(images[-1]), -1, -1, -1) for part in images], dim=1)
+    return torch.cat([part.expand(images[-1].shape[0], -1, -1, -1) for part in images], dim=1)

@@ -7,17 +7,17 @@ from numbers import Integral
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
 from torch import Tensor
 
-from pathlift_core.common.arrays import Array, check_rgb
+from pathlift_core.common.arrays import Array
 from pathlift_core.common.devices import resolve_device
-from pathlift_core.priors.learned.generative import Generative
+from pathlift_core.priors.images import DEVIATION, MEAN, shrunk
+from pathlift_core.priors.interface import Policy, Subgoal
+from pathlift_core.priors.learned.generative import Generative, Guide
 from pathlift_core.priors.learned.inference import speed_up
 from pathlift_core.priors.learned.network import PolicyNetwork
+from pathlift_core.types import Observation
 
-_MEAN = (0.485, 0.456, 0.406)  # ImageNet's
-_DEVIATION = (0.229, 0.224, 0.225)  # ImageNet's
 _GOALS_AT_ONCE = 16
 _MAX_SAMPLES = 256
 
@@ -30,35 +30,27 @@ class Prediction:
     distances: Array  # (goals,) in frames; about 20 for a goal that it does not know
 
 
-def shrunk(image: Array, size: tuple[int, int]) -> Array:
-    """As in the authors' training: the middle 4:3 of an RGB image, resized bicubically."""
-    check_rgb(image)
-    if image.shape[1::-1] == size:
-        return image
-    picture = Image.fromarray(image)
-    width, height = picture.size
-    side = max(width - height * 4 // 3, 0) // 2
-    top = max(height - width * 3 // 4, 0) // 2
-    return np.asarray(ImageOps.crop(picture, (side, top)).resize(size))
-
-
 def normalised(pixels: Tensor) -> Tensor:
     """uint8 (..., H, W, 3) to float (..., 3, H, W)."""
     shares = pixels.movedim(-1, -3).contiguous() / 255
-    mean, deviation = shares.new_tensor([_MEAN, _DEVIATION])[..., None, None]
+    mean, deviation = shares.new_tensor([MEAN, DEVIATION])[..., None, None]
     return (shares - mean) / deviation
 
 
-class Policy:
+class NetworkPolicy(Policy):
     """Runs a GNM, ViNT, NoMaD or FlowNav network on images."""
 
-    def __init__(self, network: PolicyNetwork, device: str = "auto") -> None:
+    def __init__(self, network: PolicyNetwork, device: str = "auto", samples: int = 8) -> None:
+        """`samples` is how many paths `act` draws."""
+        self._samples = samples
         self._device = resolve_device(device)
         speed_up(network)
         self._network = network.to(self._device)
         self.name = network.name
         self.frame_count = network.frame_count
-        self.can_explore = isinstance(network, Generative)
+        self.can_explore = network.can_explore
+        self.has_distance_head = network.has_distance_head
+        self.is_generative = isinstance(network, Generative)
         self._random = torch.Generator(self._device)
         self._token_of = lru_cache(maxsize=2 * self.frame_count)(self._embed)
         self.reset()
@@ -71,6 +63,10 @@ class Policy:
     def reset(self, seed: int = 0) -> None:
         """Seed the noise that NoMaD and FlowNav sample from."""
         self._random.manual_seed(seed)
+
+    def act(self, recent: list[Observation], subgoal: Subgoal | None) -> Array:
+        goals = [subgoal.image] if subgoal else []
+        return self.predict([seen.image for seen in recent], goals, self._samples).waypoints[0]
 
     def predict(
         self, frames: Sequence[Array], goals: Sequence[Array], samples: int = 8
@@ -99,7 +95,7 @@ class Policy:
         context = self._tensor(recent)[None]
         tokens = torch.cat([self._token_of(frame.tobytes()) for frame in recent])[None]
         if not len(goals):
-            if not isinstance(self._network, Generative):
+            if not (self.can_explore and isinstance(self._network, Generative)):
                 raise ValueError(f"{self.name} needs a goal: only NoMaD and FlowNav can explore")
             return self._network.condition(context, tokens, None), np.full(1, np.nan)
         batches = (goals[i : i + _GOALS_AT_ONCE] for i in range(0, len(goals), _GOALS_AT_ONCE))
@@ -109,10 +105,17 @@ class Policy:
 
     @torch.inference_mode()
     def sample(self, conditions: Tensor, samples: int) -> Array:
-        def noise(shape: tuple[int, ...]) -> Tensor:
-            return torch.randn(shape, generator=self._random, device=self._device)
+        return self._network.waypoints(conditions, samples, self._noise).cpu().numpy()
 
-        return self._network.waypoints(conditions, samples, noise).cpu().numpy()
+    @torch.no_grad()
+    def sample_guided(self, conditions: Tensor, samples: int, seed: int, guide: Guide) -> Array:
+        """For a generative network. Two calls with one seed begin from the same noise."""
+        assert isinstance(self._network, Generative)
+        self._random.manual_seed(seed)
+        return self._network.waypoints(conditions, samples, self._noise, guide).cpu().numpy()
+
+    def _noise(self, shape: tuple[int, ...]) -> Tensor:
+        return torch.randn(shape, generator=self._random, device=self._device)
 
     def _tensor(self, images: Sequence[Array]) -> Tensor:
         return normalised(torch.from_numpy(np.stack(images)).to(self._device))

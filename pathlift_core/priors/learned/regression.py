@@ -63,7 +63,7 @@ class Gnm(Regression):
         context = frames.flatten(1, 2)
         seen = self.compress_observation(self.obs_mobilenet(context))
         wanted = self.compress_goal(self.goal_mobilenet(joined(context, goals)))
-        return self.linear_layers(torch.cat([seen.expand(len(goals), -1), wanted], dim=1))
+        return self.linear_layers(torch.cat([seen.expand(goals.shape[0], -1), wanted], dim=1))
 
 
 class Vint(Tokeniser, Regression):

@@ -100,8 +100,9 @@ def test_a_trial_that_uses_colour_repeats_from_its_seed(settings, lifter):
 
 @pytest.mark.parametrize("method", ["dwa", "mppi", "lift-dwa", "lift-mppi"])
 def test_the_local_planners_go_round_an_obstacle(method, tmp_path):
-    driver = parse_method(method).driver(ROBOT, BenchSettings(), tmp_path)
-    result = drive(simulation_of(block(2, 0.15), wall(5.5)), driver)
+    simulation = simulation_of(block(2, 0.15), wall(5.5))
+    driver = parse_method(method).contestant(simulation, BenchSettings(), "route", tmp_path).driver
+    result = drive(simulation, driver)
     assert (result.outcome, result.distance > 3.4) == (Outcome.ARRIVED, True)
 
 

@@ -11,7 +11,7 @@ from scenes import STRAIGHT, block, frame_of, wall
 
 from pathlift_core import DoubleSphereCamera, EquirectangularCamera, Mount, PinholeCamera
 from pathlift_core.geometry.poses import bearing_of, unit_vector
-from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
+from pathlift_core.lift.lifter import weights_path
 from pathlift_core.train.recipe import PRESETS, Recipe
 
 CAMERAS = [
@@ -22,20 +22,20 @@ CAMERAS = [
 ]
 
 
-def test_they_come_from_the_model_cards_last_command():
-    with safe_open(SHIPPED_WEIGHTS, framework="np") as file:
+@pytest.mark.parametrize(("name", "command"), [("", -2), ("memory", -1)])
+def test_they_come_from_the_model_cards_commands(name, command):
+    with safe_open(weights_path(name), framework="np") as file:
         recipe = Recipe.model_validate_json(file.metadata()["recipe"])
     card = (Path(__file__).parents[3] / "docs" / "model-card.md").read_text(encoding="utf-8")
-    words = card.split("pathlift train")[-1].split("```")[0].replace("\\", "").split()
-    given = dict(zip(words[::2], words[1::2], strict=True))
-    assert given.keys() == {"--preset", "--start", "--data-seed", "--data-prior", "--out"}
-    assert recipe.start == recipe.data.driver == given["--start"]
-    assert (str(recipe.data.seed), recipe.data.prior) == (
-        given["--data-seed"],
-        given["--data-prior"],
-    )
-    flags = {"start": True, "data": {"driver", "seed", "prior"}}
-    assert recipe.model_dump(exclude=flags) == PRESETS[given["--preset"]].model_dump(exclude=flags)
+    line = card.split("pathlift train")[command].split("```")[0].replace("\\", "")
+    given = {flag: values for flag, *values in map(str.split, line.split("--")[1:])}
+    assert [recipe.start] == [recipe.data.driver] == given.pop("start")
+    assert [str(recipe.data.seed)] == given.pop("data-seed")
+    assert [recipe.data.prior] == given.pop("data-prior", [""])
+    assert list(recipe.earlier) == given.pop("earlier", [])
+    assert given.keys() == {"preset", "out"}
+    flags = {"start": True, "earlier": True, "data": {"driver", "seed", "prior"}}
+    assert recipe.model_dump(exclude=flags) == PRESETS[given["preset"][0]].model_dump(exclude=flags)
 
 
 def test_open_ground_gives_a_straight_path(lifter):

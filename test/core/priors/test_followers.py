@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pathlift_core.priors.frame_buffer import FrameBuffer
-from pathlift_core.priors.learned.followers import TopomapFollower
+from pathlift_core.priors.topomap_follower import TopomapFollower
 from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
 
 NODES = np.arange(0, 101, 5.0)  # frames along the route

@@ -2,14 +2,18 @@
 
 import json
 import runpy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from pathlift_core.priors import load_prior
+from pathlift_core.priors.choice import PolicySettings, load_policy
+from pathlift_core.priors.images import shrunk
+from pathlift_core.priors.learned.export import export
 from pathlift_core.priors.learned.loading import load_network
-from pathlift_core.priors.learned.policy import normalised, shrunk
+from pathlift_core.priors.learned.policy import normalised
 
 
 @pytest.fixture
@@ -21,9 +25,28 @@ def close_to(expected):
     return pytest.approx(np.array(expected), abs=2e-4)
 
 
+def check_exported(network, reference, frames, goals, noise, folder):
+    export(network, folder / "model.yaml")
+    policy = load_policy(PolicySettings(prior=str(folder / "model.yaml"), samples=2))
+    (folder / "model.onnx").unlink()
+    conditions, distances = policy.assess(frames, [policy.prepare(goal) for goal in goals])
+    assert distances == close_to(reference["distance"])
+    if not policy.can_explore:
+        expected = np.array(reference["waypoints"])[:, None, :, :2]
+        assert policy.sample(conditions, 1) == close_to(expected)
+        return
+    names = ["start", *(f"step{t}" for t in range(9, 0, -1))]
+    draws = np.stack([noise((2, 8, 2), name, reference["seed"]) for name in names], axis=1)
+    policy._rng = SimpleNamespace(standard_normal=lambda *_: draws)
+    recent = [SimpleNamespace(image=frame) for frame in frames]
+    assert policy.sample(conditions[:1], 2)[0] == close_to(reference["waypoints"])
+    assert policy.act(recent, None) == close_to(reference["waypoints_hidden"])
+
+
+@pytest.mark.parametrize("exported", [False, pytest.param(True, marks=pytest.mark.long)])
 @pytest.mark.parametrize("model", ["gnm", "vint", "nomad", "flownav"])
 @torch.no_grad()
-def test_parity(model, parity, tmp_path, monkeypatch):
+def test_parity(model, exported, parity, tmp_path, monkeypatch):
     formula = runpy.run_path(parity / "formula.py")
     reference = json.loads((parity / f"{model}.json").read_text())
     seed, path = reference["seed"], tmp_path / "model.pth"
@@ -36,6 +59,9 @@ def test_parity(model, parity, tmp_path, monkeypatch):
 
     policy, network = load_prior(path, "cpu"), load_network(path)
     path.unlink()
+    if exported:
+        check_exported(network, reference, frames, goals, formula["noise"], tmp_path)
+        return
     assert policy.name.lower() == model
     pixels = normalised(torch.tensor(shrunk(goals[0], tuple(reference["image_size"]))))
     assert pixels[:, 32, 40:44].numpy() == close_to(reference["goal_pixels"])

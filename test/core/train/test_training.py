@@ -1,3 +1,4 @@
+import json
 import resource
 import signal
 import tracemalloc
@@ -22,7 +23,7 @@ from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.examples import EXAMPLE, generate_views
 from pathlift_core.train.loop import NO_PAUSE, PauseRequest
 from pathlift_core.train.losses import clearance_at, loss_terms, total_loss
-from pathlift_core.train.recipe import DataRecipe, Recipe
+from pathlift_core.train.recipe import DataRecipe, LossWeights, Recipe
 from pathlift_core.train.shards import Shards, shard_path, write_shard
 from pathlift_core.train.trainer import Trainer
 
@@ -64,7 +65,7 @@ def test_training_lowers_the_loss_and_a_resumed_run_is_the_same_run(tmp_path, da
 
     def loss(weights):
         outputs = load_network(weights)(batch.patches, batch.priors)
-        return total_loss(loss_terms(outputs, batch, RECIPE.losses.margin), RECIPE.losses)
+        return total_loss(loss_terms(outputs, batch, RECIPE.losses), RECIPE.losses)
 
     at_first = loss(train(tmp_path / "paused", dataset, PauseRequest(step=1)))
     resumed, unbroken = train(tmp_path / "paused", dataset), train(tmp_path / "whole", dataset)
@@ -159,20 +160,83 @@ def test_perfect_paths_cost_nothing_and_each_fault_costs_something(dataset, rng)
     batch = batch_of(dataset, 4, rng)
     paths = batch.priors[..., tokens.POSITION]
     batch = batch._replace(targets=paths[:, :1], clearance=torch.ones_like(batch.clearance))
-    perfect = loss_terms(torch.stack([paths, paths]), batch, 0.4)
+    perfect = loss_terms(torch.stack([paths, paths]), batch, LossWeights())
     assert max(perfect.values()) < 1e-3
     jagged = (
         torch.stack([paths, paths]) + 0.1 * torch.tensor(rng.normal(size=(2, *paths.shape))).float()
     )
     assert (
-        min(loss_terms(jagged, batch._replace(clearance=0 * batch.clearance), 0.4).values()) > 5e-3
+        min(
+            loss_terms(
+                jagged, batch._replace(clearance=0 * batch.clearance), LossWeights()
+            ).values()
+        )
+        > 2e-3
     )
 
 
 @pytest.mark.parametrize(
-    "preset", ["compact", "paper", f"mixed --start {SHIPPED_WEIGHTS}"], ids=len
+    "preset",
+    ["compact", "paper", f"mixed --start {SHIPPED_WEIGHTS}", f"memory --start {SHIPPED_WEIGHTS}"],
+    ids=len,
 )
 def test_the_command_trains_weights_that_load(tmp_path, preset):
     arguments = f"train --preset {preset} --steps 2 --batch-frames 2 --data-frames 30 --workers 1"
     assert main([*arguments.split(), "--out", str(tmp_path)]) == 0
     assert Lifter.load(tmp_path / "lifter.safetensors").lift(STRAIGHT, frame_of()).shape == (24, 2)
+
+
+def test_between_two_targets_a_softened_loss_takes_a_side(dataset, rng):
+    batch = batch_of(dataset, 5, rng)
+    sides = torch.tensor([1.0, 1, 1, -1, -1])[:, None, None, None] * torch.tensor([0, 0.5])
+    batch = batch._replace(targets=sides.expand_as(batch.targets))
+
+    def best(weights):
+        shape = (1, *batch.priors.shape[:-1], 2)
+        options = np.linspace(-0.5, 0.5, 21)
+        paths = (torch.tensor([0, y]).float().expand(shape) for y in options)
+        return options[np.argmin([loss_terms(path, batch, weights)["lift"] for path in paths])]
+
+    assert best(LossWeights()) == pytest.approx(0.1)
+    assert best(LossWeights(softness=0.1)) > 0.35
+
+
+def test_the_hinge_asks_for_no_more_room_than_a_gap_has(dataset, rng):
+    batch = batch_of(dataset, 2, rng)
+    paths = batch.priors[..., tokens.POSITION]
+    batch = batch._replace(targets=paths[:, :1], clearance=torch.full_like(batch.clearance, 0.35))
+    costs = [loss_terms(paths[None], batch, LossWeights(slack=s))["clearance"] for s in (1, 0.1)]
+    assert costs == pytest.approx([0.25**2, 0.1**2], abs=1e-5)
+
+
+def test_memory_is_mirrored_with_its_frame_and_hidden_in_some(dataset, rng, monkeypatch):
+    examples = np.zeros(32, EXAMPLE)
+    examples["memory"][:, 5] = examples["targets"] = examples["priors"] = (-1, 0.5)
+    monkeypatch.setattr(dataset, "draw", lambda count, rng: examples)
+    recipe = Recipe(batch_frames=32, network=NetworkConfig(memory=True))
+    batch = make_batch(dataset, recipe, rng, CPU)
+    anchors = batch.patches[:, 256 + 5, tokens.ANCHOR]
+    is_shown = anchors[:, 0] == -1
+    assert 8 < is_shown.sum() < 24
+    assert torch.equal(anchors[is_shown, 1], batch.targets[is_shown, 0, 0, 1])
+
+
+def test_a_released_run_and_its_dataset_still_resume_and_aggregate(tmp_path):
+    line = f"train --steps 2 --batch-frames 2 --data-frames 4 --workers 1 --out {tmp_path}"
+    assert main(f"{line} --until 1".split()) == 0
+    added = {"memory", "earlier", "caution", "slack", "shortfall", "softness"}
+    for marker in (tmp_path / "run.json", tmp_path / "data" / "dataset.json"):
+        content = json.loads(
+            marker.read_text(), object_hook=lambda part: {k: part[k] for k in part.keys() - added}
+        )
+        marker.write_text(json.dumps(content))
+    shard = np.load(path := shard_path(tmp_path / "data", 0))
+    np.save(path, shard[list(EXAMPLE.names[:4])].astype(EXAMPLE.descr[:4]))
+    assert main(line.split()) == 0
+
+    later = Dataset(tmp_path / "later", DataRecipe(seed=5, frames=1), Workers(workers=1))
+    later.aggregate([tmp_path / "data"])
+    drawn = later.draw(60, np.random.default_rng(0))
+    old = drawn[~drawn["memory"].any(axis=(1, 2))]
+    assert len({one.tobytes() for one in drawn["targets"]}) == 5
+    assert {one.tobytes() for one in old["targets"]} >= {one.tobytes() for one in shard["targets"]}

@@ -1,26 +1,32 @@
-"""What a learned policy does with a topomap, a goal image, or no goal."""
+"""A learned policy on a topomap, which its own distance head localises it on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import bearing_of
-from pathlift_core.priors.learned.policy import Policy
 from pathlift_core.priors.prior import ARRIVED, look_for_the_route
 from pathlift_core.priors.topomap_localiser import TopomapLocaliser, TopomapLocaliserSettings
 from pathlift_core.types import PriorOutput
 
 
-class Exploration:
-    def __init__(self, policy: Policy, samples: int) -> None:
-        if not policy.can_explore:
-            raise ValueError(f"{policy.name} needs a goal: only NoMaD and FlowNav can explore")
-        self._policy = policy
-        self._samples = samples
+class DistancePolicy(Protocol):
+    """A policy with a distance head, which can tell where on a topomap the robot is."""
 
-    def guide(self, frames: list[Array]) -> PriorOutput:
-        return PriorOutput(self._policy.predict(frames, [], self._samples).waypoints[0])
+    def prepare(self, image: Array) -> Array:
+        """All that needs keeping of an image."""
+
+    def assess(self, frames: Sequence[Array], goals: Sequence[Array]) -> tuple[Any, Array]:
+        """A condition for each goal, and the distances to them in frames."""
+
+    def sample(self, conditions: Any, samples: int) -> Array:
+        """(goals, samples, N, 2) waypoints."""
+
+
+def localises(policy: object) -> TypeGuard[DistancePolicy]:
+    return getattr(policy, "has_distance_head", False)
 
 
 class TopomapFollower:
@@ -28,7 +34,7 @@ class TopomapFollower:
 
     def __init__(
         self,
-        policy: Policy,
+        policy: DistancePolicy,
         goal: Array,
         topomap: Iterable[Array],
         samples: int,

@@ -1,0 +1,27 @@
+"""The expert, which knows the whole floor plan, obstacles included."""
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.geometry.paths import points_at, progress_fractions
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.sim.grid_planner import GridPlanner
+from pathlift_core.sim.scenario import DETOUR_REACH, Scenario
+
+EXPERT_REACH = 1.8  # m of the expert's path that a prior stands for
+_CLEARANCE = 0.33  # m
+_FEWEST_POINTS = 6  # of a way; with fewer, it is at the goal
+
+
+class Expert:
+    """It takes the shortest comfortable way to the route's end, near the route."""
+
+    def __init__(self, scenario: Scenario, caution: float) -> None:
+        route = scenario.route
+        planner = GridPlanner(scenario.plan, _CLEARANCE, route, DETOUR_REACH + 0.3, caution)
+        self.ways = planner.to(route[-1])
+
+    def path_from(self, pose: Pose) -> Array | None:
+        """(24, 2) in the body frame, or None where it knows no way."""
+        way = self.ways.start_at(pose.position)
+        if way is None or len(way) < _FEWEST_POINTS:
+            return None
+        return pose.to_body(points_at(way, EXPERT_REACH * progress_fractions()))

@@ -1,0 +1,119 @@
+"""Trains ResNet-NoMaD on pairs of views: the way from one to the other, and on as that faces."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from pydantic import Field
+from torch import Tensor, nn
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.geometry.paths import arc_lengths, from_origin, points_at
+from pathlift_core.geometry.poses import rotate, unit_vector
+from pathlift_core.priors.learned import resnet
+from pathlift_core.priors.learned.loading import save_network
+from pathlift_core.priors.learned.resnet_nomad import ResNetNomad, similarities
+from pathlift_core.priors.learned.shapes import TensorShapes
+from pathlift_core.priors.prior import ENCODER, bend_toward
+from pathlift_core.train.loop import NO_PAUSE, PauseRequest, TrainingLoop
+from pathlift_core.train.recipe import Schedule
+from pathlift_core.train.shards import Shards
+from pathlift_core.train.small_priors import RESNET_NOMAD_SHAPES
+from pathlift_core.train.view_dataset import VIEWS
+
+STEP = 3.0  # a path's step in the network's unit, which uses most of the actions' range
+_GOAL_REACH = (0.3, 1.7)  # m ahead
+_GOAL_ASIDE = 1.1  # m
+_GOAL_TURN = 0.7  # rad
+_RUN_ON = 0.7  # m past the goal, at which a path aims
+_FRAME = 0.1  # m, the distance head's unit
+_POSE_UNITS = (0.5, 0.3, 0.3, 0.3)  # m ahead and to the left; rad of turn, and of the aim's bearing
+
+
+class ResNetNomadRecipe(Schedule):
+    buildings: int = Field(default=240, ge=1, le=10**5, description="Buildings to film")
+    encoder: str = Field(default=ENCODER, description="ResNet-18's hub name or folder")
+
+
+SCHEDULE = {
+    "steps": 5000,
+    "batch_frames": 96,
+    "learning_rate": 3e-3,
+    "warmup_steps": 100,
+    "weight_decay": 0.05,
+}
+
+
+class ResNetNomadTrainer(TrainingLoop):
+    _recipe: ResNetNomadRecipe
+
+    def __init__(self, recipe: ResNetNomadRecipe, folder: Path, device: str = "auto") -> None:
+        torch.manual_seed(recipe.seed)
+        self._policy = ResNetNomad(TensorShapes(RESNET_NOMAD_SHAPES))
+        # A head that is dropped. The denoising loss alone teaches the matcher slowly.
+        self._pose_head = nn.Linear(self._policy.matcher.out.out_features, len(_POSE_UNITS))
+        super().__init__(nn.ModuleList([self._policy, self._pose_head]), recipe, folder, device)
+        self.weights_path = folder / "prior.safetensors"
+
+    def run(self, views: Shards, pause: PauseRequest = NO_PAUSE) -> None:
+        pairs, goal_poses = _pairs(np.array([views[i]["pose"] for i in range(len(views))]))
+
+        def losses(rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
+            torch.manual_seed(int(rng.integers(2**63)))
+            chosen = rng.integers(len(pairs), size=self._recipe.batch_frames)
+            seen, goals = (
+                self._tensor(np.array([views[i]["features"] for i in column]))
+                for column in pairs[chosen].T
+            )
+            return self._losses(*_half_mirrored(similarities(seen, goals), goal_poses[chosen]))
+
+        self._train(losses, pause)
+
+    def _losses(self, cosines: Tensor, goal_poses: Array) -> tuple[Tensor, dict[str, Tensor]]:
+        policy = self._policy
+        aims = goal_poses[:, :2] + _RUN_ON * np.array([unit_vector(a) for a in goal_poses[:, 2]])
+        paths = self._tensor(np.array([_path_to(aim) for aim in aims]))
+        labels = np.column_stack([goal_poses, np.arctan2(aims[:, 1], aims[:, 0])]) / _POSE_UNITS
+        frames = self._tensor(np.linalg.norm(goal_poses[:, :2], axis=1) / _FRAME)
+        conditions = policy.matcher(cosines)
+        errors = self._pose_head(conditions) - self._tensor(labels)
+        path_loss = policy.action_loss(conditions, paths, paths[..., 0]).mean()
+        distance_loss = (policy.distances(conditions) - frames).abs().mean()
+        loss = errors.abs().mean() + 5 * path_loss + 0.01 * distance_loss
+        bearing = (_POSE_UNITS[-1] * errors[:, -1]).square().mean()
+        return loss, {"path": path_loss, "bearing": bearing}
+
+    def _tensor(self, values: Array) -> Tensor:
+        return torch.from_numpy(values).to(self.device).float()
+
+    def _export(self) -> None:
+        save_network(self._policy, self.weights_path, self._recipe.model_dump_json())
+
+
+def _pairs(poses: Array) -> tuple[Array, Array]:
+    """(N, 2) indices of a view and a goal in one building, and that goal's (N, 3) pose from it."""
+    by_building = poses.reshape(-1, VIEWS, 3).astype(float)
+    moves = by_building[:, None] - by_building[:, :, None]
+    moves[..., :2] = rotate(moves[..., :2], -by_building[:, :, None, 2])
+    moves[..., 2] = np.angle(np.exp(1j * moves[..., 2]))
+    ahead, aside, turn = np.moveaxis(moves, -1, 0)
+    is_pair = (ahead > _GOAL_REACH[0]) & (ahead < _GOAL_REACH[1])
+    is_pair &= (np.abs(aside) < _GOAL_ASIDE) & (np.abs(turn) < _GOAL_TURN)
+    building, seen, goal = np.nonzero(is_pair)
+    return VIEWS * building[:, None] + np.column_stack([seen, goal]), moves[is_pair]
+
+
+def _half_mirrored(cosines: Tensor, goal_poses: Array) -> tuple[Tensor, Array]:
+    half = len(cosines) // 2
+    grids = cosines.view(-1, *resnet.GRID, *resnet.GRID)
+    grids[:half] = grids[:half].flip(2, 4)
+    goal_poses[:half] *= (1, -1, -1)
+    return cosines, goal_poses
+
+
+def _path_to(aim: Array) -> Array:
+    """Eight waypoints, a STEP apart."""
+    polyline = from_origin(bend_toward(aim, lead=0.15))
+    step = arc_lengths(polyline)[-1] / 8
+    return points_at(polyline, step * np.arange(1, 9)) * (STEP / step)
