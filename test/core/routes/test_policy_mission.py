@@ -93,16 +93,19 @@ def test_it_arrives_by_name_and_comes_home(plugin, taught_loop, lifter, name, st
             assert subgoal.pose.distance < 2
 
 
-@pytest.mark.parametrize("side", [1, -1])
-def test_the_policy_and_not_the_map_chooses_the_direction(plugin, taught_loop, lifter, side):
-    plugin.Fixed.answer = [(1, 0.3 * side)]
-    loop, simulation = loop_of("fixed", taught_loop.folder), simulation_at((0.55, 0, 0))
-    loop.go_to("east", "dock")
-    drive(loop, simulation, Pilot(RIG.robot, lifter), 1)
-    output = loop.step(simulation.observe())[0]
-    assert output.distance_left == pytest.approx(4.3, abs=0.6)
-    assert output.samples.tolist() == [[[1, 0.3 * side]]]
-    assert simulation.base.true_pose.yaw * side > 0.02
+def test_the_policy_and_not_the_map_chooses_the_direction(plugin, taught_loop, lifter):
+    """The route runs straight ahead, and the floor to its left is clear."""
+    asides = []
+    for left in (0.0, 0.4):
+        plugin.Fixed.answer = [(1, left)]
+        loop, simulation = loop_of("fixed", taught_loop.folder), simulation_at((0.55, 0, 0))
+        loop.go_to("east", "dock")
+        drive(loop, simulation, Pilot(RIG.robot, lifter), 1)
+        output = loop.step(simulation.observe())[0]
+        assert output.distance_left == pytest.approx(4.3, abs=0.6)
+        assert output.samples.tolist() == [[[1, left]]]
+        asides.append(simulation.base.true_pose.yaw)
+    assert asides[1] > asides[0] + 0.02
 
 
 @pytest.mark.parametrize(
