@@ -8,7 +8,8 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from pathlift_core.navigator import MAP, NavigatorSettings
+from pathlift_core.navigator import NavigatorSettings
+from pathlift_core.priors.choice import MAP
 from pathlift_core.sim.demo import DemoSettings
 from pathlift_ros.bringup.launching import orderly_ctrl_c
 from pathlift_ros.inputs.frames import FrameSettings
