@@ -32,6 +32,8 @@ install(DIRECTORY pathlift_ros DESTINATION ${python_dir}
 )
 install(DIRECTORY pathlift_core DESTINATION ${python_dir} PATTERN "__pycache__" EXCLUDE)
 
+include(kernels/kernels.cmake)
+
 foreach(executable nodes simulator prior lifter tracker stereo lidar recorder viewer habitat bridge)
   install(PROGRAMS scripts/nodes DESTINATION lib/${PROJECT_NAME} RENAME ${executable})
 endforeach()

@@ -21,13 +21,18 @@ INSTALLED := .venv/installed-$(ROS)
 BUILT := .venv/workspace/built
 RUN := $(ENTER) && source .venv/workspace/install/local_setup.bash &&
 
-.PHONY: demo test test-all lint shell clean
+.PHONY: demo test test-ros test-all lint shell clean
 
 demo: $(BUILT)
 	@$(RUN) python -m pathlift_ros.cli.demo $(ARGS)
 
 test: lint
 	@$(RUN) python -m pytest -n 2 --dist worksteal $(ARGS)
+
+# Needs a complete ROS 2 with Nav2 and Gazebo. A test that would be skipped fails.
+test-ros: $(BUILT)
+	@$(RUN) PATHLIFT_REQUIRE_ROS=1 PATHLIFT_REQUIRE_DATA=1 \
+		python -m pytest test/ros -m 'not soak' $(ARGS)
 
 # Needs a complete ROS 2 with Nav2 and Gazebo, and the validation data. Nothing is skipped for them.
 test-all: lint
@@ -43,7 +48,7 @@ shell: $(BUILT)
 clean:
 	rm -rf .venv
 
-$(INSTALLED): pyproject.toml tools/requirements.txt tools/ros-wheels.txt
+$(INSTALLED): pyproject.toml tools/requirements.txt tools/ros-wheels.txt $(wildcard kernels/*pp)
 	@if compgen -G '.venv/installed-*' >/dev/null && [ ! -e $@ ]; then \
 		echo ".venv was made for another ROS than $(ROS): run 'make clean' first" >&2; exit 1; fi
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
@@ -53,8 +58,8 @@ $(INSTALLED): pyproject.toml tools/requirements.txt tools/ros-wheels.txt
 	touch $@
 
 # CMake refuses headers that lie inside the package, as .venv's would, so it builds a copy.
-PACKAGE := CMakeLists.txt package.xml action config hooks launch msg nav2_plugin pathlift_core \
-	pathlift_ros scripts srv urdf worlds
+PACKAGE := CMakeLists.txt package.xml action config hooks kernels launch msg nav2_plugin \
+	pathlift_core pathlift_ros scripts srv urdf worlds
 $(BUILT): $(INSTALLED) $(shell find $(PACKAGE) -name __pycache__ -prune -o -type f -print)
 	@rm -rf $(@D)/src $(@D)/install && mkdir -p $(@D)/src && cp -pR $(PACKAGE) $(@D)/src
 	$(ENTER) && cd $(@D) && python -m colcon --log-level error build \

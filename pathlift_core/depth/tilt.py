@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.mount import Mount, rotation_about
@@ -11,6 +12,7 @@ from pathlift_core.geometry.mount import Mount, rotation_about
 MAX_TILT = math.radians(3.5)  # More than this is a slope or an obstacle, not a mounting error.
 _RANGE = 4.0  # m
 _FEWEST_POINTS = 40
+_TOLERANCES = (0.08, 0.04, 0.02, 0.01)  # m, in turn; mats and low boxes drop out of the fit
 _INERTIA = 10.0  # m²; with little floor in view, the last estimate stands
 
 
@@ -43,18 +45,7 @@ class TiltEstimator:
 def fit_slopes(points: Array, start: Sequence[float], inertia: float) -> tuple[float, float]:
     """Along x and y, of the floor through the origin that (3, N) points lie on, in metres.
 
-    `inertia`, in m², holds them at `start`. The 2x2 equations are solved by hand, for speed.
+    `inertia`, in m², holds them at `start`.
     """
-    ahead, left = start
-    for tolerance in (0.08, 0.04, 0.02, 0.01):  # m; mats and low boxes drop out of the fit
-        misses = np.array([-ahead, -left, 1]) / tolerance @ points
-        scaled = points / (1 + misses * misses)
-        (xx, xy, xz), (_, yy, yz) = (scaled[:2] @ scaled.T).tolist()
-        xx += inertia
-        yy += inertia
-        xz += inertia * start[0]
-        yz += inertia * start[1]
-        determinant = xx * yy - xy * xy
-        ahead = (xz * yy - yz * xy) / determinant
-        left = (yz * xx - xz * xy) / determinant
-    return ahead, left
+    slopes = kernels.fit_slopes(points.T, complex(*start), inertia, _TOLERANCES)
+    return slopes.real, slopes.imag

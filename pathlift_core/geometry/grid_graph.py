@@ -1,14 +1,13 @@
 """Shortest ways over a grid."""
 
-import cv2
 import numpy as np
+import pathlift_kernels as kernels
 from scipy.sparse import csr_matrix
 
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.paths import resample
 
 _MOVES = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (2, 1), (1, -2), (2, -1)])
-_PADDING = np.arange(1, 11)
 
 
 def grid_graph(cells: Array, cost: Array, spacing: float) -> csr_matrix:
@@ -35,8 +34,4 @@ def nodes_after(node: int, next_node: Array) -> list[int]:
 
 def smoothed(polyline: Array, spacing: float, sigma: float) -> Array:
     """With its corners rounded over `sigma` times `spacing`, and its ends where they were."""
-    way = resample(polyline, spacing)
-    mirrored = way[np.minimum(_PADDING, len(way) - 1)], way[-np.minimum(_PADDING + 1, len(way))]
-    padded = np.concatenate([2 * way[0] - mirrored[0][::-1], way, 2 * way[-1] - mirrored[1]])
-    blurred = cv2.GaussianBlur(padded, (1, 2 * round(4 * sigma) + 1), 0, sigmaY=sigma)
-    return resample(blurred[len(_PADDING) : -len(_PADDING)], spacing)
+    return resample(kernels.blurred(resample(polyline, spacing), sigma), spacing)

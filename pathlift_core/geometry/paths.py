@@ -4,6 +4,7 @@ A *path* starts at the robot, and leaves that first point out. A *polyline* hold
 """
 
 import numpy as np
+import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array, lengths, to_complex, to_points
 
@@ -17,10 +18,7 @@ def from_origin(path: Array) -> Array:
 
 def arc_lengths(polyline: Array) -> Array:
     """Distance along the polyline to each of its points."""
-    points = to_complex(polyline)
-    along = np.zeros(len(polyline))
-    np.abs(points[1:] - points[:-1]).cumsum(out=along[1:])
-    return along
+    return kernels.arc_lengths(polyline)
 
 
 def points_at(polyline: Array, distances: float | Array) -> Array:
@@ -30,10 +28,7 @@ def points_at(polyline: Array, distances: float | Array) -> Array:
 
 def resample(polyline: Array, spacing: float) -> Array:
     """The same polyline, with evenly spread points at most `spacing` apart."""
-    along = arc_lengths(polyline)
-    steps = int(along[-1] / spacing) + 1
-    wanted = np.arange(steps + 1) * (along[-1] / steps)
-    return to_points(np.interp(wanted, along, to_complex(polyline)))
+    return kernels.resample(polyline, spacing)
 
 
 def nearest_on_segments(starts: Array, ends: Array, point: Array) -> tuple[Array, Array]:

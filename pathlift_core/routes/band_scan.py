@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
@@ -66,43 +67,20 @@ class BandScan:
 def scan_of(points: Array, eye: Array) -> BandScan:
     """From (3, N) body-frame readings, and the position of the sensor that took them."""
     origin = complex(eye[0], eye[1])
-    offsets = (points[0] - np.float32(eye[0])) + 1j * (points[1] - np.float32(eye[1]))
-    ranges = np.abs(offsets)
-    bins = ((np.angle(offsets) / math.tau + 0.5) * _BINS).astype(np.intp) % _BINS
-    bands = np.searchsorted(BAND_EDGES, points[2]) - 1
-    bands[points[2] < BAND_EDGES[0] + _FLOOR_SLACK * ranges] = -1
-
-    is_solid = (bands >= 0) & (bands < BANDS) & (ranges < MAX_RANGE)
-    outline = _nearest_surfaces(offsets[is_solid], (bands * _BINS + bins)[is_solid])
-    reach = _reach(ranges, bins, bands, eye[2])
-    slopes = (points[2] - eye[2]) / np.maximum(ranges, 0.1)
-    free = _free_space(np.fmin(np.abs(outline), reach), slopes, eye[2])
+    outline, farthest, *slopes = kernels.sort_readings(
+        points.T, origin, eye[2], BAND_EDGES, _BINS, _FLOOR_SLACK, MAX_RANGE
+    )
+    reach = _reach(farthest, eye[2])
+    free = _free_space(np.fmin(np.abs(outline), reach), np.array(slopes), eye[2])
     surface = _surface_points(outline).moved(Pose(origin.real, origin.imag))
     return BandScan(surface.thinned(), outline + origin, free + origin)
 
 
-def _nearest_surfaces(offsets: Array, cells: Array) -> Array:
-    """In each cell, the mean of the readings around the second nearest. One alone is speckle."""
-    ranges = np.abs(offsets)
-    ordered = np.sort(cells * 16.0 + ranges)  # by cell, and then by range
-    counts = np.bincount(cells, minlength=BANDS * _BINS)
-    filled = np.flatnonzero(counts >= 2)
-    nearest = np.full(BANDS * _BINS, np.nan)
-    nearest[filled] = ordered[(counts.cumsum() - counts)[filled] + 1] - 16.0 * filled
-    is_near = np.abs(ranges - nearest[cells]) < 0.04 + 0.011 * ranges**2
-    cells = cells[is_near]
-    offsets = offsets[is_near]
-    parts = (None, offsets.real, offsets.imag)
-    counts, x, y = (np.bincount(cells, part, BANDS * _BINS) for part in parts)
-    means = np.where(counts >= 2, (x + 1j * y) / np.maximum(counts, 1), np.nan)
-    return means.reshape(BANDS, _BINS)
+def _reach(farthest: Array, eye_height: float) -> Array:
+    """(BANDS, bins): how far rays have gone that passed through each band, m.
 
-
-def _reach(ranges: Array, bins: Array, bands: Array, eye_height: float) -> Array:
-    """(BANDS, bins): how far rays have gone that passed through each band, m."""
-    flat = np.zeros((BANDS + 2) * _BINS, ranges.dtype)  # with the floor and the ceiling
-    np.maximum.at(flat, (bands + 1) * _BINS + bins, np.minimum(ranges, MAX_RANGE))
-    farthest = flat.reshape(BANDS + 2, _BINS)
+    `farthest` holds the range of those that ended in each, with the floor and the ceiling.
+    """
     from_below = np.maximum.accumulate(farthest)[1:-1]
     from_above = np.maximum.accumulate(farthest[::-1])[::-1][1:-1]
     from_below[BAND_EDGES[:-1] > eye_height] = 0

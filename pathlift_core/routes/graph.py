@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 
@@ -13,6 +13,7 @@ _SHORTEST_EDGE = 0.02  # m that a turn on the spot counts as
 _NOMINAL_LENGTH = 0.5  # m, of an edge without a pose
 _NEIGHBOURHOOD = 4.0  # m along edges
 _SAME_SPOT = 0.6  # m
+_CACHED_REACH = 6.0  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +47,21 @@ class RouteGraph:
     def __init__(self) -> None:
         self.edges: list[Edge] = []
         self._edges_at: dict[int, list[Edge]] = defaultdict(list)
+        self._cached_poses = lru_cache(maxsize=128)(self._poses)  # Each tick asks for the same few.
 
     def add(self, edge: Edge) -> None:
         self.edges.append(edge)
         self._edges_at[edge.start].append(edge)
         self._edges_at[edge.end].append(edge)
+        self._cached_poses.cache_clear()
 
     def around(self, origin: int, reach: float = math.inf) -> dict[int, UncertainPose]:
         """The poses in `origin`'s frame of the keyframes within `reach` metres along edges."""
+        if reach <= _CACHED_REACH:
+            return dict(self._cached_poses(origin, reach))
+        return self._poses(origin, reach)
+
+    def _poses(self, origin: int, reach: float) -> dict[int, UncertainPose]:
         poses = {}
         for keyframe, _, edge in self._spread(origin, reach, lambda edge, _: bool(edge.pose)):
             if edge is None:

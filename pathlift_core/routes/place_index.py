@@ -26,6 +26,7 @@ class PlaceIndex:
         self._count = 0
         self._totals: list[Array] = [np.zeros(1, np.float32) for _ in descriptors]
         self._last: tuple[Array, list[Array]] | None = None  # an image, and its grids
+        self._summaries: Array | None = None  # each keyframe's `_pooled`, made when first needed
 
     def add(self, image: Array | None) -> None:
         """The next keyframe's image, or None if it is damaged."""
@@ -35,6 +36,7 @@ class PlaceIndex:
             means = (grid.mean(axis=(0, 1), dtype=np.float32) for grid in grids)
             self._totals = [total + mean for total, mean in zip(self._totals, means, strict=True)]
         self._count += 1
+        self._summaries = None
 
     def most_alike(self, image: Array, among: Iterable[int], count: int) -> list[int]:
         likeness = self.compare(image, among)
@@ -45,8 +47,8 @@ class PlaceIndex:
         ours = self.patches_of(image)
         numbers = [number for number in among if number in self._grids]
         if len(numbers) > _COMPARED:
-            pooled = np.stack([self._pooled(self._grids[number]) for number in numbers])
-            order = np.argsort(-pooled @ self._pooled(self._grids_of(image)))
+            scores = self._all_pooled() @ self._pooled(self._grids_of(image))
+            order = np.argsort(-scores[numbers])
             numbers = [numbers[index] for index in order[:_COMPARED]]
         numbers = sorted({*numbers, *(number for number in always if number in self._grids)})
         found = [self.likeness(ours, self._patches(self._grids[number])) for number in numbers]
@@ -74,9 +76,18 @@ class PlaceIndex:
         pairs = zip(self._descriptors, self._centred(grids), strict=True)
         return [_unit(descriptor.patches(grid)) for descriptor, grid in pairs]
 
+    def _all_pooled(self) -> Array:
+        """A row for each keyframe. A damaged one's is zero."""
+        if self._summaries is None:
+            rows = np.array([self._pooled(grids) for grids in self._grids.values()])
+            self._summaries = np.zeros((self._count, rows.shape[1]), rows.dtype)
+            self._summaries[list(self._grids)] = rows
+        return self._summaries
+
     def _pooled(self, grids: list[Array]) -> Array:
         """Each row's mean, which a turn hardly changes."""
-        return np.concatenate([_unit(grid.mean(axis=1).ravel()) for grid in self._centred(grids)])
+        rows = [np.einsum("ijk->ik", grid, dtype=np.float32) / grid.shape[1] for grid in grids]
+        return np.concatenate([_unit(row.ravel()) for row in self._centred(rows)])
 
 
 def _unit(vectors: Array) -> Array:

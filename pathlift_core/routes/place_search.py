@@ -1,5 +1,6 @@
 """Proposes where on a map some scans or an image were taken, with no pose to start from."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -35,7 +36,7 @@ class MapPose:
     ) -> "MapPose":
         """After a step, in the frame of what is then the nearest keyframe under `below`."""
         pose = self.pose.compose(step)
-        around = graph.around(self.keyframe, _NEIGHBOURHOOD + pose.mean.distance)
+        around = graph.around(self.keyframe, _NEIGHBOURHOOD + math.ceil(2 * pose.mean.distance) / 2)
 
         def cost(number: int) -> float:
             offset = pose.mean.relative_to(around[number].mean)

@@ -92,36 +92,16 @@ def _normal_equations(
     points: SurfacePoints, submap: Submap, pose: Pose, slack: Array, reach: float
 ) -> tuple[Array, Array]:
     """`slack` is the covariance within which the pose may still be wrong."""
-    moved = points.moved(pose)
-    is_paired, partners = submap.pair(moved, reach)
-    moved = moved.select(is_paired)
-    normals = partners.normals
-    residuals = ((moved.places - partners.places) * normals.conj()).real
-    levers = (1j * (moved.places - complex(pose.x, pose.y)) * normals.conj()).real
-    jacobian = np.column_stack([normals.real, normals.imag, levers])
-    variances = moved.deviations**2 + partners.deviations**2
-    expected = variances + ((jacobian @ slack) * jacobian).sum(axis=1)
-    weights = 1 / variances / (1 + residuals**2 / (4 * expected)) ** 2
-    weights *= (moved.normals * normals.conj()).real > 0.5
-
-    # In a corridor, noise in the walls' normals would seem to tell the distance along it.
-    shifts = jacobian[:, :2]
-    weakest = np.linalg.eigh(shifts.T * weights @ shifts)[1][:, 0]
-    along = shifts @ weakest
-    shifts -= np.outer(along * (np.abs(along) < _GLANCING), weakest)
-
-    information = jacobian.T * weights @ jacobian
+    information, gradient = submap.index.normal_equations(
+        points, complex(pose.x, pose.y), pose.yaw, slack, reach, _GLANCING
+    )
     damping = np.linalg.inv(np.eye(3) + information @ _BEST_FIT)
-    return damping @ information, damping @ (jacobian.T @ (weights * residuals))
+    return damping @ information, damping @ gradient
 
 
 def is_matched(points: SurfacePoints, submap: Submap) -> Array:
     """Which points, given in the submap's frame, lie on its surfaces."""
-    matched, partners = submap.pair(points, _MATCH_REACH)
-    paired = points.select(matched)
-    gaps = np.abs(((paired.places - partners.places) * partners.normals.conj()).real)
-    matched[matched] = gaps < _MATCH_TOLERANCE + np.hypot(paired.deviations, partners.deviations)
-    return matched
+    return submap.index.is_matched(points, _MATCH_REACH, _MATCH_TOLERANCE)
 
 
 def compare(live: Submap, submap: Submap, pose: Pose) -> Agreement:

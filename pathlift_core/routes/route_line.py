@@ -1,6 +1,7 @@
 """The planned way from the robot to its goal, in the robot's body frame."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class RouteLine:
             np.array(points * 2 if len(points) == 1 else points), edges, ways[keyframe][0], goal
         )
 
-    @property
+    @cached_property
     def distance_left(self) -> float:
         """In metres, by way of the nearest point of the line."""
         progress = self._progress
@@ -79,7 +80,7 @@ class RouteLine:
                 return edge
         return None
 
-    @property
+    @cached_property
     def _progress(self) -> float:
         nearby = np.searchsorted(arc_lengths(self.polyline), _LOOKAHEAD) + 1
         return progress_along(self.polyline[:nearby], np.zeros(2))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
+import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array, to_points
 from pathlift_core.geometry.poses import Pose
@@ -15,7 +15,6 @@ from pathlift_core.routes.band_scan import BANDS, PAINT, BandScan, SurfacePoints
 CELL = 0.1  # m
 HALF = 120  # cells from the grids' centre to their edge
 _NORMAL_WEIGHT = 0.3  # m that a radian between two normals counts as
-_BAND_SPACING = 100.0  # m, so that no point is paired with another band's
 _SURFACE_MARGIN = 0.22  # m around a surface that never count as empty
 
 
@@ -29,12 +28,6 @@ class Submap:
 
     def __len__(self) -> int:
         return len(self.points.places)
-
-    def pair(self, points: SurfacePoints, reach: float) -> tuple[Array, SurfacePoints]:
-        """Which points have one here within `reach` that faces their way; and those partners."""
-        nearest = self._tree.query(_coordinates(points), distance_upper_bound=reach)[1]
-        is_paired = nearest < len(self)
-        return is_paired, self.points.select(nearest[is_paired])
 
     def is_empty_at(self, points: SurfacePoints) -> Array:
         """Which points lie where these scans saw nothing."""
@@ -62,15 +55,11 @@ class Submap:
         return (inner > 0) & (self.distances > _SURFACE_MARGIN)
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(_coordinates(self.points), balanced_tree=False)
+    def index(self) -> kernels.SurfaceIndex:
+        """Pairs other points with the nearest here, of their band, that face their way."""
+        return kernels.SurfaceIndex(self.points, _NORMAL_WEIGHT)
 
 
 def cells_of(places: Array) -> Array:
     """(..., 2) columns and rows, held at the grids' edge."""
     return (np.rint(to_points(places) / CELL) + HALF).clip(0, 2 * HALF).astype(np.int32)
-
-
-def _coordinates(points: SurfacePoints) -> Array:
-    normals = to_points(_NORMAL_WEIGHT * points.normals)
-    return np.column_stack([to_points(points.places), normals, _BAND_SPACING * points.bands])

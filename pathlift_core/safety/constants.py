@@ -15,6 +15,7 @@ class Readings:
     LONGEST_BLIND_RANGE = 2.5  # m
     LIDAR_SLACK = 0.08  # m by which a beam must pass a point to clear it
     FLYING = (0.04, 0.1)  # shares of its depth: from each neighbour, and between the two
+    AGREEING = (0.06, 0.02)  # between neighbours: a share of inverse depth, and of its square
     AVERAGING_CELL = (0.015, 0.02)  # rad and m
     AVERAGING_WINDOW = (7, 1)  # cells of range and of bearing
     SHARPEST = 0.003  # m of height for each metre of range, by which any floor's readings scatter
@@ -133,7 +134,7 @@ class Memory:
     """How far and how finely the surroundings are kept."""
 
     RANGE = 3.5  # m; what the robot leaves farther behind has drifted with the odometry
-    VOXEL = (0.025, 0.025, 0.15)  # m
+    VOXEL = (0.025, 0.15)  # m wide and high
     FLOOR_CELL = 0.05  # m
     OBSTACLE_CELL = 0.025  # m
     OBSTACLE_HALF = 120  # cells from the centre of that grid to its edge

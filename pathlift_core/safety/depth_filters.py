@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array, to_complex, to_points
 from pathlift_core.safety.constants import Readings
@@ -18,25 +19,7 @@ def denoised(depth: Array) -> Array:
 
     A leg one pixel wide has two. The mean is of inverse depth, which is linear on a plane.
     """
-    padded = cv2.copyMakeBorder(
-        np.fmax(1 / depth, -1), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(-1,)
-    )
-    width = padded.shape[1]
-    flat = padded.ravel()  # Flat slices are quicker.
-    count = np.ones(len(flat), np.uint8)
-    total = flat.copy()
-    tolerance = 0.06 + 0.02 * flat
-    tolerance *= flat
-    for shift in (1, width - 1, width, width + 1):
-        before = slice(-shift)
-        after = slice(shift, None)
-        difference = np.abs(flat[before] - flat[after])
-        for own, other in ((before, after), (after, before)):
-            agrees = (difference < tolerance[own]).view(np.uint8)
-            count[own] += agrees
-            cv2.accumulate(flat[None, other], total[None, own], agrees[None])
-    total[count < 3] = np.nan
-    return (count / total).reshape(padded.shape)[1:-1, 1:-1].copy()
+    return kernels.denoised(depth, *Readings.AGREEING)
 
 
 def without_flying_pixels(depth: Array) -> Array:
@@ -44,18 +27,7 @@ def without_flying_pixels(depth: Array) -> Array:
 
     A wall that is seen at a grazing angle recedes as steeply, but goes on doing so.
     """
-    inverse = 1 / depth
-    middle = inverse[:, 2:-2]
-    before = middle - inverse[:, 1:-3]
-    after = inverse[:, 3:-1] - middle
-    jump = np.abs(before + after)
-    is_flying = (before * after > (Readings.FLYING[0] * middle) ** 2) & (
-        jump > Readings.FLYING[1] * middle
-    )
-    is_flying &= np.abs(inverse[:, 4:] - inverse[:, :-4]) < 1.4 * jump
-    cleaned = depth.copy()
-    cleaned[:, 2:-2][is_flying] = np.nan
-    return cleaned
+    return kernels.without_flying_pixels(depth, *Readings.FLYING)
 
 
 def between_readings(depth: Array) -> Array:
@@ -68,17 +40,7 @@ def between_readings(depth: Array) -> Array:
 
 def filled_downward(depth: Array) -> Array:
     """Each hole takes the reading above it."""
-    return at_rows(depth, rows_above(depth))
-
-
-def rows_above(depth: Array) -> Array:
-    """For each pixel, the row of the nearest reading at or above it; 0 if there is none."""
-    rows = np.arange(len(depth), dtype=np.int16)[:, None] * (depth > 0)
-    return np.maximum.accumulate(rows, axis=0, out=rows)
-
-
-def at_rows(image: Array, rows: Array) -> Array:
-    return image.take(rows * np.intp(image.shape[1]) + np.arange(image.shape[1]))
+    return kernels.filled_downward(depth, depth, np.inf, 0)
 
 
 def averaged_along_rays(points: Array, eye: Array) -> Array:

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
+import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.depth.frame import DepthFrame, readings
@@ -68,14 +69,12 @@ class DepthObservation:
             depth = denoised(without_flying_pixels(depth))
         self._depth = depth
         self._nearest = nearest_within(depth, _WINDOW)
-        optical = _thinned_rays(frame.camera, stride) * depth
-        sample = optical.reshape(3, -1) if self._is_sparse else optical[..., ::2].reshape(3, -1)
-        sample = frame.mount.to_body(sample.compress(np.isfinite(sample[2]), axis=1).T)
-        self._mount, self.ground = estimator.estimate(frame, sample, was_driveable)
-        rotation = self._mount.rotation.astype("f4")
+        rays = _thinned_rays(frame.camera, stride)
+        as_mounted = kernels.readings_at(rays, depth, frame.mount.matrix)
+        sample = as_mounted if self._is_sparse else _every_other_column(as_mounted, depth.shape[1])
+        self._mount, self.ground = estimator.estimate(frame, sample.T, was_driveable)
         self.eye = self._mount.position.astype("f4")
-        self._points = rotation @ optical.reshape(3, -1)  # NaN for no reading
-        self._points += self.eye[:, None]
+        self._points = kernels.readings_at(rays, depth, self._mount.matrix)  # NaN for no reading
         self._ranges = lengths(self._points.T)
         self._relief = 0.0  # m, the most by which ground in sight leaves the wheels' plane
         if not self.ground.is_level:
@@ -117,8 +116,9 @@ class DepthObservation:
             found = averaged_along_rays(found, self.eye)
         if self._is_sunken.any():
             found = np.concatenate([found, self._drops()])
-        is_own = robot.outline.contains(found[:, :2])
-        return found[~is_own] if is_own.any() else found
+        if lengths(found).min(initial=np.inf) > robot.outline.outer_radius:
+            return found
+        return found[~robot.outline.contains(found[:, :2])]
 
     def upright_points(self) -> Array:
         """(N, 3) readings that may lie on a person, out to the range of the tracks."""
@@ -183,7 +183,7 @@ class DepthObservation:
 
     def screened_sectors(self) -> tuple[Array, Array]:
         """Where something may stand too near to be measured; and where it may be a person."""
-        if self._is_sparse or not self._settings.dead_zone:
+        if self._is_sparse or not self._settings.dead_zone or not self._holes.has_screen:
             return np.empty(0, np.intp), np.empty(0, np.intp)
         rays = _thinned_rays(self._camera, self._stride)
         found = []
@@ -247,18 +247,19 @@ class DepthObservation:
     def _project(self, points: Array, border: int = 0) -> tuple[Array, Array, Array]:
         """Flat indices into the working image, the points' depths, and which are in view."""
         optical = self._mount.to_optical(points)
-        places = np.rint((self._camera.project(optical).T - self._stride // 2) / self._stride)
         height, width = self._depth.shape
-        columns, rows = places
-        in_view = (columns >= border) & (columns < width - border)
-        in_view &= (rows >= border) & (rows < height - border)
-        pixels = np.fmin(np.fmax(rows * width + columns, 0), self._depth.size - 1).astype(np.intp)
+        places = self._camera.project(optical)
+        pixels, in_view = kernels.thinned_pixels(places, self._stride, width, height, border)
         return pixels, self._camera.depth_of(optical), in_view
 
 
 def is_at_body_height(heights: Array, ranges: Array, robot: Robot) -> Array:
     raised = heights - Readings.HEIGHT_SLACK * ranges
     return (raised > robot.step_height) & (raised < robot.height)
+
+
+def _every_other_column(points: Array, width: int) -> Array:
+    return points.reshape(3, -1, width)[..., ::2].reshape(3, -1)
 
 
 def _at_height(places: Array, height: Array) -> Array:

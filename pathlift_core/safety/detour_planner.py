@@ -1,11 +1,10 @@
 """Searches of the floor around the robot, for a disc. Ways are polylines in odom."""
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
-from scipy.spatial.distance import cdist
+import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array, lengths
-from pathlift_core.geometry.grid_graph import grid_graph, nodes_after, smoothed
+from pathlift_core.geometry.grid_graph import smoothed
 from pathlift_core.geometry.paths import normals, resample
 from pathlift_core.safety.constants import (
     Cost,
@@ -14,10 +13,11 @@ from pathlift_core.safety.constants import (
 from pathlift_core.safety.local_map import DistanceField, LocalMap
 from pathlift_core.safety.sweep import required_gap
 
-_CELLS = np.argwhere(
-    np.hypot(*(np.indices((2 * Detour.HALF + 1,) * 2) - Detour.HALF)) <= Detour.HALF
-)
-_OFFSETS = np.asfortranarray(Detour.CELL * (_CELLS - Detour.HALF))  # By column is quicker.
+_INDICES = np.indices((2 * Detour.HALF + 1,) * 2).reshape(2, -1) - Detour.HALF
+_GRID = Detour.CELL * _INDICES.T  # m from the centre; stored by column, which is quicker
+_CENTRE = len(_GRID) // 2
+_CELLS = np.flatnonzero(np.hypot(*_INDICES) <= Detour.HALF)  # those that are searched
+_OFFSETS = np.asfortranarray(_GRID[_CELLS])
 _SHIFTS = np.linspace(-0.05, 0.05, 9)  # m
 
 
@@ -27,13 +27,14 @@ class DetourPlanner:
         self._here = local_map.pose.position
         self._radius = radius
         self._margin = margin
-        places = _OFFSETS + Detour.CELL * np.rint(self._here / Detour.CELL)
-        self._places = places
-        self._distances = lengths(places - self._here)
+        self._centre = Detour.CELL * np.rint(self._here / Detour.CELL)
+        self._places = _OFFSETS + self._centre
+        self._distances = lengths(self._places - self._here)
         gaps, is_clear = self._gaps(local_map.obstacles, margin)
-        self._places, self._cells, self._distances, gaps = (
-            part.compress(is_clear, axis=0) for part in (places, _CELLS, self._distances, gaps)
-        )
+        self._places = self._places.T.compress(is_clear, axis=1).T
+        self._cells = _CELLS[is_clear]
+        self._distances = self._distances[is_clear]
+        gaps = gaps[is_clear]
         self._cost = (
             1
             + Cost.CRAMPED * (np.maximum(Detour.COMFORT - gaps, 0) / (Detour.COMFORT - margin)) ** 2
@@ -46,18 +47,21 @@ class DetourPlanner:
         cost = self._cost + np.interp(beyond, (0.2, 0.8), Cost.UNSEEN) * ~self._is_seen
         cost += Cost.BEHIND * (self._local_map.pose.to_body(self._places)[:, 0] < -Detour.CELL)
         if last is not None:
-            away = np.sqrt(cdist(resample(last, 0.15), self._places, "sqeuclidean").min(axis=0))
+            away = kernels.nearest_distances(self._places, resample(last, 0.15))
             cost += Cost.CHANGE * np.interp(away, (0.1, 0.3), (0, 1))
         gaps, is_seeable = self._gaps(self._local_map.unseeable, 0.0)
         cost += np.maximum(1 - gaps / 0.1, 0).clip(max=1)
-        shortfall = Cost.SHORTFALL * lengths(self._places - target)
-        allowed = self._is_seen | (cdist(shunned, self._places) > self._radius + Detour.CELL).all(0)
-        way, total = self._best(allowed & is_seeable, cost, shortfall)
+        remaining = lengths(self._places - target)
+        shortfall = Cost.SHORTFALL * remaining
+        is_far = kernels.nearest_distances(self._places, shunned) > self._radius + Detour.CELL
+        allowed = self._is_seen | is_far
+        way, total = self._best(allowed & is_seeable, cost, shortfall, remaining)
         if (
             total > 1.5 * np.linalg.norm(target - self._here) + Cost.BACKING_OFF
             and not is_seeable.all()
         ):
-            other, other_total = self._best(allowed, cost + Cost.UNSEEABLE * ~is_seeable, shortfall)
+            cost += Cost.UNSEEABLE * ~is_seeable
+            other, other_total = self._best(allowed, cost, shortfall, remaining)
             if other_total + Cost.BACKING_OFF / 2 < total:
                 return other
         return way
@@ -67,7 +71,7 @@ class DetourPlanner:
         distances = lengths(self._places - spot) - self._local_map.blind_range
         fits = self._is_seen & (distances > 0.15) & (distances < 0.7)
         fits[fits] = self._local_map.in_line_of_sight(self._places[fits], spot)
-        way, total = self._best(self._is_seen, self._cost, np.where(fits, 0, np.inf))
+        way, total = self._best(self._is_seen, self._cost, np.where(fits, 0, np.inf), 0.0)
         return way if np.isfinite(total) else way[:1]
 
     def relaxed(self, way: Array) -> Array:
@@ -93,12 +97,15 @@ class DetourPlanner:
         allowed = gaps >= required_gap(present, distances, margin)
         return gaps, allowed | (distances < 0.75 * Detour.CELL)
 
-    def _best(self, allowed: Array, cost: Array, end_cost: Array) -> tuple[Array, float]:
-        graph = grid_graph(self._cells.compress(allowed, axis=0), cost[allowed], Detour.CELL)
-        start = self._distances[allowed].argmin()
-        places = self._places.compress(allowed, axis=0)
-        spent, previous = dijkstra(graph, False, start, return_predecessors=True)
-        totals = spent + end_cost[allowed]
-        end = int(totals.argmin())
-        nodes = [end, *nodes_after(end, previous)][-2::-1]
-        return np.vstack([self._here, places[nodes]]), float(totals[end])
+    def _best(
+        self, allowed: Array, cost: Array, end_cost: Array, remaining: Array | float
+    ) -> tuple[Array, float]:
+        """`remaining` is the least that is still to pay from each place, which speeds it up."""
+        grids = map(self._as_grid, (np.where(allowed, cost, np.inf), end_cost, remaining))
+        cells, total = kernels.cheapest_way(*grids, _CENTRE, Detour.CELL)
+        return np.vstack([self._here, self._centre + _GRID[cells]]), total
+
+    def _as_grid(self, values: Array | float) -> Array:
+        grid = np.full(len(_GRID), np.inf)
+        grid[self._cells] = values
+        return grid

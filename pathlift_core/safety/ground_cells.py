@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pathlift_kernels as kernels
 
-from pathlift_core.common.arrays import Array, lengths
+from pathlift_core.common.arrays import Array
 from pathlift_core.depth.tilt import fit_slopes
 from pathlift_core.safety.constants import Tracing
 
@@ -33,28 +34,12 @@ class GroundCells:
     @classmethod
     def of(cls, points: Array, eye: Array) -> "GroundCells":
         """From (N, 3) readings. A cell in which something stands is left out."""
-        offsets = points[:, :2] - eye[:2]
-        ranges = lengths(offsets)
-        is_near = (ranges < Tracing.RANGE) & (points[:, 2] < eye[2] + Tracing.HIGHEST)
-        heights = points[is_near, 2].astype(float)
-        ranges = ranges[is_near]
-        rings = np.minimum(ranges / Tracing.RING, RINGS - 1).astype(np.intp)
-        cells = sectors_of(offsets[is_near]) * RINGS + rings
-
-        lowest = np.full(SECTORS * RINGS, np.inf)
-        np.minimum.at(lowest, cells, heights)
-        above = heights - lowest.take(cells)
-        is_low = above < Tracing.THICKNESS
-        counts, range_sums, height_sums = (
-            np.bincount(cells[is_low], weights, len(lowest))
-            for weights in (None, ranges[is_low], heights[is_low])
-        )
-        counts[cells[~is_low & (above < Tracing.HEADROOM)]] = 0
-        flat = np.flatnonzero(counts)
-        means = (sums[flat] / counts[flat] for sums in (range_sums, height_sums))
+        ceiling = eye[2] + Tracing.HIGHEST
+        origin = complex(eye[0], eye[1])
+        flat, *means = kernels.ground_cells(points, origin, ceiling, SECTORS, RINGS, Tracing)
         return cls(*divmod(flat, RINGS), *means)
 
-    @property
+    @cached_property
     def offsets(self) -> Array:
         """(2, N) from the camera."""
         bearings = BEARINGS[self.sectors]

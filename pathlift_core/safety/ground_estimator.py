@@ -29,8 +29,8 @@ class GroundEstimator:
     ) -> tuple[Mount, Ground]:
         """The mount without the body's wobble, and the ground as that mount sees it.
 
-        `points` are (N, 3) readings by the frame's own mount. `was_driveable` says which of some
-        places earlier frames have found a way to.
+        `points` are (N, 3) readings by the frame's own mount, or NaN. `was_driveable` says which of
+        some places earlier frames have found a way to.
         """
         mount = frame.mount
         eye = mount.position

@@ -26,7 +26,9 @@ class GroundTracer:
         first, second = cells.slopes_ahead()
         bends = np.abs(first - second) * Tracing.BASELINE / 2 / cells.ranges
         bends = bends[bends == bends]
-        self._roughness = float(np.median(bends)) if len(bends) >= Tracing.FEWEST_CELLS else 0.0
+        self._roughness = 0.0
+        if len(bends) >= Tracing.FEWEST_CELLS:  # The median; np.median is several times as slow.
+            self._roughness = float(np.partition(bends, len(bends) // 2)[len(bends) // 2])
         slopes = (first + second) / 2
         self._noise = Tracing.NOISY * self._roughness * cells.ranges  # m
         slopes[np.abs(slopes) < Tracing.LEVEL + self._noise / (3 * Tracing.BASELINE)] = 0
@@ -60,7 +62,7 @@ class GroundTracer:
         """A ramp is wide. Along the side of a mat or a shoe, one sector alone seems to climb."""
         cells = self._cells
         signs = np.zeros((RINGS, SECTORS), np.float32)
-        signs[cells.rings, cells.sectors] = np.nan_to_num(np.sign(slopes))
+        signs[cells.rings, cells.sectors] = np.subtract(slopes > 0, slopes < 0, dtype=np.float32)
         votes = cv2.boxFilter(signs, -1, Tracing.RAMP_WINDOW, normalize=False)
         votes = votes[cells.rings, cells.sectors] * np.sign(slopes)
         return np.asarray((slopes == 0) | (votes >= Tracing.RAMP_CELLS))

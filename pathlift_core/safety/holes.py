@@ -7,10 +7,10 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.safety.constants import Holes
-from pathlift_core.safety.depth_filters import at_rows, rows_above
 
 
 class HoleReading:
@@ -18,7 +18,7 @@ class HoleReading:
         """Both are upright images with NaN in the holes; `heights` are above the ground, m."""
         self._depth = depth
         self._heights = heights
-        self._above = rows_above(depth)
+        self._lowest = kernels.lowest_readings(depth)  # the row, in each column
 
     @cached_property
     def filled(self) -> Array:
@@ -28,27 +28,27 @@ class HoleReading:
         """
         depth = self._depth
         rows = len(depth)
-        filled = at_rows(depth, self._above)
-        below = rows - 1 - rows_above(depth[::-1])[::-1]
-        is_tall = below - self._above > Holes.TALL * rows
-        if is_tall.any():
-            is_tall &= at_rows(self._heights, self._above) > Holes.RAISED
-            filled[is_tall & (at_rows(self._heights, below) < Holes.RAISED)] = np.nan
-        is_screened = np.zeros(depth.shape[1], bool)
-        is_screened[self._screens[0]] = True
-        filled[is_screened & (np.arange(rows)[:, None] > self._above[-1])] = np.nan
+        filled = kernels.filled_downward(depth, self._heights, Holes.TALL * rows, Holes.RAISED)
+        screened = self._screens[0]
+        if len(screened):
+            is_below = np.arange(rows)[:, None] > self._lowest[screened]
+            filled[:, screened] = np.where(is_below, np.nan, filled[:, screened])
         return filled
+
+    @property
+    def has_screen(self) -> bool:
+        return any(map(len, self._screens))
 
     def screens(self) -> list[tuple[Array, Array]]:
         """Rows and columns in the holes that may be something too near: all, and a person's."""
-        middles = (self._above[-1] + len(self._depth)) // 2
+        middles = (self._lowest + len(self._depth)) // 2
         return [(middles[columns], columns) for columns in self._screens]
 
     @cached_property
     def _screens(self) -> tuple[Array, Array]:
         """The columns in which a hole rises from the bottom of the view: all, and a person's."""
         rows, width = self._depth.shape
-        tops = self._above[-1]
+        tops = self._lowest
         shares = (rows - 1 - tops) / rows
         if shares.max() < Holes.TALL:
             return np.empty(0, np.intp), np.empty(0, np.intp)

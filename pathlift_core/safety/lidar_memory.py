@@ -11,7 +11,7 @@ from pathlift_core.safety.constants import (
     Readings,
 )
 from pathlift_core.safety.depth_observation import is_at_body_height
-from pathlift_core.safety.voxel_filter import VoxelFilter
+from pathlift_core.safety.voxel_filter import newest_in_each_voxel
 
 _DEGREES = (181, 360)  # cells of elevation and azimuth
 
@@ -20,7 +20,6 @@ class LidarMemory:
     def __init__(self, robot: Robot, sight: float) -> None:
         self._sight = sight  # m
         self._robot = robot
-        self._voxels = VoxelFilter(robot.height)
         self.points = np.empty((0, 3))
 
     def update(self, returns: Array, eye: Array, pose: Pose) -> None:
@@ -40,7 +39,7 @@ class LidarMemory:
         new = new[~self._robot.outline.contains(new[:, :2])]
         points = np.concatenate([old[~is_gone & (lengths(old) < Memory.RANGE)], new])
         points[:, :2] = pose.to_world(points[:, :2])
-        self.points = self._voxels.newest(points, pose)
+        self.points = newest_in_each_voxel(points, pose)
 
 
 def _polar(offsets: Array) -> tuple[Array, Array]:

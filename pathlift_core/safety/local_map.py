@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array, to_points
 from pathlift_core.geometry.footprint import Footprint
@@ -20,11 +20,7 @@ _VIEW = np.array([[(x, x * slope) for x in np.linspace(0.3, 1, 12)] for slope in
 
 def flat_cells(points: Array, corner: Array, cell: float, side: int) -> Array:
     """Indices into a square grid, for rows that begin with x and y. The border takes the rest."""
-    cells = np.empty((2, len(points)))
-    np.subtract(points[:, :2].T, corner[:, None], out=cells)
-    cells /= cell
-    x, y = np.minimum(np.maximum(np.rint(cells, out=cells), 0), side - 1)
-    return (x * side + y).astype(np.intp)
+    return kernels.flat_cells(points, complex(*corner), cell, side)
 
 
 class DistanceField:
@@ -35,8 +31,10 @@ class DistanceField:
         self._corner = corner
         self._cell = cell
         self._far = far
-        self._in_cells: Array = np.empty((0, 0), np.float32)
-        self._known = [0, 0, 0, 0]  # the window that those cover: from x, from y, to x, to y
+
+    @cached_property
+    def _grid(self) -> kernels.DistanceGrid:
+        return kernels.DistanceGrid(self._marked, complex(*self._corner), self._cell, self._far)
 
     @cached_property
     def places(self) -> Array:
@@ -57,36 +55,7 @@ class DistanceField:
 
     def at(self, points: Array) -> Array:
         """For (..., 2) points, in metres."""
-        if not points.size:
-            return np.empty(points.shape[:-1])
-        x, y = ((points[..., axis] - self._corner[axis]) / self._cell for axis in (0, 1))
-        if self._in_cells.size < self._marked.size:
-            self._cover(x, y)
-        rows = len(points) if points.ndim > 2 else 1  # OpenCV takes up to 32,766 along each side.
-        x, y = (
-            np.subtract(values, start).astype(np.float32).reshape(rows, -1)
-            for values, start in zip((x, y), self._known, strict=False)
-        )
-        found = cv2.remap(self._in_cells, y, x, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        return np.minimum(self._cell * found.astype(float), self._far).reshape(points.shape[:-1])
-
-    def _cover(self, x: Array, y: Array) -> None:
-        """Most frames ask along one path, which needs a fifth of the grid. Any more takes all."""
-        reach = self._far / self._cell + 3
-        side = len(self._marked)
-        window = [int(max(min(values.min(), side) - reach, 0)) for values in (x, y)]
-        window += [int(min(max(values.max(), 0) + reach, side)) for values in (x, y)]
-        if self._in_cells.size:
-            if (np.subtract(window, self._known) * (1, 1, -1, -1) >= 0).all():
-                return
-            window = [0, 0, side, side]
-        self._known = window
-        part = self._marked[window[0] : window[2], window[1] : window[3]]
-        if part.any():
-            unmarked = (~part).view(np.uint8)
-            self._in_cells = cv2.distanceTransform(unmarked, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        else:
-            self._in_cells = np.full(part.shape, reach, np.float32)
+        return self._grid.at(points.reshape(-1, points.shape[-1])).reshape(points.shape[:-1])
 
     def is_marked(self, points: Array) -> Array:
         """Which of (N, 2) points lie in a marked cell. It needs no distances."""

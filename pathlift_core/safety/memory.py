@@ -18,7 +18,7 @@ from pathlift_core.safety.lidar_memory import LidarMemory
 from pathlift_core.safety.local_map import DistanceField, LocalMap
 from pathlift_core.safety.movers import MoverTracker
 from pathlift_core.safety.settings import GuardSettings
-from pathlift_core.safety.voxel_filter import VoxelFilter
+from pathlift_core.safety.voxel_filter import newest_in_each_voxel
 
 _PERSON_DEPTHS = np.array(Memory.PERSON_DEPTHS)
 # The columns of a remembered point:
@@ -41,7 +41,6 @@ class ObstacleMemory:
         self._floor = FloorMemory(robot.outline, self._settings)
         self._tracker = MoverTracker()
         self._points = np.empty((0, _COLUMNS))
-        self._voxels = VoxelFilter(robot.height)
         new_scanner = partial(LidarMemory, robot, self._settings.sight)
         self.scanners: dict[str, LidarMemory] = defaultdict(new_scanner)  # by name
         self.places = np.empty((0, 2))  # of all obstacles, at the last update
@@ -116,20 +115,21 @@ class ObstacleMemory:
 
         is_kept &= ~(is_remnant | is_reread)
         points = np.concatenate([old.compress(is_kept, axis=0), new, self._last_sightings(now)])
-        self._points = self._voxels.newest(points, pose)
+        self._points = newest_in_each_voxel(points, pose)
 
     def _new_points(self, view: DepthObservation, pose: Pose, now: float) -> Array:
         found = view.obstacles()
-        numbers = self._tracker.numbers_at(pose.to_world(found[:, _PLACE]))
         behind, sources = self._far_sides(found, view, pose)
-        points = np.empty((len(found) + len(behind), _COLUMNS))
-        points[:, :_LAST_PRESENT] = np.concatenate([found, behind])
+        points = np.empty((len(found) + len(behind), _COLUMNS), order="F")
+        points[: len(found), :_LAST_PRESENT] = found
+        points[len(found) :, :_LAST_PRESENT] = behind
         points[:, _SEEN_FROM] = lengths(points)
         points[len(found) :, _SEEN_FROM] = 0  # No later reading stands for a far side.
         points[:, _PLACE] = pose.to_world(points[:, _PLACE])
         points[:, _LAST_PRESENT] = now
+        numbers = self._tracker.numbers_at(points[: len(found), _PLACE])
         points[:, _TRACK] = np.concatenate([numbers, numbers[sources]])
-        return points
+        return newest_in_each_voxel(points, pose)
 
     def _far_sides(self, points: Array, view: DepthObservation, pose: Pose) -> tuple[Array, Array]:
         """Whoever stands on floor that was seen clear has moved in, and hides more of it.

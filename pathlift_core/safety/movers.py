@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import pathlift_kernels as kernels
 
-from pathlift_core.common.arrays import Array, lengths
+from pathlift_core.common.arrays import Array, lengths, to_points
 from pathlift_core.geometry.poses import Pose, wrap_angle
 from pathlift_core.safety.constants import Tracking
 from pathlift_core.safety.depth_observation import DepthObservation
@@ -21,6 +22,18 @@ from pathlift_core.safety.local_map import Mover, flat_cells
 
 _SIDE = 2 * round(Tracking.RANGE / Tracking.CELL) + 1
 _CORNER = np.full(2, -Tracking.RANGE)
+
+
+class _Silhouette(NamedTuple):
+    """One thing's readings, in the body frame. Places are x + iy, and lengths in metres."""
+
+    near_side: complex  # their mean
+    height: float  # their mean
+    ray: complex  # of length 1, from the eye to the near side
+    right: float  # the least offset to the left of that ray
+    left: float  # the greatest
+    span: float  # in height
+    samples: Array  # (N, 3), spread evenly from right to left
 
 
 class _Sighting(NamedTuple):
@@ -163,27 +176,27 @@ def _sightings(view: DepthObservation, pose: Pose, stamp: float) -> list[_Sighti
     sizes = Tracking.CELL * np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT])
     counts = np.bincount(owners, minlength=len(boxes))
     small = np.flatnonzero((sizes < Tracking.WIDEST) & (counts >= Tracking.FEWEST_POINTS))
-    found = (_sighting(points[owners == label].astype(float), view, pose, stamp) for label in small)
+    found = (_sighting(points[owners == label], view, pose, stamp) for label in small)
     return [sighting for sighting in found if sighting]
 
 
 def _sighting(own: Array, view: DepthObservation, pose: Pose, stamp: float) -> _Sighting | None:
     """From one thing's (N, 3) readings. None for what is flat, or a piece of a wall."""
-    near_side = own[:, :2].mean(axis=0)
-    ray = near_side - view.eye[:2]
-    ray /= max(np.linalg.norm(ray), Tracking.CELL)
-    across = own[:, :2] @ (-ray[1], ray[0])
-    beside = np.array([across.min() - Tracking.CLEARING, across.max() + Tracking.CLEARING])
-    places = near_side + np.outer(beside - across.mean(), (-ray[1], ray[0]))
-    beyond = view.depths_beyond(np.column_stack([places, np.full(2, own[:, 2].mean())]))
-    is_fragment = (np.abs(beyond) < Tracking.CLEARING).all()
-    if is_fragment or np.ptp(own[:, 2]) < Tracking.SHORTEST:
+    eye = complex(view.eye[0], view.eye[1])
+    shape = _Silhouette(*kernels.silhouette(own, eye, Tracking.SAMPLES))
+    if shape.span < Tracking.SHORTEST:
         return None
-    radius = max(float(np.ptp(across)) / 2, Tracking.RADIUS)
+    leftward = 1j * shape.ray
+    offsets = (shape.right - Tracking.CLEARING, shape.left + Tracking.CLEARING)
+    beside = [shape.near_side + offset * leftward for offset in offsets]
+    beyond = view.depths_beyond(np.array([(one.real, one.imag, shape.height) for one in beside]))
+    if (np.abs(beyond) < Tracking.CLEARING).all():
+        return None
+    half_width = (shape.left - shape.right) / 2
     is_whole = view.holds(own)
-    cut_off = 0.0 if is_whole else max(0.9 * Tracking.RADIUS - np.ptp(across) / 2, 0)
-    outward = np.sign(ray[1]) * np.array([-ray[1], ray[0]])
-    centre = pose.to_world(near_side + 0.7 * Tracking.RADIUS * ray + cut_off * outward)
-    samples = own[across.argsort()[np.linspace(0, len(own) - 1, Tracking.SAMPLES).astype(int)]]
+    cut_off = 0.0 if is_whole else max(0.9 * Tracking.RADIUS - half_width, 0)
+    outward = math.copysign(cut_off, shape.ray.imag) * leftward
+    centre = pose.to_world(to_points(shape.near_side + 0.7 * Tracking.RADIUS * shape.ray + outward))
+    samples = shape.samples
     samples[:, :2] = pose.to_world(samples[:, :2])
-    return _Sighting(stamp, centre, radius, samples, view, pose, is_whole)
+    return _Sighting(stamp, centre, max(half_width, Tracking.RADIUS), samples, view, pose, is_whole)

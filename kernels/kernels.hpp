@@ -1,0 +1,92 @@
+// What the kernels share. Each is an inner loop of the Python module that its comment names.
+// That module holds the constants, and says what the result is for.
+#pragma once
+
+#include <pybind11/complex.h>
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <complex>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+namespace pathlift {
+
+namespace py = pybind11;
+
+// An array with any strides, and one in C order. Either is converted from another type.
+template <typename T>
+using Array = py::array_t<T, py::array::forcecast>;
+template <typename T>
+using DenseArray = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+using Index = py::ssize_t;
+using Point = std::complex<double>;  // x + iy on the floor
+
+constexpr double kPi = 3.14159265358979323846;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+// Python sees a ValueError.
+inline void require(bool condition, const char* message) {
+  if (!condition) throw py::value_error(message);
+}
+
+// For rows that begin with that many coordinates.
+template <typename T>
+auto rows_of(const Array<T>& points, Index columns) {
+  require(points.ndim() == 2 && points.shape(1) >= columns, "points have too few coordinates");
+  return points.template unchecked<2>();
+}
+
+template <typename T>
+Array<T> to_array(const std::vector<T>& values) {
+  return Array<T>(static_cast<Index>(values.size()), values.data());
+}
+
+inline double constant(const py::object& group, const char* name) {
+  return group.attr(name).cast<double>();
+}
+
+inline double square(double value) { return value * value; }
+inline double dot(Point a, Point b) { return a.real() * b.real() + a.imag() * b.imag(); }
+inline double cross(Point a, Point b) { return a.real() * b.imag() - a.imag() * b.real(); }
+inline double length(Point a) { return std::sqrt(dot(a, a)); }
+
+// Unlike std::clamp, it turns NaN into `low`, so that the result can index an array.
+inline double clamped(double value, double low, double high) {
+  return value > low ? std::min(value, high) : low;
+}
+
+// As std::atan2 to within 2e-5 rad, and five times as quick (Abramowitz and Stegun, 4.4.47).
+inline double bearing_of(Point offset) {
+  const double x = std::abs(offset.real());
+  const double y = std::abs(offset.imag());
+  const double ratio = std::min(x, y) / std::max({x, y, 1e-30});
+  const double r2 = ratio * ratio;
+  double angle =
+      ratio * (0.999866 + r2 * (-0.3302995 + r2 * (0.180141 + r2 * (-0.085133 + r2 * 0.0208351))));
+  if (y > x) angle = kPi / 2 - angle;
+  if (offset.real() < 0) angle = kPi - angle;
+  return std::copysign(angle, offset.imag());
+}
+
+// Which of `count` equal sectors an offset lies in, anticlockwise from straight behind.
+inline Index sector_of(Point offset, Index count) {
+  return Index(clamped((bearing_of(offset) * (0.5 / kPi) + 0.5) * count, 0, count - 1));
+}
+
+void bind_band_scan(py::module_& module);
+void bind_depth(py::module_& module);
+void bind_grids(py::module_& module);
+void bind_ground(py::module_& module);
+void bind_movers(py::module_& module);
+void bind_paths(py::module_& module);
+void bind_registration(py::module_& module);
+void bind_search(py::module_& module);
+
+}  // namespace pathlift
