@@ -34,7 +34,7 @@ class Step:
 
 
 class Pilot:
-    """Lifts a prior to a path in metres, checks it against what was seen, and steers along it."""
+    """Turns a prior into a path in metres that is clear of all that was seen, and steers on it."""
 
     def __init__(
         self,
@@ -45,7 +45,10 @@ class Pilot:
         tracker: TrackerSettings | None = None,
         planner: PlannerSettings | None = None,
     ) -> None:
-        """With `guard` false, nothing checks the lifted path: that is the paper's method."""
+        """With no `lifter`, the guard finds the way in the prior's direction by itself.
+
+        With `guard` false, nothing checks the lifted path: that is the paper's method.
+        """
         if not isinstance(robot, Robot):
             raise ValueError(f"robot must be a Robot, not {type(robot).__name__}")
         if not isinstance(guard, GuardSettings):
@@ -57,7 +60,9 @@ class Pilot:
             if not isinstance(value, kind | None):
                 raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
         self._robot = robot
-        self._planner = Planner(robot, lifter or Lifter.load(), planner, guard)
+        if lifter is None and not guard.enabled:
+            lifter = Lifter.load()
+        self._planner = Planner(robot, lifter, planner, guard)
         self._tracker = Tracker(robot, tracker)
 
     def reset(self) -> None:

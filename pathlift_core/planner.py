@@ -102,14 +102,17 @@ class Planner:
     def __init__(
         self,
         robot: Robot,
-        lifter: PathLifter,
+        lifter: PathLifter | None,
         settings: PlannerSettings | None = None,
         guard: GuardSettings | None = None,
     ) -> None:
+        """With no lifter, the guard finds the way in the prior's direction by itself."""
         self._robot = robot
         self._lifter = lifter
         self.settings = settings or PlannerSettings()
         self._guard_settings = guard or GuardSettings()
+        if lifter is None and not self._guard_settings.enabled:
+            raise ValueError("without the guard, a lifter is needed")
         when = self.settings.lift_memory
         is_wanted = when == "always" or (when == "with_guard" and self._guard_settings.enabled)
         self._memory_lifter: MemoryLifter | None = None
@@ -229,6 +232,7 @@ class Planner:
         return self._guard.face(wrap_angle(heading - pose.yaw), local_map)
 
     def _lift(self, priors: Array, frame: DepthFrame, pose: Pose) -> Array:
+        assert self._lifter is not None
         frame = without_body(frame, self._robot.outline)
         if self._memory_lifter:
             obstacles = pose.to_body(self._memory.places)
@@ -249,6 +253,8 @@ class Planner:
             nearness = 0.0
 
         def lift() -> list[Array]:
+            if self._lifter is None:
+                return []
             frame = self._memory.view.on_level_ground()
             pose = local_map.pose
             paths = pose.to_world(from_origin(self._lift(priors, frame, pose)))

@@ -19,7 +19,7 @@ from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
-from pathlift_core.lift.lifter import Lifter, LifterSettings
+from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.pilot import Pilot, Step
 from pathlift_core.planner import PathLifter
 from pathlift_core.safety.settings import GuardSettings
@@ -77,7 +77,9 @@ class HazardResult(BaseModel):
 class _InformedPilot:
     """Tells the pilot whatever this trial's robot measures."""
 
-    def __init__(self, simulation: HazardSimulation, lifter: PathLifter, predicts: bool) -> None:
+    def __init__(
+        self, simulation: HazardSimulation, lifter: PathLifter | None, predicts: bool
+    ) -> None:
         self._simulation = simulation
         guard = GuardSettings(predict=predicts, reverse=simulation.hazard.reverse)
         self._pilot = Pilot(simulation.rig.robot, lifter, guard=guard)
@@ -97,7 +99,7 @@ def barn_score(outcome: Outcome, time: float, length: float) -> float:
 
 
 def drive_hazard(
-    name: str, trial: int, simulation: HazardSimulation, lifter: PathLifter
+    name: str, trial: int, simulation: HazardSimulation, lifter: PathLifter | None
 ) -> tuple[HazardResult, Array]:
     """The result, and the trail that the robot drove."""
     has_way = simulation.hazard.has_way
@@ -144,7 +146,7 @@ class HazardRun:
     def _run_trial(self, job: tuple[str, int]) -> None:
         settings = self.settings
         simulation = settings.simulation(*job)
-        lifter = Lifter.load(settings.weights, settings.device, settings.threads)
+        lifter = settings.load_if_named()
         result, trail = drive_hazard(*job, simulation, lifter)
         path = self._record(*job)
         if not result.passed:

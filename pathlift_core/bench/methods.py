@@ -29,7 +29,9 @@ from pathlift_core.train.recipe import PRESETS
 FIXED = "fixed"
 NETWORK = "network"
 TARGET = "target"
-DEFAULT = "lift-guard"
+NO_LIFTER = "none"
+DEFAULT = "guard"  # what a robot runs, unless it is given weights
+LIFT_GUARD = "lift-guard"
 _METRIC = {"metricnet": MetricNetPolicy, "metricnav": MetricNavPolicy}
 
 
@@ -50,7 +52,7 @@ class Contestant(NamedTuple):
 
 @dataclass(frozen=True)
 class Method:
-    lifter: str  # FIXED, NETWORK, TARGET, one of _METRIC, or one of the variants
+    lifter: str  # NO_LIFTER, FIXED, NETWORK, TARGET, one of _METRIC, or one of the variants
     tuning: LocalPlannerSettings = field(default_factory=LocalPlannerSettings)
     local_planner: type[Dwa | Mppi] | None = None
     guard: bool = False
@@ -60,7 +62,7 @@ class Method:
         """Train what it needs into the variants' folder."""
         if self.lifter in _METRIC:
             metricnet.prepare(budget.variant_steps, budget.variant_frames, folder, workers)
-        elif self.lifter not in (FIXED, NETWORK, TARGET):
+        elif self.lifter not in (NO_LIFTER, FIXED, NETWORK, TARGET):
             variants.prepare(self.lifter, budget, folder, workers)
 
     def check(self, settings: LifterSettings, prior: str) -> None:
@@ -75,6 +77,8 @@ class Method:
     ) -> Contestant:
         """`folder` holds the variants."""
         robot = simulation.rig.robot
+        if self.lifter == NO_LIFTER:
+            return Contestant(Pilot(robot))
         lifter: PathLifter = FixedScale(self.tuning.scale)
         policy = None
         if self.lifter in _METRIC:
@@ -97,10 +101,8 @@ METHODS = {
     "fixed-scale": Method(FIXED),
     "learned-scale": Method("learned-scale"),
     "lift": Method(NETWORK),
-    "guard": Method(
-        FIXED, LocalPlannerSettings(scale=0.5), guard=True
-    ),  # Too short to pass: it always searches.
-    DEFAULT: Method(NETWORK, guard=True, memory=True),
+    DEFAULT: Method(NO_LIFTER, guard=True),
+    LIFT_GUARD: Method(NETWORK, guard=True, memory=True),
     "dwa": Method(FIXED, _DWA, Dwa),
     "mppi": Method(FIXED, _MPPI, Mppi),
     "lift-dwa": Method(NETWORK, _DWA, Dwa),
@@ -128,13 +130,15 @@ def parse_method(text: str) -> Method:
         )
     except ValidationError as error:
         raise ValueError(f"method {text}: {explain(error)}") from error
+    if method.lifter == NO_LIFTER and overrides:  # The guard first tries the prior at this scale.
+        return replace(method, lifter=FIXED, tuning=tuning)
     return replace(method, tuning=tuning)
 
 
 @cache
 def _network(name: str, settings: LifterSettings, variants_folder: Path) -> PathLifter:
     if name == NETWORK:
-        return Lifter.load(settings.weights, settings.device, settings.threads)
+        return settings.load()
     return variants.VariantLifter(name, variants_folder)
 
 

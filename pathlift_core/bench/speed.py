@@ -55,6 +55,7 @@ STEP = "Pilot.step"
 SEARCHING = "Its steps on a detour"
 PAPER = "Paper-size network, eager"
 _MPPI = "MPPI step, 1000 x 56"
+_LIFTED = "Pilot.step, with the lifter"
 _EIGHT = "Pilot.step, 8 samples"
 _LARGE = "Pilot.step, 2024x1518"
 _TOKENS = "Tokens"
@@ -70,7 +71,8 @@ _PAPER_ONNX, _GRAPHED, _CUDA = (
     f"Paper-size network, {how}" for how in ("ONNX Runtime", "CUDA graph", "eager CUDA")
 )
 _BASELINES = [
-    *((STEP, PAPER), (SEARCHING, PAPER), (STEP, _MPPI), (_EIGHT, STEP), (_LARGE, STEP)),
+    *((STEP, PAPER), (SEARCHING, PAPER), (STEP, _MPPI), (_LARGE, STEP)),
+    *((_LIFTED, PAPER), (_EIGHT, _LIFTED)),
     *((_TOKENS, _QUANTILES), (_NETWORK, _EAGER), (_AT_ONCE, _APART)),
     *((_MEMORY, STEP), (_GUARD, STEP), (_TRACKER, STEP), (_PAPER_ONNX, PAPER), (_GRAPHED, _CUDA)),
 ]
@@ -129,11 +131,12 @@ class SpeedBenchmark:
         simulation.rig = replace(simulation.rig, depth_camera=CAMERA)
         robot = simulation.rig.robot
         lifter = self._lifter
-        recorder = _Recorder(Pilot(robot, lifter))
+        chosen = lifter if self._settings.weights else None
+        recorder = _Recorder(Pilot(robot, chosen))
         drive(simulation, self._settings.guide(simulation), recorder)
         moments = recorder.moments
 
-        self._steps(STEP, Pilot(robot, lifter), moments)
+        self._steps(STEP, Pilot(robot, chosen), moments)
         steps = zip(moments[: _WARM_UP - 1 : -1], reversed(self.times[STEP]), strict=False)
         self.times[SEARCHING] += [ms for moment, ms in steps if moment.status is Status.DETOURING]
         for name, runtime in self._runtimes.items():
@@ -142,8 +145,9 @@ class SpeedBenchmark:
         eightfold = (
             m._replace(prior_output=replace(m.prior_output, samples=m.samples)) for m in moments
         )
+        self._steps(_LIFTED, Pilot(robot, lifter), moments)
         self._steps(_EIGHT, Pilot(robot, lifter), eightfold)
-        self._steps(_LARGE, Pilot(robot, lifter), map(_enlarged, moments))
+        self._steps(_LARGE, Pilot(robot, chosen), map(_enlarged, moments))
         self._steps(_MPPI, LocalPilot(robot, FixedScale(1.8), Mppi, _NAV2_SIZE), moments)
         self._time(_TOKENS, (partial(tokens.patch_tokens, m.frame) for m in moments))
         self._time(_QUANTILES, (partial(_plain_quantiles, m.frame.depth) for m in moments))
@@ -184,7 +188,8 @@ class SpeedBenchmark:
         guard = Guard(robot, GuardSettings())
         tracker = Tracker(robot)
         for index, (prior_output, frame, pose, _) in enumerate(moments):
-            lifted = pose.to_world(from_origin(self._lifter.lift(prior_output.samples, frame)))
+            paths = self._lifter.lift(prior_output.samples, frame)
+            lifted = list(pose.to_world(from_origin(paths))) if self._settings.weights else []
             aim = canonicalise(prior_output.samples[0])[-1], prior_output.goal_proximity
             local_map = self._call(_MEMORY, index, partial(memory.update, frame, pose))
             choose = partial(guard.plan, partial(list, lifted), *aim, local_map)

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 
 from pathlift_core import Pilot, Robot
 from pathlift_core.cli.options import PRIOR_FLAGS, add_settings, settings_from
+from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings
-from pathlift_core.routes import RouteRecorder
 from pathlift_core.sim.animation import Animation
-from pathlift_core.sim.demo import AWAY, DEMO_MOUNT, HOME, DemoSettings, Tour, teaching_drive
+from pathlift_core.sim.demo import AWAY, DEMO_MOUNT, HOME, DemoSettings, Tour, teach_route_map
 from pathlift_core.sim.drive import drive, goal_guide
 from pathlift_core.sim.simulation import Simulation
 
@@ -18,6 +18,7 @@ from pathlift_core.sim.simulation import Simulation
 def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, DemoSettings)
     add_settings(parser, NavigatorSettings, only=PRIOR_FLAGS)
+    add_settings(parser, LifterSettings, only=("weights",))
     parser.add_argument(
         "--animation",
         type=Path,
@@ -30,7 +31,7 @@ def run(args: Namespace) -> int:
     navigator = Navigator(settings_from(args, NavigatorSettings))
     simulation = settings_from(args, DemoSettings).simulation(Robot(), DEMO_MOUNT)
     animation = Animation(simulation, args.animation)
-    pilot = Pilot(simulation.rig.robot)
+    pilot = Pilot(simulation.rig.robot, settings_from(args, LifterSettings).load_if_named())
     with TemporaryDirectory() as folder:
         tour = Tour(simulation, _teach(simulation, navigator, Path(folder)))
         for goal in tour:
@@ -45,13 +46,6 @@ def _teach(simulation: Simulation, navigator: Navigator, folder: Path) -> Sequen
         images = simulation.teach()
         navigator.use(images)
         return images[-1:]
-    with RouteRecorder(folder) as recorder:
-        for _ in teaching_drive(simulation):
-            if simulation.image_due:
-                recorder.add(simulation.observe())
-            if simulation.ticks == 0:
-                recorder.name(HOME)
-            simulation.tick()
-        recorder.name(AWAY)
+    teach_route_map(simulation, folder)
     navigator.use(folder)
     return AWAY, HOME

@@ -21,7 +21,7 @@ from pathlift_core.geometry.paths import arc_lengths, from_origin
 from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.io.files import check_writable, write_image
-from pathlift_core.lift.lifter import Lifter, LifterSettings
+from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.lift.tokens import shows_enough
 from pathlift_core.pilot import Pilot
 from pathlift_core.viz.frame_picture import frame_picture
@@ -66,7 +66,7 @@ def run(args: Namespace) -> int:
         raise ValueError("--picture would overwrite the input")
     prior = read_waypoints(args.waypoints) if args.waypoints else unit_vector(heading)[None]
     frame = _frame(args)
-    lifter = Lifter.load(**dict(settings_from(args, LifterSettings)))
+    lifter = settings_from(args, LifterSettings).load()
     verdict: dict[str, Any] = {}
     if args.guard or given(args, Robot, "robot_"):
         pilot = Pilot(settings_from(args, Robot, "robot_"), lifter)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pathlift_core import Lifter, Pilot, Robot
+from pathlift_core import Pilot, Robot
 from pathlift_core.cli.bag_options import OpenBag, add_bag
 from pathlift_core.cli.lift import Heading
 from pathlift_core.cli.options import add_settings, settings_from
@@ -55,8 +55,8 @@ def run(args: Namespace) -> int:
 def _pilot(args: Namespace, robot: Robot, incident: Incident | None) -> Pilot:
     """With an incident's own settings, unless flags give others."""
     if incident is None:
-        return Pilot(robot, Lifter.load(**dict(settings_from(args, LifterSettings))))
-    lifter = Lifter.load(**dict(settings_from(args, LifterSettings, weights=incident.weights)))
+        return Pilot(robot, settings_from(args, LifterSettings).load_if_named())
+    lifter = settings_from(args, LifterSettings, weights=incident.weights).load_if_named()
     return Pilot(robot, lifter, guard=incident.guard, planner=incident.planner)
 
 

@@ -17,23 +17,34 @@ from pathlift_core.lift.memory_tokens import nearest_by_sector, with_memory
 from pathlift_core.lift.tokens import patch_tokens, prior_tokens
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "compact.safetensors"
-MEMORY = "memory"  # the name of the shipped weights that take remembered obstacles
+COMPACT = "compact"  # the name of the shipped weights that take one frame, as in the paper
+MEMORY = "memory"  # and of those that take remembered obstacles too
 
 
 class LifterSettings(ThreadSettings):
     weights: str = Field(
-        default="", description=f"A weights file, or {MEMORY}; empty for the default ones"
+        default="",
+        description=f"The lifter: {COMPACT}, {MEMORY} or a file. Empty lets the guard plan alone,"
+        f" and is {COMPACT} where a lifter is needed",
     )
     device: Literal["cpu", "cuda"] = Field(
         default="cpu", description="cpu runs in ONNX Runtime, and cuda in PyTorch"
     )
 
+    def load(self) -> "Lifter":
+        return Lifter.load(self.weights, self.device, self.threads)
+
+    def load_if_named(self) -> "Lifter | None":
+        """For a robot with its guard on, which needs no lifter."""
+        return self.load() if self.weights else None
+
 
 def weights_path(weights: str | Path | None) -> Path:
     """A file of the user's comes before the shipped one of its name."""
     path = Path(weights or SHIPPED_WEIGHTS).expanduser()
-    is_named = str(weights).lower() == MEMORY and not path.is_file()
-    return SHIPPED_WEIGHTS.with_stem(MEMORY) if is_named else path
+    name = str(weights).lower()
+    is_named = name in (COMPACT, MEMORY) and not path.is_file()
+    return SHIPPED_WEIGHTS.with_stem(name) if is_named else path
 
 
 class Runtime(Protocol):
@@ -54,7 +65,7 @@ class Lifter:
     def load(
         cls, weights: str | Path | None = None, device: str = "cpu", threads: int = 1
     ) -> "Lifter":
-        """Load the default weights, those called "memory", or a file from `pathlift train`."""
+        """Load the weights "compact", the default, or "memory", or a `pathlift train` file."""
         path = weights_path(weights)
         # Imported here, so that each node loads only the runtime that it uses.
         if device == "cpu":

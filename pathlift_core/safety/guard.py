@@ -1,6 +1,7 @@
 """Lets a clear path pass; or else finds one; or else looks; or else stops. All in odom."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from enum import Enum, auto
 
 import numpy as np
@@ -27,7 +28,7 @@ _PAST = np.linspace(0, 1, 11)  # m
 
 
 class GuardState(Enum):
-    FOLLOWING = auto()  # the lifted path, or a turn toward the prior
+    FOLLOWING = auto()  # the lifted path, an open way in the prior's direction, or a turn to it
     DETOURING = auto()  # toward a target of its own, past what stands in the lifted path's way
     BLOCKED = auto()  # No detour gains anything.
 
@@ -54,7 +55,7 @@ class Guard:
         nearness: float,
         local_map: LocalMap,
     ) -> Plan:
-        """`lift` gives the lifted polylines, and is not called while the robot looks round.
+        """`lift` gives the lifted polylines, if any. It is not called while the robot looks round.
 
         It is None for a prior that points out of view. `direction` is the prior's, in the body
         frame. `nearness` rises from 0 to 1 toward the goal.
@@ -81,7 +82,11 @@ class Guard:
         lifted = self._best_lifted([checker.sweep(path) for path in paths])
         if lifted is None:
             target = self._aim(direction, nearness, local_map)
-            return self._take(self._detour(target, checker), target, checker)
+            plan = self._take(self._detour(target, checker), target, checker)
+            if not paths and plan.reason is Status.DETOURING and _is_open(target, checker):
+                self.state = GuardState.FOLLOWING
+                return replace(plan, reason=Status.DRIVING)
+            return plan
         if self.state is GuardState.DETOURING:
             target = self._aim(direction, nearness, local_map)
             detour = self._unfinished_detour(lifted, target, checker)
@@ -164,6 +169,13 @@ class Guard:
                 return checker.drive(detour, Status.DETOURING)
         self.state = GuardState.BLOCKED
         return self._view_planner.when_blocked(target, checker)
+
+
+def _is_open(target: Array, checker: MotionChecker) -> bool:
+    """Whether the straight way there would pass as a lifted path. A black box is only unseen."""
+    straight = checker.sweep(np.array([checker.local_map.pose.position, target]))
+    is_seen = straight.safe_length >= min(straight.length, Moving.USEFUL_LENGTH)
+    return is_seen and straight.clear_length == straight.length
 
 
 def _offset(swept: SweptPath, other: Array) -> float:

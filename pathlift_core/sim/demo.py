@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from pydantic import Field
 
@@ -10,6 +11,7 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.navigator import Goal
 from pathlift_core.priors.prior import PRIOR_PERIOD
+from pathlift_core.routes import RouteRecorder
 from pathlift_core.sim.animation import Animation
 from pathlift_core.sim.depth_sources import DepthSourceSettings
 from pathlift_core.sim.joystick import steer
@@ -52,6 +54,18 @@ def teaching_drive(simulation: Simulation) -> Iterator[None]:
     simulation.head_count = head_count
     simulation.extra_time = _TURNING_TIME
     simulation.reset()
+
+
+def teach_route_map(simulation: Simulation, folder: Path) -> None:
+    """Record that drive, and name its two ends."""
+    with RouteRecorder(folder) as recorder:
+        for _ in teaching_drive(simulation):
+            if simulation.image_due:
+                recorder.add(simulation.observe())
+            if simulation.ticks == 0:
+                recorder.name(HOME)
+            simulation.tick()
+        recorder.name(AWAY)
 
 
 class Tour:

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from pathlift_core.cli.demo import add_arguments
 from pathlift_core.cli.options import given, settings_from
 from pathlift_core.common.settings import explain
+from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import NavigatorSettings
 from pathlift_core.sim.demo import DemoSettings
 from pathlift_ros.main import DEPTH_NODES, NODES
@@ -25,7 +26,7 @@ def main() -> int:
         parameters = settings_from(args, DemoSettings).model_dump()
     except ValueError as error:
         parser.error(explain(error))
-    parameters |= given(args, NavigatorSettings)
+    parameters |= given(args, NavigatorSettings) | given(args, LifterSettings)
     parameters |= {"animation": str(args.animation), "real_time_factor": 1000}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Either way, the nodes end too.
 

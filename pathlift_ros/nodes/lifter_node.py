@@ -13,7 +13,7 @@ from pathlift_core import Robot
 from pathlift_core.common.settings import Settings, explain
 from pathlift_core.control.timing import TimeJumpCheck
 from pathlift_core.depth.floor import MountCheck
-from pathlift_core.lift.lifter import Lifter, LifterSettings
+from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import Planner, PlannerSettings
 from pathlift_core.replay.incident import Moment
 from pathlift_core.safety.plausibility import JumpCheck
@@ -58,7 +58,8 @@ class LifterNode(Node):
         names = self._frames.names
 
         # The core
-        self._planner = Planner(robot, Lifter.load(**dict(lifter)), planning, guard)
+        network = lifter.load_if_named() if guard.enabled else lifter.load()
+        self._planner = Planner(robot, network, planning, guard)
         self._time_jumps = TimeJumpCheck()
         self._pose_jumps = JumpCheck(robot)
         self._mount_check = MountCheck()

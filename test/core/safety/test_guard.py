@@ -38,6 +38,23 @@ def doorway(x, y, width):
     return [block(x, y + side * (3 + width / 2), 0.1, 6, top=2) for side in (1, -1)]
 
 
+def test_with_no_lifter_the_guard_finds_the_way_and_names_a_detour_only_where_it_takes_one():
+    for things, status in (([], Status.DRIVING), ([block(1.5, 0)], Status.DETOURING)):
+        pilot = Pilot(ROBOT)
+        step = pilot.step(STRAIGHT, frame_of(*things, wall(5)), (0, 0, 0))
+        assert step.status == status
+        assert step.linear > 0
+        assert step.path[-1, 0] > 1
+        assert pilot.clearance(step.path) > GuardSettings().margin - 0.02
+        assert not pilot.debug.lifted
+
+
+def test_on_an_open_way_it_turns_at_once_when_the_prior_does():
+    pilot, frame = Pilot(ROBOT), frame_of(wall(5))
+    pilot.step(STRAIGHT, frame, (0, 0, 0))
+    assert pilot.step(-np.array(STRAIGHT), frame, (0, 0, 0)).status == Status.TURNING
+
+
 def test_a_clear_path_passes_unchanged():
     step = Pilot(ROBOT, BLIND).step(STRAIGHT, frame_of(block(1.2, 0.55), wall(5)), (0, 0, 0))
     assert step.status == Status.DRIVING
@@ -95,7 +112,7 @@ def test_a_polygon_does_not_swing_into_what_is_beside_it():
     assert pilot.step([[-1, -1]], frame, (0, 0, 0), obstacles=beside).angular < 0
 
 
-@pytest.mark.parametrize(("ending", "creep"), [("wall", 0), ("drop", 0), ("void", 0.05)])
+@pytest.mark.parametrize(("ending", "creep"), [("wall", 0), ("drop", 0), ("void", 0.1)])
 def test_it_stops_at_a_dead_end_and_says_why(ending, creep):
     landing = block(0, 0, 5, 16, -0.1, 0)
     things = {"wall": [wall(2.5)], "drop": [block(5, 0, 9, 16, -0.4, -0.18)], "void": []}[ending]

@@ -27,10 +27,18 @@ def drive(hazard, lifter):
 
 @pytest.mark.parametrize(
     ("name", "trial"),
-    [("drops", 13), ("ramps", 1), ("blind", 0), ("tall", 1), ("leaders", 0), ("walkers", 0)],
+    [
+        ("drops", 13),
+        ("ramps", 1),
+        ("blind", 0),
+        ("tall", 1),
+        ("leaders", 0),
+        ("walkers", 0),
+        ("surfaces", 1),
+    ],
 )
-def test_a_trial_passes(lifter, name, trial):
-    result, trail = drive_hazard(name, trial, TUNING.simulation(name, trial), lifter)
+def test_a_trial_passes(name, trial):
+    result, trail = drive_hazard(name, trial, TUNING.simulation(name, trial), None)
     assert result.passed
     assert trail[:, 0].max() > 1
 
