@@ -27,7 +27,7 @@ from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
 from pathlift_core.routes.map_prior import MapPrior, Spot
 from pathlift_core.routes.policy_mission import PolicyMission
 from pathlift_core.routes.route_map import RouteMap
-from pathlift_core.routes.storage import is_route_map
+from pathlift_core.routes.storage import INDEX, KEYFRAMES, is_route_map
 from pathlift_core.types import Observation, PriorOutput, Reason, Status
 
 Goal = Array | str | Spot | None  # an image, a place's name, a spot, or none to explore
@@ -42,6 +42,12 @@ class NavigatorSettings(PolicySettings, TopomapLocaliserSettings):
     localiser: Literal["map", "policy"] = Field(
         default="map",
         description="What places a learned prior on a route map: that, or its own distance head",
+    )
+    learn_after: float = Field(
+        default=0.0,
+        ge=0,
+        le=1e7,
+        description="A route map learns a change that has lasted this long, s; 0 for never",
     )
     period: float = Field(
         default=PRIOR_PERIOD, ge=0.05, le=1, description="Between frames in its training, s"
@@ -91,6 +97,9 @@ class Navigator:
 
     @property
     def _has_route_map(self) -> bool:
+        """One that is loaded still counts if its folder has gone."""
+        if self._map_prior and self._map_prior.route.has_poses:
+            return True
         return isinstance(self._route, Path) and is_route_map(self._route)
 
     def use(self, route: Path | Iterable[Array]) -> None:
@@ -187,7 +196,7 @@ class Navigator:
                 route_map = RouteMap.load(route, descriptor)
             else:
                 route_map = RouteMap.from_images(route, None, None, descriptor)
-            self._map_prior = MapPrior(route_map)
+            self._map_prior = MapPrior(route_map, self.settings.learn_after)
             self._loaded_at = changed_at
         return self._map_prior
 
@@ -209,8 +218,10 @@ def refusal(error: Exception) -> Reason:
 
 
 def _changed_at(folder: Path) -> int:
-    """When the folder or a file in it was last written, in nanoseconds."""
+    """When the folder or a file in it was last written, in nanoseconds. Learning does not count."""
     paths = [folder, *folder.glob("[!.]*")]
+    if is_route_map(folder):
+        paths = [folder / INDEX, folder / KEYFRAMES]
     return max((path.stat().st_mtime_ns for path in paths if path.exists()), default=0)
 
 

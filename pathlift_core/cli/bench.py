@@ -8,6 +8,7 @@ from pydantic import Field
 from tqdm import tqdm
 
 from pathlift_core.bench import (
+    endurance,
     hazards,
     mission_report,
     missions,
@@ -17,7 +18,7 @@ from pathlift_core.bench import (
     speed,
     variants,
 )
-from pathlift_core.bench.methods import ABLATIONS, DEFAULT, METHODS, NAMED
+from pathlift_core.bench.methods import ABLATIONS, DEFAULT, LIFT_GUARD, METHODS, NAMED
 from pathlift_core.bench.missions import MissionRun, MissionSettings
 from pathlift_core.bench.run import BenchmarkRun
 from pathlift_core.bench.settings import ROUTE, BenchSettings
@@ -34,8 +35,9 @@ from pathlift_core.sim.missions import ELSEWHERE, FREE, MISSIONS
 _SPEED_TRIALS = 5
 _MISSION_TRIALS = 30
 _HAZARD_TRIALS = 60
+_PATROLS = 10
 _MISSIONS = (*MISSIONS, ELSEWHERE)
-_METHODS = (DEFAULT, "lift", "fixed-scale")
+_METHODS = (LIFT_GUARD, "lift", "fixed-scale")
 _GROUPS = {"all": list(METHODS), "ablations": list(ABLATIONS)}
 
 
@@ -44,6 +46,10 @@ class RunSettings(Settings):
     speed: bool = Field(
         default=False,
         description=f"Instead, time each stage and its baseline; {_SPEED_TRIALS} trials by default",
+    )
+    endurance: bool = Field(
+        default=False,
+        description=f"Instead, patrol a large map that changes; {_PATROLS} patrols by default",
     )
     open_loop: bool = Field(
         default=False, description="Also sweep the share of invalid pixels, and the tube threshold"
@@ -57,7 +63,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help=f"Any of {', '.join([*NAMED, *_GROUPS])}."
         " Each is compared with the first. NAME:key=value retunes it"
-        f" (default: {' '.join(_METHODS)}; for missions, the first)",
+        f" (default: {' '.join(_METHODS)};"
+        f" for missions, {DEFAULT}, or {LIFT_GUARD} with --weights)",
     )
     parser.add_argument(
         "--missions",
@@ -85,6 +92,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_settings(parser, NavigatorSettings, only=("descriptor", "localiser"))
     add_settings(parser, hazards.HazardSettings, only=("barn_speed",))
+    add_settings(parser, endurance.EnduranceSettings, only=("blocks", "patrol_length"))
     for group in (RunSettings, BenchSettings, variants.TrainingBudget, Workers):
         add_settings(parser, group)
     parser.add_argument(
@@ -101,6 +109,8 @@ def run(args: Namespace) -> int:
     extent = settings_from(args, RunSettings)
     if extent.speed:
         return _time_stages(settings, extent.trials if args.trials else _SPEED_TRIALS, args.out)
+    if extent.endurance:
+        return _patrol(args, extent.trials if args.trials else _PATROLS)
     if args.routes:
         return _score_routes(args)
     if args.missions is not None:
@@ -132,7 +142,8 @@ def _drive_missions(args: Namespace, bench: BenchSettings, trials: int) -> int:
     shared = bench.model_dump(include=set(MissionSettings.model_fields) - {"prior"})
     settings = settings_from(args, MissionSettings, **shared, prior=MAP, descriptor="")
     names = tuple(dict.fromkeys(args.missions or _MISSIONS))
-    run = MissionRun(settings, names, args.out, _methods(args.methods or [DEFAULT]))
+    methods = _methods(args.methods or [LIFT_GUARD if settings.weights else DEFAULT])
+    run = MissionRun(settings, names, args.out, methods)
     workers = settings_from(args, Workers)
     run.prepare(settings_from(args, variants.TrainingBudget), workers)
     results = run.results(trials, workers)
@@ -158,6 +169,22 @@ def _drive_hazards(args: Namespace, trials: int) -> int:
     }
     write_json(args.out / "hazards.json", summary)
     print(report.as_markdown(hazards.table(results)))
+    print(f"\nEach failure is drawn in {args.out / 'trials'}")
+    return 0
+
+
+def _patrol(args: Namespace, patrols: int) -> int:
+    _refuse_other_flags(args, endurance.EnduranceSettings, "patrols")
+    settings = settings_from(args, endurance.EnduranceSettings)
+    run = endurance.EnduranceRun(settings, args.out)
+    results = run.results(patrols, settings_from(args, Workers))
+    summary = {
+        "version": endurance.VERSION,
+        "settings": settings.model_dump(),
+        "patrols": [result.model_dump(mode="json") for result in results],
+    }
+    write_json(args.out / "endurance.json", summary)
+    print(report.as_markdown(endurance.table(results)))
     print(f"\nEach failure is drawn in {args.out / 'trials'}")
     return 0
 

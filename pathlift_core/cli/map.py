@@ -61,6 +61,8 @@ def _list(args: Namespace) -> int:
     for name, number in route.places.items():
         print(f"{number:6}  {name}")
     closed = sorted({n for edge in edges if edge.is_closed for n in (edge.start, edge.end)})
+    if route.revisions:
+        print(f"Learned anew: keyframes {inspection.as_ranges(sorted(route.revisions))}")
     if closed:
         print(f"Closed: keyframes {inspection.as_ranges(closed)}")
     return 0

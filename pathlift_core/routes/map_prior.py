@@ -12,6 +12,7 @@ from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes.goal_lookup import Target, find_image
 from pathlift_core.routes.image_mission import ImageMission
+from pathlift_core.routes.learning import MapLearner
 from pathlift_core.routes.localiser import Localiser
 from pathlift_core.routes.map_mission import MapMission
 from pathlift_core.routes.map_view import MapView
@@ -35,8 +36,10 @@ class Spot(NamedTuple):
 class MapPrior:
     """It stays localised from one goal to the next."""
 
-    def __init__(self, route: RouteMap) -> None:
+    def __init__(self, route: RouteMap, learn_after: float = 0.0) -> None:
+        """The map learns a change that has lasted `learn_after` seconds; with 0, never."""
         self.route = route
+        self._learner = MapLearner(route, learn_after) if learn_after else None
         self.localiser = Localiser(route)
         self._has_poses = route.has_poses
         self._mission: MapMission | ImageMission | None = None
@@ -75,6 +78,8 @@ class MapPrior:
         self._pose = seen.odometry
         motion = self.localiser.poses.update(seen.stamp, seen.odometry, snapshot)
         self.has_jumped = motion.has_jumped or motion.is_broken
+        if self._learner:
+            self._learner.update(seen.stamp, snapshot, self.localiser.poses.contenders())
         if mission is None:
             return PriorOutput(reason=Status.NO_GOAL)
         output = mission.guide(motion, period if period > 0 else PRIOR_PERIOD)

@@ -4,7 +4,7 @@ Odometry predicts, and scans and image features correct. With no hypothesis left
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -51,7 +51,9 @@ _FARTHEST = 6.0  # m from any keyframe
 _SUPPORTING_POINTS = 12
 _VAGUE = 0.08  # m of deviation beyond which image features are worth their time
 _FEATURE_PERIOD = 3  # updates
-_WORK_PER_UPDATE = 6  # pieces of a search
+_NEAR_KEYFRAMES = 200  # about 100 m, searched first around a hint or where the robot was last
+_SEARCH_WORK = 8  # pieces of a search by shape, in one update
+_SHARED_SEARCH_WORK = 2  # the same, in one that has also looked the image up
 
 
 @dataclass(eq=False)
@@ -88,6 +90,7 @@ class PoseFilter:
         self.hypotheses: list[Hypothesis] = []  # best first
         self._hint: int | None = None
         self._hinted_at = Pose()  # in the scan odometry's frame
+        self._near: int | None = None  # The next search keeps to this keyframe's surroundings.
         self._search: Iterator[None] | None = None
         self._found: list[Candidate] = []
         self._searched_from = Pose()  # in the scan odometry's frame
@@ -109,6 +112,7 @@ class PoseFilter:
     def suggest(self, keyframe: int | None) -> None:
         """The robot is thought to stand at this keyframe now."""
         self._hint = keyframe
+        self._near = self._near if keyframe is None else keyframe
         self._hinted_at = self.odometry.pose
         self._has_news = True
 
@@ -119,6 +123,7 @@ class PoseFilter:
 
     def forget(self) -> None:
         self.hypotheses = []
+        self._near = None
         self._has_news = True
 
     def update(self, stamp: float, odometry: Pose, snapshot: Snapshot) -> OdometryStep:
@@ -137,11 +142,14 @@ class PoseFilter:
                 self._correct(hypothesis, snapshot, wants_features)
             if self._is_refuted(hypothesis, motion.is_key):
                 self.hypotheses.remove(hypothesis)
-        if wants_features and all(hypothesis.is_on_trial for hypothesis in self.hypotheses):
+        looks_up = wants_features and all(hypothesis.is_on_trial for hypothesis in self.hypotheses)
+        if looks_up:
             self._recognise(snapshot)
         if not self.hypotheses:
-            self._search_by_shape()
+            self._search_by_shape(_SHARED_SEARCH_WORK if looks_up else _SEARCH_WORK)
         self._prune(motion.is_key or wants_features)
+        if self.hypotheses and not self.hypotheses[0].is_on_trial:
+            self._near = self.hypotheses[0].place.keyframe
         return motion
 
     def _correct(self, hypothesis: Hypothesis, snapshot: Snapshot, wants_features: bool) -> None:
@@ -156,7 +164,7 @@ class PoseFilter:
             is_supported = matched.sum() >= max(_SUPPORTING_POINTS, 0.3 * len(matched))
         is_doubtful = len(self.hypotheses) > 1 or not hypothesis.is_recognised
         if (wants_features and (is_doubtful or pose.deviation > _VAGUE)) or not is_supported:
-            taught = self._route.snapshot(keyframe) if abs(pose.mean.yaw) < 0.9 else None
+            taught = self._route.latest(keyframe) if abs(pose.mean.yaw) < 0.9 else None
             fit = taught and fit_features(snapshot, taught)
             if fit and pose.disagreement(fit.pose) < 4:
                 pose = pose.fused(fit.pose)
@@ -198,7 +206,7 @@ class PoseFilter:
             [one for one in candidates if one.agreement.conflict < 2 * _MOST_CONFLICT], Pose()
         )
 
-    def _search_by_shape(self) -> None:
+    def _search_by_shape(self, work: int) -> None:
         """It takes a wide view, and several updates."""
         surroundings = self.odometry.surroundings()
         if self._search is None and surroundings and self._has_news and self.odometry.is_wide:
@@ -207,7 +215,7 @@ class PoseFilter:
             self._has_news = False
             self._found = []
             self._search = self._shape_search(live)
-        if self._search and len(list(islice(self._search, _WORK_PER_UPDATE))) < _WORK_PER_UPDATE:
+        if self._search and len(list(islice(self._search, work))) < work:
             self._search = None
             since = self.odometry.pose.relative_to(self._searched_from)
             fits = [one for one in self._found if _is_plausible(one) or self._is_hinted_fit(one)]
@@ -222,7 +230,12 @@ class PoseFilter:
             )
             guess = Candidate(MapPose(self._hint, as_taught))
             self._found.append(verified(guess, live, route, len(route)))
-        yield from by_shape(live, route, range(len(route)), len(route), self._found)
+        among: Sequence[int] = range(len(route))
+        if self._near is not None and len(route) > _NEAR_KEYFRAMES:
+            among = sorted(islice(route.graph.distances(self._near), _NEAR_KEYFRAMES))
+            self._near = None
+            self._has_news = True  # If nothing fits there, the whole map is next.
+        yield from by_shape(live, route, among, len(route), self._found)
 
     def _verified(self, candidate: Candidate) -> Candidate:
         """A candidate for the robot's present pose, aligned and judged by the surroundings."""

@@ -18,6 +18,7 @@ from pathlift_core.routes.descriptors import load_descriptors
 from pathlift_core.routes.graph import Edge
 from pathlift_core.routes.keyframe import Keyframe
 from pathlift_core.routes.place_index import PlaceIndex
+from pathlift_core.routes.revision_files import read_revisions, write_revision
 from pathlift_core.routes.snapshot import Snapshot
 from pathlift_core.routes.storage import MAX_KEYFRAMES, MapContents, MapFolder, is_route_map
 from pathlift_core.routes.submap import Submap
@@ -38,12 +39,15 @@ class RouteMap:
         self.graph = contents.graph
         self.places = contents.places
         self.damage = contents.damage
+        self.revisions: dict[int, Keyframe] = {}  # what has been learned, by keyframe
+        self._folder: Path | None = None
         self._name = "the topomap"  # for errors
         self._is_of_images = False
         self._descriptors = load_descriptors(descriptor)
         self._index_images()
         # What is derived from the keyframes is made when first needed.
         self.snapshot = lru_cache(maxsize=64)(self._snapshot)
+        self._revised = lru_cache(maxsize=8)(self._revised_snapshot)
         self.scan = lru_cache(maxsize=1024)(self._scan)
         self.submap = lru_cache(maxsize=48)(self._submap)
 
@@ -61,11 +65,15 @@ class RouteMap:
             route._name = f"the topomap {path}"
             return route
         contents = MapFolder(path).read()
+        revisions = read_revisions(path, contents.keyframes, contents.damage)
         for line in contents.damage:
             _log.warning(line)
         if not any(keyframe.jpeg for keyframe in contents.keyframes):
             raise ValueError(f"the map {path} holds no keyframe that can be used")
-        return cls(contents, descriptor)
+        route = cls(contents, descriptor)
+        route.revisions = revisions
+        route._folder = path
+        return route
 
     @classmethod
     def from_images(
@@ -164,14 +172,29 @@ class RouteMap:
         for edge in edges:
             self.graph.add(edge)
 
+    def revise(self, number: int, revised: Keyframe) -> None:
+        """Localise by this view in place of the keyframe's, and keep it beside the map."""
+        self.revisions[number] = revised
+        for cached in (self._revised, self.scan, self.submap):
+            cached.cache_clear()
+        try:
+            if self._folder:
+                write_revision(self._folder, number, self.keyframes[number], revised)
+        except OSError as error:
+            _log.warning(f"what the map has learned will not outlast this run: {error}")
+
+    def latest(self, number: int) -> Snapshot | None:
+        """What was learned at a keyframe, or else what was taught."""
+        return self._revised(number) if number in self.revisions else self.snapshot(number)
+
     def _snapshot(self, number: int) -> Snapshot | None:
-        keyframe = self.keyframes[number]
-        if not (keyframe.jpeg and keyframe.camera and keyframe.mount):
-            return None
-        return Snapshot(keyframe.image(), keyframe.camera, keyframe.mount, keyframe.depth())
+        return _snapshot_of(self.keyframes[number])
+
+    def _revised_snapshot(self, number: int) -> Snapshot | None:
+        return _snapshot_of(self.revisions[number])
 
     def _scan(self, number: int) -> BandScan | None:
-        snapshot = self.snapshot(number)
+        snapshot = self.latest(number)
         return None if snapshot is None else snapshot.scan
 
     def _submap(self, origin: int, below: int) -> Submap | None:
@@ -184,6 +207,12 @@ class RouteMap:
         scans = [(pose.mean, self.scan(number)) for number, pose in poses.items()]
         present = [(pose, scan) for pose, scan in scans if scan is not None]
         return Submap(present) if present else None
+
+
+def _snapshot_of(keyframe: Keyframe) -> Snapshot | None:
+    if not (keyframe.jpeg and keyframe.camera and keyframe.mount):
+        return None
+    return Snapshot(keyframe.image(), keyframe.camera, keyframe.mount, keyframe.depth())
 
 
 def _folded(name: str) -> str:

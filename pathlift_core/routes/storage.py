@@ -33,16 +33,16 @@ MAX_KEYFRAMES = 10_000
 _MAX_INDEX_BYTES = 30_000_000
 _MAX_FILE_BYTES = 1_000_000
 
-_AnyCamera = PinholeCamera | DoubleSphereCamera | EquirectangularCamera
+AnyCamera = PinholeCamera | DoubleSphereCamera | EquirectangularCamera
 _Number = Annotated[float, Field(ge=-1e4, le=1e4)]
 _Triple = tuple[_Number, _Number, _Number]
 
 
 class _KeyframeRecord(Settings):
-    camera: _AnyCamera
+    camera: AnyCamera
     mount: Mount
     image_crc32: int
-    depth_camera: _AnyCamera | None = None
+    depth_camera: AnyCamera | None = None
     depth_mount: Mount | None = None
     depth_crc32: int | None = None
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from geometry_msgs.msg import Twist
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 
 from pathlift_core import Robot
 from pathlift_core.priors.topomap import write_topomap
-from pathlift_core.sim.demo import DEMO_MOUNT, DemoSettings
+from pathlift_core.sim.demo import AWAY, DEMO_MOUNT, DemoSettings, teach_route_map
 from pathlift_core.sim.simulation import TICK
 from pathlift_ros import msg, topics
 from pathlift_ros.conversions.images import image_message
@@ -81,17 +81,20 @@ class Wire:
 
 
 class FaultRig:
-    def __init__(self, probe, topomap, frames="fixed", depth="rgbd", **changes):
+    def __init__(self, probe, folder, frames="fixed", depth="rgbd", route_map=False, **changes):
         self.probe, self.wires, self.time = probe, {}, 100.0
         drive = DemoSettings(depth=depth, min_route=8, max_route=10)
         self.simulation = simulation = drive.simulation(Robot(), DEMO_MOUNT)
         simulation.rig = replace(simulation.rig, **{"depth_period": 0.1, **changes})
-        taught = simulation.teach()
-        write_topomap(topomap, taught)
-        self._goal = image_message(taught[-1], Header())
+        if route_map:
+            teach_route_map(simulation, folder)
+            self.goal, topic = String(data=AWAY), topics.GOAL_PLACE
+        else:
+            write_topomap(folder, taught := simulation.teach())
+            self.goal, topic = image_message(taught[-1], Header()), topics.GOAL_IMAGE
         self._sensors = SensorOutput(self, simulation)
         self._motion = MotionOutput(self, FrameSettings(frames=frames), DEMO_MOUNT)
-        self._goals = probe.node.create_publisher(Image, topics.GOAL_IMAGE, 1)
+        self._goals = probe.node.create_publisher(type(self.goal), topic, 1)
         self._resumer = probe.node.create_client(Trigger, topics.RESUME)
         self.prior, self.plan, self.status = msg.Prior(), msg.Plan(), msg.Status()
         for name in ("prior", "plan", "status"):
@@ -173,7 +176,7 @@ class FaultRig:
         self.until_it_drives()
 
     def send_goal(self):
-        self._goals.publish(self._goal)
+        self._goals.publish(self.goal)
 
     def resume(self):
         self.probe.until(self._resumer.service_is_ready)

@@ -3,11 +3,13 @@
 import signal
 import subprocess
 from functools import partial
+from itertools import cycle
 
 import psutil
 import pytest
 from fault_rig import FaultRig
 
+from pathlift_core.sim.demo import AWAY, HOME
 from pathlift_core.sim.simulation import POLICY_CAMERA
 from pathlift_ros import msg, topics
 
@@ -32,6 +34,32 @@ def test_memory_holds_for_an_hour(sandbox, probe, settings, tmp_path):
         rig.until_it_drives()
         sizes = [psutil.Process(node.pid).memory_info().rss / 1e6 for node in nodes]
         warm = warm or (sizes if rig.time > began + WARM_UP else None)
+    assert_flat(warm, sizes, driven)
+
+
+def test_memory_holds_for_an_hour_on_a_route_map(sandbox, probe, settings, tmp_path):
+    """Out and home, again and again, among obstacles that the map learns."""
+    rig = FaultRig(probe, tmp_path / "map", route_map=True, depth_period=0.25)
+    arguments = settings(topomap="''", map=tmp_path / "map", learn_after=600)
+    nodes = [sandbox.start([name], arguments) for name in NAMES]
+    rig.start()
+    began, warm, driven = rig.time, None, 0.0
+    for place in cycle((HOME, AWAY)):
+        rig.arrives()
+        assert rig.simulation.goal_distance < 0.5
+        driven += rig.simulation.base.distance_driven
+        sizes = [psutil.Process(node.pid).memory_info().rss / 1e6 for node in nodes]
+        warm = warm or (sizes if rig.time > began + WARM_UP else None)
+        if rig.time > began + HOUR:
+            break
+        rig.simulation.turn_back()
+        rig.goal.data = place
+        rig.send_goal()
+        rig.until_it_drives()
+    assert_flat(warm, sizes, driven)
+
+
+def assert_flat(warm, sizes, driven):
     for name, before, after in zip(NAMES, warm, sizes, strict=True):
         print(f"{name}: {before:.1f} MB after warm-up, and {after:.1f} MB after {driven:.0f} m")
         assert after < 1.05 * before
@@ -42,11 +70,11 @@ def test_a_hundred_launches_leave_no_process(require, sandbox, probe):
     require("ros2launch")
     statuses = probe.listen(msg.Status, topics.STATUS)
     command = ["ros2", "launch", "pathlift_ros", "robot.launch.py"]
-    for cycle in range(100):
+    for number in range(100):
         launch = subprocess.Popen(
             [*command, f"namespace:={sandbox.namespace}"],
             env=sandbox.environment,
-            stdout=subprocess.DEVNULL if cycle else None,
+            stdout=subprocess.DEVNULL if number else None,
             preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),  # as in a terminal
         )
         process, children = psutil.Process(launch.pid), []
@@ -54,7 +82,7 @@ def test_a_hundred_launches_leave_no_process(require, sandbox, probe):
             probe.until(lambda process=process: len(process.children()) == 4)
             children = process.children()
             statuses.clear()
-            if cycle % 2:  # The others are stopped while they are still starting.
+            if number % 2:  # The others are stopped while they are still starting.
                 probe.until(lambda: len(statuses) > 5)
             launch.send_signal(signal.SIGINT)
             launch.wait(60)

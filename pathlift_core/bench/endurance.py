@@ -1,0 +1,204 @@
+"""The endurance benchmark: patrols of a large map that changes. One file is kept for each."""
+
+import math
+import shutil
+import time
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, Field
+from scipy.stats import chi2
+from tqdm import tqdm
+
+from pathlift_core.bench.report import Rows
+from pathlift_core.common.arrays import Array
+from pathlift_core.common.parallel import Workers
+from pathlift_core.control.itinerary import Itinerary, TimeoutSettings, VisitRules
+from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
+from pathlift_core.lift.lifter import LifterSettings
+from pathlift_core.navigator import Navigator, NavigatorSettings, PriorLoop
+from pathlift_core.pilot import Pilot
+from pathlift_core.routes.recorder import RouteRecorder
+from pathlift_core.sim.campus import Campus
+from pathlift_core.sim.missions import RIG
+from pathlift_core.sim.overview import overview
+from pathlift_core.sim.patrol import PatrolSimulation, teaching_drive
+from pathlift_core.sim.scenario import Split
+from pathlift_core.sim.simulation import CONTACTS, Outcome
+
+VERSION = 1
+_PATROLS_OF_A_MAP = 5
+_LONGEST_LEG = 3600.0  # s; the robot's own timeouts end a leg long before
+
+
+class EnduranceSettings(LifterSettings):
+    """`seed` and `tuning` come from the benchmark's flags of the same names."""
+
+    seed: int = 0
+    tuning: bool = False
+    blocks: int = Field(
+        default=5, ge=1, le=8, description="Along each side of the campus; 5 give 1.1 km"
+    )
+    patrol_length: float = Field(default=1000.0, ge=1, le=1e5, description="Of each patrol, m")
+
+    def rng(self, *seeds: int) -> np.random.Generator:
+        return (Split.TUNING if self.tuning else Split.BENCHMARK).rng(self.seed, *seeds)
+
+    def campus(self, number: int) -> Campus:
+        return Campus(self.rng(number, 2), self.blocks)
+
+
+class LegResult(BaseModel):
+    start: str
+    goal: str
+    outcome: Outcome  # Anything but an arrival needs a person.
+    status: str  # the last
+    time: float  # s
+    distance: float  # m driven
+    shortest: float  # m, past the doors that were shut
+    miss: float  # m from the goal, at the end
+    slowest_tick: float  # of the prior, in real ms
+
+
+class PatrolResult(BaseModel):
+    patrol: int
+    campus: int
+    legs: list[LegResult]
+
+
+@dataclass(frozen=True)
+class EnduranceRun:
+    settings: EnduranceSettings
+    folder: Path
+
+    def results(self, patrols: int, workers: Workers) -> list[PatrolResult]:
+        """Teach and drive whatever is missing."""
+        self.settings.load_if_named()  # Bad input must not claim the folder.
+        claim_folder(self.folder / "bench.json", {"version": VERSION, **self.settings.model_dump()})
+        due = [patrol for patrol in range(patrols) if not self._record(patrol).exists()]
+        campuses = sorted({patrol // _PATROLS_OF_A_MAP for patrol in due})
+        untaught = [campus for campus in campuses if not self._map(campus).exists()]
+        for _ in tqdm(workers.map(self._teach, untaught), "Teaching", len(untaught), unit="map"):
+            pass
+        done = workers.map(self._patrol, due)
+        for _ in tqdm(done, "Driving", total=patrols, initial=patrols - len(due), unit="patrol"):
+            pass
+        records = map(self._record, range(patrols))
+        return [PatrolResult.model_validate_json(read_text(path)) for path in records]
+
+    def _map(self, campus: int) -> Path:
+        return self.folder / "maps" / str(campus)
+
+    def _record(self, patrol: int) -> Path:
+        return self.folder / "trials" / f"{patrol}.json"
+
+    def _teach(self, campus: int) -> None:
+        partial = self._map(campus).with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        seed = int(self.settings.rng(campus, 3).integers(2**62))
+        with RouteRecorder(partial) as recorder:
+            for simulation, place in teaching_drive(self.settings.campus(campus), seed):
+                recorder.add(simulation.observe())
+                if place:
+                    recorder.name(place)
+        partial.rename(self._map(campus))
+
+    def _patrol(self, patrol: int) -> None:
+        number = patrol // _PATROLS_OF_A_MAP
+        campus = self.settings.campus(number)
+        rng = self.settings.rng(patrol, 4)
+        places = rng.permutation(list(campus.places)).tolist()
+        simulation = PatrolSimulation(campus, places[0], rng)
+        robot = None
+        legs = []
+        for leg in count():
+            start = places[leg % len(places)]
+            goal = places[(leg + 1) % len(places)]
+            simulation.begin_leg(start, goal)
+            robot = robot or _Robot(self._map(number), self.settings)
+            result, trail = robot.drive(simulation, start, goal)
+            legs.append(result)
+            if result.outcome is not Outcome.ARRIVED:
+                picture = Image.fromarray(overview(simulation, trail)).quantize(32)
+                write_image(self.folder / "trials" / f"{patrol}-{leg}.png", picture)
+                simulation.put_down_at(goal)
+                robot = None
+            # A robot that never moves must end too.
+            if sum(max(leg.distance, 10) for leg in legs) >= self.settings.patrol_length:
+                break
+        record = PatrolResult(patrol=patrol, campus=number, legs=legs)
+        write_json(self._record(patrol), record.model_dump(mode="json"))
+
+
+class _Robot:
+    """The core of the three nodes, from one start to the next. Only its first goal has a hint."""
+
+    def __init__(self, route: Path, settings: LifterSettings) -> None:
+        navigator = Navigator(NavigatorSettings())
+        navigator.use(route)
+        navigator.map_prior()
+        self._loop = PriorLoop(navigator)
+        self._pilot = Pilot(RIG.robot, settings.load_if_named())
+        self._has_started = False
+
+    def drive(self, simulation: PatrolSimulation, start: str, goal: str) -> tuple[LegResult, Array]:
+        base = simulation.base
+        driven = base.distance_driven
+        itinerary = Itinerary([goal], VisitRules(), TimeoutSettings())
+        self._loop.go_to(goal, None if self._has_started else start)
+        self._has_started = True
+        trail = []
+        slowest = 0.0
+        deadline = simulation.time + _LONGEST_LEG
+        while not (itinerary.ending or simulation.contact) and simulation.time < deadline:
+            if simulation.image_due:
+                seen = simulation.observe()
+                began = time.thread_time()
+                output, prior_pose = self._loop.step(seen)
+                slowest = max(slowest, time.thread_time() - began)
+                output = itinerary.on_output(output)
+                frame = simulation.depth()
+                step = self._pilot.step(output, frame, base.odometry, prior_pose=prior_pose)
+                base.command(step.linear, step.angular)
+                itinerary.on_tick(simulation.time, step.code)
+                trail.append(base.true_pose.position)
+            simulation.tick()
+        ending = itinerary.ending
+        result = LegResult(
+            start=start,
+            goal=goal,
+            outcome=simulation.verdict(bool(ending and ending.arrived)) or Outcome.TIMED_OUT,
+            status=(ending and ending.reason) or step.status,
+            time=simulation.time - simulation.started_at,
+            distance=base.distance_driven - driven,
+            shortest=simulation.scenario.length,
+            miss=simulation.goal_distance,
+            slowest_tick=1000 * slowest,
+        )
+        return result, np.array(trail)
+
+
+def table(results: list[PatrolResult]) -> Rows:
+    """The interval is Poisson's, for the interventions in 5 km."""
+    legs = [leg for result in results for leg in result.legs]
+    kilometres = sum(leg.distance for leg in legs) / 1000
+    failures = [leg.outcome for leg in legs if leg.outcome is not Outcome.ARRIVED]
+    seen = len(failures)
+    low = chi2.ppf(0.025, 2 * seen) / 2 if seen else 0.0
+    high = chi2.ppf(0.975, 2 * seen + 2) / 2
+    scale = 5 / kilometres if kilometres else math.inf
+    return [
+        ["km", "Hours", "Legs", "Interventions", "In 5 km", "Contacts", "Wrong place"],
+        [
+            f"{kilometres:.2f}",
+            f"{sum(leg.time for leg in legs) / 3600:.1f}",
+            str(len(legs)),
+            str(seen),
+            f"{seen * scale:.1f} [{low * scale:.1f}, {high * scale:.1f}]",
+            str(sum(outcome in CONTACTS for outcome in failures)),
+            str(failures.count(Outcome.WRONG_PLACE)),
+        ],
+    ]

@@ -1,0 +1,91 @@
+"""A map learns what has changed for good, and nothing else."""
+
+import math
+import shutil
+from dataclasses import replace
+
+import pytest
+from loop_scene import FURNITURE, WALLS, Drive, curved
+from scenes import block, world_of
+
+from pathlift_core.navigator import Navigator, NavigatorSettings
+from pathlift_core.routes import RouteMap
+from pathlift_core.routes.map_prior import MapPrior
+from pathlift_core.routes.registration import is_matched
+from pathlift_core.routes.snapshot import Snapshot
+from pathlift_core.sim.missions import Teaching
+
+SCREEN = block(4.65, -0.1, 0.1, 1.4, top=2)  # at the end of the first corridor
+
+
+def drive_past(world):
+    teaching = Teaching(world, curved((0.5, 0), (3.4, 0)), seed=3)
+    return list(teaching.observations())
+
+
+@pytest.fixture(scope="module")
+def changed():
+    return drive_past(world_of(*WALLS, *FURNITURE, SCREEN))
+
+
+@pytest.fixture
+def folder(taught_loop, tmp_path):
+    return shutil.copytree(taught_loop.folder, tmp_path / "map")
+
+
+def show(prior, frames, at):
+    """The robot is put back at the dock for each pass."""
+    prior.localiser = type(prior.localiser)(prior.route)
+    prior.go_to("east", "dock")
+    for seen in frames:
+        prior.guide([replace(seen, stamp=seen.stamp + at)])
+
+
+def matched_share(route, seen):
+    prior = MapPrior(route)
+    show(prior, seen, 0)
+    place = prior.localiser.poses.hypotheses[0].place
+    points = Snapshot.of(seen[-1]).scan.points.moved(place.pose.mean)
+    return is_matched(points, route.submap(place.keyframe, len(route))).mean()
+
+
+def test_a_lasting_change_is_learned_beside_what_was_taught(folder, changed, taught_loop):
+    taught = {path: path.read_bytes() for path in folder.rglob("*.*")}
+    before = matched_share(RouteMap.load(folder), changed[:22])
+    navigator = Navigator(NavigatorSettings(learn_after=600))
+    navigator.use(folder)
+    prior = navigator.map_prior()
+    for at in (0, 300):
+        show(prior, changed, at)
+        assert not prior.route.revisions
+    show(prior, changed, 700)
+    assert navigator.map_prior() is prior
+    assert all(path.read_bytes() == content for path, content in taught.items())
+
+    route = RouteMap.load(folder)
+    assert not route.damage
+    assert route.revisions.keys() == prior.route.revisions.keys() != set()
+    assert before < 0.7 < 0.85 < matched_share(route, changed[:22])
+    drive = Drive(route, None, (0.55, 0.05, 0.1), SCREEN)
+    drive.follower.go_to("east", start="dock")
+    drive.assert_arrives(taught_loop.places["east"])
+
+    files = {path: path.read_bytes() for path in (folder / "learned").iterdir()}
+    for at in (2000, 3000):
+        show(prior, changed, at)
+    assert all(path.read_bytes() == content for path, content in files.items())
+
+    (path := min(files)).write_bytes(files[path].replace(b'"own_crc32":', b'"own_crc32":1'))
+    damaged = RouteMap.load(folder)
+    assert len(damaged.revisions) == len(prior.route.revisions) - 1
+    assert damaged.damage == [f"{path} is passed over: it is damaged, or from another map"]
+
+
+def test_what_comes_and_goes_is_not_learned(folder, changed):
+    unchanged = drive_past(world_of(*WALLS, *FURNITURE))
+    prior = MapPrior(RouteMap.load(folder), learn_after=600)
+    for hour, frames in enumerate((changed, unchanged, changed, unchanged, unchanged)):
+        show(prior, frames, 3600 * hour)
+        assert math.isfinite(prior.view().deviation)
+    assert not prior.route.revisions
+    assert not (folder / "learned").exists()

@@ -1,0 +1,83 @@
+"""The fault matrix on a route map. `make test ARGS="-m long"` runs it."""
+
+import shutil
+
+import numpy as np
+import pytest
+from fault_rig import FaultRig, Wire
+from scenes import block, world_of
+
+from pathlift_core import Status
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.sim.scenario import Scenario, pose_along
+from pathlift_ros import msg, topics
+
+pytestmark = pytest.mark.long
+
+
+@pytest.fixture
+def rig(sandbox, probe, settings, tmp_path):
+    rig = FaultRig(probe, tmp_path / "map", route_map=True, depth_period=0.25)
+    for name in ("prior", "lifter", "tracker"):
+        sandbox.start([name], settings(topomap="''", map=tmp_path / "map", lost_timeout=20))
+    rig.start()
+    rig.run(3)
+    return rig
+
+
+def arrives_at_the_place(rig):
+    rig.arrives()
+    assert rig.simulation.goal_distance < 0.3
+
+
+def test_carried_back_it_finds_itself(rig):
+    simulation = rig.simulation
+    rig.until(lambda: simulation.base.distance_driven > 4)
+    start = pose_along(simulation.scenario.route, 0.2)
+    simulation.base.true_pose = start.compose(Pose(yaw=2.0))
+    arrives_at_the_place(rig)
+
+
+def test_carried_off_the_map_it_stops_and_says_that_it_is_lost(rig):
+    simulation = rig.simulation
+    here = simulation.base.true_pose.position
+    posts = [block(*here + spot, 0.3, 0.3, top=2) for spot in ((2, 0), (-1, 2), (-1, -2.5))]
+    world = world_of(*posts, floor=block(*here, 20, 20, -0.1, 0))
+    simulation.scenario = Scenario.clear(world, simulation.scenario.route, simulation.rig.robot)
+    rig.until_it_says("gave up", limit=60)
+    assert rig.status.code == Status.LOST.name
+    rig.until_it_stops()
+    assert np.linalg.norm(simulation.base.true_pose.position - here) < 2
+
+
+def test_a_jump_in_odometry_holds_it_but_does_not_move_it_on_the_map(rig):
+    base, progress = rig.simulation.base, rig.prior.progress
+    base.odometry = Pose(3, -2, 1).compose(base.odometry)
+    rig.is_whole = False
+    rig.until_it_says("waiting for a resume", limit=2)
+    assert rig.prior.progress == pytest.approx(progress, abs=0.08)
+    rig.stays_held_until_resumed("a jump in odometry")
+    arrives_at_the_place(rig)
+
+
+def test_wheels_that_slip_do_not_end_the_drive_early(rig):
+    rig.simulation.base._errors = np.array([0.25, 0.1, 0.05])
+    arrives_at_the_place(rig)
+
+
+def test_after_a_long_gap_in_depth_it_still_knows_its_place(rig):
+    rig.is_whole = False
+    rig.wires[topics.DEPTH_IMAGE].set(Wire.dropped)
+    assert rig.until_it_stops() <= 0.5 + 1e-6
+    rig.run(3)
+    rig.wires[topics.DEPTH_IMAGE].set(None)
+    rig.stays_held_until_resumed("a long gap")
+    arrives_at_the_place(rig)
+
+
+def test_a_map_that_is_deleted_under_way_refuses_only_the_next_goal(rig, tmp_path):
+    shutil.rmtree(tmp_path / "map")
+    arrives_at_the_place(rig)
+    rig.send_goal()
+    rig.until_it_says("is not a folder", limit=10)
+    assert rig.status.state == msg.Status.STOPPED
