@@ -33,7 +33,8 @@ Array<double> resample(const Array<double>& polyline, double spacing) {
     const double wanted = i * (along.back() / steps);
     while (vertex < last && along[vertex + 1] <= wanted) ++vertex;
     const Index next = std::min(vertex + 1, last);
-    const double share = next > vertex ? (wanted - along[vertex]) / (along[next] - along[vertex]) : 0;
+    const double step = along[next] - along[vertex];
+    const double share = step > 0 ? (wanted - along[vertex]) / step : 0;
     for (int axis = 0; axis < 2; ++axis) {
       out(i, axis) = rows(vertex, axis) + share * (rows(next, axis) - rows(vertex, axis));
     }

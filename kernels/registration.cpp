@@ -25,7 +25,8 @@ std::vector<SurfacePoint> surface_points(const py::tuple& columns) {
   points.reserve(count);
   for (Index i = 0; i < count; ++i) {
     if (std::isnan(places.data()[i].real())) continue;
-    points.push_back({places.data()[i], normals.data()[i], bands.data()[i], deviations.data()[i], i});
+    points.push_back(
+        {places.data()[i], normals.data()[i], bands.data()[i], deviations.data()[i], i});
   }
   return points;
 }
@@ -38,7 +39,14 @@ bool comes_before(const SurfacePoint& a, const SurfacePoint& b) {
 struct Constraint {
   std::array<double, 3> jacobian;
   double residual;
+  double variance;  // of the residual, by the two points alone
   double weight;
+
+  double variance_with(const double* pose_covariance) const {
+    double sum = variance;
+    for (int i = 0; i < 9; ++i) sum += jacobian[i / 3] * pose_covariance[i] * jacobian[i % 3];
+    return sum;
+  }
 };
 
 class SurfaceIndex {
@@ -64,10 +72,12 @@ class SurfaceIndex {
   }
 
   // The 3x3 information and the gradient of the point-to-line errors, at that pose. `slack` is the
-  // covariance within which the pose may still be wrong.
+  // covariance within which the pose may still be wrong. An error beyond `gate` deviations, by the
+  // `prior` covariance, does not count at all.
   py::tuple normal_equations(const py::tuple& points, Point position, double yaw,
-                             const DenseArray<double>& slack, double reach, double glancing) const {
-    require(slack.size() == 9, "a covariance is 3x3");
+                             const DenseArray<double>& prior, const DenseArray<double>& slack,
+                             double reach, double gate, double glancing) const {
+    require(prior.size() == 9 && slack.size() == 9, "a covariance is 3x3");
     std::vector<Constraint> constraints;
     const Point turn = std::polar(1.0, yaw);
     for (SurfacePoint point : surface_points(points)) {
@@ -75,13 +85,16 @@ class SurfaceIndex {
       point.place = lever + position;
       point.normal *= turn;
       const SurfacePoint* partner = nearest(point, reach);
-      if (partner && dot(point.normal, partner->normal) > 0.5) {
-        constraints.push_back(constraint_of(point, *partner, lever, slack.data()));
-      }
+      if (!partner || dot(point.normal, partner->normal) <= 0.5) continue;
+      Constraint one = constraint_of(point, *partner, lever);
+      if (square(one.residual) > square(gate) * one.variance_with(prior.data())) continue;
+      // Geman-McClure's weight, as wide as the residual that is still to be expected.
+      one.weight /= square(1 + square(one.residual) / (4 * one.variance_with(slack.data())));
+      constraints.push_back(one);
     }
     drop_glancing_parts(constraints, glancing);
     std::vector<double> information(9, 0.0), gradient(3, 0.0);
-    for (const auto& [jacobian, residual, weight] : constraints) {
+    for (const auto& [jacobian, residual, variance, weight] : constraints) {
       for (int i = 0; i < 3; ++i) {
         gradient[i] += weight * jacobian[i] * residual;
         for (int j = 0; j < 3; ++j) information[3 * i + j] += weight * jacobian[i] * jacobian[j];
@@ -112,16 +125,12 @@ class SurfaceIndex {
     return best;
   }
 
-  // With a Geman-McClure weight, as wide as the residual that is still to be expected.
   static Constraint constraint_of(const SurfacePoint& point, const SurfacePoint& partner,
-                                  Point lever, const double* slack) {
+                                  Point lever) {
     const Point normal = partner.normal;
-    const std::array<double, 3> jacobian = {normal.real(), normal.imag(), cross(lever, normal)};
-    const double residual = dot(point.place - partner.place, normal);
     const double variance = square(point.deviation) + square(partner.deviation);
-    double expected = variance;
-    for (int i = 0; i < 9; ++i) expected += jacobian[i / 3] * slack[i] * jacobian[i % 3];
-    return {jacobian, residual, 1 / variance / square(1 + square(residual) / (4 * expected))};
+    const double residual = dot(point.place - partner.place, normal);
+    return {{normal.real(), normal.imag(), cross(lever, normal)}, residual, variance, 1 / variance};
   }
 
   // In a corridor, noise in the walls' normals would seem to tell the distance along it.

@@ -20,7 +20,7 @@ from pathlift_core.routes.place_search import (
     distinct,
     verified,
 )
-from pathlift_core.routes.registration import Agreement, align, is_matched
+from pathlift_core.routes.registration import Agreement, is_matched, track
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.scan_odometry import OdometryStep, ScanOdometry
 from pathlift_core.routes.snapshot import Snapshot
@@ -159,7 +159,7 @@ class PoseFilter:
         is_supported = False
         if submap is not None and snapshot.scan is not None:
             points = snapshot.scan.points
-            pose = align(points, submap, pose).pose
+            pose = track(points, submap, pose)
             matched = is_matched(points.moved(pose.mean), submap)
             is_supported = matched.sum() >= max(_SUPPORTING_POINTS, 0.3 * len(matched))
         is_doubtful = len(self.hypotheses) > 1 or not hypothesis.is_recognised

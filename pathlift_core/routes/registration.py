@@ -16,6 +16,12 @@ _ITERATIONS = 8
 _PAIRING_REACH = 0.4  # m, beyond the prior's uncertainty
 # Neighbouring readings err together, so no number of them makes a fit surer than this.
 _BEST_FIT = np.diag([0.02, 0.02, 0.008]) ** 2
+# Deviations beyond which a pair is ignored, as even a faint pull adds up over many frames.
+_GATE = 2.0
+_FREE = np.diag([0.4, 0.4, 0]) ** 2  # a covariance that leaves the position to the points
+_LIKELY = 2.0  # deviations by which odometry may have erred
+_LEAST_SHIFT = 0.05  # m, beyond those
+_PIECE_POINTS = 40  # that one piece of furniture shows in a frame, at most
 _GLANCING = 0.45  # share of a normal along the weakest direction that may be only noise
 _MATCH_REACH = 0.35  # m
 _MATCH_TOLERANCE = 0.07  # m along the normal, beyond the points' deviations
@@ -74,11 +80,10 @@ class Agreement(NamedTuple):
 def align(points: SurfacePoints, submap: Submap, prior: UncertainPose) -> Alignment:
     """An iterated Kalman update, point to line. `prior` is the points' frame in the submap's."""
     prior_information = np.linalg.inv(prior.covariance + 1e-8 * np.eye(3))
-    reach = _PAIRING_REACH + 2 * prior.deviation + 4 * math.sqrt(prior.covariance[2, 2])
     pose = prior.mean
     for iteration in range(_ITERATIONS):
         slack = prior.covariance * 0.3**iteration
-        information, gradient = _normal_equations(points, submap, pose, slack, reach)
+        information, gradient = _normal_equations(points, submap, pose, prior, slack)
         gradient += prior_information @ difference(pose, prior.mean)
         step = -np.linalg.solve(information + prior_information, gradient)
         pose = shifted(pose, step)
@@ -88,12 +93,38 @@ def align(points: SurfacePoints, submap: Submap, prior: UncertainPose) -> Alignm
     return Alignment(UncertainPose(pose, covariance), information)
 
 
+def track(points: SurfacePoints, submap: Submap, prior: UncertainPose) -> UncertainPose:
+    """As `align`, for one frame after another. Furniture that has moved does not drag it along.
+
+    In a corridor, one piece may be all that tells the distance along it. So the points first say
+    where they would put the robot. If that is farther than odometry can have erred, and few of
+    them say so, that direction is left to odometry.
+    """
+    fit = align(points, submap, prior).pose
+    free = align(points, submap, UncertainPose(prior.mean, prior.covariance + _FREE)).pose
+    shift = difference(free.mean, prior.mean) * (1, 1, 0)
+    distance = max(float(np.linalg.norm(shift)), 1e-9)
+    direction = shift / distance
+    variance = direction @ prior.covariance @ direction
+    if distance < _LIKELY * math.sqrt(max(variance, 0)) + _LEAST_SHIFT:
+        return fit
+    along = np.outer(direction, direction)
+    across = np.eye(3) - along
+    held = align(points, submap, UncertainPose(prior.mean, across @ prior.covariance @ across)).pose
+    gain = is_matched(points.moved(free.mean), submap).sum()
+    gain -= is_matched(points.moved(held.mean), submap).sum()
+    if gain > _PIECE_POINTS:
+        return fit
+    return UncertainPose(held.mean, held.covariance + variance * along)
+
+
 def _normal_equations(
-    points: SurfacePoints, submap: Submap, pose: Pose, slack: Array, reach: float
+    points: SurfacePoints, submap: Submap, pose: Pose, prior: UncertainPose, slack: Array
 ) -> tuple[Array, Array]:
     """`slack` is the covariance within which the pose may still be wrong."""
+    reach = _PAIRING_REACH + 2 * prior.deviation + 4 * math.sqrt(prior.covariance[2, 2])
     information, gradient = submap.index.normal_equations(
-        points, complex(pose.x, pose.y), pose.yaw, slack, reach, _GLANCING
+        points, complex(pose.x, pose.y), pose.yaw, prior.covariance, slack, reach, _GATE, _GLANCING
     )
     damping = np.linalg.inv(np.eye(3) + information @ _BEST_FIT)
     return damping @ information, damping @ gradient

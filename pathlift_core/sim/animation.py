@@ -40,7 +40,7 @@ class Animation:
             return
         view = drawing.camera_panel(simulation.image(), rig.colour_camera, rig.mount, path)
         depth = drawing.camera_panel(drawing.shade_depth(frame), frame.camera, frame.mount, path)
-        legend = (("prior", PRIOR), ("lifted path", PATH), ("taught route", FAINT))
+        legend = (("prior", PRIOR), ("path", PATH), ("taught route", FAINT))
         panels = [
             captioned(view, ("camera", INK), (f"{simulation.time:.0f} s", INK), (str(status), INK)),
             captioned(depth, ("depth", INK)),

@@ -236,6 +236,7 @@ def test_scans_are_paired_and_weighed_point_by_point(rng):
         lever = (1j * (moved.places[i] - complex(pose.x, pose.y)) / normal).real
         row = np.array([normal.real, normal.imag, lever])
         weight = 1 / variance / (1 + residual**2 / 4 / (variance + row @ slack @ row)) ** 2
+        weight *= residual**2 < 4 * (variance + 1.5 * row @ slack @ row)
         rows.append([*row, residual, weight * ((moved.normals[i] / normal).real > 0.5)])
     assert (index.is_matched(moved, 0.4, 0.02) == matched).all()
     assert 20 < matched.sum() < 180
@@ -244,7 +245,9 @@ def test_scans_are_paired_and_weighed_point_by_point(rng):
     weakest = np.linalg.eigh(jacobian[:, :2].T @ (weights * jacobian[:, :2]))[1][:, 0]
     along = jacobian[:, :2] @ weakest
     jacobian[:, :2] -= np.outer(along * (abs(along) < 0.45), weakest)
-    information, gradient = index.normal_equations(live, 0.1 - 0.2j, 0.3, slack, 0.4, 0.45)
+    information, gradient = index.normal_equations(
+        live, 0.1 - 0.2j, 0.3, 1.5 * slack, slack, 0.4, 2, 0.45
+    )
     assert information == pytest.approx(jacobian.T @ (weights * jacobian))
     assert gradient == pytest.approx((jacobian.T @ (weights * residuals)).ravel())
 

@@ -1,8 +1,11 @@
 """Seeded properties of the geometry under route maps."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from loop_scene import simulation_at
+from scenes import block, world_of
 
 from pathlift_core import Mount
 from pathlift_core.geometry.poses import Pose
@@ -10,7 +13,7 @@ from pathlift_core.geometry.uncertain_pose import UncertainPose, difference
 from pathlift_core.routes.graph import Edge, RouteGraph
 from pathlift_core.routes.place_search import MapPose
 from pathlift_core.routes.pose_filter import Hypothesis
-from pathlift_core.routes.registration import align
+from pathlift_core.routes.registration import align, track
 from pathlift_core.routes.route_line import RouteLine
 from pathlift_core.routes.snapshot import Snapshot
 from pathlift_core.routes.submap import Submap
@@ -61,6 +64,23 @@ def test_alignment_recovers_a_small_motion(rng):
         scan = Snapshot.of(simulation_at(origin.compose(moved)).observe()).scan
         found = align(scan.points, submap, UncertainPose.within(Pose(), 0.15, 0.15)).pose.mean
         assert found == pytest.approx(moved, abs=0.04)
+
+
+@pytest.mark.parametrize(("moved_by", "belief"), [(0.4, 0), (0, 0.12)])
+def test_in_a_corridor_a_cabinet_corrects_the_pose_unless_it_has_moved(moved_by, belief):
+    def scan_with_a_cabinet_at(x):
+        walls = [block(0, side, 30, 0.1, top=2.5) for side in (1.2, -1.2)]
+        world = world_of(*walls, block(x, 0.85, 0.5, 0.6, top=1.0))
+        seen = simulation_at(Pose(), world=world).observe()
+        return Snapshot.of(replace(seen, image=0 * seen.image)).scan
+
+    submap = Submap([(Pose(), scan_with_a_cabinet_at(4.5))])
+    points = scan_with_a_cabinet_at(4.5 + moved_by).points
+    pose = UncertainPose.within(Pose(belief), 0.1, 0.01)
+    for _ in range(12):
+        pose = track(points, submap, pose.compose(UncertainPose.within(Pose(), 0.02, 0.005)))
+    assert pose.mean == pytest.approx(Pose(), abs=0.04)
+    assert (pose.deviation > 0.1) == bool(moved_by)
 
 
 def test_waypoints_point_one_way_where_the_line_doubles_back():

@@ -51,11 +51,12 @@ def test_carried_off_the_map_it_stops_and_says_that_it_is_lost(rig):
 
 
 def test_a_jump_in_odometry_holds_it_but_does_not_move_it_on_the_map(rig):
-    base, progress = rig.simulation.base, rig.prior.progress
+    base = rig.simulation.base
     base.odometry = Pose(3, -2, 1).compose(base.odometry)
     rig.is_whole = False
     rig.until_it_says("waiting for a resume", limit=2)
-    assert rig.prior.progress == pytest.approx(progress, abs=0.08)
+    assert len(rig.prior.samples) == 1
+    assert not rig.prior.turn_only
     rig.stays_held_until_resumed("a jump in odometry")
     arrives_at_the_place(rig)
 
