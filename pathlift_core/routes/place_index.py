@@ -26,13 +26,15 @@ class PlaceIndex:
         self._count = 0
         self._totals: list[Array] = [np.zeros(1, np.float32) for _ in descriptors]
         self._last: tuple[Array, list[Array]] | None = None  # an image, and its grids
-        self._summaries: Array | None = None  # each keyframe's `_pooled`, made when first needed
+        self._rows: list[list[Array]] = []  # the same grids' `_row_means`, in order
+        self._summaries: Array | None = None  # those rows pooled, when first needed
 
     def add(self, image: Array | None) -> None:
         """The next keyframe's image, or None if it is damaged."""
         if image is not None:
             grids = [descriptor.grid(image) for descriptor in self._descriptors]
             self._grids[self._count] = grids
+            self._rows.append(_row_means(grids))
             means = (grid.mean(axis=(0, 1), dtype=np.float32) for grid in grids)
             self._totals = [total + mean for total, mean in zip(self._totals, means, strict=True)]
         self._count += 1
@@ -47,7 +49,7 @@ class PlaceIndex:
         ours = self.patches_of(image)
         numbers = [number for number in among if number in self._grids]
         if len(numbers) > _COMPARED:
-            scores = self._all_pooled() @ self._pooled(self._grids_of(image))
+            scores = self._all_pooled() @ self._pooled(_row_means(self._grids_of(image)))
             order = np.argsort(-scores[numbers])
             numbers = [numbers[index] for index in order[:_COMPARED]]
         numbers = sorted({*numbers, *(number for number in always if number in self._grids)})
@@ -79,15 +81,20 @@ class PlaceIndex:
     def _all_pooled(self) -> Array:
         """A row for each keyframe. A damaged one's is zero."""
         if self._summaries is None:
-            rows = np.array([self._pooled(grids) for grids in self._grids.values()])
+            rows = self._pooled([np.array(each) for each in zip(*self._rows, strict=True)])
             self._summaries = np.zeros((self._count, rows.shape[1]), rows.dtype)
             self._summaries[list(self._grids)] = rows
         return self._summaries
 
-    def _pooled(self, grids: list[Array]) -> Array:
-        """Each row's mean, which a turn hardly changes."""
-        rows = [np.einsum("ijk->ik", grid, dtype=np.float32) / grid.shape[1] for grid in grids]
-        return np.concatenate([_unit(row.ravel()) for row in self._centred(rows)])
+    def _pooled(self, row_means: list[Array]) -> Array:
+        """One vector from each descriptor's (..., rows, length)."""
+        flat = (rows.reshape(*rows.shape[:-2], -1) for rows in self._centred(row_means))
+        return np.concatenate([_unit(vectors) for vectors in flat], axis=-1)
+
+
+def _row_means(grids: list[Array]) -> list[Array]:
+    """A turn hardly changes them."""
+    return [np.einsum("ijk->ik", grid, dtype=np.float32) / grid.shape[1] for grid in grids]
 
 
 def _unit(vectors: Array) -> Array:
