@@ -105,8 +105,8 @@ def track(points: SurfacePoints, submap: Submap, prior: UncertainPose) -> Uncert
     shift = difference(free.mean, prior.mean) * (1, 1, 0)
     distance = max(float(np.linalg.norm(shift)), 1e-9)
     direction = shift / distance
-    variance = direction @ prior.covariance @ direction
-    if distance < _LIKELY * math.sqrt(max(variance, 0)) + _LEAST_SHIFT:
+    variance = max(float(direction @ prior.covariance @ direction), 0.0)
+    if distance < _LIKELY * math.sqrt(variance) + _LEAST_SHIFT:
         return fit
     along = np.outer(direction, direction)
     across = np.eye(3) - along
