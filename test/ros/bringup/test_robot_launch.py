@@ -98,7 +98,7 @@ def test_without_drive_everything_shows_and_nothing_moves(sandbox, probe, settin
     goals, odometry = [], probe.listen(Odometry, topics.ODOM)
     probe.node.create_subscription(Image, topics.VIEW_GOAL, goals.append, topics.LATCHED)
     # In real time, so that the drive does not run out before discovery has found the probe.
-    sandbox.start([*NODES, "viewer"], settings(drive=False, real_time_factor=1))
+    sandbox.start([*NODES, "viewer"], settings(drive=False, real_time_factor=1, weights="compact"))
     probe.until(lambda: goals and sum(text.text.startswith("dry run") for text in texts) > 10)
     probe.until(lambda: views and (rgb_from(views[-1]) == PATH).all(axis=-1).sum() > 100)
     shown = {marker.ns for array in arrays for marker in array.markers if marker.points}
