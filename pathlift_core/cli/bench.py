@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 from tqdm import tqdm
 
 from pathlift_core.bench import (
@@ -147,12 +147,7 @@ def _drive_missions(args: Namespace, bench: BenchSettings, trials: int) -> int:
     workers = settings_from(args, Workers)
     run.prepare(settings_from(args, variants.TrainingBudget), workers)
     results = run.results(trials, workers)
-    summary = {
-        "version": missions.VERSION,
-        "settings": settings.model_dump(),
-        "trials": [result.model_dump(mode="json") for result in results],
-    }
-    write_json(args.out / "missions.json", summary)
+    _write_trials(args.out / "missions.json", missions.VERSION, settings, results)
     print(f"{mission_report.as_text(results)}\n\nEach failure is drawn in {args.out / 'trials'}")
     return 0
 
@@ -162,12 +157,7 @@ def _drive_hazards(args: Namespace, trials: int) -> int:
     settings = settings_from(args, hazards.HazardSettings)
     run = hazards.HazardRun(settings, tuple(dict.fromkeys(args.hazards or hazards.NAMES)), args.out)
     results = run.results(trials, settings_from(args, Workers))
-    summary = {
-        "version": hazards.VERSION,
-        "settings": settings.model_dump(),
-        "trials": [result.model_dump(mode="json") for result in results],
-    }
-    write_json(args.out / "hazards.json", summary)
+    _write_trials(args.out / "hazards.json", hazards.VERSION, settings, results)
     print(report.as_markdown(hazards.table(results)))
     print(f"\nEach failure is drawn in {args.out / 'trials'}")
     return 0
@@ -178,15 +168,17 @@ def _patrol(args: Namespace, patrols: int) -> int:
     settings = settings_from(args, endurance.EnduranceSettings)
     run = endurance.EnduranceRun(settings, args.out)
     results = run.results(patrols, settings_from(args, Workers))
-    summary = {
-        "version": endurance.VERSION,
-        "settings": settings.model_dump(),
-        "patrols": [result.model_dump(mode="json") for result in results],
-    }
-    write_json(args.out / "endurance.json", summary)
+    _write_trials(args.out / "endurance.json", endurance.VERSION, settings, results)
     print(report.as_markdown(endurance.table(results)))
     print(f"\nEach failure is drawn in {args.out / 'trials'}")
     return 0
+
+
+def _write_trials(
+    path: Path, version: int, settings: Settings, results: Sequence[BaseModel]
+) -> None:
+    trials = [result.model_dump(mode="json") for result in results]
+    write_json(path, {"version": version, "settings": settings.model_dump(), "trials": trials})
 
 
 def _refuse_other_flags(args: Namespace, allowed: type[Settings], suite: str) -> None:

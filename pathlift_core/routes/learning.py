@@ -39,8 +39,10 @@ class MapLearner:
         number = contenders[0].place.keyframe
         pose = contenders[0].place.pose.mean
         has_its_view = pose.distance < _SAME_VIEW[0] and abs(pose.yaw) < _SAME_VIEW[1]
+        if number == self._last or not has_its_view:
+            return
         known = self._route.scan(number)
-        if number == self._last or not has_its_view or known is None or snapshot.scan is None:
+        if known is None or snapshot.scan is None:
             return
         self._last = number
         earlier = self._changes.pop(number, None)
