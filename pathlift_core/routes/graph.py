@@ -24,7 +24,7 @@ class Edge:
     one_way: bool = False  # It may be driven only from `start` to `end`.
     is_closed: bool = False  # The user forbids it.
 
-    @property
+    @cached_property
     def length(self) -> float:
         """In metres."""
         return max(self.pose.mean.distance, _SHORTEST_EDGE) if self.pose else _NOMINAL_LENGTH

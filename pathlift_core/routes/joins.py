@@ -18,10 +18,12 @@ from pathlift_core.routes.place_search import (
 )
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.submap import Submap, cells_of
+from pathlift_core.routes.work import finish
 
 WINDOW = 4.0  # m of the drive, before and after a keyframe, that are matched with it
 _RECENT = 7.0  # m of the drive within which it is never joined to itself
-_LONGEST_LOOP = 300.0  # m
+_LONGEST_LOOP = 400.0  # m
+_SURE_HEADING = 0.35  # rad of deviation, which is that of such a loop where scans match
 _TIGHT = 0.25  # m of deviation within which a prediction needs no search
 _WIDEST_GATE = 5.0  # m
 _SHORTEST_SAVING = 1.5  # m by which a join must shorten the way
@@ -125,7 +127,10 @@ class Joiner:
             link = linked.get(candidate.place.keyframe)
             return bool(link and link.inverse().disagreement(candidate.place.pose) < 4)
 
-        return _winner(list(filter(is_possible, self._search(number, live, list(near), below))))
+        headings = {old: -pose.mean.yaw for old, pose in near.items()}
+        is_sure = near[nearest].covariance[2, 2] < _SURE_HEADING**2
+        ranked = self._search(number, live, list(near), below, headings if is_sure else None)
+        return _winner(list(filter(is_possible, ranked)))
 
     def _anywhere(self, number: int, live: Submap | None, unlinked: list[int]) -> Candidate | None:
         snapshot = self._route.snapshot(number)
@@ -134,7 +139,9 @@ class Joiner:
         first = self._drive.first
         if self.hints.get(number) in unlinked:
             old = self.hints[number]
-            seen = [c for c in by_image(snapshot, self._route, [old]) if c.inliers >= SURE_INLIERS]
+            found: list[Candidate] = []
+            finish(by_image(snapshot, self._route, [old], found))
+            seen = [one for one in found if one.inliers >= SURE_INLIERS]
             return _winner(seen or self._at_keyframes([old], live))
         among = self._route.index.most_alike(snapshot.image, unlinked, _SEARCHED_KEYFRAMES)
         ranked = self._search(number, live, among, first)
@@ -176,15 +183,21 @@ class Joiner:
         return replace(candidate, bonus=2 * _LEAD * is_at_one)
 
     def _search(
-        self, number: int, live: Submap | None, among: list[int], below: int
+        self,
+        number: int,
+        live: Submap | None,
+        among: list[int],
+        below: int,
+        headings: dict[int, float] | None = None,
     ) -> list[Candidate]:
         route = self._route
         snapshot = route.snapshot(number)
-        found = by_image(snapshot, route, among) if snapshot else []
+        found: list[Candidate] = []
+        if snapshot:
+            finish(by_image(snapshot, route, among, found))
         if live is not None:
             found = [verified(candidate, live, route, below) for candidate in found]
-            for _ in by_shape(live, route, among, below, found):
-                pass
+            finish(by_shape(live, route, among, below, found, headings))
         return distinct(found, route.graph)
 
     def _holds_along_drive(self, number: int, place: MapPose, most_conflict: float) -> bool:

@@ -10,6 +10,8 @@ from pathlift_core.routes.sequence_filter import SequenceFilter
 from pathlift_core.routes.snapshot import Snapshot
 from pathlift_core.types import Observation
 
+_WHOLE_LOOK_UP = 1200  # ms; `locate` keeps no tick, and answers from one image if it can
+
 
 @dataclass(frozen=True)
 class Fix:
@@ -41,7 +43,7 @@ class Localiser:
         snapshot = self.snapshot(seen)
         if seen.odometry is None or not self.is_metric(seen):
             return self.locate_image(snapshot)
-        self.poses.update(seen.stamp, seen.odometry, snapshot)
+        self.poses.update(seen.stamp, seen.odometry, snapshot, _WHOLE_LOOK_UP)
         contenders = self.poses.contenders()
         if len(contenders) != 1 or contenders[0].is_on_trial:
             return None

@@ -47,15 +47,19 @@ class PlaceIndex:
     def compare(self, image: Array, among: Iterable[int], always: Iterable[int] = ()) -> Likeness:
         """With a shortlist of `among`, and with all of `always`."""
         ours = self.patches_of(image)
-        numbers = [number for number in among if number in self._grids]
-        if len(numbers) > _COMPARED:
-            scores = self._all_pooled() @ self._pooled(_row_means(self._grids_of(image)))
-            order = np.argsort(-scores[numbers])
-            numbers = [numbers[index] for index in order[:_COMPARED]]
-        numbers = sorted({*numbers, *(number for number in always if number in self._grids)})
+        wanted = (number for number in always if number in self._grids)
+        numbers = sorted({*self.shortlist(image, among), *wanted})
         found = [self.likeness(ours, self._patches(self._grids[number])) for number in numbers]
         scores, shifts = np.reshape(found, (-1, 2)).T
         return Likeness(np.array(numbers, int), scores, shifts)
+
+    def shortlist(self, image: Array, among: Iterable[int]) -> list[int]:
+        """Those that are worth comparing patch by patch."""
+        numbers = [number for number in among if number in self._grids]
+        if len(numbers) <= _COMPARED:
+            return numbers
+        scores = self._all_pooled() @ self._pooled(_row_means(self._grids_of(image)))
+        return [numbers[index] for index in np.argsort(-scores[numbers])[:_COMPARED]]
 
     def patches_of(self, image: Array) -> list[Array]:
         return self._patches(self._grids_of(image))

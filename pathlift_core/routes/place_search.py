@@ -1,7 +1,7 @@
 """Proposes where on a map some scans or an image were taken, with no pose to start from."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from pathlift_core.geometry.poses import Pose
@@ -9,15 +9,18 @@ from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.feature_pose import fit_features
 from pathlift_core.routes.graph import RouteGraph
 from pathlift_core.routes.registration import Agreement, align, compare, search
-from pathlift_core.routes.route_map import RouteMap
+from pathlift_core.routes.route_map import SUBMAP_REACH, RouteMap
+from pathlift_core.routes.scan_odometry import ScanOdometry
 from pathlift_core.routes.snapshot import Snapshot
 from pathlift_core.routes.submap import Submap
+from pathlift_core.routes.work import Cost
 
 SURE_INLIERS = 16  # image features that show a place beyond chance
 _CENTRE_SPACING = 1.3  # m along edges
 _PEAKS = 3  # in each submap
 _REFINED = 24
 _SHORTLIST = 4
+_BATCH = 20  # keyframes
 _NEIGHBOURHOOD = 2.0  # m along edges
 _TURN_COST = 0.1  # m that a radian counts as, in choosing the nearest keyframe
 _HYSTERESIS = 0.05  # m
@@ -78,31 +81,71 @@ def verified(candidate: Candidate, live: Submap, route: RouteMap, below: int) ->
     return replace(candidate, place=MapPose(place.keyframe, pose), agreement=agreement)
 
 
-def by_image(snapshot: Snapshot, route: RouteMap, among: Iterable[int]) -> list[Candidate]:
-    """From those of the keyframes that look most alike, where their features agree."""
-    if len(snapshot.view.rays) < SURE_INLIERS:
-        return []
-    found = []
-    for number in route.index.most_alike(snapshot.image, among, _SHORTLIST):
+def verified_now(candidate: Candidate, odometry: ScanOdometry, route: RouteMap) -> Candidate:
+    """The same for the robot's present pose, by its surroundings."""
+    surroundings = odometry.surroundings()
+    if surroundings is None:
+        return candidate
+    live, pose = surroundings
+    keyframe = candidate.place.keyframe
+    origin = MapPose(keyframe, candidate.place.pose.compose(UncertainPose(pose.inverse())))
+    result = verified(Candidate(origin), live, route, len(route))
+    present = MapPose(keyframe, result.place.pose.compose(UncertainPose(pose)))
+    return Candidate(present, result.agreement, candidate.inliers)
+
+
+def prepared(route: RouteMap, keyframe: int) -> Iterator[Cost]:
+    """Make the scans that a keyframe's submap still lacks."""
+    for number in route.graph.around(keyframe, SUBMAP_REACH):
+        made = route.scan.cache_info().misses
+        route.scan(number)
+        if route.scan.cache_info().misses > made:
+            yield Cost.SCAN
+
+
+def by_image(
+    snapshot: Snapshot, route: RouteMap, among: Iterable[int], found: list[Candidate]
+) -> Iterator[Cost]:
+    """Add to `found` from those of the keyframes that look most alike, where features agree."""
+    has_features = len(snapshot.view.rays) >= SURE_INLIERS
+    yield Cost.FEATURE_FIT
+    if not has_features:
+        return
+    numbers = route.index.shortlist(snapshot.image, among)
+    scores: dict[int, float] = {}
+    for first in range(0, len(numbers), _BATCH):
+        likeness = route.index.compare(snapshot.image, numbers[first : first + _BATCH])
+        scores.update(zip(likeness.keyframes.tolist(), likeness.scores, strict=True))
+        yield Cost.COMPARISON
+    for number in sorted(scores, key=lambda number: (-scores[number], number))[:_SHORTLIST]:
         taught = route.snapshot(number)
         fit = taught and fit_features(snapshot, taught)
         if fit and fit.pose.mean.distance < 3:
             found.append(Candidate(MapPose(number, fit.pose), inliers=fit.inliers))
-    return found
+        yield Cost.FEATURE_FIT
 
 
 def by_shape(
-    live: Submap, route: RouteMap, among: Iterable[int], below: int, found: list[Candidate]
-) -> Iterator[None]:
-    """Search around those keyframes, and add to `found`. It yields after each piece of work."""
+    live: Submap,
+    route: RouteMap,
+    among: Iterable[int],
+    below: int,
+    found: list[Candidate],
+    headings: Mapping[int, float] | None = None,
+) -> Iterator[Cost]:
+    """Search around those keyframes, and add to `found`. `headings` are those expected at each."""
     peaks = []
     covered: set[int] = set()
     for number in among:
-        if number in covered or (submap := route.submap(number, below)) is None:
+        if number in covered:
+            continue
+        yield from prepared(route, number)
+        if (submap := route.submap(number, below)) is None:
             continue
         covered.update(route.graph.distances(number, _CENTRE_SPACING))
-        peaks += [(score, MapPose(number, pose)) for score, pose in search(live, submap, _PEAKS)]
-        yield
+        best = search(live, submap, _PEAKS, headings[number] if headings else None)
+        peaks += [(score, MapPose(number, pose)) for score, pose in best]
+        yield Cost.SHAPE_SEARCH
     peaks.sort(key=lambda peak: -peak[0])
     tried: list[MapPose] = []
     for _, peak in peaks:
@@ -111,8 +154,9 @@ def by_shape(
         if not any(peak.is_same(other, route.graph) for other in tried):
             tried.append(peak)
             nearest = peak.moved(UncertainPose(Pose()), route.graph, below)
+            yield from prepared(route, nearest.keyframe)
             found.append(verified(Candidate(nearest), live, route, below))
-            yield
+            yield Cost.SCAN_FIT
 
 
 def distinct(candidates: Iterable[Candidate], graph: RouteGraph) -> list[Candidate]:

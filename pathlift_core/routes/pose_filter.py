@@ -4,27 +4,18 @@ Odometry predicts, and scans and image features correct. With no hypothesis left
 """
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.feature_pose import fit_features
-from pathlift_core.routes.place_search import (
-    SURE_INLIERS,
-    Candidate,
-    MapPose,
-    by_image,
-    by_shape,
-    distinct,
-    verified,
-)
-from pathlift_core.routes.registration import Agreement, is_matched, track
+from pathlift_core.routes.place_finder import Find, PlaceFinder
+from pathlift_core.routes.place_search import SURE_INLIERS, Candidate, MapPose, verified_now
+from pathlift_core.routes.registration import FEWEST_MATCHED, is_matched, track
 from pathlift_core.routes.route_map import RouteMap
 from pathlift_core.routes.scan_odometry import OdometryStep, ScanOdometry
 from pathlift_core.routes.snapshot import Snapshot
-from pathlift_core.routes.submap import Submap
+from pathlift_core.routes.work import Cost
 
 # Differences in score:
 _DECISIVE = 5.0  # the lead at which a hypothesis has won
@@ -34,15 +25,6 @@ _DOUBT = 4.0  # the fall from its own best at which one may not arrive
 _HINT = 9.0
 _FRESH_SHARE = 0.25  # of the surroundings' score, as each scan stays in them for a while
 _MOST_HYPOTHESES = 12
-_HINT_REACH = 1.0  # m
-# What a fit by shape alone must reach:
-_FEWEST_MATCHED = 50
-_LEAST_OVERLAP = 0.15
-_MOST_CONFLICT = 0.1
-# And what ends its trial: so many points, or fewer that are much of the view, with little conflict.
-_MANY_MATCHED = 250
-_WIDE_OVERLAP = 0.45
-_LITTLE_CONFLICT = 0.045
 # When a hypothesis is given up:
 _REFUTING_CONFLICT = 0.3
 _REFUTING_POINTS = 40
@@ -51,9 +33,9 @@ _FARTHEST = 6.0  # m from any keyframe
 _SUPPORTING_POINTS = 12
 _VAGUE = 0.08  # m of deviation beyond which image features are worth their time
 _FEATURE_PERIOD = 3  # updates
-_NEAR_KEYFRAMES = 200  # about 100 m, searched first around a hint or where the robot was last
-_SEARCH_WORK = 8  # pieces of a search by shape, in one update
-_SHARED_SEARCH_WORK = 2  # the same, in one that has also looked the image up
+_PROVEN = 8.0  # m driven, after which a robot that gets lost is expected to be near
+_MOST_SCORED = 3  # hypotheses in one update; the others take their turn in the next
+_BUDGET = 140  # ms
 
 
 @dataclass(eq=False)
@@ -63,6 +45,7 @@ class Hypothesis:
     is_recognised: bool  # Image features or the user's hint have backed it, not shape alone.
     is_convincing: bool = False  # Shape alone has.
     is_verified: bool = False  # It has lasted over a drive of some length.
+    driven: float = 0.0  # m
     unsupported: float = 0.0  # m driven since a scan or an image last matched
     is_supported: bool = False  # The latest one did.
     best_score: float = -math.inf
@@ -88,18 +71,13 @@ class PoseFilter:
         self._route = route
         self.odometry = ScanOdometry()
         self.hypotheses: list[Hypothesis] = []  # best first
-        self._hint: int | None = None
-        self._hinted_at = Pose()  # in the scan odometry's frame
-        self._near: int | None = None  # The next search keeps to this keyframe's surroundings.
-        self._search: Iterator[None] | None = None
-        self._found: list[Candidate] = []
-        self._searched_from = Pose()  # in the scan odometry's frame
-        self._has_news = True  # Something has been seen since the last search began.
+        self._finder = PlaceFinder(route, self.odometry)
+        self._unscored: list[Hypothesis] = []  # since the last kept scan
         self._updates = 0
 
     @property
     def is_searching(self) -> bool:
-        return self._search is not None
+        return self._finder.is_searching
 
     def contenders(self) -> list[Hypothesis]:
         """The best hypothesis, and all that it has not yet beaten."""
@@ -111,46 +89,57 @@ class PoseFilter:
 
     def suggest(self, keyframe: int | None) -> None:
         """The robot is thought to stand at this keyframe now."""
-        self._hint = keyframe
-        self._near = self._near if keyframe is None else keyframe
-        self._hinted_at = self.odometry.pose
-        self._has_news = True
+        self._finder.suggest(keyframe)
 
     def reject(self, hypothesis: Hypothesis) -> None:
         """Driving by it has led nowhere."""
         self.hypotheses.remove(hypothesis)
-        self._has_news = True
+        self._finder.has_news = True
 
-    def forget(self) -> None:
-        self.hypotheses = []
-        self._near = None
-        self._has_news = True
-
-    def update(self, stamp: float, odometry: Pose, snapshot: Snapshot) -> OdometryStep:
+    def update(
+        self, stamp: float, odometry: Pose, snapshot: Snapshot, budget: int = _BUDGET
+    ) -> OdometryStep:
+        """`budget` is about how long it may look for the robot, ms. It goes on in the next."""
         self._updates += 1
+        finder = self._finder
         motion = self.odometry.update(stamp, odometry, snapshot.scan)
         if motion.is_broken:
-            self._search = None
-            self.forget()
-        self._has_news |= motion.is_key
+            self.hypotheses = []
+            finder.cancel()
+            finder.expected = None
+        finder.has_news |= motion.is_key or motion.is_broken
         wants_features = motion.is_key or self._updates % _FEATURE_PERIOD == 1
-        contenders = self.contenders()
+        corrected = self._follow(motion, snapshot, wants_features)
+        if all(hypothesis.is_on_trial for hypothesis in self.hypotheses):
+            left = max(budget - corrected * (Cost.SCAN_FIT + Cost.FEATURE_FIT), 2)
+            finds = finder.advance(snapshot if wants_features else None, not self.hypotheses, left)
+            self.hypotheses += map(_hypothesis_of, finds)
+        else:
+            finder.cancel()
+        self._prune(wants_features)
+        if self.hypotheses and self.hypotheses[0].driven > _PROVEN:
+            finder.expected = self.hypotheses[0].place.keyframe
+        return motion
+
+    def _follow(self, motion: OdometryStep, snapshot: Snapshot, wants_features: bool) -> int:
+        """Move each hypothesis, and correct those whose turn it is. Returns how many those are."""
+        waiting = [one for one in self._unscored if one in self.hypotheses]
+        if motion.is_key and not waiting:
+            waiting = list(self.hypotheses)
+        scored = waiting[:_MOST_SCORED]
+        self._unscored = waiting[_MOST_SCORED:]
+        corrected = scored or self.contenders()[:_MOST_SCORED]
+        # Features add to a score, so each hypothesis of a round must get them.
+        wants_features |= bool(scored)
         for hypothesis in list(self.hypotheses):
             hypothesis.place = hypothesis.place.moved(motion.step, self._route.graph)
+            hypothesis.driven += motion.step.mean.distance
             hypothesis.unsupported += motion.step.mean.distance
-            if motion.is_key or hypothesis in contenders[:3]:
+            if hypothesis in corrected:
                 self._correct(hypothesis, snapshot, wants_features)
-            if self._is_refuted(hypothesis, motion.is_key):
+            if self._is_refuted(hypothesis, hypothesis in scored):
                 self.hypotheses.remove(hypothesis)
-        looks_up = wants_features and all(hypothesis.is_on_trial for hypothesis in self.hypotheses)
-        if looks_up:
-            self._recognise(snapshot)
-        if not self.hypotheses:
-            self._search_by_shape(_SHARED_SEARCH_WORK if looks_up else _SEARCH_WORK)
-        self._prune(motion.is_key or wants_features)
-        if self.hypotheses and not self.hypotheses[0].is_on_trial:
-            self._near = self.hypotheses[0].place.keyframe
-        return motion
+        return len(corrected)
 
     def _correct(self, hypothesis: Hypothesis, snapshot: Snapshot, wants_features: bool) -> None:
         keyframe = hypothesis.place.keyframe
@@ -178,106 +167,25 @@ class PoseFilter:
         if is_supported:
             hypothesis.unsupported = 0.0
 
-    def _is_refuted(self, hypothesis: Hypothesis, is_key: bool) -> bool:
-        """At each kept scan, it is also scored by all of the surroundings."""
+    def _is_refuted(self, hypothesis: Hypothesis, is_scored: bool) -> bool:
+        """Once for each kept scan, it is also scored by all of the surroundings."""
         place = hypothesis.place
         if hypothesis.unsupported > _LONGEST_UNSUPPORTED or place.pose.mean.distance > _FARTHEST:
             return True
-        surroundings = self.odometry.surroundings()
-        if not is_key or surroundings is None:
+        if not is_scored or self.odometry.surroundings() is None:
             return False
         loose = UncertainPose.within(place.pose.mean, max(place.pose.deviation, 0.05), 0.03)
-        agreement = self._verified(Candidate(MapPose(place.keyframe, loose))).agreement
+        candidate = Candidate(MapPose(place.keyframe, loose))
+        agreement = verified_now(candidate, self.odometry, self._route).agreement
         hypothesis.score += _FRESH_SHARE * agreement.repeated_score
         hypothesis.best_score = max(hypothesis.best_score, hypothesis.score)
         if not hypothesis.is_recognised and hypothesis.score < hypothesis.best_score - _HOPELESS:
             return True
-        hypothesis.is_convincing |= _is_convincing(agreement)
-        if agreement.matched >= hypothesis.confirming_points and _is_unopposed(agreement):
+        hypothesis.is_convincing |= agreement.is_convincing
+        if agreement.matched >= hypothesis.confirming_points and agreement.is_unopposed:
             hypothesis.is_recognised = True
         conflicts = agreement.added + agreement.missing
         return agreement.conflict > _REFUTING_CONFLICT and conflicts > _REFUTING_POINTS
-
-    def _recognise(self, snapshot: Snapshot) -> None:
-        """Image features can place the robot at once, unless the scans contradict them."""
-        sightings = by_image(snapshot, self._route, range(len(self._route)))
-        candidates = [self._verified(one) for one in sightings if one.inliers >= SURE_INLIERS]
-        self._adopt(
-            [one for one in candidates if one.agreement.conflict < 2 * _MOST_CONFLICT], Pose()
-        )
-
-    def _search_by_shape(self, work: int) -> None:
-        """It takes a wide view, and several updates."""
-        surroundings = self.odometry.surroundings()
-        if self._search is None and surroundings and self._has_news and self.odometry.is_wide:
-            live, pose = surroundings
-            self._searched_from = self.odometry.pose.compose(pose.inverse())
-            self._has_news = False
-            self._found = []
-            self._search = self._shape_search(live)
-        if self._search and len(list(islice(self._search, work))) < work:
-            self._search = None
-            since = self.odometry.pose.relative_to(self._searched_from)
-            fits = [one for one in self._found if _is_plausible(one) or self._is_hinted_fit(one)]
-            self._adopt(fits, since)
-
-    def _shape_search(self, live: Submap) -> Iterator[None]:
-        route = self._route
-        if self._hint is not None:  # On its own, so that like places cannot crowd it out.
-            yield from by_shape(live, route, [self._hint], len(route), self._found)
-            as_taught = UncertainPose.within(
-                self._searched_from.relative_to(self._hinted_at), 0.15, 0.15
-            )
-            guess = Candidate(MapPose(self._hint, as_taught))
-            self._found.append(verified(guess, live, route, len(route)))
-        among: Sequence[int] = range(len(route))
-        if self._near is not None and len(route) > _NEAR_KEYFRAMES:
-            among = sorted(islice(route.graph.distances(self._near), _NEAR_KEYFRAMES))
-            self._near = None
-            self._has_news = True  # If nothing fits there, the whole map is next.
-        yield from by_shape(live, route, among, len(route), self._found)
-
-    def _verified(self, candidate: Candidate) -> Candidate:
-        """A candidate for the robot's present pose, aligned and judged by the surroundings."""
-        surroundings = self.odometry.surroundings()
-        if surroundings is None:
-            return candidate
-        live, pose = surroundings
-        keyframe = candidate.place.keyframe
-        origin = MapPose(keyframe, candidate.place.pose.compose(UncertainPose(pose.inverse())))
-        result = verified(Candidate(origin), live, self._route, len(self._route))
-        present = MapPose(keyframe, result.place.pose.compose(UncertainPose(pose)))
-        return Candidate(present, result.agreement, candidate.inliers)
-
-    def _is_at_hint(self, place: MapPose) -> bool:
-        if self._hint is None:
-            return False
-        link = self._route.graph.around(self._hint, 3 * _HINT_REACH).get(place.keyframe)
-        return bool(link and link.mean.compose(place.pose.mean).distance < _HINT_REACH)
-
-    def _is_hinted_fit(self, candidate: Candidate) -> bool:
-        """Where a drive began, the map knows only what lay ahead, so little of a full turn fits."""
-        agreement = candidate.agreement
-        is_sound = agreement.matched >= _FEWEST_MATCHED and _is_unopposed(agreement)
-        return is_sound and self._is_at_hint(candidate.place)
-
-    def _adopt(self, candidates: list[Candidate], since: Pose) -> None:
-        """`since` is the robot's motion from where the candidates place it."""
-        graph = self._route.graph
-        for candidate in distinct(candidates, graph):
-            place = candidate.place
-            is_hinted = self._is_at_hint(place)
-            present = place.moved(UncertainPose.within(since, 0.05, 0.02), graph)
-            score = candidate.score + _HINT * is_hinted
-            is_recognised = candidate.inliers > 0 or (is_hinted and _is_plausible(candidate))
-            hypothesis = Hypothesis(present, score, is_recognised)
-            hypothesis.is_convincing = _is_convincing(candidate.agreement)
-            if is_hinted:
-                hypothesis.confirming_points = candidate.agreement.matched + _FEWEST_MATCHED
-            self.hypotheses.append(hypothesis)
-        if self.hypotheses:
-            self._hint = None
-            self._search = None
 
     def _prune(self, merge: bool) -> None:
         ranked = sorted(self.hypotheses, key=lambda hypothesis: -hypothesis.score)
@@ -289,17 +197,12 @@ class PoseFilter:
                 self.hypotheses.append(one)
 
 
-def _is_plausible(candidate: Candidate) -> bool:
+def _hypothesis_of(find: Find) -> Hypothesis:
+    candidate, is_hinted = find
     agreement = candidate.agreement
-    is_shown = agreement.matched >= _FEWEST_MATCHED and agreement.overlap >= _LEAST_OVERLAP
-    return is_shown and agreement.conflict < _MOST_CONFLICT
-
-
-def _is_unopposed(agreement: Agreement) -> bool:
-    return agreement.without_boxes().conflict < _MOST_CONFLICT
-
-
-def _is_convincing(agreement: Agreement) -> bool:
-    is_shown = agreement.matched >= 2 * _FEWEST_MATCHED and agreement.overlap >= _WIDE_OVERLAP
-    is_shown |= agreement.matched >= _MANY_MATCHED
-    return is_shown and agreement.conflict < _LITTLE_CONFLICT
+    is_recognised = candidate.inliers > 0 or (is_hinted and agreement.is_plausible)
+    score = candidate.score + _HINT * is_hinted
+    hypothesis = Hypothesis(candidate.place, score, is_recognised, agreement.is_convincing)
+    if is_hinted:
+        hypothesis.confirming_points = agreement.matched + FEWEST_MATCHED
+    return hypothesis

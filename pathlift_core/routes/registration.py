@@ -7,11 +7,19 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.poses import Pose, wrap_angle
 from pathlift_core.geometry.uncertain_pose import UncertainPose, difference, shifted
 from pathlift_core.routes.band_scan import PAINT, SurfacePoints
 from pathlift_core.routes.submap import CELL, Submap, cells_of
 
+# What a fit by shape alone must reach:
+FEWEST_MATCHED = 50
+MOST_CONFLICT = 0.1
+_LEAST_OVERLAP = 0.15
+# And what convinces: so many points, or fewer that are much of the view, with little conflict.
+_MANY_MATCHED = 250
+_WIDE_OVERLAP = 0.45
+_LITTLE_CONFLICT = 0.045
 _ITERATIONS = 8
 _PAIRING_REACH = 0.4  # m, beyond the prior's uncertainty
 # Neighbouring readings err together, so no number of them makes a fit surer than this.
@@ -28,6 +36,7 @@ _MATCH_TOLERANCE = 0.07  # m along the normal, beyond the points' deviations
 _BOX_POINTS = 40  # that one or two things put down on the route add
 _SEARCH_POINTS = 120
 _SEARCH_YAWS = np.linspace(-math.pi, math.pi, 72, endpoint=False)
+_NEAR_YAWS = _SEARCH_YAWS[np.abs(_SEARCH_YAWS) < 0.65]
 _SEARCH_STRIDE = 2  # cells
 _SEARCH_STEPS = 7  # strides to each side
 _SEARCH_BLUR = 0.2  # m
@@ -72,6 +81,21 @@ class Agreement(NamedTuple):
         Summed, a box or a better mapped wall would otherwise decide between two like places.
         """
         return self.without_boxes()._replace(matched=min(self.matched, 250)).score
+
+    @property
+    def is_plausible(self) -> bool:
+        is_shown = self.matched >= FEWEST_MATCHED and self.overlap >= _LEAST_OVERLAP
+        return is_shown and self.conflict < MOST_CONFLICT
+
+    @property
+    def is_unopposed(self) -> bool:
+        return self.without_boxes().conflict < MOST_CONFLICT
+
+    @property
+    def is_convincing(self) -> bool:
+        is_shown = self.matched >= 2 * FEWEST_MATCHED and self.overlap >= _WIDE_OVERLAP
+        is_shown |= self.matched >= _MANY_MATCHED
+        return is_shown and self.conflict < _LITTLE_CONFLICT
 
     def without_boxes(self) -> "Agreement":
         return self._replace(added=max(self.added - _BOX_POINTS, 0))
@@ -146,8 +170,14 @@ def compare(live: Submap, submap: Submap, pose: Pose) -> Agreement:
     )
 
 
-def search(live: Submap, submap: Submap, count: int) -> list[tuple[float, UncertainPose]]:
-    """The best poses of `live` at any heading within 1.4 m of the submap's origin, with scores."""
+def search(
+    live: Submap, submap: Submap, count: int, heading: float | None = None
+) -> list[tuple[float, UncertainPose]]:
+    """The best poses of `live` within 1.4 m of the submap's origin, with scores.
+
+    At any heading, or near a given one. At a crossing, the two corridors would fit best end to end.
+    """
+    yaws = _SEARCH_YAWS if heading is None else heading + _NEAR_YAWS
     points = live.points.select(live.points.bands != PAINT)
     points = points.select(slice(None, None, len(points.places) // _SEARCH_POINTS + 1))
     coarse = (slice(None), *[slice(None, None, _SEARCH_STRIDE)] * 2)
@@ -155,15 +185,15 @@ def search(live: Submap, submap: Submap, count: int) -> list[tuple[float, Uncert
     rewards = (100 * nearness - 100 * submap.empty[coarse] * (1 - nearness)).astype(np.int16)
     rewards = np.pad(rewards, ((0, 0), *[(_SEARCH_STEPS, _SEARCH_STEPS)] * 2))
     windows = sliding_window_view(rewards, (2 * _SEARCH_STEPS + 1,) * 2, axis=(1, 2))
-    cells = cells_of(np.exp(1j * _SEARCH_YAWS)[:, None] * points.places) // _SEARCH_STRIDE
+    cells = cells_of(np.exp(1j * yaws)[:, None] * points.places) // _SEARCH_STRIDE
     scores = windows[points.bands, cells[..., 1], cells[..., 0]].sum(axis=1, dtype=np.int16)
 
     found = []
     for _ in range(count):
         turn, row, column = map(int, np.unravel_index(scores.argmax(), scores.shape))
         x, y = (np.array([column, row]) - _SEARCH_STEPS) * _SEARCH_STRIDE * CELL
-        pose = UncertainPose.within(Pose(x, y, _SEARCH_YAWS[turn]), 0.2, 0.06)
+        pose = UncertainPose.within(Pose(x, y, wrap_angle(yaws[turn])), 0.2, 0.06)
         found.append((float(scores[turn, row, column]), pose))
-        like_yaws = np.arange(turn - 3, turn + 4) % len(_SEARCH_YAWS)
+        like_yaws = np.arange(turn - 3, turn + 4) % len(yaws)
         scores[like_yaws, max(row - 4, 0) : row + 5, max(column - 4, 0) : column + 5] = -20_000
     return found

@@ -12,6 +12,7 @@ from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.band_scan import BandScan
 from pathlift_core.routes.registration import Alignment, align, compare, is_matched
 from pathlift_core.routes.submap import Submap
+from pathlift_core.routes.wheel_calibration import WheelCalibration
 
 _KEY_SPACING = np.array([0.4, 0.4])  # m and rad between the scans that are kept
 _KEPT_SCANS = 24
@@ -43,6 +44,7 @@ class ScanOdometry:
         self.pose = Pose()  # in a frame of its own, which does not jump
         self._covariance = np.zeros((3, 3))  # since the last kept scan
         self._last: tuple[float, Pose] | None = None
+        self._wheels = WheelCalibration()
         self._reported = Pose()  # the last step
         self._accepted = Pose()
         self._period = _USUAL_PERIOD
@@ -76,6 +78,8 @@ class ScanOdometry:
             self._scans.clear()
             self._key_pose = None
             self._submap = None
+        elif not has_jumped:
+            self._wheels.update(self._reported, self._accepted)
         left = np.linalg.inv(np.eye(3) + _SURE @ information)
         noise = left @ step.covariance @ left.T + _MATCHED_NOISE * _wheel_noise(step.mean)
         return OdometryStep(
@@ -90,7 +94,7 @@ class ScanOdometry:
         share = min(period / self._period, 2.0)
         self._period = period
         expected = _scaled(self._reported, share)
-        self._reported = odometry.relative_to(before)
+        self._reported = self._wheels.corrected(odometry.relative_to(before))
         reported = UncertainPose(self._reported, _wheel_noise(self._reported))
 
         surprise = self._reported.relative_to(expected)

@@ -72,7 +72,7 @@ class Surface:
     def colour_at(self, faces: Array, weights: Array) -> Array:
         """(N, 3) RGB from 0 to 1, at barycentric `weights` (N, 3) on `faces` (N,)."""
         corners = self._corners.take(faces, axis=0)
-        blended = (weights[:, None] @ corners)[:, 0]
+        blended = np.einsum("ni,nij->nj", weights, corners)
         uv = blended[:, 3:] - np.floor(blended[:, 3:])
         texels, layout = self._atlas
         first, height, width = layout.take(self.texture_index.take(faces), axis=1)
