@@ -27,10 +27,10 @@ py::tuple sort_readings(const Array<float>& points, Point eye, double eye_height
   std::vector<double> farthest((bands + 2) * bins, 0.0);
   std::vector<std::pair<Index, Point>> solid;
   solid.reserve(rows.shape(0));
+  const PolarPoints polar(points, eye, bins);
   double least_slope = 0, greatest_slope = 0;
   for (Index i = 0; i < rows.shape(0); ++i) {
-    const Point offset = Point(rows(i, 0), rows(i, 1)) - eye;
-    const double range = length(offset);
+    const double range = polar.ranges[i];
     const double height = rows(i, 2);
     if (!std::isfinite(range + height)) continue;
     const double slope = (height - eye_height) / std::max(range, 0.1);
@@ -39,7 +39,7 @@ py::tuple sort_readings(const Array<float>& points, Point eye, double eye_height
 
     const bool is_floor = height < edges[0] + floor_slack * range;
     const Index level = is_floor ? 0 : std::lower_bound(edges, edges + bands + 1, height) - edges;
-    const Index bin = sector_of(offset, bins);
+    const Index bin = polar.sectors[i];
     double& reach = farthest[level * bins + bin];
     reach = std::max(reach, std::min(range, max_range));
     if (level == 0 || level > bands || range >= max_range) continue;
@@ -47,7 +47,7 @@ py::tuple sort_readings(const Array<float>& points, Point eye, double eye_height
     Surface& surface = surfaces[cell];
     surface.second = std::min(surface.second, std::max(surface.nearest, range));
     surface.nearest = std::min(surface.nearest, range);
-    solid.emplace_back(cell, offset);
+    solid.emplace_back(cell, Point(rows(i, 0), rows(i, 1)) - eye);
   }
   for (const auto& [cell, offset] : solid) {
     Surface& surface = surfaces[cell];

@@ -1,4 +1,4 @@
-// Square grids that are indexed [x, y], for safety/local_map.py and safety/voxel_filter.py.
+// Square grids that are indexed [x, y], for safety/local_map.py, voxel_filter.py and movers.py.
 #include "kernels.hpp"
 
 namespace pathlift {
@@ -26,19 +26,23 @@ class DistanceGrid {
     for (Index i = 0; i < rows.shape(0); ++i) {
       const double x = clamped((rows(i, 0) - corner_.real()) * scale, 0, last);
       const double y = clamped((rows(i, 1) - corner_.imag()) * scale, 0, last);
-      const Index low_x = std::min(Index(x), side_ - 2);
+      const Index low_x = Index(x + kOnTheRow);
       const Index low_y = std::min(Index(y), side_ - 2);
-      const float* before = row(low_x) + low_y;
-      const float* after = row(low_x + 1) + low_y;
-      const double near = before[0] + (y - low_y) * (before[1] - before[0]);
-      const double next = after[0] + (y - low_y) * (after[1] - after[0]);
-      out[i] = std::min(cell_ * (near + (x - low_x) * (next - near)), far_);
+      const auto along_y = [&](Index number) {
+        const float* cells = row(number) + low_y;
+        return cells[0] + (y - low_y) * (cells[1] - cells[0]);
+      };
+      double distance = along_y(low_x);
+      if (x - low_x > kOnTheRow) distance += (x - low_x) * (along_y(low_x + 1) - distance);
+      out[i] = std::min(cell_ * distance, far_);
     }
     return result;
   }
 
  private:
   static constexpr int kLongestReach = 127;  // cells; the sum of two such squares fits in 16 bits
+  // Cells. The search's places lie on every other row, which then is all that is worked out.
+  static constexpr double kOnTheRow = 1e-7;
 
   void measure_along_x(const bool* marked) {
     along_x_.resize(side_ * side_);
@@ -127,12 +131,52 @@ Array<bool> is_last_in_box(const Array<double>& points, Point centre, double wid
   return result;
 }
 
+// Groups the flat indices of cells that touch, also at a corner. Returns the cluster of each
+// index, and the diagonal of each cluster's bounding box, in cells.
+py::tuple clusters(const DenseArray<Index>& cells, Index rows, Index columns) {
+  constexpr int kEmpty = -2, kUnvisited = -1;
+  const Index stride = columns + 2;  // with an empty border
+  std::vector<int> grid((rows + 2) * stride, kEmpty);
+  std::vector<Index> found(cells.data(), cells.data() + cells.size());
+  for (Index& cell : found) {
+    require(cell >= 0 && cell < rows * columns, "a cell must lie in the grid");
+    cell += 2 * (cell / columns) + stride + 1;
+    grid[cell] = kUnvisited;
+  }
+  std::vector<double> diagonals;
+  std::vector<Index> members;
+  for (Index& cell : found) {
+    if (grid[cell] == kUnvisited) {
+      grid[cell] = int(diagonals.size());
+      members.assign(1, cell);
+      Index left = stride, right = 0;
+      for (size_t i = 0; i < members.size(); ++i) {
+        const Index here = members[i];
+        left = std::min(left, here % stride);
+        right = std::max(right, here % stride);
+        for (Index row : {here - stride, here, here + stride}) {
+          for (Index other : {row - 1, row, row + 1}) {
+            if (grid[other] != kUnvisited) continue;
+            grid[other] = grid[cell];
+            members.push_back(other);
+          }
+        }
+      }
+      const auto [first, last] = std::minmax_element(members.begin(), members.end());
+      diagonals.push_back(std::hypot(right - left + 1, *last / stride - *first / stride + 1));
+    }
+    cell = grid[cell];
+  }
+  return py::make_tuple(to_array(found), to_array(diagonals));
+}
+
 }  // namespace
 
 void bind_grids(py::module_& module) {
   py::class_<DistanceGrid>(module, "DistanceGrid")
       .def(py::init<const DenseArray<bool>&, Point, double, double>())
       .def("at", &DistanceGrid::at);
+  module.def("clusters", &clusters);
   module.def("flat_cells", &flat_cells);
   module.def("is_last_in_box", &is_last_in_box);
 }

@@ -26,12 +26,12 @@ py::tuple ground_cells(const Array<float>& points, Point eye, double ceiling, In
   std::vector<Reading> readings;
   readings.reserve(rows.shape(0));
   std::vector<Cell> cells(sectors * rings);
+  const PolarPoints polar(points, eye, sectors);
   for (Index i = 0; i < rows.shape(0); ++i) {
-    const Point offset = Point(rows(i, 0), rows(i, 1)) - eye;
-    const double range = length(offset);
+    const double range = polar.ranges[i];
     const double height = rows(i, 2);
     if (!(range / ring < rings && height < ceiling)) continue;
-    const Index cell = sector_of(offset, sectors) * rings + Index(range / ring);
+    const Index cell = polar.sectors[i] * rings + Index(range / ring);
     cells[cell].lowest = std::min(cells[cell].lowest, height);
     readings.push_back({cell, range, height});
   }

@@ -62,26 +62,42 @@ inline double clamped(double value, double low, double high) {
   return value > low ? std::min(value, high) : low;
 }
 
-// As std::atan2 to within 2e-5 rad, and five times as quick (Abramowitz and Stegun, 4.4.47).
-inline double bearing_of(Point offset) {
-  const double x = std::abs(offset.real());
-  const double y = std::abs(offset.imag());
-  const double ratio = std::min(x, y) / std::max({x, y, 1e-30});
-  const double r2 = ratio * ratio;
-  double angle =
-      ratio * (0.999866 + r2 * (-0.3302995 + r2 * (0.180141 + r2 * (-0.085133 + r2 * 0.0208351))));
-  if (y > x) angle = kPi / 2 - angle;
-  if (offset.real() < 0) angle = kPi - angle;
-  return std::copysign(angle, offset.imag());
+// As std::atan2 to within 2e-5 rad, and with no branch (Abramowitz and Stegun, 4.4.47).
+inline float bearing_of(float x, float y) {
+  const float wide = std::abs(x);
+  const float high = std::abs(y);
+  const float ratio = std::min(wide, high) / std::max(std::max(wide, high), 1e-30f);
+  const float r2 = ratio * ratio;
+  const float tail = 0.180141f + r2 * (-0.085133f + r2 * 0.0208351f);
+  float angle = ratio * (0.999866f + r2 * (-0.3302995f + r2 * tail));
+  angle = high > wide ? float(kPi / 2) - angle : angle;
+  angle = x < 0 ? float(kPi) - angle : angle;
+  return std::copysign(angle, y);
 }
 
-// Which of `count` equal sectors an offset lies in, anticlockwise from straight behind.
-inline Index sector_of(Point offset, Index count) {
-  return Index(clamped((bearing_of(offset) * (0.5 / kPi) + 0.5) * count, 0, count - 1));
-}
+// Where (N, 2 or more) points lie from the eye. Apart from its users' loops, this one vectorises.
+struct PolarPoints {
+  // The sectors are equal, and count anticlockwise from straight behind.
+  PolarPoints(const Array<float>& points, Point eye, Index sector_count) {
+    const auto rows = rows_of(points, 2);
+    ranges.resize(rows.shape(0));
+    sectors.resize(rows.shape(0));
+    const float eye_x = eye.real(), eye_y = eye.imag(), count = sector_count;
+    for (Index i = 0, size = rows.shape(0); i < size; ++i) {
+      const float x = rows(i, 0) - eye_x, y = rows(i, 1) - eye_y;
+      const float sector = (bearing_of(x, y) * float(0.5 / kPi) + 0.5f) * count;
+      ranges[i] = std::sqrt(x * x + y * y);
+      sectors[i] = int(sector > 0 ? std::min(sector, count - 1) : 0);
+    }
+  }
+
+  std::vector<float> ranges;
+  std::vector<int> sectors;
+};
 
 void bind_band_scan(py::module_& module);
 void bind_depth(py::module_& module);
+void bind_frames(py::module_& module);
 void bind_grids(py::module_& module);
 void bind_ground(py::module_& module);
 void bind_movers(py::module_& module);

@@ -4,6 +4,7 @@ PYBIND11_MODULE(pathlift_kernels, module) {
   module.doc() = "The inner loops of pathlift_core. They are no part of its public API.";
   pathlift::bind_band_scan(module);
   pathlift::bind_depth(module);
+  pathlift::bind_frames(module);
   pathlift::bind_grids(module);
   pathlift::bind_ground(module);
   pathlift::bind_movers(module);

@@ -8,6 +8,7 @@ from abc import abstractmethod
 from functools import lru_cache
 
 import numpy as np
+import pathlift_kernels as kernels
 from pydantic import Field
 
 from pathlift_core.common.arrays import Array
@@ -74,9 +75,6 @@ class _FocalCamera(Camera):
         }
         return super().resampled(width, height).model_copy(update=lens)
 
-    def _to_pixels(self, points: Array, divisor: Array) -> Array:
-        return points[..., :2] / divisor[..., None] * (self.fx, self.fy) + (self.cx, self.cy)
-
     def _from_pixels(self, pixels: Array) -> tuple[Array, Array]:
         return (pixels[..., 0] - self.cx) / self.fx, (pixels[..., 1] - self.cy) / self.fy
 
@@ -101,7 +99,8 @@ class PinholeCamera(_FocalCamera):
         return PinholeCamera(**dict(self.resampled(width, height)))
 
     def project(self, points: Array) -> Array:
-        return self._to_pixels(points, np.where(points[..., 2] > 0, points[..., 2], np.nan))
+        pixels = kernels.pinhole_pixels(points.reshape(-1, 3), self.fx, self.fy, self.cx, self.cy)
+        return pixels.reshape(*points.shape[:-1], 2)
 
     def unproject(self, pixels: Array) -> Array:
         x, y = self._from_pixels(pixels)
@@ -130,7 +129,8 @@ class DoubleSphereCamera(_FocalCamera):
         shifted_range = np.sqrt(x * x + y * y + shifted_z**2)
         divisor = self.alpha * shifted_range + (1 - self.alpha) * shifted_z
         rim = min(self.alpha, 1 - self.alpha) / max(self.alpha, 1 - self.alpha)
-        return self._to_pixels(points, np.where(shifted_z > -rim * shifted_range, divisor, np.nan))
+        divisor = np.where(shifted_z > -rim * shifted_range, divisor, np.nan)
+        return points[..., :2] / divisor[..., None] * (self.fx, self.fy) + (self.cx, self.cy)
 
     def unproject(self, pixels: Array) -> Array:
         x, y = self._from_pixels(pixels)

@@ -4,6 +4,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
+import pathlift_kernels as kernels
 from numpy.typing import ArrayLike
 from pydantic import Field
 
@@ -69,8 +70,8 @@ class Mount(Settings):
         return optical_points @ self.rotation.T + self.position
 
     def to_optical(self, body_points: Array) -> Array:
-        """For (N, 3). The result is stored by column, which NumPy works through more quickly."""
-        return (self.rotation.T @ body_points.T - (self.position @ self.rotation)[:, None]).T
+        """For (N, 3)."""
+        return kernels.seen_from(body_points, self.rotation, self.x, self.y, self.z)
 
 
 def rigid(rotation: Array, position: ArrayLike) -> Array:

@@ -5,6 +5,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pathlift_kernels as kernels
 from numpy.typing import ArrayLike
 
 from pathlift_core.common.arrays import Array, as_floats, to_complex, to_points
@@ -50,10 +51,11 @@ class Pose(NamedTuple):
         return f"x {self.x:.2f} m, y {self.y:.2f} m, yaw {math.degrees(self.yaw):.0f}°"
 
     def to_world(self, body_points: Array) -> Array:
-        return to_points(to_complex(body_points) * cmath.rect(1, self.yaw) + complex(*self[:2]))
+        return _moved(body_points, cmath.rect(1, self.yaw), complex(self.x, self.y))
 
     def to_body(self, world_points: Array) -> Array:
-        return to_points((to_complex(world_points) - complex(*self[:2])) * cmath.rect(1, -self.yaw))
+        turn = cmath.rect(1, -self.yaw)
+        return _moved(world_points, turn, -complex(self.x, self.y) * turn)
 
     def compose(self, other: "Pose") -> "Pose":
         """`other`, which is given in this body frame, in the fixed frame."""
@@ -87,3 +89,10 @@ class Pose(NamedTuple):
     def towards(self, other: "Pose", fraction: float) -> "Pose":
         x, y = self.position + fraction * (other.position - self.position)
         return Pose(x, y, wrap_angle(self.yaw + fraction * wrap_angle(other.yaw - self.yaw)))
+
+
+def _moved(points: Array, turn: complex, shift: complex) -> Array:
+    array = np.asarray(points)
+    if array.ndim == 2:
+        return kernels.moved(array, turn, shift)
+    return kernels.moved(array.reshape(-1, 2), turn, shift).reshape(array.shape)

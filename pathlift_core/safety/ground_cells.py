@@ -13,7 +13,8 @@ from pathlift_core.safety.constants import Tracing
 
 SECTORS = round(math.tau / Tracing.SECTOR)
 RINGS = round(Tracing.RANGE / Tracing.RING)
-BEARINGS = Tracing.SECTOR * (np.arange(SECTORS) + 0.5) - math.pi
+_BEARINGS = Tracing.SECTOR * (np.arange(SECTORS) + 0.5) - math.pi
+DIRECTIONS = np.array([np.cos(_BEARINGS), np.sin(_BEARINGS)])  # of the sectors' middles
 
 
 def sectors_of(offsets: Array) -> Array:
@@ -42,8 +43,7 @@ class GroundCells:
     @cached_property
     def offsets(self) -> Array:
         """(2, N) from the camera."""
-        bearings = BEARINGS[self.sectors]
-        return self.ranges * np.array([np.cos(bearings), np.sin(bearings)])
+        return self.ranges * DIRECTIONS.take(self.sectors, axis=1)
 
     def levelled(self, tilt: Array) -> "GroundCells":
         """Without these slopes along x and y."""

@@ -11,10 +11,8 @@ from pathlift_core.geometry.mount import Mount, rotation_about
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.safety.constants import Tracing
 from pathlift_core.safety.ground import Ground
-from pathlift_core.safety.ground_cells import BEARINGS, GroundCells
+from pathlift_core.safety.ground_cells import DIRECTIONS, GroundCells
 from pathlift_core.safety.ground_tracer import GroundTracer
-
-_DIRECTIONS = np.array([np.cos(BEARINGS), np.sin(BEARINGS)])
 
 
 class GroundEstimator:
@@ -58,6 +56,6 @@ class GroundEstimator:
         if was_driveable is not None:
             is_known = was_driveable(cells.offsets.T + eye[:2])
         tracer = GroundTracer(
-            cells, horizontal @ _DIRECTIONS, limit, self._robot.step_height, is_known
+            cells, horizontal @ DIRECTIONS, limit, self._robot.step_height, is_known
         )
         return mount, tracer.ground(eye, is_anchored)

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from itertools import count, permutations
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import pathlift_kernels as kernels
 
@@ -169,14 +168,12 @@ def _sightings(view: DepthObservation, pose: Pose, stamp: float) -> list[_Sighti
     """Of the things that stand alone, and are no wider than a person."""
     points = view.upright_points()[::2]
     cells = flat_cells(points, _CORNER, Tracking.CELL, _SIDE)
-    marked = np.zeros((_SIDE, _SIDE), np.uint8)
-    marked.ravel()[cells] = 1
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(marked)
-    owners = labels.take(cells)
-    sizes = Tracking.CELL * np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT])
-    counts = np.bincount(owners, minlength=len(boxes))
+    owners, diagonals = kernels.clusters(cells, _SIDE, _SIDE)
+    sizes = Tracking.CELL * diagonals
+    counts = np.bincount(owners)
     small = np.flatnonzero((sizes < Tracking.WIDEST) & (counts >= Tracking.FEWEST_POINTS))
-    found = (_sighting(points[owners == label], view, pose, stamp) for label in small)
+    things = (points.compress(owners == label, axis=0) for label in small)
+    found = (_sighting(thing, view, pose, stamp) for thing in things)
     return [sighting for sighting in found if sighting]
 
 

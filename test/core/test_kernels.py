@@ -6,7 +6,13 @@ from itertools import product
 import numpy as np
 import pathlift_kernels as kernels
 import pytest
-from scipy.ndimage import distance_transform_edt, gaussian_filter1d, map_coordinates
+from scipy.ndimage import (
+    distance_transform_edt,
+    find_objects,
+    gaussian_filter1d,
+    label,
+    map_coordinates,
+)
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
@@ -56,6 +62,7 @@ def test_distances_are_the_exact_ones_interpolated(rng):
         marked = rng.random((60, 60)) < share
         marked[3, 4] = True
         cells = rng.uniform(-10, 70, (300, 2))
+        cells[::2] = cells[::2].round()
         exact = map_coordinates(distance_transform_edt(~marked), cells.clip(0, 59).T, order=1)
         found = kernels.DistanceGrid(marked, 1 - 2j, 0.05, far).at(0.05 * cells + (1, -2))
         assert found == pytest.approx(np.minimum(0.05 * exact, far), abs=1e-5)
@@ -74,6 +81,27 @@ def test_the_last_point_of_each_box_is_kept(rng):
     last = {tuple(box): index for index, box in enumerate(boxes)}
     kept = kernels.is_last_in_box(points, 0.01 + 0.02j, 0.05, 0.2)
     assert np.flatnonzero(kept).tolist() == sorted(last.values())
+
+
+def test_cells_that_touch_share_a_cluster(rng):
+    marked = rng.random((20, 30)) < 0.3
+    cells = rng.permutation(np.flatnonzero(marked).repeat(2))
+    labels, count = label(marked, np.ones((3, 3)))
+    owners, diagonals = kernels.clusters(cells, 20, 30)
+    assert len({*zip(owners, labels.take(cells), strict=True)}) == len(diagonals) == count
+    boxes = [math.hypot(*marked[box].shape) for box in find_objects(labels)]
+    assert diagonals[owners] == pytest.approx(np.take(boxes, labels.take(cells) - 1))
+
+
+def test_points_change_frames(rng):
+    points = rng.normal(size=(50, 3))
+    moved = (points[:, 0] + 1j * points[:, 1]) * (0.6 + 0.8j) + (1 - 2j)
+    assert kernels.moved(points, 0.6 + 0.8j, 1 - 2j) @ (1, 1j) == pytest.approx(moved)
+    mount = Mount(x=0.1, y=-0.2, z=0.5, roll=0.2, pitch=0.3, yaw=-1)
+    assert mount.to_optical(mount.to_body(points)) == pytest.approx(points)
+    pixels = points[:, :2] / points[:, 2:] * (300, 200) + (160, 90)
+    pixels[points[:, 2] < 0] = np.nan
+    np.testing.assert_allclose(kernels.pinhole_pixels(points, 300, 200, 160, 90), pixels)
 
 
 def test_the_search_finds_a_way_as_cheap_as_dijkstras(rng):
@@ -270,6 +298,8 @@ def test_what_is_not_finite_indexes_nothing_outside_a_grid():
         lambda: kernels.resample(np.array([[0, 0], [np.nan, 0]]), 0.1),
         lambda: kernels.readings_at(np.ones((3, 4)), np.ones(5), np.eye(4)),
         lambda: kernels.filled_downward(np.ones((3, 4)), np.ones((3, 3)), 1, 1),
+        lambda: kernels.clusters(np.array([6]), 2, 3),
+        lambda: kernels.seen_from(np.ones((4, 3)), np.ones((2, 3)), 0, 0, 0),
         lambda: kernels.silhouette(np.zeros((0, 3)), 0, 5),
         lambda: kernels.SurfaceIndex((np.ones(3), np.ones(2), np.ones(3), np.ones(3)), 0.3),
     ],
