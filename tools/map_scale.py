@@ -1,11 +1,13 @@
 """Times the localiser on the first map of an endurance run, and on its first 200 m.
 
-Both see the same frames, each in a fresh process: python tools/map_scale.py out/bench
+Both see the same frames, each in a fresh process that also holds an idle prior node.
+In `make shell`: python tools/map_scale.py out/bench
 """
 
 import json
 import math
 import multiprocessing
+import os
 import pickle
 import sys
 import time
@@ -17,12 +19,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
+import rclpy
 
 from pathlift_core import Status
-from pathlift_core.common.threads import limit_threads
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import Observation, RouteMap
 from pathlift_core.routes.map_prior import MapPrior
+from pathlift_ros.nodes.prior_node import PriorNode
+from pathlift_ros.sim.sandbox import Sandbox
 
 _SHORT = 400  # keyframes
 _DRIVEN = 600  # frames along the taught route
@@ -72,7 +76,12 @@ def frames(path: Path, count: int) -> Iterator[Observation]:
 
 
 def measure(folder: Path, scratch: Path) -> str:
-    limit_threads(1)
+    sandbox = Sandbox()
+    os.environ.clear()
+    os.environ.update(sandbox.environment)  # It confines this process too.
+    arguments = ["--ros-args", "--log-level", "error", "-p", "frames:=fixed", "-p", "mount.z:=0.4"]
+    rclpy.init(args=arguments, domain_id=sandbox.domain)
+    node = PriorNode()
     began = time.process_time()
     route = RouteMap.load(folder)
     loading = time.process_time() - began
@@ -100,13 +109,16 @@ def measure(folder: Path, scratch: Path) -> str:
     while tick(seen := replace(seen, stamp=seen.stamp + PRIOR_PERIOD)) == Status.SEARCHING:
         pass
     lost = ticks[_DRIVEN:]
+    memory = psutil.Process().memory_info().rss / 1e6
+    node.destroy_node()
+    rclpy.shutdown()
     metres = sum(edge.length for edge in route.graph.edges if edge.end == edge.start + 1)
     return (
         f"{metres:.0f} m, {len(route)} keyframes: loaded in {loading:.1f} s."
         f" Tracking, median {np.median(tracking):.1f} ms and mean {np.mean(tracking):.1f}."
         f" Slowest tick {max(ticks[:_DRIVEN]):.0f} ms, and {max(lost):.0f} while lost."
         f" The whole search took {len(lost) * PRIOR_PERIOD:.0f} s."
-        f" {psutil.Process().memory_info().rss / 1e6:.0f} MB."
+        f" {memory:.0f} MB."
     )
 
 

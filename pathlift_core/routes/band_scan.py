@@ -57,15 +57,17 @@ class BandScan:
     """In the body frame. Each band holds the nearest surface in each degree of bearing."""
 
     points: SurfacePoints
-    outline: Array  # (BANDS, bins) those surfaces in order of bearing; NaN where there is none
     free: Array  # (BANDS, corners) polygons that were seen to be empty
 
     def with_points(self, more: SurfacePoints) -> "BandScan":
         return replace(self, points=SurfacePoints.join([self.points, more]))
 
 
-def scan_of(points: Array, eye: Array) -> BandScan:
-    """From (3, N) body-frame readings, and the position of the sensor that took them."""
+def scan_of(points: Array, eye: Array) -> tuple[BandScan, Array]:
+    """From (3, N) body-frame readings, and the position of the sensor that took them.
+
+    Also its outline: (BANDS, bins) surfaces in order of bearing, with NaN where there is none.
+    """
     origin = complex(eye[0], eye[1])
     outline, farthest, *slopes = kernels.sort_readings(
         points.T, origin, eye[2], BAND_EDGES, _BINS, _FLOOR_SLACK, MAX_RANGE
@@ -73,7 +75,7 @@ def scan_of(points: Array, eye: Array) -> BandScan:
     reach = _reach(farthest, eye[2])
     free = _free_space(np.fmin(np.abs(outline), reach), np.array(slopes), eye[2])
     surface = _surface_points(outline).moved(Pose(origin.real, origin.imag))
-    return BandScan(surface.thinned(), outline + origin, free + origin)
+    return BandScan(surface.thinned(), free + origin), outline + origin
 
 
 def _reach(farthest: Array, eye_height: float) -> Array:

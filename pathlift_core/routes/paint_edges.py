@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.routes.band_scan import PAINT, BandScan, SurfacePoints
+from pathlift_core.routes.band_scan import PAINT, SurfacePoints
 
 _BAND = 1
 _HEIGHTS = np.array([0.38, 0.5, 0.62])  # m, within that band
@@ -22,9 +22,9 @@ _FLATNESS = 0.07  # m by which the wall may stray from a line
 _LONGEST_STEP = 0.25  # m between two points of the outline
 
 
-def paint_edges(scan: BandScan, image: Array, camera: Camera, mount: Mount) -> SurfacePoints:
+def paint_edges(outlines: Array, image: Array, camera: Camera, mount: Mount) -> SurfacePoints:
     """Each edge is a surface point whose normal runs along the wall, toward the brighter side."""
-    outline = scan.outline[_BAND]
+    outline = outlines[_BAND]
     places = sliding_window_view(outline, _WINDOW)
     shades = sliding_window_view(_shades(outline, image, camera, mount), _WINDOW, axis=1)
     half = _WINDOW // 2

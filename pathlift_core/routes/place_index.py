@@ -33,7 +33,7 @@ class PlaceIndex:
         """The next keyframe's image, or None if it is damaged."""
         if image is not None:
             grids = [descriptor.grid(image) for descriptor in self._descriptors]
-            self._grids[self._count] = grids
+            self._grids[self._count] = [grid.astype(np.float16) for grid in grids]  # for memory
             self._rows.append(_row_means(grids))
             means = (grid.mean(axis=(0, 1), dtype=np.float32) for grid in grids)
             self._totals = [total + mean for total, mean in zip(self._totals, means, strict=True)]

@@ -78,10 +78,10 @@ class ScanOdometry:
             self._scans.clear()
             self._key_pose = None
             self._submap = None
-        elif not has_jumped:
-            self._wheels.update(self._reported, self._accepted)
         left = np.linalg.inv(np.eye(3) + _SURE @ information)
-        noise = left @ step.covariance @ left.T + _MATCHED_NOISE * _wheel_noise(step.mean)
+        if not (is_broken or has_jumped):
+            self._wheels.update(self._reported, self._accepted, 1 - left[0, 0])
+        noise = left @ step.covariance @ left.T + _MATCHED_NOISE * self._wheel_noise(step.mean)
         return OdometryStep(
             UncertainPose(self._accepted, noise), self._keep(scan), has_jumped, is_broken
         )
@@ -95,7 +95,7 @@ class ScanOdometry:
         self._period = period
         expected = _scaled(self._reported, share)
         self._reported = self._wheels.corrected(odometry.relative_to(before))
-        reported = UncertainPose(self._reported, _wheel_noise(self._reported))
+        reported = UncertainPose(self._reported, self._wheel_noise(self._reported))
 
         surprise = self._reported.relative_to(expected)
         smooth = np.add(_STEP_SLACK, np.multiply(_TOP_ACCELERATIONS, period**2 / 2))
@@ -160,9 +160,10 @@ class ScanOdometry:
         self._submap = Submap(near) if near else None
         return True
 
-
-def _wheel_noise(step: Pose) -> Array:
-    return np.diag(np.array([step.distance, abs(step.yaw), 1]) @ _NOISE)
+    def _wheel_noise(self, step: Pose) -> Array:
+        variances = np.array([step.distance, abs(step.yaw), 1]) @ _NOISE
+        variances[0] *= self._wheels.doubt
+        return np.diag(variances)
 
 
 def _scaled(step: Pose, share: float) -> Pose:

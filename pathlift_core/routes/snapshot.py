@@ -47,8 +47,8 @@ class Snapshot:
     def scan(self) -> BandScan | None:
         if self.depth is None:
             return None
-        scan = scan_of(self._points, self.depth.mount.position)
-        return scan.with_points(paint_edges(scan, self.image, self.camera, self.mount))
+        scan, outline = scan_of(self._points, self.depth.mount.position)
+        return scan.with_points(paint_edges(outline, self.image, self.camera, self.mount))
 
     @cached_property
     def view(self) -> View:
