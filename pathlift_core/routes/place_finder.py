@@ -30,6 +30,7 @@ _NEAR_SIGHT = 6.0  # m along edges from the expected place, within which images 
 _NEAR_KEYFRAMES = 200  # about 100 m around it, which are searched first by shape
 _PATIENCE = 80  # updates for which a sighting waits for that search; the robot may fail to turn
 _MOST_SIGHTINGS = 4
+_DRIFT = 0.05  # share of the distance driven since a fit, by which it may then be off
 _RESTING_PERIOD = 12  # updates between look-ups of an unchanged view, during a search by shape
 
 
@@ -179,7 +180,8 @@ class PlaceFinder:
         return finds
 
     def _since(self, fit: _Fit) -> UncertainPose:
-        return UncertainPose.within(self._odometry.pose.relative_to(fit.pose), 0.05, 0.02)
+        moved = self._odometry.pose.relative_to(fit.pose)
+        return UncertainPose.within(moved, 0.02 + _DRIFT * moved.distance, 0.02)
 
     def _is_good_enough(self, candidate: Candidate) -> bool:
         """Where a drive began, the map knows only what lay ahead, so little of a full turn fits."""
