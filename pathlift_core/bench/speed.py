@@ -35,12 +35,14 @@ from pathlift_core.lift.onnx_runtime import OnnxRuntime
 from pathlift_core.lift.torch_runtime import TorchRuntime
 from pathlift_core.pilot import Pilot, Step
 from pathlift_core.priors.prior import PRIOR_PERIOD
+from pathlift_core.routes import RouteFollower, RouteMap
 from pathlift_core.safety.guard import Guard
 from pathlift_core.safety.memory import ObstacleMemory
 from pathlift_core.safety.settings import GuardSettings
+from pathlift_core.sim.demo import AWAY, HOME, teach_route_map
 from pathlift_core.sim.drive import Driver, drive
 from pathlift_core.sim.simulation import Simulation
-from pathlift_core.types import PriorOutput, Status
+from pathlift_core.types import Observation, PriorOutput, Status
 
 VERSION = 1
 CAMERA = PinholeCamera.from_fov(640, 480, math.pi / 2)
@@ -54,6 +56,7 @@ _WARM_UP = 2  # frames of each drive, which fill the caches
 STEP = "Pilot.step"
 SEARCHING = "Its steps on a detour"
 PAPER = "Paper-size network, eager"
+_TICK = "A whole tick on a route map"
 _MPPI = "MPPI step, 1000 x 56"
 _LIFTED = "Pilot.step, with the lifter"
 _EIGHT = "Pilot.step, 8 samples"
@@ -71,7 +74,7 @@ _PAPER_ONNX, _GRAPHED, _CUDA = (
     f"Paper-size network, {how}" for how in ("ONNX Runtime", "CUDA graph", "eager CUDA")
 )
 _BASELINES = [
-    *((STEP, PAPER), (SEARCHING, PAPER), (STEP, _MPPI), (_LARGE, STEP)),
+    *((STEP, PAPER), (SEARCHING, PAPER), (_TICK, PAPER), (STEP, _MPPI), (_LARGE, STEP)),
     *((_LIFTED, PAPER), (_EIGHT, _LIFTED)),
     *((_TOKENS, _QUANTILES), (_NETWORK, _EAGER), (_AT_ONCE, _APART)),
     *((_MEMORY, STEP), (_GUARD, STEP), (_TRACKER, STEP), (_PAPER_ONNX, PAPER), (_GRAPHED, _CUDA)),
@@ -83,6 +86,7 @@ class _Moment(NamedTuple):
     frame: DepthFrame
     pose: Pose
     status: str
+    seen: Observation
 
     @property
     def samples(self) -> Array:
@@ -97,14 +101,16 @@ class _Moment(NamedTuple):
 
 
 class _Recorder:
-    def __init__(self, pilot: Pilot) -> None:
+    def __init__(self, pilot: Pilot, simulation: Simulation) -> None:
         self._pilot = pilot
+        self._simulation = simulation
         self.moments = list[_Moment]()
 
     def step(self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
         step = self._pilot.step(prior, frame, pose, prior_pose=prior_pose)
         if not prior.reason_to_stop:
-            self.moments.append(_Moment(prior, frame, pose, step.status))
+            seen = self._simulation.observe()
+            self.moments.append(_Moment(prior, frame, pose, step.status, seen))
         return step
 
 
@@ -128,17 +134,23 @@ class SpeedBenchmark:
                 self._runtimes[_CUDA] = TorchRuntime(paper, "cuda", eager=True)
 
     def measure(self, simulation: Simulation) -> None:
-        simulation.rig = replace(simulation.rig, depth_camera=CAMERA)
+        simulation.rig = replace(simulation.rig, depth_camera=CAMERA, colour_camera=CAMERA)
+        with TemporaryDirectory() as folder:
+            teach_route_map(simulation, Path(folder))
+            route = RouteMap.load(folder)
         robot = simulation.rig.robot
         lifter = self._lifter
         chosen = lifter if self._settings.weights else None
-        recorder = _Recorder(Pilot(robot, chosen))
+        recorder = _Recorder(Pilot(robot, chosen), simulation)
         drive(simulation, self._settings.guide(simulation), recorder)
         moments = recorder.moments
 
         self._steps(STEP, Pilot(robot, chosen), moments)
         steps = zip(moments[: _WARM_UP - 1 : -1], reversed(self.times[STEP]), strict=False)
         self.times[SEARCHING] += [ms for moment, ms in steps if moment.status is Status.DETOURING]
+        follower = RouteFollower(route, Pilot(robot, chosen))
+        follower.go_to(AWAY, HOME)
+        self._time(_TICK, (partial(follower.step, moment.seen) for moment in moments))
         for name, runtime in self._runtimes.items():
             inputs = (moment.inputs(runtime.config.memory) for moment in moments)
             self._time(name, (partial(runtime, *each) for each in inputs))
@@ -187,7 +199,7 @@ class SpeedBenchmark:
         memory = ObstacleMemory(robot)
         guard = Guard(robot, GuardSettings())
         tracker = Tracker(robot)
-        for index, (prior_output, frame, pose, _) in enumerate(moments):
+        for index, (prior_output, frame, pose, *_) in enumerate(moments):
             paths = self._lifter.lift(prior_output.samples, frame)
             lifted = list(pose.to_world(from_origin(paths))) if self._settings.weights else []
             aim = canonicalise(prior_output.samples[0])[-1], prior_output.goal_proximity
