@@ -21,11 +21,10 @@ from pathlift_core.io.files import claim_folder, read_text, write_image, write_j
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Navigator, NavigatorSettings, PriorLoop
 from pathlift_core.pilot import Pilot
-from pathlift_core.routes.recorder import RouteRecorder
 from pathlift_core.sim.campus import Campus
 from pathlift_core.sim.missions import RIG
 from pathlift_core.sim.overview import overview
-from pathlift_core.sim.patrol import PatrolSimulation, teaching_drive
+from pathlift_core.sim.patrol import PatrolSimulation, teach_campus
 from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import CONTACTS, Outcome
 
@@ -99,11 +98,7 @@ class EnduranceRun:
         partial = self._map(campus).with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
         seed = int(self.settings.rng(campus, 3).integers(2**62))
-        with RouteRecorder(partial) as recorder:
-            for simulation, place in teaching_drive(self.settings.campus(campus), seed):
-                recorder.add(simulation.observe())
-                if place:
-                    recorder.name(place)
+        teach_campus(self.settings.campus(campus), seed, partial)
         partial.rename(self._map(campus))
 
     def _patrol(self, patrol: int) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.random import Generator
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import resample
 from pathlift_core.geometry.poses import Pose, bearing_of
+from pathlift_core.routes import RouteRecorder
 from pathlift_core.sim.campus import Campus
 from pathlift_core.sim.joystick import steer
 from pathlift_core.sim.missions import RIG, MissionSimulation
@@ -42,6 +44,15 @@ def teaching_drive(campus: Campus, seed: int) -> Iterator[tuple[Simulation, str 
             unnamed.pop(name or "", None)
             yield simulation, name
         simulation.tick()
+
+
+def teach_campus(campus: Campus, seed: int, folder: Path) -> None:
+    """Record that drive."""
+    with RouteRecorder(folder) as recorder:
+        for simulation, place in teaching_drive(campus, seed):
+            recorder.add(simulation.observe())
+            if place:
+                recorder.name(place)
 
 
 class PatrolSimulation(MissionSimulation):

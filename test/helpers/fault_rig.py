@@ -82,16 +82,21 @@ class Wire:
 
 class FaultRig:
     def __init__(self, probe, folder, frames="fixed", depth="rgbd", route_map=False, **changes):
-        self.probe, self.wires, self.time = probe, {}, 100.0
         drive = DemoSettings(depth=depth, min_route=8, max_route=10)
-        self.simulation = simulation = drive.simulation(Robot(), DEMO_MOUNT)
+        simulation = drive.simulation(Robot(), DEMO_MOUNT)
         simulation.rig = replace(simulation.rig, **{"depth_period": 0.1, **changes})
         if route_map:
             teach_route_map(simulation, folder)
-            self.goal, topic = String(data=AWAY), topics.GOAL_PLACE
+            goal = String(data=AWAY)
         else:
             write_topomap(folder, taught := simulation.teach())
-            self.goal, topic = image_message(taught[-1], Header()), topics.GOAL_IMAGE
+            goal = image_message(taught[-1], Header())
+        self._connect(probe, simulation, goal, frames)
+
+    def _connect(self, probe, simulation, goal, frames):
+        self.probe, self.wires, self.time = probe, {}, 100.0
+        self.simulation, self.goal = simulation, goal
+        topic = topics.GOAL_PLACE if isinstance(goal, String) else topics.GOAL_IMAGE
         self._sensors = SensorOutput(self, simulation)
         self._motion = MotionOutput(self, FrameSettings(frames=frames), DEMO_MOUNT)
         self._goals = probe.node.create_publisher(type(self.goal), topic, 1)

@@ -3,18 +3,24 @@
 import signal
 import subprocess
 from functools import partial
-from itertools import cycle
+from itertools import cycle, pairwise
 
 import psutil
 import pytest
 from fault_rig import FaultRig
+from std_msgs.msg import String
 
-from pathlift_core.sim.demo import AWAY, HOME
+from pathlift_core.bench.endurance import EnduranceSettings
+from pathlift_core.routes import RouteMap
+from pathlift_core.sim.campus import Campus
+from pathlift_core.sim.missions import RIG
+from pathlift_core.sim.patrol import PatrolSimulation, teach_campus
 from pathlift_core.sim.simulation import POLICY_CAMERA
 from pathlift_ros import msg, topics
 
 pytestmark = pytest.mark.soak
 HOUR, WARM_UP = 3600.0, 300.0  # s of simulated time
+FIRST_LAP = 1200.0  # s, in which the map's caches fill
 NAMES = ("prior", "lifter", "tracker")
 
 
@@ -37,26 +43,41 @@ def test_memory_holds_for_an_hour(sandbox, probe, settings, tmp_path):
     assert_flat(warm, sizes, driven)
 
 
-def test_memory_holds_for_an_hour_on_a_route_map(sandbox, probe, settings, tmp_path):
-    """Out and home, again and again, among obstacles that the map learns."""
-    rig = FaultRig(probe, tmp_path / "map", route_map=True, depth_period=0.25)
-    arguments = settings(topomap="''", map=tmp_path / "map", learn_after=600)
-    nodes = [sandbox.start([name], arguments) for name in NAMES]
+class PatrolRig(FaultRig):
+    def __init__(self, probe, simulation, goal):
+        self._connect(probe, simulation, String(data=goal), "fixed")
+
+
+def test_memory_holds_for_an_hour_of_patrol(sandbox, probe, settings, tmp_path):
+    """The endurance benchmark's, on a small campus, which the map learns. It is given no start."""
+    rng = EnduranceSettings(tuning=True).rng(0)
+    campus = Campus(rng, blocks=2)
+    teach_campus(campus, 0, tmp_path / "map")
+    legs = pairwise(cycle(campus.places))
+    start, goal = next(legs)
+    simulation = PatrolSimulation(campus, start, rng)
+    simulation.begin_leg(start, goal)
+    limits = RIG.robot.model_dump(exclude_unset=True)
+    robot = {f"robot.{name}": value for name, value in limits.items()}
+    route = {"topomap": "''", "map": tmp_path / "map", "learn_after": 600, "mount.pitch": 0.0}
+    nodes = [sandbox.start([name], settings(**route, **robot)) for name in NAMES]
+    rig = PatrolRig(probe, simulation, goal)
     rig.start()
-    began, warm, driven = rig.time, None, 0.0
-    for place in cycle((HOME, AWAY)):
-        rig.arrives()
-        assert rig.simulation.goal_distance < 0.5
-        driven += rig.simulation.base.distance_driven
+    began, warm = rig.time, None
+    for start, goal in legs:
+        rig.until(lambda: rig.status.state == msg.Status.ARRIVED, limit=600)
+        assert simulation.goal_distance < simulation.goal_radius
         sizes = [psutil.Process(node.pid).memory_info().rss / 1e6 for node in nodes]
-        warm = warm or (sizes if rig.time > began + WARM_UP else None)
+        print(f"{rig.time - began:.0f} s, at {start}:", *(f"{size:.1f} MB" for size in sizes))
+        warm = warm or (sizes if rig.time > began + FIRST_LAP else None)
         if rig.time > began + HOUR:
             break
-        rig.simulation.turn_back()
-        rig.goal.data = place
+        simulation.begin_leg(start, goal)
+        rig.goal.data = goal
         rig.send_goal()
         rig.until_it_drives()
-    assert_flat(warm, sizes, driven)
+    print(f"{len(RouteMap.load(tmp_path / 'map').revisions)} keyframes were learned")
+    assert_flat(warm, sizes, simulation.base.distance_driven)
 
 
 def assert_flat(warm, sizes, driven):
