@@ -13,6 +13,7 @@ from pathlift_core.sim.missions import RIG
 from pathlift_core.sim.simulation import Outcome
 
 
+@pytest.mark.long
 def test_a_small_campus_is_taught_patrolled_and_resumed(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(campus, "_LENGTHS", (8.5, 9.0))
     command = "bench --endurance --tuning --blocks 1 --patrol-length 15 --trials 1 --workers 1"

@@ -28,7 +28,9 @@ def test_a_bag_becomes_a_map_that_replay_follows(pathlift):
 
     assert pathlift("replay bag --map map --place wall --robot-radius 0.2")[0] == 0
     with Path("out/replay/frames.csv").open() as table:
-        first = next(csv.DictReader(table))
+        rows = list(csv.DictReader(table))
+    # Looking the first image up may take a few ticks, in which the robot turns to look round.
+    first = next(row for row in rows[:3] if row["status"] != "turning")
     assert first["status"].startswith("driving")
     status, output = pathlift("replay bag --map map --place attic")
     assert (status, '"dock", "wall", "end"' in output) == (2, True)
