@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 
 from pathlift_core.bench import endurance
 from pathlift_core.bench.endurance import LegResult, PatrolResult
