@@ -93,6 +93,4 @@ class Pose(NamedTuple):
 
 def _moved(points: Array, turn: complex, shift: complex) -> Array:
     array = np.asarray(points)
-    if array.ndim == 2:
-        return kernels.moved(array, turn, shift)
     return kernels.moved(array.reshape(-1, 2), turn, shift).reshape(array.shape)
