@@ -80,7 +80,7 @@ class _Index(Settings):
     format: Literal["pathlift-route-map"] = "pathlift-route-map"
     version: int = VERSION
     places: dict[str, int]
-    keyframes: list[_KeyframeRecord] = Field(max_length=MAX_KEYFRAMES)
+    keyframes: list[_KeyframeRecord]
     edges: list[_EdgeRecord]
 
     @model_validator(mode="after")
@@ -179,6 +179,11 @@ class MapFolder:
             raise ValueError(
                 f"{path} has version {content.get('version')!s:.20},"
                 f" and this PathLift reads version {VERSION}"
+            )
+        keyframes = content.get("keyframes")
+        if isinstance(keyframes, list) and len(keyframes) > MAX_KEYFRAMES:
+            raise ValueError(
+                f"{path} has {len(keyframes)} keyframes, and a map may have at most {MAX_KEYFRAMES}"
             )
         try:
             return _Index.model_validate(content)
