@@ -1,4 +1,4 @@
-// Scan matching, for routes/submap.py and routes/registration.py.
+// Scan matching, for routes/sensing/submap.py and routes/sensing/registration.py.
 #include "kernels.hpp"
 
 namespace pathlift {

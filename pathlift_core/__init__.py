@@ -2,6 +2,7 @@
 
 from pathlift_core.control.tracker import TrackerSettings
 from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.cameras import DoubleSphereCamera, EquirectangularCamera, PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
@@ -20,6 +21,7 @@ __all__ = [
     "Mount",
     "Pilot",
     "PinholeCamera",
+    "PlanarScan",
     "PlannerSettings",
     "Robot",
     "Status",

@@ -24,10 +24,10 @@ from pathlift_core.priors.prior import PRIOR_PERIOD, ImagesOnly, Mission
 from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.priors.topomap_follower import TopomapFollower, localises
 from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
-from pathlift_core.routes.map_prior import MapPrior, Spot
-from pathlift_core.routes.policy_mission import PolicyMission
-from pathlift_core.routes.route_map import RouteMap
-from pathlift_core.routes.storage import INDEX, KEYFRAMES, is_route_map
+from pathlift_core.routes.map.route_map import RouteMap
+from pathlift_core.routes.map.storage import INDEX, KEYFRAMES, is_route_map
+from pathlift_core.routes.mission.map_prior import MapPrior, Spot
+from pathlift_core.routes.mission.policy_mission import PolicyMission
 from pathlift_core.types import Observation, PriorOutput, Reason, Status
 
 Goal = Array | str | Spot | None  # an image, a place's name, a spot, or none to explore

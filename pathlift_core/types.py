@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import has_direction
@@ -117,22 +118,27 @@ def joined(reasons: Sequence[str]) -> Reason:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """A uint8 RGB image with its camera and mount, and what else is known of that moment.
+    """What the robot senses at one moment: any of a uint8 RGB image, depth and a planar scan.
 
-    `pose` is the robot's (x, y, yaw) in odom, and `stamp` is in seconds. `depth` has a camera and
-    a mount of its own. Only the learned priors do without `camera` and `mount`.
+    `pose` is the robot's (x, y, yaw) in odom, and `stamp` is in seconds. `camera` and `mount` are
+    the image's, and only the learned priors do without them.
     """
 
-    image: Array
-    camera: Camera | None
-    mount: Mount | None
+    image: Array | None = None
+    camera: Camera | None = None
+    mount: Mount | None = None
     pose: ArrayLike | None = None
     stamp: float = 0.0
     depth: DepthFrame | None = None
+    scan: PlanarScan | None = None
 
     def __post_init__(self) -> None:
-        check_rgb(self.image)
-        for name, kind in (("camera", Camera), ("mount", Mount), ("depth", DepthFrame)):
+        if self.image is not None:
+            check_rgb(self.image)
+        elif self.depth is None and self.scan is None:
+            raise ValueError("an observation needs an image, depth or a scan")
+        kinds = {"camera": Camera, "mount": Mount, "depth": DepthFrame, "scan": PlanarScan}
+        for name, kind in kinds.items():
             value = getattr(self, name)
             if value is not None and not isinstance(value, kind):
                 raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
@@ -146,11 +152,17 @@ class Observation:
         """The pose, or None if there is none or it is not finite."""
         return self.pose if isinstance(self.pose, Pose) and self.pose.is_finite else None
 
+    def colour(self) -> Array:
+        """The image, for a prior that cannot do without one."""
+        if self.image is None:
+            raise ValueError("this prior needs a colour image")
+        return self.image
+
     def calibration(self) -> tuple[Camera, Mount]:
         """The camera and the mount, for a prior that cannot do without them."""
         if self.camera is None or self.mount is None:
             raise ValueError("this prior needs the colour camera's calibration and mount")
-        self.camera.check_proportions(self.image)
+        self.camera.check_proportions(self.colour())
         return self.camera, self.mount
 
 

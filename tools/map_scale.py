@@ -24,7 +24,7 @@ import rclpy
 from pathlift_core import Status
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import Observation, RouteMap
-from pathlift_core.routes.map_prior import MapPrior
+from pathlift_core.routes.mission.map_prior import MapPrior
 from pathlift_ros.nodes.prior_node import PriorNode
 from pathlift_ros.sim.sandbox import Sandbox
 

@@ -89,7 +89,7 @@ def main(house: Path, picture: Path) -> None:
     title = f'going to "{GOAL}", {follower.distance_left:.1f} m left: {step.status}'
     outside = from_outside(world, pose, teaching.line, step.path)
     views = {
-        "camera": (seen.image, RIG.colour_camera),
+        "camera": (seen.colour(), RIG.colour_camera),
         "depth": (drawing.shade_depth(seen.depth), RIG.depth_camera),
     }
     panels = [

@@ -53,7 +53,7 @@ class MetricNetPolicy(Policy):
 
     def act(self, recent: list[Observation], subgoal: Subgoal | None) -> Array:
         goals = [subgoal.image] if subgoal else []
-        return self.sample(self.assess([seen.image for seen in recent], goals)[0], 1)[0]
+        return self.sample(self.assess([seen.colour() for seen in recent], goals)[0], 1)[0]
 
     def assess(self, frames: Sequence[Array], goals: Sequence[Array]) -> tuple[Tensor, Array]:
         self._image = frames[-1]

@@ -26,7 +26,7 @@ from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop, refusal
-from pathlift_core.routes.recorder import RouteRecorder
+from pathlift_core.routes.teaching.recorder import RouteRecorder
 from pathlift_core.sim.drive import Driver, drive
 from pathlift_core.sim.missions import (
     ELSEWHERE,
@@ -190,9 +190,9 @@ def _topomap(teaching: Teaching) -> list[Array]:
     last = None
     for seen in teaching.observations():
         if seen.odometry and KEYFRAME_SPACING.is_due(last, seen.odometry):
-            images.append(seen.image)
+            images.append(seen.colour())
             last = seen.odometry
-    return [*images, seen.image]
+    return [*images, seen.colour()]
 
 
 def drive_mission(

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pathlift_core.io.files import check_writable, write_durably
 from pathlift_core.priors.topomap import write_topomap
-from pathlift_core.routes import RouteMap, editing, inspection
+from pathlift_core.routes import RouteMap
+from pathlift_core.routes.map import editing, inspection
 from pathlift_core.viz.map_drawing import map_svg
 
 _END = "A place's name or a keyframe's number"

@@ -16,7 +16,7 @@ from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.replay.bag import stamp_of
 from pathlift_core.routes import Observation, RouteRecorder
-from pathlift_core.routes.recorder import checked_name
+from pathlift_core.routes.map.names import checked_name
 
 
 def add_arguments(parser: ArgumentParser) -> None:

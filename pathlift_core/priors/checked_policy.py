@@ -82,8 +82,8 @@ class CheckedMission:
 
 def _upright(seen: Observation) -> Observation:
     if seen.camera and seen.mount:
-        image, camera, mount = upright(seen.image, seen.camera, seen.mount)
+        image, camera, mount = upright(seen.colour(), seen.camera, seen.mount)
         depth = seen.depth and seen.depth.upright()
         return replace(seen, image=image, camera=camera, mount=mount, depth=depth)
     turns = quarter_turns(None, seen.mount) if seen.mount else 0
-    return replace(seen, image=turned(seen.image, turns))
+    return replace(seen, image=turned(seen.colour(), turns))

@@ -38,7 +38,7 @@ class ImagesOnly:
     quarter_turns: int = 0  # that set the images upright
 
     def guide(self, recent: list[Observation]) -> PriorOutput:
-        return self.mission.guide([turned(seen.image, self.quarter_turns) for seen in recent])
+        return self.mission.guide([turned(seen.colour(), self.quarter_turns) for seen in recent])
 
 
 def look_for_the_route(ticks_lost: int, side: float) -> PriorOutput:

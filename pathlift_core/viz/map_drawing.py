@@ -9,8 +9,8 @@ from PIL import Image
 
 from pathlift_core.common.arrays import Array, to_points
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.routes.inspection import parts
-from pathlift_core.routes.route_map import RouteMap
+from pathlift_core.routes.map.inspection import parts
+from pathlift_core.routes.map.route_map import RouteMap
 
 _PLAN = 900  # px, the side of the plan
 _MARGIN = 40  # px

@@ -15,7 +15,7 @@ from std_msgs.msg import String
 
 import pathlift_ros.msg as msg
 from pathlift_core.control.itinerary import VisitRules
-from pathlift_core.routes.map_prior import Spot
+from pathlift_core.routes.mission.map_prior import Spot
 from pathlift_core.types import FAULTS, PAUSES, PriorOutput, Status
 from pathlift_ros import topics
 from pathlift_ros.action import Navigate

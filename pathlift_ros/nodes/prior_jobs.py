@@ -10,7 +10,7 @@ from std_msgs.msg import Header
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.navigator import Goal, Navigator, PriorLoop
-from pathlift_core.routes.map_prior import Spot
+from pathlift_core.routes.mission.map_prior import Spot
 from pathlift_core.types import Observation, PriorOutput
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import image_message

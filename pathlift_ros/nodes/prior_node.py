@@ -156,7 +156,7 @@ class PriorNode(Node):
             self._images.accept(seen.stamp)
         self._answer()
         if self._thumbnails.get_subscription_count():
-            self._thumbnails.publish(thumbnail_message(seen.image, image.header))
+            self._thumbnails.publish(thumbnail_message(seen.colour(), image.header))
 
     def _observe(self, image: AnyImage) -> Observation:
         if self._navigator.needs_odometry:

@@ -9,7 +9,7 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from pathlift_core.routes.map_view import MapView
+from pathlift_core.routes.map.map_view import MapView
 from pathlift_ros import topics
 from pathlift_ros.outputs.markers import label_marker, lines_marker
 

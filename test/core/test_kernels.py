@@ -19,7 +19,7 @@ from scipy.spatial.distance import cdist
 from pathlift_core import Mount
 from pathlift_core.geometry.grid_graph import grid_graph
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.routes.band_scan import BAND_EDGES, SurfacePoints
+from pathlift_core.routes.sensing.band_scan import BAND_EDGES, SurfacePoints
 from pathlift_core.safety.constants import Tracing
 
 

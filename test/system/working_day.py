@@ -16,7 +16,8 @@ from nav_msgs.msg import Odometry
 from system.harness import DRIVE_PATIENCE, NAMESPACE, DriveTest, description, include
 from system.two_rooms import OBSTACLES, WALLS, least_gap, poses_of, steer_along, trail_of
 
-from pathlift_core.routes import RouteMap, inspection
+from pathlift_core.routes import RouteMap
+from pathlift_core.routes.map import inspection
 from pathlift_ros import msg, topics
 
 BRANCHES = [  # Each drive's stretches, by the place that they end at.

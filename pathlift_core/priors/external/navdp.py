@@ -51,7 +51,7 @@ class NavDpPolicy(Policy):
         self._is_introduced = False  # If this step fails, the server may have been restarted.
         depth = _encoded(_registered_depth(seen, camera), "PNG")
         fields: dict[str, Any] = {
-            "image": self._jpeg(seen.image, camera),
+            "image": self._jpeg(seen.colour(), camera),
             "depth": ("depth.png", depth, "image/png"),
         }
         if subgoal is None or self._contract.goal == "none":

@@ -49,7 +49,7 @@ class OnnxPolicy(Policy):
         return shrunk(image, self._contract.size, self._contract.crop)
 
     def act(self, recent: list[Observation], subgoal: Subgoal | None) -> Array:
-        frames = [seen.image for seen in recent]
+        frames = [seen.colour() for seen in recent]
         return self._waypoints(self._feed(frames, [subgoal], self._samples))
 
     def _try_once(self) -> None:

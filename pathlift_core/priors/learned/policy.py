@@ -66,7 +66,7 @@ class NetworkPolicy(Policy):
 
     def act(self, recent: list[Observation], subgoal: Subgoal | None) -> Array:
         goals = [subgoal.image] if subgoal else []
-        return self.predict([seen.image for seen in recent], goals, self._samples).waypoints[0]
+        return self.predict([seen.colour() for seen in recent], goals, self._samples).waypoints[0]
 
     def predict(
         self, frames: Sequence[Array], goals: Sequence[Array], samples: int = 8

@@ -11,7 +11,7 @@ from scenes import block
 
 from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.routes import RouteMap, RouteRecorder
-from pathlift_core.routes.inspection import weak_keyframes
+from pathlift_core.routes.map.inspection import weak_keyframes
 from pathlift_core.sim.surface import Surface
 from pathlift_core.sim.world import World
 

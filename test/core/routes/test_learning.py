@@ -10,9 +10,9 @@ from scenes import block, world_of
 
 from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.routes import RouteMap
-from pathlift_core.routes.map_prior import MapPrior
-from pathlift_core.routes.registration import is_matched
-from pathlift_core.routes.snapshot import Snapshot
+from pathlift_core.routes.mission.map_prior import MapPrior
+from pathlift_core.routes.sensing.registration import is_matched
+from pathlift_core.routes.sensing.snapshot import Snapshot
 from pathlift_core.sim.missions import Teaching
 
 SCREEN = block(4.65, -0.1, 0.1, 1.4, top=2)  # at the end of the first corridor

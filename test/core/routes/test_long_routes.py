@@ -12,14 +12,14 @@ from scenes import block, world_of
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes import RouteMap
-from pathlift_core.routes.graph import Edge
-from pathlift_core.routes.keyframe import Keyframe
-from pathlift_core.routes.map_prior import MapPrior
-from pathlift_core.routes.registration import search
-from pathlift_core.routes.scan_odometry import ScanOdometry
-from pathlift_core.routes.snapshot import Snapshot
-from pathlift_core.routes.storage import MAX_KEYFRAMES, MapContents, MapFolder
-from pathlift_core.routes.submap import Submap
+from pathlift_core.routes.localisation.scan_odometry import ScanOdometry
+from pathlift_core.routes.map.graph import Edge
+from pathlift_core.routes.map.keyframe import Keyframe
+from pathlift_core.routes.map.storage import MAX_KEYFRAMES, MapContents, MapFolder
+from pathlift_core.routes.mission.map_prior import MapPrior
+from pathlift_core.routes.sensing.registration import search
+from pathlift_core.routes.sensing.snapshot import Snapshot
+from pathlift_core.routes.sensing.submap import Submap
 
 TWIN = 25  # m after which the walls' pattern repeats
 CUPBOARDS = [block(x, 0.95 * (-1) ** x, 0.5, 0.4, top=1.5) for x in range(0, 40, 5)]

@@ -10,14 +10,14 @@ from scenes import block, world_of
 from pathlift_core import Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose, difference
-from pathlift_core.routes.graph import Edge, RouteGraph
-from pathlift_core.routes.place_search import MapPose
-from pathlift_core.routes.pose_filter import Hypothesis
-from pathlift_core.routes.registration import align, track
-from pathlift_core.routes.route_line import RouteLine
-from pathlift_core.routes.snapshot import Snapshot
-from pathlift_core.routes.submap import Submap
-from pathlift_core.routes.verification import ShapeFitVerifier
+from pathlift_core.routes.localisation.place_search import MapPose
+from pathlift_core.routes.localisation.pose_filter import Hypothesis
+from pathlift_core.routes.map.graph import Edge, RouteGraph
+from pathlift_core.routes.mission.route_line import RouteLine
+from pathlift_core.routes.mission.verification import ShapeFitVerifier
+from pathlift_core.routes.sensing.registration import align, track
+from pathlift_core.routes.sensing.snapshot import Snapshot
+from pathlift_core.routes.sensing.submap import Submap
 
 
 def any_pose(rng, scale=3.0):

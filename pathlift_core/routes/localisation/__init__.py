@@ -1,0 +1,1 @@
+"""Where on a map the robot is, and how sure of that it may be."""

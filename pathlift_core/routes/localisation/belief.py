@@ -1,0 +1,102 @@
+"""Where the robot may be: places on the map with probabilities, and one for anywhere else."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from pathlift_core.routes.map.graph import RouteGraph
+from pathlift_core.routes.map.map_pose import MapPose
+from pathlift_core.routes.sensing.snapshot import Snapshot
+
+SURE = 0.99  # the probability that a fix, a join and an arrival each need
+_NEGLIGIBLE = 1e-5
+_MOST_HYPOTHESES = 40
+
+
+@dataclass(eq=False)
+class Hypothesis:
+    place: MapPose
+    weight: float  # its probability
+
+
+class Verdict(NamedTuple):
+    place: MapPose  # corrected by what was seen
+    log_ratio: float  # of the view's likelihood here to its likelihood at some place off the map
+
+
+class Evidence(Protocol):
+    """One way of telling places apart, such as by scans or by image features."""
+
+    def propose(self, view: Snapshot, among: Sequence[int]) -> list[MapPose]:
+        """Places near those keyframes from which the view may have been taken, best first."""
+
+    def judge(self, view: Snapshot, places: Sequence[MapPose]) -> list[Verdict]:
+        """One for each place, as if nothing of this view had been seen before."""
+
+
+class Belief:
+    """The hypotheses' weights and `elsewhere` sum to 1.
+
+    `elsewhere` stands for being off the map, or at a place on it that no hypothesis names.
+    """
+
+    def __init__(self, graph: RouteGraph) -> None:
+        self._graph = graph
+        self.hypotheses: list[Hypothesis] = []  # likeliest first
+        self.elsewhere = 1.0
+
+    def sure(self) -> Hypothesis | None:
+        """The likeliest, if next to no doubt is left. Nothing else decides between places."""
+        if self.hypotheses and self.share_at(self.hypotheses[0].place) >= SURE:
+            return self.hypotheses[0]
+        return None
+
+    def share_at(self, place: MapPose) -> float:
+        """The probability of the hypotheses that agree with that place."""
+        return sum(one.weight for one in self.hypotheses if place.is_same(one.place, self._graph))
+
+    def leak(self, chance: float) -> None:
+        """With this chance, the robot is no longer where any hypothesis says."""
+        for one in self.hypotheses:
+            one.weight *= 1 - chance
+        self.elsewhere += chance * (1 - self.elsewhere)
+        self._normalise()
+
+    def weigh(self, verdicts: Sequence[Verdict], novelty: float) -> None:
+        """Bayes' rule. Evidence counts once: `novelty` is the share of the view that is new."""
+        for one, verdict in zip(self.hypotheses, verdicts, strict=True):
+            one.place = verdict.place
+            one.weight *= math.exp(novelty * verdict.log_ratio)
+        self._normalise()
+
+    def add(self, rivals: Iterable[Hypothesis]) -> None:
+        """Their weights are on the scale of the present ones."""
+        self.hypotheses += rivals
+        self._normalise()
+
+    def merge(self) -> None:
+        """Of hypotheses that have come to the same place, the likeliest takes all the weight."""
+        kept: list[Hypothesis] = []
+        for one in self.hypotheses:
+            same = next((k for k in kept if k.place.is_same(one.place, self._graph)), None)
+            if same:
+                same.weight += one.weight
+            else:
+                kept.append(one)
+        self.hypotheses = kept
+        self._normalise()
+
+    def give_up(self, hypothesis: Hypothesis) -> None:
+        """It can no longer be followed, so its weight goes to `elsewhere`."""
+        self.hypotheses.remove(hypothesis)
+        self.elsewhere += hypothesis.weight
+
+    def _normalise(self) -> None:
+        total = self.elsewhere + sum(one.weight for one in self.hypotheses)
+        self.elsewhere /= total
+        self.hypotheses.sort(key=lambda one: -one.weight)
+        for rank, one in enumerate(list(self.hypotheses)):
+            one.weight /= total
+            if one.weight < _NEGLIGIBLE or rank >= _MOST_HYPOTHESES:
+                self.give_up(one)

@@ -1,0 +1,1 @@
+"""The route map: its keyframes and graph, in memory and on disk."""

@@ -1,0 +1,219 @@
+"""A route map in memory."""
+
+import logging
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from pathlift_core.common.arrays import Array, check_rgb
+from pathlift_core.geometry.cameras import Camera
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.uncertain_pose import UncertainPose
+from pathlift_core.geometry.upright import quarter_turns
+from pathlift_core.priors.topomap import read_topomap
+from pathlift_core.routes.map.graph import Edge
+from pathlift_core.routes.map.keyframe import Keyframe
+from pathlift_core.routes.map.revision_files import read_revisions, write_revision
+from pathlift_core.routes.map.storage import MAX_KEYFRAMES, MapContents, MapFolder, is_route_map
+from pathlift_core.routes.sensing.band_scan import BandScan
+from pathlift_core.routes.sensing.descriptors import load_descriptors
+from pathlift_core.routes.sensing.place_index import PlaceIndex
+from pathlift_core.routes.sensing.snapshot import Snapshot
+from pathlift_core.routes.sensing.submap import Submap
+
+HOME = "home"
+SUBMAP_REACH = 5.5  # m along edges
+_log = logging.getLogger(__name__)
+
+
+class RouteMap:
+    """A graph of keyframes, with named places. `len` counts the keyframes.
+
+    `places` gives each name's keyframe, and `damage` names each file that could not be used.
+    """
+
+    def __init__(self, contents: MapContents, descriptor: str | Path | None = None) -> None:
+        self.keyframes = contents.keyframes
+        self.graph = contents.graph
+        self.places = contents.places
+        self.damage = contents.damage
+        self.revisions: dict[int, Keyframe] = {}  # what has been learned, by keyframe
+        self._folder: Path | None = None
+        self._name = "the topomap"  # for errors
+        self._is_of_images = False
+        self._descriptors = load_descriptors(descriptor)
+        self._index_images()
+        # What is derived from the keyframes is made when first needed.
+        self.snapshot = lru_cache(maxsize=64)(self._snapshot)
+        self._revised = lru_cache(maxsize=8)(self._revised_snapshot)
+        self.scan = lru_cache(maxsize=1024)(self._scan)
+        self.submap = lru_cache(maxsize=48)(self._submap)
+
+    @classmethod
+    def load(cls, folder: str | Path, descriptor: str | Path | None = None) -> "RouteMap":
+        """Read a route map, or a topomap of `0.png`, `1.png`, ... by the robot's own camera.
+
+        `descriptor` is a DINOv2 model's hub name or folder. With none, nothing is downloaded.
+        """
+        path = Path(folder).expanduser()
+        if not path.is_dir():
+            raise ValueError(f"the map {path} is not a folder")
+        if not is_route_map(path):
+            route = cls.from_images(read_topomap(path), None, None, descriptor)
+            route._name = f"the topomap {path}"
+            return route
+        contents = MapFolder(path).read()
+        revisions = read_revisions(path, contents.keyframes, contents.damage)
+        for line in contents.damage:
+            _log.warning(line)
+        if not any(keyframe.jpeg for keyframe in contents.keyframes):
+            raise ValueError(f"the map {path} holds no keyframe that can be used")
+        route = cls(contents, descriptor)
+        route.revisions = revisions
+        route._folder = path
+        return route
+
+    @classmethod
+    def from_images(
+        cls,
+        images: Iterable[Array],
+        camera: Camera | None,
+        mount: Mount | None,
+        descriptor: str | Path | None = None,
+    ) -> "RouteMap":
+        """Make a one-way chain with a keyframe for each uint8 RGB image, in the order given."""
+        contents = MapContents()
+        for number, image in enumerate(images):
+            if number == MAX_KEYFRAMES:
+                raise ValueError(f"a route may have at most {MAX_KEYFRAMES} images")
+            check_rgb(image)
+            if camera is not None:
+                camera.check_proportions(image)
+            contents.keyframes.append(Keyframe.of_image(image, camera, mount))
+            if number:
+                contents.graph.add(Edge(number - 1, number, one_way=True))
+        if not contents.keyframes:
+            raise ValueError("a route needs at least one image")
+        route = cls(contents, descriptor)
+        route._is_of_images = True
+        return route
+
+    def __len__(self) -> int:
+        return len(self.keyframes)
+
+    @property
+    def has_poses(self) -> bool:
+        """Whether it was taught with odometry."""
+        edges = self.graph.edges
+        return any(edge.pose for edge in edges) if edges else not self._is_of_images
+
+    @property
+    def has_depth(self) -> bool:
+        return any(keyframe.depth_png for keyframe in self.keyframes)
+
+    def images(self) -> Iterator[Array]:
+        """The keyframes' images, in the order that they were taught."""
+        return (keyframe.image() for keyframe in self.keyframes if keyframe.jpeg)
+
+    def find_place(self, name: str) -> str | None:
+        """The name as the map spells it. Letter case and spaces around it do not matter."""
+        if not isinstance(name, str):
+            raise ValueError(f"a place's name must be text, not {type(name).__name__}")
+        return next((known for known in self.places if _folded(known) == _folded(name)), None)
+
+    def keyframe_of(self, name: str) -> int:
+        """A place's keyframe. An unknown name raises ValueError, which lists the known ones.
+
+        Unless a place has that name, "home" is where teaching began.
+        """
+        found = self.find_place(name)
+        if found is None and _folded(name) == HOME:
+            return 0
+        if found is None:
+            known = ", ".join(f'"{place}"' for place in self.places) or "none"
+            raise ValueError(f'no place is called "{name:.200}". The map knows: {known}')
+        return self.places[found]
+
+    def describe(self, keyframe: int) -> str:
+        """That keyframe in words, by the nearest named place."""
+        distances = self.graph.distances(keyframe)
+        named = [(distances[n], name) for name, n in self.places.items() if n in distances]
+        distance, name = min(named, default=(0.0, ""))
+        return f"keyframe {keyframe}" + (f', {distance:.1f} m from "{name}"' if name else "")
+
+    def assume_camera(self, camera: Camera, mount: Mount) -> None:
+        """A topomap does not say which camera took it, so it is taken to be the robot's."""
+        if not self.keyframes or self.keyframes[0].camera is not None:
+            return
+        try:
+            camera.check_proportions(self.keyframes[0].image())
+        except ValueError as error:
+            raise ValueError(f"{self._name} is from another camera: {error}") from error
+        if quarter_turns(camera, mount):
+            self.keyframes[:] = [
+                Keyframe.of_image(k.image(), camera, mount) for k in self.keyframes
+            ]
+            self._index_images()
+        else:
+            self.keyframes[:] = [replace(k, camera=camera, mount=mount) for k in self.keyframes]
+
+    def _index_images(self) -> None:
+        self.index = PlaceIndex(self._descriptors)
+        for keyframe in self.keyframes:
+            self.index.add(keyframe.image() if keyframe.jpeg else None)
+
+    def extend(self, keyframe: Keyframe | None, *edges: Edge) -> None:
+        """Add to the map in memory. The recorder writes the same to disk."""
+        if keyframe is not None:
+            self.keyframes.append(keyframe)
+            self.index.add(keyframe.image())
+        for edge in edges:
+            self.graph.add(edge)
+
+    def revise(self, number: int, revised: Keyframe) -> None:
+        """Localise by this view in place of the keyframe's, and keep it beside the map."""
+        self.revisions[number] = revised
+        for cached in (self._revised, self.scan, self.submap):
+            cached.cache_clear()
+        try:
+            if self._folder:
+                write_revision(self._folder, number, self.keyframes[number], revised)
+        except OSError as error:
+            _log.warning(f"what the map has learned will not outlast this run: {error}")
+
+    def latest(self, number: int) -> Snapshot | None:
+        """What was learned at a keyframe, or else what was taught."""
+        return self._revised(number) if number in self.revisions else self.snapshot(number)
+
+    def _snapshot(self, number: int) -> Snapshot | None:
+        return _snapshot_of(self.keyframes[number])
+
+    def _revised_snapshot(self, number: int) -> Snapshot | None:
+        return _snapshot_of(self.revisions[number])
+
+    def _scan(self, number: int) -> BandScan | None:
+        snapshot = self.latest(number)
+        return None if snapshot is None else snapshot.scan
+
+    def _submap(self, origin: int, below: int) -> Submap | None:
+        """The scans around a keyframe, in its body frame. Only keyframes under `below` count."""
+        poses = self.graph.around(origin, SUBMAP_REACH)
+        return self.submap_of({number: pose for number, pose in poses.items() if number < below})
+
+    def submap_of(self, poses: dict[int, UncertainPose]) -> Submap | None:
+        """These keyframes' scans, in the frame of their poses."""
+        scans = [(pose.mean, self.scan(number)) for number, pose in poses.items()]
+        present = [(pose, scan) for pose, scan in scans if scan is not None]
+        return Submap(present) if present else None
+
+
+def _snapshot_of(keyframe: Keyframe) -> Snapshot | None:
+    if not (keyframe.jpeg and keyframe.camera and keyframe.mount):
+        return None
+    return Snapshot(keyframe.image(), keyframe.camera, keyframe.mount, keyframe.depth())
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip()).casefold()

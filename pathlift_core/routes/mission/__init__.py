@@ -1,0 +1,1 @@
+"""Driving to one goal on a map."""

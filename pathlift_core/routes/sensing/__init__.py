@@ -1,0 +1,1 @@
+"""What is derived from one observation, and how two of them are matched."""

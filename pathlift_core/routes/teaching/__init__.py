@@ -1,0 +1,1 @@
+"""Making a map from a drive, and keeping it up to date."""
