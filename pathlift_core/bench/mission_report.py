@@ -1,5 +1,6 @@
 """The missions' results as Markdown tables."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -10,13 +11,16 @@ from pathlift_core.bench.report import Rows, as_markdown, cell
 from pathlift_core.bench.statistics import mean, rate
 from pathlift_core.sim.missions import ELSEWHERE
 from pathlift_core.sim.simulation import CONTACTS, Outcome
+from pathlift_core.sim.troubles import TROUBLES
 from pathlift_core.types import Status
 
 _STAYED = 2.0  # m that a robot may drive in another building
+_Key = Callable[[MissionResult], str]
 
 
 def as_text(results: list[MissionResult]) -> str:
-    driven = [result for result in results if result.mission != ELSEWHERE]
+    driven = [result for result in results if result.mission not in (ELSEWHERE, *TROUBLES)]
+    troubled = [result for result in results if result.mission in TROUBLES]
     elsewhere = [result for result in results if result.mission == ELSEWHERE]
     parts = []
     if driven:
@@ -25,17 +29,24 @@ def as_text(results: list[MissionResult]) -> str:
         parts.append(_costs(driven))
     if elsewhere:
         parts.append(_elsewhere(elsewhere))
+    if troubled:
+        parts.append(as_markdown(_troubles(troubled, "Trouble", lambda result: result.mission)))
+        parts.append(as_markdown(_troubles(troubled, "World", lambda result: result.world)))
     return "\n\n".join(parts)
 
 
-def _table(results: list[MissionResult], title: str, key: Callable[[MissionResult], str]) -> Rows:
-    def label(result: MissionResult) -> str:
-        return key(result) if result.method == DEFAULT else f"{key(result)}, {result.method}"
+def _groups(results: list[MissionResult], key: _Key) -> dict[str, list[MissionResult]]:
+    groups: dict[str, list[MissionResult]] = {}
+    for result in results:
+        label = key(result) if result.method == DEFAULT else f"{key(result)}, {result.method}"
+        groups.setdefault(label, []).append(result)
+    return groups
 
+
+def _table(results: list[MissionResult], title: str, key: _Key) -> Rows:
     rows = [[title, "Arrived", "%", "Progress, %", "Contacts", "Wrong place", "Miss, m"]]
     rows[0].append("Off the line, m")
-    for name in dict.fromkeys(map(label, results)):
-        own = [result for result in results if label(result) == name]
+    for name, own in _groups(results, key).items():
         arrived = [result for result in own if result.outcome == Outcome.ARRIVED]
         rows.append(
             [
@@ -47,6 +58,25 @@ def _table(results: list[MissionResult], title: str, key: Callable[[MissionResul
                 str(sum(result.outcome == Outcome.WRONG_PLACE for result in own)),
                 _median([result.miss for result in arrived]),
                 _median([result.off_line for result in arrived]),
+            ]
+        )
+    return rows
+
+
+def _troubles(results: list[MissionResult], title: str, key: _Key) -> Rows:
+    rows = [[title, "Arrived", "%", "Wrong arrivals", "Contacts", "The last status of the rest"]]
+    for name, own in _groups(results, key).items():
+        arrived = sum(result.outcome == Outcome.ARRIVED for result in own)
+        misses = [result.miss for result in own if result.outcome == Outcome.WRONG_PLACE]
+        rest = Counter(result.status for result in own if result.outcome == Outcome.TIMED_OUT)
+        rows.append(
+            [
+                name,
+                f"{arrived} of {len(own)}",
+                cell(rate(arrived, len(own)), 100, 0),
+                f"{len(misses)}, up to {max(misses):.1f} m off" if misses else "0",
+                str(sum(result.outcome in CONTACTS for result in own)),
+                "; ".join(f"{status} ({count})" for status, count in rest.most_common()),
             ]
         )
     return rows

@@ -2,9 +2,10 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -28,6 +29,7 @@ from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop, refusal
 from pathlift_core.routes.teaching.recorder import RouteRecorder
 from pathlift_core.sim.drive import Driver, drive
+from pathlift_core.sim.look_alikes import generate_aisles, generate_twin_rooms
 from pathlift_core.sim.missions import (
     ELSEWHERE,
     END,
@@ -41,13 +43,16 @@ from pathlift_core.sim.overview import overview
 from pathlift_core.sim.plain_buildings import generate_plain_building
 from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import KEYFRAME_SPACING, Outcome
+from pathlift_core.sim.troubles import TROUBLES, TWINS, WALKERS, teach_twins, trouble
 from pathlift_core.sim.world import World
 from pathlift_core.sim.world_source import WorldSource, load_world
 from pathlift_core.types import PriorOutput
 
 VERSION = 1
 PLAIN = "plain"
-_NEEDS_A_MAP = ("return", "branch")
+_LOOK_ALIKES = (("twin rooms", generate_twin_rooms), ("aisles", generate_aisles))
+_NEEDS_A_MAP = ("return", "branch", *TROUBLES)
+_CORRECTED_AT = 2.0  # s, when a wrong start is put right
 _PATIENCE = 20.0  # s of standing still, after which a drive counts as timed out
 _NEAR_A_BOX = 2.0  # m, within which the taught line does not count as free
 
@@ -111,7 +116,7 @@ class MissionRun:
         methods = [parse_method(name) for name in self.methods]
         for name in set(self.missions) & set(_NEEDS_A_MAP):
             if not settings.navigation.uses_map:
-                raise ValueError(f"the prior {settings.prior} cannot be asked to {name}")
+                raise ValueError(f"the prior {settings.prior} has no map, which {name} needs")
         for method in methods:
             method.check(settings, settings.prior)
         Navigator(settings.navigation)  # Bad input must not claim the folder.
@@ -141,27 +146,30 @@ class MissionRun:
 
     def _run_trial(self, trial: int) -> None:
         settings = self.settings
-        world_name, world = settings.world_of(trial)
-        course = Course(world, settings.rng(trial, 0))
+        missions = _TrialMissions(settings, trial)
         usual = Navigator(settings.navigation)
-        uses_map = settings.navigation.uses_map
         with TemporaryDirectory() as scratch:
-            folder = Path(scratch, "map")
-            images = [] if uses_map else _topomap(course.first)
-            map_size = teach(folder, course.first, HOME, END) if uses_map else 0.0
+
+            @cache  # Missions with the same teaching share its map.
+            def taught(teaching: Teaching) -> tuple[Path | list[Array], float]:
+                if not settings.navigation.uses_map:
+                    return _topomap(teaching), 0.0
+                folder = Path(mkdtemp(dir=scratch), "map")
+                return folder, teach(folder, teaching, HOME, END)
+
             has_branch = False
             for name, method in self._missing(trial):
-                if name == "branch" and not has_branch:
-                    teach(folder, course.second, None, OTHER_END)
+                world_name, mission = missions.named(name)
+                route, map_size = taught(mission.teaching)
+                if name == "branch" and isinstance(route, Path) and not has_branch:
+                    teach(route, missions.course[1].second, None, OTHER_END)
                     has_branch = True
-                other_world = settings.world_of(trial + 1)[1] if name == ELSEWHERE else None
-                mission = course.mission(name, other_world)
                 driver, policy = parse_method(method).contestant(
                     mission.simulation, settings, settings.prior, self.folder / "variants"
                 )
                 navigator = Navigator(settings.navigation, policy) if policy else usual
-                navigator.use(images or folder)
-                goal = images[-1] if images else mission.goal
+                navigator.use(route)
+                goal = mission.goal if isinstance(route, Path) else route[-1]
                 measures, trail = drive_mission(mission, goal, navigator, driver)
                 measures |= {"world": world_name, "map_size": map_size}
                 result = MissionResult(trial=trial, mission=name, method=method, **measures)
@@ -170,6 +178,46 @@ class MissionRun:
                     picture = Image.fromarray(overview(mission.simulation, trail))
                     write_image(path.with_suffix(".png"), picture.quantize(32))
                 write_json(path, result.model_dump(mode="json"))
+
+
+@dataclass
+class _TrialMissions:
+    """A trial has two buildings, each made when first needed: the missions', and one of twins."""
+
+    settings: MissionSettings
+    trial: int
+
+    def named(self, name: str) -> tuple[str, MissionTrial]:
+        """With the name of its world."""
+        settings = self.settings
+        if name not in TROUBLES:
+            other_world = settings.world_of(self.trial + 1)[1] if name == ELSEWHERE else None
+            return self.course[0], self.course[1].mission(name, other_world)
+        if self._is_among_twins(name):
+            world_name, teaching = self._twins
+        else:
+            world_name, teaching = self.course[0], self.course[1].first
+        rng = settings.rng(self.trial, 3, TROUBLES.index(name))
+        return world_name, trouble(name, teaching, rng)
+
+    @cached_property
+    def course(self) -> tuple[str, Course]:
+        world_name, world = self.settings.world_of(self.trial)
+        return world_name, Course(world, self.settings.rng(self.trial, 0))
+
+    @cached_property
+    def _twins(self) -> tuple[str, Teaching]:
+        world_name, generate = _LOOK_ALIKES[self.trial % len(_LOOK_ALIKES)]
+        rng = self.settings.rng(self.trial, 2)
+        return world_name, teach_twins(generate(rng), rng)
+
+    def _is_among_twins(self, name: str) -> bool:
+        """Each kind of world gets an equal share, but only generated ones have sure corridors."""
+        kinds = len(WorldSource(world=self.settings.world).files()) + 1
+        is_plain = self.trial % kinds == kinds - 1
+        if name in WALKERS and kinds > 1:
+            return not is_plain
+        return name in TWINS or self.trial % (kinds + len(_LOOK_ALIKES)) >= kinds
 
 
 def teach(folder: Path, teaching: Teaching, first_name: str | None, last_name: str) -> float:
@@ -202,9 +250,12 @@ def drive_mission(
     simulation = mission.simulation
     loop = PriorLoop(navigator)
     loop.go_to(goal, mission.start)
+    corrections = [mission.correction] if mission.correction else []
     durations = []
 
     def guide() -> PriorOutput:
+        if corrections and simulation.time >= _CORRECTED_AT:
+            loop.go_to(goal, corrections.pop())
         loop.add(simulation.observe())
         try:
             loop.take_up(loop.recent[-1])

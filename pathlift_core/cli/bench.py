@@ -31,6 +31,7 @@ from pathlift_core.lift.lifter import Lifter
 from pathlift_core.navigator import NavigatorSettings
 from pathlift_core.priors.choice import FEATURES, MAP
 from pathlift_core.sim.missions import ELSEWHERE, FREE, MISSIONS
+from pathlift_core.sim.troubles import TROUBLES
 
 _SPEED_TRIALS = 5
 _MISSION_TRIALS = 30
@@ -76,6 +77,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         f" {_MISSION_TRIALS} trials by default",
     )
     parser.add_argument(
+        "--troubles",
+        nargs="*",
+        metavar="NAME",
+        type=str.lower,
+        choices=TROUBLES,
+        help=f"Missions that invite a wrong arrival: any of {', '.join(TROUBLES)}, or else all."
+        " Given with --missions, they share its maps",
+    )
+    parser.add_argument(
         "--hazards",
         nargs="*",
         metavar="NAME",
@@ -113,7 +123,7 @@ def run(args: Namespace) -> int:
         return _patrol(args, extent.trials if args.trials else _PATROLS)
     if args.routes:
         return _score_routes(args)
-    if args.missions is not None:
+    if args.missions is not None or args.troubles is not None:
         return _drive_missions(args, settings, extent.trials if args.trials else _MISSION_TRIALS)
     if args.hazards is not None:
         return _drive_hazards(args, extent.trials if args.trials else _HAZARD_TRIALS)
@@ -141,7 +151,9 @@ def _drive_missions(args: Namespace, bench: BenchSettings, trials: int) -> int:
     _refuse_other_flags(args, MissionSettings, "missions")
     shared = bench.model_dump(include=set(MissionSettings.model_fields) - {"prior"})
     settings = settings_from(args, MissionSettings, **shared, prior=MAP, descriptor="")
-    names = tuple(dict.fromkeys(args.missions or _MISSIONS))
+    asked = ((args.missions, _MISSIONS), (args.troubles, TROUBLES))
+    chosen = (name for some, every in asked if some is not None for name in some or every)
+    names = tuple(dict.fromkeys(chosen))
     methods = _methods(args.methods or [LIFT_GUARD if settings.weights else DEFAULT])
     run = MissionRun(settings, names, args.out, methods)
     workers = settings_from(args, Workers)

@@ -62,3 +62,14 @@ def steer(simulation: Simulation, is_careful: bool = False) -> Iterator[None]:
         if is_last:
             return
     raise ValueError("the joystick drove into something")
+
+
+def look_round(simulation: Simulation) -> Iterator[None]:
+    """One whole turn on the spot. The caller ticks after each yield, until the robot rests."""
+    base = simulation.base
+    rate = simulation.rig.robot.max_turn_rate
+    until = simulation.time + math.tau / rate
+    while simulation.time < until or any(base.velocity) or not simulation.image_due:
+        base.command(0.0, rate if simulation.time < until else 0.0)
+        yield
+    yield

@@ -1,8 +1,11 @@
 """Teach-and-repeat missions. Their difficulty is fixed here."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.random import Generator
@@ -15,7 +18,7 @@ from pathlift_core.geometry.paths import progress_along, resample
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.sim.base import Base
-from pathlift_core.sim.joystick import steer
+from pathlift_core.sim.joystick import look_round, steer
 from pathlift_core.sim.scenario import Scenario, draw_route, grid_planner_for, obstruct, pose_along
 from pathlift_core.sim.sensors import DAY, EVENING, DepthFaults, Light, motion_blurred, render_rgb
 from pathlift_core.sim.simulation import Rig, Simulation
@@ -54,6 +57,7 @@ class MissionSimulation(Simulation):
 
     goal_radius = _GOAL_RADIUS
     extra_time = _EXTRA_TIME
+    odometry_deviations = _ODOMETRY_DEVIATIONS
 
     def __init__(
         self,
@@ -69,7 +73,7 @@ class MissionSimulation(Simulation):
         super().__init__(scenario, RIG, seed)
 
     def _new_base(self, rng: Generator) -> Base:
-        base = Base(self.rig.robot, self._start, rng.normal(0, _ODOMETRY_DEVIATIONS))
+        base = Base(self.rig.robot, self._start, rng.normal(0, self.odometry_deviations))
         base.odometry = Pose(*rng.uniform(-1, 1, 3) * (20, 20, math.pi))
         return base
 
@@ -83,14 +87,27 @@ class MissionSimulation(Simulation):
         return motion_blurred(image, camera, self.base.velocity[1] * _EXPOSURE)
 
 
+NewSimulation = Callable[[Scenario, Pose, int], MissionSimulation]  # from a start and a seed
+
+
 class Teaching:
     """One drive by joystick, by day, before any box is placed."""
 
-    def __init__(self, world: World, route: Array, seed: int) -> None:
+    def __init__(self, world: World, route: Array, seed: int, looks_round: bool = False) -> None:
+        """With `looks_round`, the robot makes a whole turn at each end."""
+        self.world = world
         self._scenario = Scenario.clear(world, route, RIG.robot)
         self._seed = seed
+        self._looks_round = looks_round
+        self._new_simulation: NewSimulation = MissionSimulation
         self.poses = [simulation.base.true_pose for simulation in self._ticks()]
         self.line = resample(np.array(self.poses)[:, :2], 0.02)  # where it really drove
+
+    def repeated_in(self, new_simulation: NewSimulation) -> "Teaching":
+        """The same true poses, as another kind of simulation senses them."""
+        repeated = copy(self)
+        repeated._new_simulation = new_simulation
+        return repeated
 
     def observations(self) -> Iterator[Observation]:
         return (simulation.observe() for simulation in self._ticks())
@@ -98,8 +115,11 @@ class Teaching:
     def _ticks(self) -> Iterator[Simulation]:
         """The simulation at each colour frame, until the robot has come to rest."""
         route = self._scenario.route
-        simulation = MissionSimulation(self._scenario, pose_along(route, 0), self._seed)
-        for _ in steer(simulation):
+        simulation = self._new_simulation(self._scenario, pose_along(route, 0), self._seed)
+        steps = steer(simulation)
+        if self._looks_round:
+            steps = chain(look_round(simulation), steps, look_round(simulation))
+        for _ in steps:
             if simulation.image_due:
                 yield simulation
             simulation.tick()
@@ -112,6 +132,8 @@ class MissionTrial:
     start: str | None  # the hint
     goal_yaw: float  # rad, the way that the goal was taught
     taught: Array  # (N, 2) points of the taught lines
+    teaching: Teaching  # what makes its map
+    correction: str | None = None  # a second hint, which follows the first
 
 
 class Course:
@@ -121,38 +143,43 @@ class Course:
         self._world = world
         self._seed = int(rng.integers(2**62))
         self.first, self.second = _teach_fork(world, rng)
-        self._outward = self._obstructed(self.first.line)
 
     def mission(self, name: str, other_world: World | None = None) -> MissionTrial:
         """`other_world` is where the robot is put down for ELSEWHERE."""
         rng = np.random.default_rng([self._seed, (*MISSIONS, ELSEWHERE, FREE).index(name)])
         seed = int(rng.integers(2**62))
         outward = self._outward
-        line = self.first.line
-        end_yaw = self.first.poses[-1].yaw
+        first = self.first
+        line = first.line
+        end_yaw = first.poses[-1].yaw
         if other_world is not None:
             route = _any_route(other_world, rng)
             scenario = Scenario.clear(other_world, route, RIG.robot)
             start = Pose(route[0, 0], route[0, 1], rng.uniform(-math.pi, math.pi))
-            return MissionTrial(MissionSimulation(scenario, start, seed), END, None, end_yaw, line)
+            simulation = MissionSimulation(scenario, start, seed)
+            return MissionTrial(simulation, END, None, end_yaw, line, first)
         if name == "offset":
-            start = _off_route(outward, rng)
-            return MissionTrial(MissionSimulation(outward, start, seed), END, None, end_yaw, line)
+            simulation = MissionSimulation(outward, _off_route(outward, rng), seed)
+            return MissionTrial(simulation, END, None, end_yaw, line, first)
         if name == "return":
             back = replace(outward, route=outward.route[::-1])
-            simulation = MissionSimulation(back, _near(self.first.poses[-1], rng), seed)
-            return MissionTrial(simulation, HOME, END, self.first.poses[0].yaw, line)
+            simulation = MissionSimulation(back, start_near(first.poses[-1], rng), seed)
+            return MissionTrial(simulation, HOME, END, first.poses[0].yaw, line, first)
         if name == "branch":
             across = self._obstructed(_way_across(line, self.second.line))
-            simulation = MissionSimulation(across, _near(self.first.poses[-1], rng), seed)
+            simulation = MissionSimulation(across, start_near(first.poses[-1], rng), seed)
             lines = np.concatenate([line, self.second.line])
-            return MissionTrial(simulation, OTHER_END, END, self.second.poses[-1].yaw, lines)
+            return MissionTrial(simulation, OTHER_END, END, self.second.poses[-1].yaw, lines, first)
         if name == FREE:
             outward = Scenario.clear(self._world, line, RIG.robot)
-        start = _near(self.first.poses[0], rng)
+        start = start_near(first.poses[0], rng)
         light = EVENING if name == "evening" else DAY
         simulation = MissionSimulation(outward, start, seed, light, name == "blackout")
-        return MissionTrial(simulation, END, HOME, end_yaw, line)
+        return MissionTrial(simulation, END, HOME, end_yaw, line, first)
+
+    @cached_property
+    def _outward(self) -> Scenario:
+        return self._obstructed(self.first.line)
 
     def _obstructed(self, line: Array) -> Scenario:
         return obstruct(np.random.default_rng(self._seed), RIG.robot, self._world, line, _BOXES)
@@ -192,7 +219,7 @@ def _way_across(first: Array, second: Array) -> Array:
     return np.concatenate([first[fork:][::-1], second[nearest[fork] + 1 :]])
 
 
-def _near(pose: Pose, rng: Generator) -> Pose:
+def start_near(pose: Pose, rng: Generator) -> Pose:
     distance = _START_ERROR[0] * math.sqrt(rng.random())
     direction = rng.uniform(0, math.tau)
     turn = rng.uniform(-1, 1) * _START_ERROR[1]

@@ -53,7 +53,7 @@ def render_rgb(
         sizes = np.sqrt(np.einsum("ij,ij->i", hits.normal, hits.normal))
         facing = np.abs(hits.normal @ light.direction) / sizes
     lighting = np.where(hits.face >= 0, light.ambient + light.direct * facing, np.float32(0))
-    image = world.surface.colour_at(hits.face, hits.weights) * lighting[:, None]
+    image = world.colour_of(hits) * lighting[:, None]
     tinted = cv2.transform(image.reshape(camera.height, camera.width, 3), np.diag(light.tint))
     blurred = cv2.GaussianBlur(tinted, (3, 3), 0.6)
     noise = 1.5 * rng.standard_normal((camera.height, camera.width, 1), np.float32)

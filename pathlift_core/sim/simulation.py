@@ -104,7 +104,7 @@ class Simulation:
         self._frame = None
         if self.contact:
             return
-        self.base.advance(TICK)
+        self._move()
         pose = self.base.true_pose
         self.people.advance(pose, TICK)
         if self.scenario.plan.touches(pose):
@@ -179,6 +179,9 @@ class Simulation:
 
     def _new_base(self, rng: Generator) -> Base:
         return Base(self.rig.robot, pose_along(self.scenario.route, 0), benchmark_errors(rng))
+
+    def _move(self) -> None:
+        self.base.advance(TICK)
 
     def _colour(self, world: World, pose: Pose, rng: Generator) -> Array:
         return render_rgb(world, pose, self.rig.colour_camera, self.rig.mount, rng)

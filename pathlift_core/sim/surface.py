@@ -1,6 +1,6 @@
 """Coloured, textured triangles: what every kind of world is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import cv2
@@ -69,6 +69,10 @@ class Surface:
             textures,
         )
 
+    def moved(self, pose: Pose) -> "Surface":
+        """With its origin at `pose`. Its textures move with it."""
+        return replace(self, triangles=moved(self.triangles, pose))
+
     def colour_at(self, faces: Array, weights: Array) -> Array:
         """(N, 3) RGB from 0 to 1, at barycentric `weights` (N, 3) on `faces` (N,)."""
         corners = self._corners.take(faces, axis=0)
@@ -104,6 +108,10 @@ def box(pose: Pose, length: float, width: float, bottom: float, top: float) -> A
 
 def cylinder(pose: Pose, diameter: float, bottom: float, top: float) -> Array:
     return _place(_UNIT_CYLINDER, pose, (diameter, diameter, top - bottom), (bottom + top) / 2)
+
+
+def moved(triangles: Array, pose: Pose) -> Array:
+    return _place(triangles, pose, (1, 1, 1), 0)
 
 
 def _place(unit: Array, pose: Pose, size: tuple[float, float, float], middle: float) -> Array:

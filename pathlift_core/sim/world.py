@@ -30,6 +30,14 @@ class World:
     def with_added(self, surface: Surface) -> "World":
         return World(Surface.join([self.surface, surface]), self.doors, self.floor_in_file)
 
+    def with_passing(self, surface: Surface) -> "World":
+        """For rays alone, and quick enough to call for each frame: this world is not rebuilt."""
+        return _Overlaid(self, surface)
+
+    def colour_of(self, hits: Hits) -> Array:
+        """(N, 3) RGB from 0 to 1, before any light."""
+        return self.surface.colour_at(hits.face, hits.weights)
+
     def cast(self, origins: Array, directions: Array) -> Hits:
         """Cast (N, 3) rays; the two arguments broadcast. A NaN direction is a miss."""
         origins, directions = (
@@ -47,3 +55,28 @@ class World:
             np.stack([1 - u - v, u, v], axis=1),
             found["Ng"],
         )
+
+
+class _Overlaid(World):
+    """A small surface in a large world. Its faces are numbered after the world's."""
+
+    def __init__(self, behind: World, surface: Surface) -> None:
+        super().__init__(surface)
+        self._behind = behind
+        self._first_face = len(behind.surface.triangles)
+
+    def colour_of(self, hits: Hits) -> Array:
+        is_own = hits.face >= self._first_face
+        colours = self._behind.colour_of(hits._replace(face=np.where(is_own, -1, hits.face)))
+        faces = hits.face[is_own] - self._first_face
+        colours[is_own] = self.surface.colour_at(faces, hits.weights[is_own])
+        return colours
+
+    def cast(self, origins: Array, directions: Array) -> Hits:
+        hits = self._behind.cast(origins, directions)
+        own = super().cast(origins, directions)
+        nearer = np.flatnonzero(own.distance < hits.distance)
+        for part, own_part in zip(hits, own, strict=True):
+            part[nearer] = own_part[nearer]
+        hits.face[nearer] += self._first_face
+        return hits
