@@ -24,8 +24,9 @@ from pathlift_core.priors.prior import PRIOR_PERIOD, ImagesOnly, Mission
 from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.priors.topomap_follower import TopomapFollower, localises
 from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
+from pathlift_core.routes.map import storage
 from pathlift_core.routes.map.route_map import RouteMap
-from pathlift_core.routes.map.storage import INDEX, KEYFRAMES, is_route_map
+from pathlift_core.routes.map.storage import is_route_map
 from pathlift_core.routes.mission.map_prior import MapPrior, Spot
 from pathlift_core.routes.mission.policy_mission import PolicyMission
 from pathlift_core.types import Observation, PriorOutput, Reason, Status
@@ -219,9 +220,9 @@ def refusal(error: Exception) -> Reason:
 
 def _changed_at(folder: Path) -> int:
     """When the folder or a file in it was last written, in nanoseconds. Learning does not count."""
-    paths = [folder, *folder.glob("[!.]*")]
     if is_route_map(folder):
-        paths = [folder / INDEX, folder / KEYFRAMES]
+        return storage.changed_at(folder)
+    paths = [folder, *folder.glob("[!.]*")]
     return max((path.stat().st_mtime_ns for path in paths if path.exists()), default=0)
 
 

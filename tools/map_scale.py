@@ -24,6 +24,9 @@ import rclpy
 from pathlift_core import Status
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import Observation, RouteMap
+from pathlift_core.routes.map.contents import MapContents
+from pathlift_core.routes.map.storage import read_map
+from pathlift_core.routes.map.writing import create_map
 from pathlift_core.routes.mission.map_prior import MapPrior
 from pathlift_ros.nodes.prior_node import PriorNode
 from pathlift_ros.sim.sandbox import Sandbox
@@ -61,13 +64,12 @@ def record(run: Path, scratch: Path) -> None:
 
 
 def shorten(route: Path, folder: Path) -> None:
-    index = json.loads((route / "map.json").read_text())
-    index["keyframes"] = index["keyframes"][:_SHORT]
-    index["edges"] = [edge for edge in index["edges"] if max(edge["start"], edge["end"]) < _SHORT]
-    index["places"] = {}
-    folder.mkdir()
-    (folder / "map.json").write_text(json.dumps(index))
-    (folder / "keyframes").symlink_to((route / "keyframes").resolve())
+    whole = read_map(route)
+    short = MapContents(whole.keyframes[:_SHORT])
+    for edge in whole.graph.edges:
+        if max(edge.start, edge.end) < _SHORT:
+            short.graph.add(edge)
+    create_map(folder, short)
 
 
 def frames(path: Path, count: int) -> Iterator[Observation]:

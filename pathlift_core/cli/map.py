@@ -1,5 +1,6 @@
 """`pathlift map`: look at a route map, and change it."""
 
+import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -7,10 +8,11 @@ from pathlib import Path
 from pathlift_core.io.files import check_writable, write_durably
 from pathlift_core.priors.topomap import write_topomap
 from pathlift_core.routes import RouteMap
-from pathlift_core.routes.map import editing, inspection
+from pathlift_core.routes.map import editing, inspection, storage, writing
+from pathlift_core.routes.map.history import Change, History
 from pathlift_core.viz.map_drawing import map_svg
 
-_END = "A place's name or a keyframe's number"
+_END = "A place's name or a keyframe's number; place:12 or keyframe:12 if it could be either"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "check", _check, "Name its damage, unreachable places and weak stretches; exit 1 on a fault"
     )
-    draw = add("draw", _draw, "Draw it from above, with thumbnails")
+    draw = add("draw", _draw, "Draw its floor plan, with thumbnails")
     draw.add_argument(
         "--out", type=Path, default=Path("out", "map.svg"), help="(default: %(default)s)"
     )
@@ -38,13 +40,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("remove", _remove, "Remove a place's name", place="That name")
     add("close", _close, "Keep the robot off a stretch", start=_END, end=_END)
     add("open", _close, "Open a closed stretch again", start=_END, end=_END)
-    add(
-        "cut",
-        _cut,
-        "Take a stretch's edges out for good, as for a false join",
-        start=_END,
-        end=_END,
-    )
+    add("cut", _cut, "Take a stretch's edges out, as for a false join", start=_END, end=_END)
+    add("layout", _layout, "Fit the whole map frame anew, which moves the keyframes in it")
+    add("forget", _forget, "Delete what it has learned, and go back to what was taught")
+    add("history", _history, "List its drives and edits")
+    undo = add("undo", _undo, "Take back the last drive or edit")
+    undo.add_argument("--to", type=int, help="Go to just after this change, even an undone one")
+    add("redo", _redo, "Bring back what was last undone")
     export = add("export", _export, "Write a route as ViNT's image folder", start=_END, end=_END)
     export.add_argument("--out", type=Path, required=True, help="A new folder")
 
@@ -53,8 +55,16 @@ def run(args: Namespace) -> int:
     return int(args.action(args))
 
 
+def _outline(folder: Path) -> RouteMap:
+    """Its graph and its places alone, which are quick to read."""
+    folder = folder.expanduser()
+    if storage.is_route_map(folder):
+        return RouteMap(storage.read_map(folder, with_views=False))
+    return RouteMap.load(folder)
+
+
 def _list(args: Namespace) -> int:
-    route = RouteMap.load(args.map)
+    route = _outline(args.map)
     edges = route.graph.edges
     driven = [edge for edge in edges if edge.end == edge.start + 1]
     length = sum(edge.length for edge in driven)
@@ -90,33 +100,84 @@ def _draw(args: Namespace) -> int:
 
 
 def _rename(args: Namespace) -> int:
-    with editing.edit(args.map) as editor:
+    with editing.edit(args.map, f'rename "{args.old}" to "{args.new}"') as editor:
         editor.rename(args.old, args.new)
     return _list(args)
 
 
 def _remove(args: Namespace) -> int:
-    with editing.edit(args.map) as editor:
+    with editing.edit(args.map, f'remove "{args.place}"') as editor:
         editor.remove(args.place)
     return _list(args)
 
 
 def _close(args: Namespace) -> int:
-    with editing.edit(args.map) as editor:
+    with editing.edit(args.map, f"{args.name} {args.start} to {args.end}") as editor:
         count = editor.set_closed(args.start, args.end, is_closed=args.name == "close")
     return _report(args, f"{'Closed' if args.name == 'close' else 'Opened'} {count} edges.")
 
 
 def _cut(args: Namespace) -> int:
-    with editing.edit(args.map) as editor:
+    with editing.edit(args.map, f"{args.name} {args.start} to {args.end}") as editor:
         count = editor.cut(args.start, args.end)
     return _report(args, f"Cut {count} edges.")
 
 
+def _layout(args: Namespace) -> int:
+    print(f"No keyframe moved by more than {editing.lay_out_anew(args.map):.2f} m.")
+    return 0
+
+
+def _forget(args: Namespace) -> int:
+    editing.check_is_route_map(args.map)
+    count = len(_outline(args.map).revisions)
+    if count:
+        writing.forget_revisions(args.map)
+    print(f"Forgot what {count} keyframes had learned.")
+    return 0
+
+
+def _history(args: Namespace) -> int:
+    editing.check_is_route_map(args.map)
+    history = storage.read_history(args.map)
+    if history is None:
+        print("It has format version 1. Its history begins with its next drive or edit.")
+        return 0
+    for change in history.changes.values():
+        print(_described(change, history) + ("" if change in history.in_force else " (undone)"))
+    return 0
+
+
+def _undo(args: Namespace) -> int:
+    return _restore(args, History.after_undo if args.to is None else lambda _: int(args.to))
+
+
+def _redo(args: Namespace) -> int:
+    return _restore(args, History.after_redo)
+
+
+def _restore(args: Namespace, choose: Callable[[History], int]) -> int:
+    editing.check_is_route_map(args.map)
+    before, after = writing.restore(args.map, choose)
+    lines = [f"Undid {_described(c, after)}" for c in before.in_force if c not in after.in_force]
+    lines += [f"Redid {_described(c, after)}" for c in after.in_force if c not in before.in_force]
+    return _report(args, "\n".join(lines) or "Nothing changed.")
+
+
+def _described(change: Change, history: History) -> str:
+    words = [change.summary or change.kind]
+    if change.number in history.keyframes:
+        words.append("keyframes {} to {}".format(*history.keyframes[change.number]))
+    if change.kind != "edit" and change.number in history.names:
+        words.append(", ".join(f'"{name}"' for name in history.names[change.number]))
+    if not change.is_finished:
+        words.append("unfinished")
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(change.began_at))
+    return f"{change.number:3}  {when}  {'; '.join(words)}"
+
+
 def _report(args: Namespace, done: str) -> int:
-    print(
-        "\n".join([done, *(f"Now {line}." for line in inspection.faults(RouteMap.load(args.map)))])
-    )
+    print("\n".join([done, *(f"Now {line}." for line in inspection.faults(_outline(args.map)))]))
     return 0
 
 
@@ -125,6 +186,8 @@ def _export(args: Namespace) -> int:
     ends = (editing.keyframe_at(route, end) for end in (args.start, args.end))
     keyframes = [route.keyframes[number] for number in inspection.way_as_taught(route, *ends)]
     images = [keyframe.image() for keyframe in keyframes if keyframe.jpeg]
+    if not images:
+        raise ValueError("that route has no images, as it was taught without a camera")
     write_topomap(args.out, images)
     print(f"Wrote {len(images)} images in {args.out}")
     return 0

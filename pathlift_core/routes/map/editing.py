@@ -1,15 +1,18 @@
-"""Changes to a route map on disk. Each is written whole, with the index before it kept."""
+"""Changes to a route map on disk. Each is written whole, and can be undone."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from pathlift_core.routes.map.graph import Edge
+from pathlift_core.routes.map.layout import lay_out
 from pathlift_core.routes.map.names import checked_name
 from pathlift_core.routes.map.route_map import RouteMap
-from pathlift_core.routes.map.storage import MapFolder, is_route_map, locked
+from pathlift_core.routes.map.storage import is_route_map
+from pathlift_core.routes.map.writing import MapWriter
 
 
 class MapEditor:
@@ -41,6 +44,7 @@ class MapEditor:
         chosen = {
             one for edge in stretch(self._route, start, end) for one in graph.edges_beside(edge)
         }
+        chosen = {edge for edge in chosen if edge.is_closed != is_closed}
         self.edges = [replace(e, is_closed=is_closed) if e in chosen else e for e in self.edges]
         return len(chosen)
 
@@ -53,27 +57,54 @@ class MapEditor:
 
 
 @contextmanager
-def edit(path: Path) -> Iterator[MapEditor]:
-    """Nothing is written if the block raises."""
+def edit(path: Path, summary: str) -> Iterator[MapEditor]:
+    """Nothing is written if the block raises, or changes nothing."""
+    with closing(_writer(path, summary)) as writer:
+        route = RouteMap(writer.contents)
+        editor = MapEditor(route)
+        yield editor
+        before, after = set(route.graph.edges), set(editor.edges)
+        if before != after or editor.places != route.places:
+            added = [edge for edge in editor.edges if edge not in before]
+            writer.write(edges=added, removed=before - after, places=editor.places)
+
+
+def lay_out_anew(path: Path) -> float:
+    """Fit all the keyframes' poses to the edges. Returns how far one moved at most, m."""
+    with closing(_writer(path, "layout")) as writer:
+        old = np.reshape(writer.contents.poses, (-1, 3))
+        new = lay_out(len(old), writer.contents.graph.edges)
+        if not np.allclose(new, old):
+            writer.move_keyframes(new)
+        return float(np.linalg.norm((new - old)[:, :2], axis=1).max(initial=0))
+
+
+def check_is_route_map(path: Path) -> None:
     if not is_route_map(path):
         raise ValueError(f"{path} is not a route map")
-    lock = locked(path)
-    try:
-        folder = MapFolder(path)
-        editor = MapEditor(RouteMap(folder.read()))
-        yield editor
-        folder.rewrite(editor.places, editor.edges)
-    finally:
-        os.close(lock)
+
+
+def _writer(path: Path, summary: str) -> MapWriter:
+    check_is_route_map(path)
+    return MapWriter(path, "edit", summary, with_views=False)
 
 
 def keyframe_at(route: RouteMap, where: str) -> int:
-    """By a place's name; or else by its number."""
-    if route.find_place(where) is None and where.isdecimal():
-        if int(where) >= len(route):
-            raise ValueError(f"the map has no keyframe {where}: it has {len(route)}")
-        return int(where)
-    return route.keyframe_of(where)
+    """By a place's name, or by its number. One that could be either must say which it is."""
+    if route.find_place(where) is not None:
+        number = route.keyframe_of(where)
+        if where.isdecimal() and number != int(where) < len(route):
+            raise ValueError(
+                f"{where} is both a place's name and another keyframe's number:"
+                f" write place:{where} or keyframe:{where}"
+            )
+        return number
+    digits = where.removeprefix("keyframe:")
+    if not digits.isdecimal():
+        return route.keyframe_of(where.removeprefix("place:"))
+    if float(digits) >= len(route):
+        raise ValueError(f"the map has no keyframe {digits:.20}: it has {len(route)}")
+    return int(digits)
 
 
 def stretch(route: RouteMap, start: str, end: str) -> list[Edge]:

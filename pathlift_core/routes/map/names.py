@@ -1,5 +1,7 @@
 """What a place may be called."""
 
+import unicodedata
+
 MAX_NAME_LENGTH = 200  # characters
 
 
@@ -9,6 +11,11 @@ def checked_name(name: str) -> str:
     if not 0 < len(name) <= MAX_NAME_LENGTH or any(map(_is_unwritable, name)):
         raise ValueError(f"a place's name must be one line of 1 to {MAX_NAME_LENGTH} characters")
     return name
+
+
+def folded(name: str) -> str:
+    """Names that give the same here are one name."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
 
 
 def _is_unwritable(character: str) -> bool:

@@ -1,11 +1,14 @@
 """A route map in memory."""
 
 import logging
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import dijkstra
 
 from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.geometry.cameras import Camera
@@ -13,10 +16,15 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.geometry.upright import quarter_turns
 from pathlift_core.priors.topomap import read_topomap
+from pathlift_core.routes.map import derived
+from pathlift_core.routes.map.contents import MAX_KEYFRAMES, MapContents
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.keyframe import Keyframe
-from pathlift_core.routes.map.revision_files import read_revisions, write_revision
-from pathlift_core.routes.map.storage import MAX_KEYFRAMES, MapContents, MapFolder, is_route_map
+from pathlift_core.routes.map.layout import lay_out
+from pathlift_core.routes.map.names import folded
+from pathlift_core.routes.map.storage import is_route_map, read_map
+from pathlift_core.routes.map.view_rows import parts_of
+from pathlift_core.routes.map.writing import write_revision
 from pathlift_core.routes.sensing.band_scan import BandScan
 from pathlift_core.routes.sensing.descriptors import load_descriptors
 from pathlift_core.routes.sensing.place_index import PlaceIndex
@@ -31,7 +39,7 @@ _log = logging.getLogger(__name__)
 class RouteMap:
     """A graph of keyframes, with named places. `len` counts the keyframes.
 
-    `places` gives each name's keyframe, and `damage` names each file that could not be used.
+    `places` gives each name's keyframe, and `damage` names each part that could not be used.
     """
 
     def __init__(self, contents: MapContents, descriptor: str | Path | None = None) -> None:
@@ -39,7 +47,8 @@ class RouteMap:
         self.graph = contents.graph
         self.places = contents.places
         self.damage = contents.damage
-        self.revisions: dict[int, Keyframe] = {}  # what has been learned, by keyframe
+        self.revisions = contents.revisions  # what has been learned, by keyframe
+        self._fixed_poses = contents.poses
         self._folder: Path | None = None
         self._name = "the topomap"  # for errors
         self._is_of_images = False
@@ -64,14 +73,12 @@ class RouteMap:
             route = cls.from_images(read_topomap(path), None, None, descriptor)
             route._name = f"the topomap {path}"
             return route
-        contents = MapFolder(path).read()
-        revisions = read_revisions(path, contents.keyframes, contents.damage)
+        contents = read_map(path)
         for line in contents.damage:
             _log.warning(line)
-        if not any(keyframe.jpeg for keyframe in contents.keyframes):
+        if not any(part.content for one in contents.keyframes for part in parts_of(one)):
             raise ValueError(f"the map {path} holds no keyframe that can be used")
         route = cls(contents, descriptor)
-        route.revisions = revisions
         route._folder = path
         return route
 
@@ -113,6 +120,42 @@ class RouteMap:
     def has_depth(self) -> bool:
         return any(keyframe.depth_png for keyframe in self.keyframes)
 
+    @cached_property
+    def poses(self) -> Array:
+        """(N, 3): each keyframe's (x, y, yaw) in the map frame."""
+        return lay_out(len(self), self.graph.edges, self._fixed_poses)
+
+    @property
+    def stamps(self) -> Array:
+        """Of the observation that made each keyframe, s. NaN where the map does not say."""
+        return np.array([keyframe.stamp for keyframe in self.keyframes], float)
+
+    def ways_from(self, keyframe: int) -> Array:
+        """The length of the shortest open way to each keyframe, m. Inf where there is none."""
+        if not isinstance(keyframe, int | np.integer) or not 0 <= keyframe < len(self):
+            raise ValueError(f"the map has no keyframe {keyframe!r:.20}: it has {len(self)}")
+        lengths: dict[tuple[int, int], float] = {}
+        for edge in self.graph.edges:
+            ways = [(edge.start, edge.end), (edge.end, edge.start)][: 1 if edge.one_way else 2]
+            for way in () if edge.is_closed else ways:
+                lengths[way] = min(edge.length, lengths.get(way, np.inf))
+        ends = np.array(list(lengths), np.int32).reshape(-1, 2).T
+        matrix = csr_matrix((list(lengths.values()), tuple(ends)), (len(self), len(self)), float)
+        return dijkstra(matrix, indices=keyframe)
+
+    def cached(
+        self, name: str, make: Callable[[], derived.Arrays], recipe: str = ""
+    ) -> derived.Arrays:
+        """What `make` derives from the keyframes and what they learned, kept for the next load.
+
+        `recipe` stands for whatever else it depends on, such as a model or the code's version.
+        """
+        if self._folder is None:
+            return make()
+        learned = sorted(self.revisions)
+        seen = derived.fingerprint([*self.keyframes, *(self.revisions[n] for n in learned)])
+        return derived.cached(self._folder, name, f"{seen} {learned} {recipe}", make)
+
     def images(self) -> Iterator[Array]:
         """The keyframes' images, in the order that they were taught."""
         return (keyframe.image() for keyframe in self.keyframes if keyframe.jpeg)
@@ -121,7 +164,7 @@ class RouteMap:
         """The name as the map spells it. Letter case and spaces around it do not matter."""
         if not isinstance(name, str):
             raise ValueError(f"a place's name must be text, not {type(name).__name__}")
-        return next((known for known in self.places if _folded(known) == _folded(name)), None)
+        return next((known for known in self.places if folded(known) == folded(name)), None)
 
     def keyframe_of(self, name: str) -> int:
         """A place's keyframe. An unknown name raises ValueError, which lists the known ones.
@@ -129,7 +172,7 @@ class RouteMap:
         Unless a place has that name, "home" is where teaching began.
         """
         found = self.find_place(name)
-        if found is None and _folded(name) == HOME:
+        if found is None and folded(name) == HOME:
             return 0
         if found is None:
             known = ", ".join(f'"{place}"' for place in self.places) or "none"
@@ -168,9 +211,10 @@ class RouteMap:
         """Add to the map in memory. The recorder writes the same to disk."""
         if keyframe is not None:
             self.keyframes.append(keyframe)
-            self.index.add(keyframe.image())
+            self.index.add(keyframe.image() if keyframe.jpeg else None)
         for edge in edges:
             self.graph.add(edge)
+        vars(self).pop("poses", None)
 
     def revise(self, number: int, revised: Keyframe) -> None:
         """Localise by this view in place of the keyframe's, and keep it beside the map."""
@@ -180,7 +224,7 @@ class RouteMap:
         try:
             if self._folder:
                 write_revision(self._folder, number, self.keyframes[number], revised)
-        except OSError as error:
+        except (OSError, ValueError) as error:
             _log.warning(f"what the map has learned will not outlast this run: {error}")
 
     def latest(self, number: int) -> Snapshot | None:
@@ -213,7 +257,3 @@ def _snapshot_of(keyframe: Keyframe) -> Snapshot | None:
     if not (keyframe.jpeg and keyframe.camera and keyframe.mount):
         return None
     return Snapshot(keyframe.image(), keyframe.camera, keyframe.mount, keyframe.depth())
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip()).casefold()

@@ -1,206 +1,157 @@
-"""A route map's folder: `map.json`, and each keyframe's image and depth in `keyframes/`.
+"""Reads a route map's folder. A writer may have it open meanwhile."""
 
-A keyframe's files are written first, and count only once `map.json` has been replaced by one that
-lists them. So an interruption loses at most that keyframe.
-"""
-
-import fcntl
-import json
-import os
-import zlib
-from dataclasses import dataclass, field
+import sqlite3
 from pathlib import Path
-from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, ValidationError, model_validator
+from pydantic import FiniteFloat, TypeAdapter
 
-from pathlift_core.common.settings import Settings, explain
-from pathlift_core.geometry.cameras import DoubleSphereCamera, EquirectangularCamera, PinholeCamera
-from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.io.files import check_size, write_durably
-from pathlift_core.routes.map.graph import Edge, RouteGraph
+from pathlift_core.routes.map import version_1
+from pathlift_core.routes.map.contents import MapContents, check_count
+from pathlift_core.routes.map.database import FILE, reading
+from pathlift_core.routes.map.graph import Edge
+from pathlift_core.routes.map.history import History
 from pathlift_core.routes.map.keyframe import Keyframe
+from pathlift_core.routes.map.names import folded
+from pathlift_core.routes.map.view_rows import ViewReader
 
-FORMAT = "pathlift-route-map"
-VERSION = 1
-INDEX = "map.json"
-BACKUP = "map.before-edit.json"
-KEYFRAMES = "keyframes"
-MAX_KEYFRAMES = 10_000
-_MAX_INDEX_BYTES = 30_000_000
-_MAX_FILE_BYTES = 1_000_000
-
-AnyCamera = PinholeCamera | DoubleSphereCamera | EquirectangularCamera
-_Number = Annotated[float, Field(ge=-1e4, le=1e4)]
-_Triple = tuple[_Number, _Number, _Number]
-
-
-class _KeyframeRecord(Settings):
-    camera: AnyCamera
-    mount: Mount
-    image_crc32: int
-    depth_camera: AnyCamera | None = None
-    depth_mount: Mount | None = None
-    depth_crc32: int | None = None
-
-
-class _EdgeRecord(Settings):
-    start: int
-    end: int
-    pose: _Triple | None = None
-    covariance: tuple[_Triple, _Triple, _Triple] | None = None
-    one_way: bool = False
-    closed: bool = False
-
-    @classmethod
-    def of(cls, edge: Edge) -> "_EdgeRecord":
-        values = {"start": edge.start, "end": edge.end, "one_way": edge.one_way}
-        values["closed"] = edge.is_closed
-        if edge.pose is None:
-            return cls.model_validate(values)
-        pose = np.round(edge.pose.mean, 4).tolist()
-        covariance = np.round(edge.pose.covariance, 7).tolist()
-        return cls.model_validate({**values, "pose": pose, "covariance": covariance})
-
-    def edge(self) -> Edge:
-        pose = self.pose and UncertainPose(Pose(*self.pose), np.array(self.covariance))
-        return Edge(self.start, self.end, pose, self.one_way, is_closed=self.closed)
-
-    @model_validator(mode="after")
-    def _has_a_covariance(self) -> "_EdgeRecord":
-        if self.pose and not (self.covariance and np.linalg.eigvalsh(self.covariance)[0] > -1e-6):
-            raise ValueError("an edge's pose needs a covariance that is not negative")
-        return self
-
-
-class _Index(Settings):
-    format: Literal["pathlift-route-map"] = "pathlift-route-map"
-    version: int = VERSION
-    places: dict[str, int]
-    keyframes: list[_KeyframeRecord]
-    edges: list[_EdgeRecord]
-
-    @model_validator(mode="after")
-    def _names_its_own_keyframes(self) -> "_Index":
-        ends = [end for edge in self.edges for end in (edge.start, edge.end)]
-        for number in (*self.places.values(), *ends):
-            if not 0 <= number < len(self.keyframes):
-                raise ValueError(f"it has no keyframe {number}")
-        return self
-
-
-@dataclass
-class MapContents:
-    keyframes: list[Keyframe] = field(default_factory=list)
-    graph: RouteGraph = field(default_factory=RouteGraph)
-    places: dict[str, int] = field(default_factory=dict)
-    damage: list[str] = field(default_factory=list)  # a line for each file that cannot be used
-    poses: list[Pose] = field(default_factory=list)  # in the map frame, as far as laid out
+_NUMBERS = TypeAdapter(dict[int, int])
+_ENDS = TypeAdapter(list[tuple[int, int, bool, bool]])
+_MEASURES = TypeAdapter(list[tuple[float | None, ...]])
+_PLACES = TypeAdapter(list[tuple[int, str, int | None]])
+_POSES = TypeAdapter(list[tuple[int, FiniteFloat, FiniteFloat, FiniteFloat]])
 
 
 def is_route_map(folder: Path) -> bool:
-    return (folder / INDEX).is_file()
+    return (folder / FILE).is_file() or is_version_1(folder)
 
 
-def locked(folder: Path) -> int:
-    """A descriptor that holds the folder against other writers, until it closes."""
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
+def is_version_1(folder: Path) -> bool:
+    return (folder / version_1.INDEX).is_file() and not (folder / FILE).is_file()
+
+
+def read_map(folder: Path, *, with_views: bool = True) -> MapContents:
+    """A damaged keyframe loses that part. Its edges stay, and bridge it.
+
+    Without views the keyframes are empty, which is quicker.
+    """
+    if is_version_1(folder):
+        contents = version_1.read(folder, with_views=with_views)
+        if is_version_1(folder):  # Otherwise it was migrated while it was read.
+            return contents
+    with reading(folder / FILE) as database:
+        return read_contents(database, with_views=with_views)[0]
+
+
+def read_history(folder: Path) -> History | None:
+    """A map of version 1 has none."""
+    if is_version_1(folder):
+        return None
+    with reading(folder / FILE) as database:
+        return History(database)
+
+
+def changed_at(folder: Path) -> int:
+    """When it was last taught or edited, in nanoseconds since 1970. Learning does not count."""
+    if is_version_1(folder):
+        return version_1.changed_at(folder)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        os.close(descriptor)
-        raise ValueError(f"another recorder or editor has the map {folder} open") from error
-    return descriptor
+        with reading(folder / FILE) as database:
+            (stamp,) = database.execute("SELECT max(changed_at) FROM state").fetchone()
+    except ValueError:
+        stamp = None  # Loading it will name the fault.
+    return stamp if isinstance(stamp, int) else (folder / FILE).stat().st_mtime_ns
 
 
-class MapFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._index = _Index(places={}, keyframes=[], edges=[])
+def read_contents(
+    database: sqlite3.Connection, *, with_views: bool = True
+) -> tuple[MapContents, dict[Edge, int]]:
+    """Also returns each edge's number in the file."""
+    history = History(database)
+    views = taught_views(database, history)
+    contents = MapContents(places=_places(database, history), poses=_poses(database, history))
+    learned = _NUMBERS.validate_python(dict(database.execute("SELECT * FROM learned")))
+    revised = {number: learned[view] for number, view in enumerate(views) if view in learned}
+    if with_views:
+        _read_views(ViewReader(database), views, revised, contents)
+    else:
+        contents.keyframes = [Keyframe()] * len(views)
+        contents.revisions = dict.fromkeys(revised, Keyframe())
+    edges = _edges(database, history)
+    for edge in edges:
+        contents.graph.add(edge)
+    contents.check()
+    return contents, edges
 
-    def read(self) -> MapContents:
-        """A damaged keyframe loses its image or its depth. Its edges stay, and bridge it."""
-        self._index = self._read_index()
-        contents = MapContents(places=dict(self._index.places))
-        for number, record in enumerate(self._index.keyframes):
-            jpeg = self._read_file(f"{number}.jpg", record.image_crc32, contents.damage)
-            png = self._read_file(f"{number}.png", record.depth_crc32, contents.damage)
-            depth = (png, record.depth_camera, record.depth_mount)
-            contents.keyframes.append(Keyframe(jpeg, record.camera, record.mount, *depth))
-        for edge in self._index.edges:
-            contents.graph.add(edge.edge())
-        return contents
 
-    def write(self, places: dict[str, int], keyframe: Keyframe | None = None, *edges: Edge) -> None:
-        """Replace the places, and add a keyframe and edges: all of that, or nothing."""
-        keyframes = self._index.keyframes
+def taught_views(database: sqlite3.Connection, history: History) -> list[int]:
+    """The id of each keyframe's view."""
+    rows = f"FROM keyframes WHERE {history.condition}"
+    check_count(database.execute(f"SELECT count(DISTINCT number) {rows}").fetchone()[0])
+    views = dict(database.execute(f"SELECT number, view {rows} ORDER BY change, number"))
+    if list(views) != list(range(len(views))):
+        raise ValueError("some of its keyframes are missing")
+    return list(_NUMBERS.validate_python(views).values())
+
+
+def _read_views(
+    reader: ViewReader, views: list[int], revised: dict[int, int], contents: MapContents
+) -> None:
+    for number, view in enumerate(views):
+        keyframe, lost = reader.read(view)
+        contents.keyframes.append(keyframe)
+        contents.damage += [f"keyframe {number} is bridged, as its {k} is damaged" for k in lost]
+    for number, view in revised.items():
+        keyframe, lost = reader.read(view)
+        if lost:
+            contents.damage.append(f"what keyframe {number} learned is damaged, and passed over")
+        else:
+            contents.revisions[number] = keyframe
+
+
+def _places(database: sqlite3.Connection, history: History) -> dict[str, int]:
+    """A drive that did not finish may be joined to nothing, so it takes no earlier name away."""
+    places: dict[str, tuple[int, str, int]] = {}
+    rows = database.execute(
+        f"SELECT change, name, keyframe FROM places WHERE {history.condition} ORDER BY id"
+    )
+    for change, name, keyframe in _PLACES.validate_python(rows.fetchall()):
+        key = folded(name)
+        if key in places and places[key][0] != change and not history.changes[change].is_finished:
+            continue
+        places.pop(key, None)
         if keyframe is not None:
-            keyframes = [*keyframes, self._write_keyframe(len(keyframes), keyframe)]
-        records = [*self._index.edges, *map(_EdgeRecord.of, edges)]
-        changes = {"places": dict(places), "keyframes": keyframes, "edges": records}
-        self._commit(self._index.model_copy(update=changes))
+            places[key] = (change, name, keyframe)
+    return {name: keyframe for _, name, keyframe in places.values()}
 
-    def rewrite(self, places: dict[str, int], edges: list[Edge]) -> None:
-        """Replace the places and all the edges. The index as it was is kept beside it."""
-        write_durably(self.path / BACKUP, (self.path / INDEX).read_bytes())
-        changes = {"places": dict(places), "edges": list(map(_EdgeRecord.of, edges))}
-        self._commit(self._index.model_copy(update=changes))
 
-    def _commit(self, index: _Index) -> None:
-        write_durably(self.path / INDEX, index.model_dump_json(exclude_none=True).encode())
-        self._index = index
+def _poses(database: sqlite3.Connection, history: History) -> list[Pose]:
+    rows = database.execute(
+        f"SELECT keyframe, x, y, yaw FROM poses WHERE {history.condition} ORDER BY change, keyframe"
+    )
+    poses = {number: Pose(*pose) for number, *pose in _POSES.validate_python(rows.fetchall())}
+    if list(poses) != list(range(len(poses))):
+        raise ValueError("some of its keyframes' poses are missing")
+    return list(poses.values())
 
-    def _write_keyframe(self, number: int, keyframe: Keyframe) -> _KeyframeRecord:
-        if number >= MAX_KEYFRAMES:
-            raise ValueError(f"the map {self.path} is full, at {MAX_KEYFRAMES} keyframes")
-        write_durably(self.path / KEYFRAMES / f"{number}.jpg", keyframe.jpeg)
-        if keyframe.depth_png:
-            write_durably(self.path / KEYFRAMES / f"{number}.png", keyframe.depth_png)
-        names = ("camera", "mount", "depth_camera", "depth_mount")
-        return _KeyframeRecord(
-            image_crc32=zlib.crc32(keyframe.jpeg),
-            depth_crc32=zlib.crc32(keyframe.depth_png) if keyframe.depth_png else None,
-            **{name: getattr(keyframe, name) for name in names},
+
+def _edges(database: sqlite3.Connection, history: History) -> dict[Edge, int]:
+    found = database.execute(f"SELECT * FROM edges WHERE {history.condition} ORDER BY change, 2")
+    latest = {row[1]: row[2:] for row in found}
+    rows = {number: row for number, row in latest.items() if row[0] is not None}
+    ends = _ENDS.validate_python([row[:4] for row in rows.values()])
+    measures = _MEASURES.validate_python([row[4:] for row in rows.values()])
+    values = np.array(measures, float).reshape(-1, 9)
+    covariances = values[:, [[3, 4, 5], [4, 6, 7], [5, 7, 8]]]
+    poses = [
+        None if measure[0] is None else UncertainPose(Pose(*mean), covariance)
+        for measure, mean, covariance in zip(
+            measures, values[:, :3].tolist(), covariances, strict=True
         )
-
-    def _read_index(self) -> _Index:
-        path = self.path / INDEX
-        check_size(path, _MAX_INDEX_BYTES)
-        try:
-            content = json.loads(path.read_text(encoding="utf-8-sig"))
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"{path} is damaged: {error}") from error
-        if not isinstance(content, dict) or content.get("format") != FORMAT:
-            raise ValueError(f"{path} is not a PathLift route map")
-        if content.get("version") != VERSION:
-            raise ValueError(
-                f"{path} has version {content.get('version')!s:.20},"
-                f" and this PathLift reads version {VERSION}"
-            )
-        keyframes = content.get("keyframes")
-        if isinstance(keyframes, list) and len(keyframes) > MAX_KEYFRAMES:
-            raise ValueError(
-                f"{path} has {len(keyframes)} keyframes, and a map may have at most {MAX_KEYFRAMES}"
-            )
-        try:
-            return _Index.model_validate(content)
-        except ValidationError as error:
-            raise ValueError(f"{path} is damaged: {explain(error)}") from error
-
-    def _read_file(self, name: str, crc32: int | None, damage: list[str]) -> bytes:
-        if crc32 is None:
-            return b""
-        path = self.path / KEYFRAMES / name
-        try:
-            check_size(path, _MAX_FILE_BYTES)
-            content = path.read_bytes()
-        except (OSError, ValueError):
-            content = b""
-        if content and zlib.crc32(content) == crc32:
-            return content
-        damage.append(f"keyframe {path.stem} is bridged, as {path} is missing or damaged")
-        return b""
+    ]
+    return {
+        Edge(start, end, pose, one_way, is_closed=closed): number
+        for number, (start, end, one_way, closed), pose in zip(rows, ends, poses, strict=True)
+    }

@@ -1,8 +1,8 @@
 """Teaches a route map while the user drives."""
 
 import logging
-import os
 from collections import deque
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
@@ -16,7 +16,7 @@ from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.map_view import MapView
 from pathlift_core.routes.map.names import checked_name
 from pathlift_core.routes.map.route_map import RouteMap
-from pathlift_core.routes.map.storage import MapContents, MapFolder, is_route_map, locked
+from pathlift_core.routes.map.writing import MapWriter
 from pathlift_core.routes.sensing.snapshot import Snapshot
 from pathlift_core.routes.teaching.joins import WINDOW, Drive, Joiner
 from pathlift_core.types import Observation
@@ -38,16 +38,18 @@ class RouteRecorder:
     ) -> None:
         self.one_way = one_way
         self._spacing = spacing or KeyframeSpacing()
-        self._folder = MapFolder(Path(folder).expanduser())
-        self._lock: int | None = locked(self._folder.path)
+        self._writer = MapWriter(Path(folder).expanduser())
         try:
-            self.route = RouteMap(self._open())
+            self.route = RouteMap(self._writer.contents)
         except BaseException:
-            self._unlock()
+            self._writer.close()
             raise
+        for line in self.route.damage:
+            _log.warning(line)
         self._odometry = ScanOdometry()
         self._latest: Snapshot | None = None
         self._pose: Pose | None = None  # of `_latest`, in odom
+        self._stamp = 0.0  # s, of `_latest`
         self._is_saved = False  # `_latest` is a keyframe.
         self._has_odometry: bool | None = None
         self._saved_at = 0.0  # s
@@ -75,6 +77,7 @@ class RouteRecorder:
             self._moved = self._moved.compose(motion.step)
             is_due = self._spacing.is_due(Pose(), self._moved.mean)
         self._latest = snapshot
+        self._stamp = seen.stamp
         self._pose = seen.odometry
         self._is_saved = False
         if is_due or not self._drive.along:
@@ -86,7 +89,7 @@ class RouteRecorder:
         """Name where the robot is now, and the way that it faces. A known name moves here."""
         known = self.route.find_place(name)
         name = checked_name(name)
-        if self._lock is None or self._latest is None:
+        if not self._writer.is_open or self._latest is None:
             raise ValueError("a place can be named only while teaching, after the first frame")
         self._save_if_moved()
         places = dict(self.route.places)
@@ -94,7 +97,7 @@ class RouteRecorder:
         if known is not None:
             self._joiner.hints[number] = places.pop(known)
         places[name] = number
-        self._folder.write(places)
+        self._writer.write(places=places)
         self.route.places = places
 
     def view(self) -> MapView | None:
@@ -106,26 +109,15 @@ class RouteRecorder:
 
     def close(self) -> None:
         """Keep where the drive ended, and make its last joins."""
-        if self._lock is not None:
+        if self._writer.is_open:
             try:
                 self._finish_drive()
+                self._writer.finish(self.route.poses)
             finally:
-                self._unlock()
-
-    def _open(self) -> MapContents:
-        path = self._folder.path
-        if is_route_map(path):
-            contents = self._folder.read()
-            for line in contents.damage:
-                _log.warning(line)
-            return contents
-        if any(not entry.name.startswith(".") for entry in path.iterdir()):
-            raise ValueError(f"{path} is not empty, and holds no route map: choose another folder")
-        self._folder.write({})
-        return MapContents()
+                self._writer.close()
 
     def _check(self, seen: Observation) -> None:
-        if self._lock is None:
+        if not self._writer.is_open:
             raise ValueError("the recorder is closed")
         if not isinstance(seen, Observation):
             raise ValueError(f"seen must be an Observation, not {type(seen).__name__}")
@@ -168,13 +160,13 @@ class RouteRecorder:
         assert self._latest is not None
         drive = self._drive
         number = len(self.route)
-        keyframe = Keyframe.of(self._latest)
+        keyframe = replace(Keyframe.of(self._latest), stamp=self._stamp)
         edges = []
         if drive.along and self._has_odometry:
             edges.append(Edge(number - 1, number, self._moved, self.one_way))
         elif drive.along:
             edges.append(Edge(number - 1, number, one_way=True))
-        self._folder.write(self.route.places, keyframe, *edges)
+        self._writer.write(keyframe, edges)
         self.route.extend(keyframe, *edges)
         drive.along.append(drive.along[-1] + edges[0].length if edges else 0.0)
         for edge in edges:
@@ -198,15 +190,10 @@ class RouteRecorder:
                 self._add_join(edge)
 
     def _add_join(self, edge: Edge) -> None:
-        self._folder.write(self.route.places, None, edge)
+        self._writer.write(edges=[edge])
         self.route.extend(None, edge)
         if not self._is_joined and edge.start < self._drive.first:
             # The graph now predicts where the rest of the drive meets the map.
             self._is_joined = True
             earlier = range(edge.end - 1, self._drive.first - 1, -1)
             self._waiting = deque([*earlier, *range(edge.end + 1, len(self.route))])
-
-    def _unlock(self) -> None:
-        if self._lock is not None:
-            os.close(self._lock)
-        self._lock = None

@@ -1,5 +1,6 @@
 """`pathlift map`."""
 
+import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,6 +12,7 @@ from scenes import block
 
 from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.routes import RouteMap, RouteRecorder
+from pathlift_core.routes.map.editing import keyframe_at
 from pathlift_core.routes.map.inspection import weak_keyframes
 from pathlift_core.sim.surface import Surface
 from pathlift_core.sim.world import World
@@ -22,9 +24,7 @@ def folder(taught_loop, pathlift):
 
 
 def test_places_are_listed_renamed_and_removed(folder, pathlift):
-    before = (folder / "map.json").read_bytes()
     assert pathlift("map rename map EAST <b>東</b>")[0] == 0
-    assert (folder / "map.before-edit.json").read_bytes() == before
     assert pathlift("map remove map north")[0] == 0
     assert pathlift("map list map")[1].split()[-3::2] == ["dock", "<b>東</b>"]
     assert pathlift("map draw map")[0] == 0
@@ -41,14 +41,64 @@ def test_places_are_listed_renamed_and_removed(folder, pathlift):
         ("cut map 3 999", "no keyframe 999"),
         ("close map 3 3", "no stretch"),
         ("export map dock east --out map", "not empty"),
+        ("undo map --to 9", "no change 9"),
+        ("redo map", "nothing to redo"),
+        ("undo .", "not a route map"),
         ("list mpa", "not a folder"),
     ],
 )
 def test_a_bad_request_changes_nothing(folder, pathlift, line, cause):
-    before = (folder / "map.json").read_bytes()
+    before = (folder / "map.sqlite").read_bytes()
     status, output = pathlift(f"map {line}")
-    assert (status, (folder / "map.json").read_bytes()) == (2, before)
+    assert (status, (folder / "map.sqlite").read_bytes()) == (2, before)
     assert cause in output
+
+
+def test_an_undo_names_what_goes_and_can_be_undone(folder, pathlift):
+    def state():
+        route = RouteMap.load(folder)
+        edges = {(edge.start, edge.end, edge.is_closed) for edge in route.graph.edges}
+        return route.places, edges, route.poses.tolist()
+
+    states = [state()]
+    pathlift("map cut map 4 6")
+    states.append(state())
+    assert "Opened 0 edges" in pathlift("map open map 1 2")[1]  # It is no change.
+    teach(folder, [(0.5, 0), (2, 0)], {"lab": (1.8, 0)})
+    states.append(state())
+    assert states[0] != states[1] != states[2]
+
+    assert re.match(r'Undid +4 .* drive; keyframes \d+ to \d+; "lab"', pathlift("map undo map")[1])
+    assert state() == states[1]
+    assert "cut 4 to 6" in pathlift("map undo map")[1]
+    assert state() == states[0]
+    assert "Redid" in pathlift("map redo map")[1]
+    assert state() == states[1]
+
+    pathlift("map remove map east")
+    lines = pathlift("map history map")[1].splitlines()
+    assert [line.endswith("(undone)") for line in lines] == [False, False, False, True, False]
+    assert 'remove "east"' in pathlift("map undo map --to 4")[1]
+    assert state() == states[2]
+
+
+def test_only_a_new_layout_moves_the_keyframes(folder, pathlift):
+    before = RouteMap.load(folder).poses
+    pathlift("map cut map 8 9")
+    assert np.array_equal(RouteMap.load(folder).poses, before)
+    assert pathlift("map layout map")[0] == 0
+    assert 0 < np.abs(RouteMap.load(folder).poses - before)[:, :2].max() < 0.3
+    pathlift("map undo map")
+    assert np.array_equal(RouteMap.load(folder).poses, before)
+
+
+def test_a_number_that_is_also_a_name_must_say_which_it_is(folder, pathlift):
+    pathlift("map rename map north 5")
+    status, output = pathlift("map close map 3 5")
+    assert (status, "place:5 or keyframe:5" in output) == (2, True)
+    route = RouteMap.load(folder)
+    found = [keyframe_at(route, where) for where in ("place:5", "keyframe:5", "6")]
+    assert found == [route.places["5"], 5, 6]
 
 
 def test_a_map_that_is_being_taught_is_not_edited(folder, pathlift):

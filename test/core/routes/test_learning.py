@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import pytest
 from loop_scene import FURNITURE, WALLS, Drive, curved
+from map_files import run_sql
 from scenes import block, world_of
 
 from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.routes import RouteMap
+from pathlift_core.routes.map.derived import fingerprint
 from pathlift_core.routes.mission.map_prior import MapPrior
 from pathlift_core.routes.sensing.registration import is_matched
 from pathlift_core.routes.sensing.snapshot import Snapshot
@@ -50,7 +52,7 @@ def matched_share(route, seen):
 
 
 def test_a_lasting_change_is_learned_beside_what_was_taught(folder, changed, taught_loop):
-    taught = {path: path.read_bytes() for path in folder.rglob("*.*")}
+    taught = fingerprint(RouteMap.load(folder).keyframes)
     before = matched_share(RouteMap.load(folder), changed[:22])
     navigator = Navigator(NavigatorSettings(learn_after=600))
     navigator.use(folder)
@@ -60,9 +62,9 @@ def test_a_lasting_change_is_learned_beside_what_was_taught(folder, changed, tau
         assert not prior.route.revisions
     show(prior, changed, 700)
     assert navigator.map_prior() is prior
-    assert all(path.read_bytes() == content for path, content in taught.items())
 
     route = RouteMap.load(folder)
+    assert fingerprint(route.keyframes) == taught
     assert not route.damage
     assert route.revisions.keys() == prior.route.revisions.keys() != set()
     assert before < 0.7 < 0.85 < matched_share(route, changed[:22])
@@ -70,15 +72,15 @@ def test_a_lasting_change_is_learned_beside_what_was_taught(folder, changed, tau
     drive.follower.go_to("east", start="dock")
     drive.assert_arrives(taught_loop.places["east"])
 
-    files = {path: path.read_bytes() for path in (folder / "learned").iterdir()}
     for at in (2000, 3000):
         show(prior, changed, at)
-    assert all(path.read_bytes() == content for path, content in files.items())
+    later = RouteMap.load(folder).revisions
+    assert fingerprint(later[n] for n in route.revisions) == fingerprint(route.revisions.values())
 
-    (path := min(files)).write_bytes(files[path].replace(b'"own_crc32":', b'"own_crc32":1'))
+    run_sql(folder, "UPDATE parts SET crc32 = 1 WHERE view = (SELECT min(view) FROM learned)")
     damaged = RouteMap.load(folder)
-    assert len(damaged.revisions) == len(prior.route.revisions) - 1
-    assert damaged.damage == [f"{path} is passed over: it is damaged, or from another map"]
+    (number,) = later.keys() - damaged.revisions.keys()
+    assert damaged.damage == [f"what keyframe {number} learned is damaged, and passed over"]
 
 
 def test_what_comes_and_goes_is_not_learned(folder, changed):
@@ -88,4 +90,4 @@ def test_what_comes_and_goes_is_not_learned(folder, changed):
         show(prior, frames, 3600 * hour)
         assert math.isfinite(prior.view().deviation)
     assert not prior.route.revisions
-    assert not (folder / "learned").exists()
+    assert not RouteMap.load(folder).revisions

@@ -1,6 +1,5 @@
 """What only a large building shows: twin places, cold keyframes, crossings and wheels that err."""
 
-import json
 import math
 from itertools import pairwise
 
@@ -13,9 +12,9 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes import RouteMap
 from pathlift_core.routes.localisation.scan_odometry import ScanOdometry
+from pathlift_core.routes.map.contents import MapContents
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.keyframe import Keyframe
-from pathlift_core.routes.map.storage import MAX_KEYFRAMES, MapContents, MapFolder
 from pathlift_core.routes.mission.map_prior import MapPrior
 from pathlift_core.routes.sensing.registration import search
 from pathlift_core.routes.sensing.snapshot import Snapshot
@@ -120,13 +119,3 @@ def test_a_crossing_is_found_at_the_expected_heading():
     assert abs(search(live, taught, 1)[0][1].mean.yaw) < 0.1
     found = search(live, taught, 1, heading=1.3)[0][1].mean
     assert found == pytest.approx((0, 0, math.pi / 2), abs=0.21)
-
-
-def test_a_map_past_the_limit_is_refused_before_any_keyframe_is_read(keyframes, tmp_path, caplog):
-    MapFolder(tmp_path).write({}, keyframes[0])
-    index = json.loads((tmp_path / "map.json").read_text())
-    index["keyframes"] *= MAX_KEYFRAMES + 1
-    (tmp_path / "map.json").write_text(json.dumps(index))
-    with pytest.raises(ValueError, match="has 10001 keyframes, and a map may have at most 10000"):
-        RouteMap.load(tmp_path)
-    assert not caplog.records

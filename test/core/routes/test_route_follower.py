@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from loop_scene import CORNERS, HALL, PLACES, Drive, simulation_at, teach, with_jump
+from map_files import run_sql
 from scenes import block, world_of
 
 from pathlift_core import DepthFrame, Mount, PinholeCamera, Status
@@ -132,9 +133,9 @@ def test_a_camera_that_hangs_upside_down_follows_an_upright_ones_map(route, taug
 
 def test_damaged_keyframes_are_named_and_bridged(taught_loop, lifter, tmp_path):
     folder = shutil.copytree(taught_loop.folder, tmp_path / "map")
-    (folder / "keyframes/3.jpg").write_bytes(b"rubbish")
-    (folder / "keyframes/3.png").unlink()
-    (folder / "keyframes/4.png").write_bytes(b"")
+    view = "view = (SELECT view FROM keyframes WHERE number = {})".format
+    run_sql(folder, f"UPDATE parts SET content = x'0102' WHERE {view(3)}")
+    run_sql(folder, f"UPDATE parts SET content = x'' WHERE {view(4)} AND kind = 'depth'")
     route = RouteMap.load(folder)
     assert [line[:10] for line in route.damage] == ["keyframe 3", "keyframe 3", "keyframe 4"]
     drive = Drive(route, lifter, DOCK)

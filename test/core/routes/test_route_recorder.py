@@ -1,13 +1,7 @@
 """Teaching a route map, and what it leaves on disk."""
 
-import errno
-import json
-import math
-import os
 import shutil
-from dataclasses import replace
 
-import numpy as np
 import pytest
 from loop_scene import simulation_at, teach, with_jump
 
@@ -64,7 +58,7 @@ def test_names_are_text_and_never_paths(tmp_path, seen, name):
         recorder.add(seen)
         recorder.name(name)
     assert RouteMap.load(tmp_path / "map").keyframe_of(f" {name.upper()}") == 0
-    assert sorted(path.name for path in files_of(tmp_path)) == ["0.jpg", "0.png", "map.json"]
+    assert sorted(path.name for path in files_of(tmp_path)) == ["map.sqlite"]
 
 
 @pytest.mark.parametrize("name", ["", " ", "two\nlines", "x" * 201, "\ud800", 7])
@@ -75,71 +69,11 @@ def test_a_bad_name_is_refused(tmp_path, seen, name):
             recorder.name(name)
 
 
-@pytest.mark.parametrize("writes", range(7))
-def test_a_failed_write_loses_only_the_last_keyframe(copied, monkeypatch, writes):
-    """The state after each write is also what a kill at that moment would leave."""
-    before, count, sync = files_of(copied), len(RouteMap.load(copied)), os.replace
-    allowed = iter(range(writes))
-
-    def until_the_disk_is_full(*paths):
-        if next(allowed, None) is None:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        sync(*paths)
-
-    def drive():
-        for step in range(4):
-            pose = (1 + 0.6 * step, 0, 0)
-            recorder.add(replace(simulation_at(pose).observe(), pose=pose, stamp=2.0 * step))
-
-    recorder = RouteRecorder(copied)
-    monkeypatch.setattr(os, "replace", until_the_disk_is_full)
-    with pytest.raises(OSError, match="No space"):
-        drive()
-    route = RouteMap.load(copied)
-    assert (len(route), route.damage) == (count + writes // 3, [])
-    del before[copied / "map.json"]
-    assert before.items() <= files_of(copied).items()
-
-
 def test_two_recorders_cannot_share_a_map_nor_one_take_another_folder(tmp_path):
     with RouteRecorder(tmp_path / "map"), pytest.raises(ValueError, match="another recorder"):
         RouteRecorder(tmp_path / "map")
     with pytest.raises(ValueError, match="not empty"):
         RouteRecorder(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"version": 2}, "has version 2, and this PathLift reads version 1"),
-        ({"format": "other"}, "not a PathLift route map"),
-        ({"places": {"dock": 999}}, "no keyframe 999"),
-        ({"edges": [{"start": 0, "end": 1, "pose": [1, 0, 0]}]}, "needs a covariance"),
-    ],
-)
-def test_a_bad_index_is_refused_with_its_cause(copied, change, cause):
-    index = copied / "map.json"
-    index.write_text(json.dumps(json.loads(index.read_text()) | change))
-    for opening in (RouteMap.load, RouteRecorder):
-        with pytest.raises(ValueError, match=cause):
-            opening(copied)
-
-
-def test_a_mangled_index_opens_or_raises_value_error(tmp_path, seen, rng):
-    with RouteRecorder(tmp_path) as recorder:
-        for step in range(3):
-            recorder.add(replace(seen, pose=(0.6 * step, 0, 0), stamp=2.0 * step, depth=None))
-    index = tmp_path / "map.json"
-    original, refused = np.frombuffer(index.read_bytes(), np.uint8), 0
-    for _ in range(150):
-        mangled = original.copy()
-        mangled[rng.integers(len(mangled))] = rng.choice(list(b'-019e."{[,\xff'))
-        index.write_bytes(mangled.tobytes())
-        try:
-            assert all(math.isfinite(edge.length) for edge in RouteMap.load(tmp_path).graph.edges)
-        except ValueError:
-            refused += 1
-    assert 50 < refused < 150
 
 
 def test_a_topomap_loads_as_a_one_way_chain(taught_loop, tmp_path):

@@ -24,6 +24,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from pathlift_core.cli.main import main
+from pathlift_core.routes.map.storage import read_map
 from pathlift_ros import msg, topics
 from pathlift_ros.conversions.messages import path_message
 from pathlift_ros.main import NODES
@@ -145,7 +146,7 @@ def test_a_working_day_on_the_recorders_map(sandbox, probe, settings, tmp_path):
     probe.until(lambda: progress and progress[-1].keyframes > 2, TIMEOUT)
     joystick.publish(Joy(buttons=[0, 1]))
     probe.until(lambda: progress[-1].places == ["home", "place 1"])
-    probe.until(lambda: "far end" in (tmp_path / "map/map.json").read_text(), TIMEOUT)
+    probe.until(lambda: "far end" in read_map(tmp_path / "map").places, TIMEOUT)
     count = len(statuses)
     probe.until(lambda: len(statuses) > count + 40)
     assert any(marker.text == "home" for marker in taught[-1].markers)
