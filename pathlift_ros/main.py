@@ -20,7 +20,13 @@ from pathlift_core.common.settings import explain
 from pathlift_core.common.threads import limit_threads
 
 NODES = ("simulator", "prior", "lifter", "tracker")  # of the simulated drive
-DEPTH_NODES = {"rgbd": (), "stereo": ("stereo",), "lidar": ("lidar",), "livox": ("lidar",)}
+DEPTH_NODES = {
+    "rgbd": (),
+    "stereo": ("stereo",),
+    "lidar": ("lidar",),
+    "livox": ("lidar",),
+    "scan": (),
+}
 ALL_NODES = (*NODES, "stereo", "lidar", "recorder", "viewer", "habitat", "bridge")
 BAD_SETTINGS = 2  # exit status
 _SIMULATORS = {"simulator", "habitat"}

@@ -36,15 +36,17 @@ def run(args: Namespace) -> int:
     opened = OpenBag(args, incident.robot if incident else None)
     if not opened.odometry.is_known:
         print("There is no odometry, so each frame is judged alone.")
-    source = opened.source()
+    scanner = opened.scanner()
+    source = opened.guard_source()
     guide = _guide(args, opened, incident)
     pilot = _pilot(args, opened.robot, incident)
-    replay = Replay(opened.bag, opened.topics, source, opened.odometry, guide, pilot)
+    replay = Replay(opened.bag, opened.topics, source, opened.odometry, guide, pilot, scanner)
     if incident:
         print(f"This is an incident: {incident.reason}")
         replay.scanned = lambda stamp: np.reshape(incident.at(stamp).scanned, (-1, 2))
     video, table = replay.write(args.out)
     print("\n".join(f"{count:6} {status}" for status, count in replay.statuses.most_common()))
+    opened.print_lacks()
     if incident:
         decided = incident.decisions[-1].decided
         print(f'At the last frame it said "{decided}"; now it says "{replay.last_status}".')

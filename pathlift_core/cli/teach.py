@@ -2,20 +2,13 @@
 
 import math
 from argparse import ArgumentParser, Namespace
-from collections import Counter, deque
-from collections.abc import Iterator
+from collections import deque
 from itertools import chain
 from pathlib import Path
 
-from tqdm import tqdm
-
 from pathlift_core.cli.bag_options import OpenBag, add_bag
-from pathlift_core.common.settings import explain
 from pathlift_core.io.files import check_writable
-from pathlift_core.priors.frame_buffer import FrameBuffer
-from pathlift_core.priors.prior import PRIOR_PERIOD
-from pathlift_core.replay.bag import stamp_of
-from pathlift_core.routes import Observation, RouteRecorder
+from pathlift_core.routes import RouteRecorder
 from pathlift_core.routes.map.names import checked_name
 
 
@@ -41,11 +34,10 @@ def run(args: Namespace) -> int:
     if not opened.odometry.is_known:
         raise ValueError("the bag holds no odometry, which a route map needs")
     names = _timed_names(args, opened.bag.duration)
-    skipped: Counter[str] = Counter()
-    observations = _observations(opened, skipped)
+    observations = opened.sensors().observations(opened.odometry)
     first = next(observations, None)
     if first is None:
-        raise ValueError(f"no frame could be used: {'; '.join(skipped)}")
+        raise ValueError(f"no frame could be used: they {'; '.join(opened.lacks)}")
     with RouteRecorder(args.map, one_way=args.one_way) as recorder:
         for seen in chain([first], observations):
             recorder.add(seen)
@@ -53,8 +45,7 @@ def run(args: Namespace) -> int:
                 recorder.name(names.popleft()[1])
         for _, name in names:
             recorder.name(name)
-    for cause, count in skipped.most_common():
-        print(f"{count:6} frames were skipped: {cause}")
+    opened.print_lacks()
     places = ", ".join(recorder.route.places) or "none"
     print(f"{args.map} holds {len(recorder.route)} keyframes. Places: {places}")
     return 0
@@ -68,22 +59,3 @@ def _timed_names(args: Namespace, duration: float) -> deque[tuple[float, str]]:
             raise ValueError(f"--at {seconds} is not within the bag's {duration:.1f} s")
         names.append((float(seconds), name))
     return deque(sorted((time, checked_name(name)) for time, name in names if name is not None))
-
-
-def _observations(opened: OpenBag, skipped: Counter[str]) -> Iterator[Observation]:
-    """One for each period. `skipped` counts the frames that cannot be used, by cause."""
-    source = opened.source()
-    colour = opened.colour()
-    topic = opened.topics.depth_topic
-    periods = FrameBuffer[None](PRIOR_PERIOD, 1)
-    for message in tqdm(opened.bag.messages(topic), total=opened.bag.count(topic), unit="frame"):
-        if not periods.add(stamp_of(message), None):
-            continue
-        try:
-            frame = source(message)
-            seen = colour.observe(frame, opened.odometry.pose_at(frame.stamp))
-            seen.calibration()
-        except ValueError as error:
-            skipped[explain(error)] += 1
-        else:
-            yield seen

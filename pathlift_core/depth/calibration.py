@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -94,10 +94,27 @@ class Calibration(Settings):
     def undistorted(self, depth: Array, raw: bool) -> Array:
         """Readings are moved, never blended: a mean of near and far would be in mid-air."""
         self.check_size(depth, "depth")
-        if not (raw and any(self.d) and isinstance(camera := self.camera(raw), PinholeCamera)):
+        if not (raw and self._distorts):
             return depth
-        maps = _source_pixels(self, camera, turned=False)
+        maps = _source_pixels(self, self._pinhole(self.k), turned=False)
         return cv2.remap(depth.astype(np.float32), *maps, cv2.INTER_NEAREST)
+
+    def undistorted_colour(self, image: Array, raw: bool) -> Array:
+        """The camera's whole view, at any resolution. A black border would look like a landmark."""
+        if not (raw and self._distorts):
+            return image
+        camera = self._pinhole(self.k)
+        camera.check_proportions(image)
+        sized = Calibration.of(camera.resampled(image.shape[1], image.shape[0]))
+        lens = sized.model_copy(update={"d": self.d, "distortion_model": self.distortion_model})
+        maps = _source_pixels(lens, lens.rectified, turned=False)
+        return cv2.remap(image, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    @property
+    def _distorts(self) -> bool:
+        """A fisheye does even with no terms. Our own wide models are used as they are."""
+        is_wide = self.distortion_model in (DOUBLE_SPHERE, EQUIRECTANGULAR)
+        return self.distortion_model == EQUIDISTANT or (any(self.d) and not is_wide)
 
     def rectify(self, image: Array) -> Array:
         return cv2.remap(image, *_source_pixels(self, self.rectified, True), cv2.INTER_LINEAR)
@@ -128,6 +145,16 @@ def fitting(infos: Iterable[Any], shape: tuple[int, ...]) -> Calibration:
 def is_raw(topic: str) -> bool:
     """By ROS's naming, as no message says: `image_raw`, but not `image_rect_raw`."""
     return "raw" in topic and "rect" not in topic
+
+
+class ImageSettings(Settings):
+    images: Literal["by_name", "raw", "rectified"] = Field(
+        default="by_name",
+        description="raw, rectified, or by_name: raw if the topic holds raw and not rect",
+    )
+
+    def is_raw(self, topic: str) -> bool:
+        return is_raw(topic) if self.images == "by_name" else self.images == "raw"
 
 
 @lru_cache(maxsize=4)

@@ -1,4 +1,4 @@
-"""The depth and points of ROS's sensor messages, from rclpy or from a bag reader."""
+"""The depth, points and scans of ROS's sensor messages, from rclpy or from a bag reader."""
 
 import io
 import struct
@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 
 from pathlift_core.common.arrays import Array
+from pathlift_core.common.settings import explain
 from pathlift_core.depth.frame import from_millimetres
 from pathlift_core.depth.image_messages import check_pixels, known, pixel_view, unzipped
 from pathlift_core.depth.lidar import Cloud
+from pathlift_core.depth.planar_scan import PlanarScan
+from pathlift_core.geometry.mount import Mount
 from pathlift_core.io.files import read_image
 
 DEPTH_TYPES = {"32FC1": "f4", "64FC1": "f8", "16UC1": "u2", "mono16": "u2"}
 _CODEC_HEADER = struct.Struct("<iff")
 _RVL_HEADER = struct.Struct("<II")
+_USUAL_SCANNER_HEIGHT = 0.2  # m, for TF that is planar and puts a scanner on the floor
 
 
 def depth_from(message: Any) -> Array:
@@ -40,6 +44,29 @@ def cloud_from(message: Any, layout: np.dtype[Any], stamp: float) -> Cloud:
         )
     layout = layout.newbyteorder(">" if message.is_bigendian else "<")
     return Cloud.from_fields(np.ndarray(shape, layout, message.data, strides=steps), stamp)
+
+
+def scan_from(message: Any, scanner_to_body: Array, stamp: float) -> PlanarScan:
+    """From a LaserScan and its frame's 4x4 pose on the body, whichever way that is turned."""
+    x, y, z = scanner_to_body[:3, 3].tolist()
+    try:
+        position = (x, y, z if z > 0 else _USUAL_SCANNER_HEIGHT)
+        mount = Mount.from_optical_pose(scanner_to_body[:3, :3] @ Mount(z=1).rotation, position)
+    except ValueError as error:
+        raise ValueError(f"TF misplaces the scanner on the robot: {explain(error)}") from error
+    scan = PlanarScan(
+        np.array(message.ranges, float),
+        message.angle_min,
+        message.angle_increment,
+        mount,
+        stamp,
+        range_max=message.range_max or np.inf,  # Some drivers leave it at 0.
+        range_min=message.range_min,
+        time_increment=message.time_increment,
+    )
+    if np.isnan(scan.ends()).all():
+        raise ValueError("the scan holds no valid range")
+    return scan
 
 
 def _decompressed(label: str, data: bytes) -> Array:

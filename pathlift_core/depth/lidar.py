@@ -12,6 +12,7 @@ from pydantic import Field
 from pathlift_core.common.arrays import Array, to_complex, to_points
 from pathlift_core.common.settings import Settings
 from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.depth.planar_scan import LONGEST_SWEEP
 from pathlift_core.depth.points import from_points
 from pathlift_core.geometry.cameras import (
     Camera,
@@ -24,10 +25,8 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose, wrap_angle
 
 MAX_POINTS = 2_000_000
-_LONGEST_SWEEP = 1.0  # s
 _EPOCH_NANOSECONDS = 1e12  # A larger time is not in seconds.
 _TIME_FIELDS = ("time", "t", "timestamp", "time_stamp", "offset_time")
-FAR_AWAY = 1000.0  # m
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,17 +50,6 @@ class Cloud:
         if name and len(times):
             times = _point_times(name, fields[name].ravel()[is_return], stamp)
         return cls(points[:, is_return].T, times, stamp)
-
-    @classmethod
-    def from_ranges(cls, ranges: Array, angles: Array, limits: Array, stamp: float) -> "Cloud":
-        """From a planar scan. A ray that met nothing ends far away, so it only clears."""
-        met_nothing = (ranges == np.inf) | ((ranges > limits[1]) & (limits[1] > 0))
-        ranges = np.select([met_nothing, ranges == -np.inf], [FAR_AWAY, limits[0]], ranges)
-        kept = (ranges >= limits[0]) & (ranges > 0)
-        if not kept.any():
-            raise ValueError("the scan holds no valid range")
-        places = to_points(ranges[kept] * np.exp(1j * angles[kept]))
-        return cls(np.pad(places, ((0, 0), (0, 1))), np.full(len(places), stamp), stamp)
 
     def at_its_end(
         self, sensor_to_body: Array, body: Footprint, pose_at: Callable[[float], Pose]
@@ -87,11 +75,11 @@ def _point_times(name: str, values: Array, stamp: float) -> Array:
     """In seconds. Drivers count from the stamp, from the epoch, or on the sensor's own clock."""
     in_nanoseconds = values.dtype.kind != "f" or values.max() > _EPOCH_NANOSECONDS
     times = values.astype(float) / (1e9 if in_nanoseconds else 1)
-    is_absolute = "stamp" in name or times.min() > _LONGEST_SWEEP
-    if is_absolute and np.abs(times - stamp).max() <= _LONGEST_SWEEP:
+    is_absolute = "stamp" in name or times.min() > LONGEST_SWEEP
+    if is_absolute and np.abs(times - stamp).max() <= LONGEST_SWEEP:
         return times
     offsets = times - times.min() if "stamp" in name else times
-    if not np.abs(offsets).max() <= _LONGEST_SWEEP:
+    if not np.abs(offsets).max() <= LONGEST_SWEEP:
         raise ValueError(f"the cloud's field {name} lies more than 1 s from its stamp")
     return stamp + offsets
 
@@ -133,7 +121,7 @@ class Projector:
 
     def frame(self, points: Array, stamp: float, pose: Pose, mount: Mount) -> DepthFrame:
         """From body-frame points and the last clouds' too, wherever those were seen from."""
-        if self._recent and not 0 < stamp - self._recent[-1][1] <= _LONGEST_SWEEP:
+        if self._recent and not 0 < stamp - self._recent[-1][1] <= LONGEST_SWEEP:
             self._recent.clear()
         self._recent.append((points, stamp, pose))
         clouds = [

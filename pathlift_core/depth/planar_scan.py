@@ -1,6 +1,7 @@
 """One sweep of a planar LiDAR, with all that is needed to place its beams around the robot."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
 
@@ -11,6 +12,8 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
 
 MAX_BEAMS = 20_000
+LONGEST_SWEEP = 1.0  # s
+_FAR_AWAY = 1000.0  # m, where a beam that meets nothing is taken to end
 _ONE_SURFACE = 0.1  # share of the range by which two neighbouring beams on a surface may differ
 
 
@@ -49,14 +52,29 @@ class PlanarScan:
                 f"{len(self.ranges)} beams that are {self.angle_increment:g} apart do not make up"
                 " to one turn: angle_increment must be in radians"
             )
+        if abs(self.time_increment) * (len(self.ranges) - 1) > LONGEST_SWEEP:
+            raise ValueError(
+                f"a sweep may take {LONGEST_SWEEP:g} s, so its beams cannot be"
+                f" {self.time_increment:g} s apart: check time_increment"
+            )
 
     @property
     def angles(self) -> Array:
         return self.angle_min + self.angle_increment * np.arange(len(self.ranges))
 
+    @property
+    def reach(self) -> float:
+        """How far a beam that meets nothing is known to be clear, m."""
+        return min(self.range_max, _FAR_AWAY / 2)
+
+    @property
+    def meets_nothing(self) -> Array:
+        """For each beam."""
+        return self.ranges >= self.reach
+
     def readings(self) -> Array:
         """The ranges, with NaN for each that met nothing or cannot be used."""
-        is_return = (self.ranges > self.range_min) & (self.ranges < self.range_max)
+        is_return = (self.ranges > max(self.range_min, 0)) & ~self.meets_nothing
         return np.where(is_return, self.ranges, np.nan)
 
     def directions(self) -> Array:
@@ -68,10 +86,32 @@ class PlanarScan:
         """(N, 3) body-frame points, one for each beam; NaN where it has no reading."""
         return self.mount.position + self.directions() * self.readings()[:, None]
 
+    def ends(self) -> Array:
+        """As `points`, for keeping clear of them: a beam that meets nothing ends far away.
+
+        One that reads -Inf, as something is too near to measure, ends at `range_min`.
+        """
+        is_too_near = (self.ranges == -np.inf) | (self.ranges == self.range_min)
+        is_too_near &= self.range_min > 0
+        cases = [self.meets_nothing, is_too_near]
+        ranges = np.select(cases, [_FAR_AWAY, self.range_min], self.readings())
+        return self.mount.position + self.directions() * ranges[:, None]
+
+    def at_its_end(self, pose_at: Callable[[float], Pose]) -> "PlanarScan":
+        """Steadied by odometry, to the time of its last beam."""
+        sweep = self.time_increment * (len(self.ranges) - 1)
+        if not sweep:
+            return self
+        first, last = sorted((self.stamp, self.stamp + sweep))
+        start = pose_at(first)
+        moved = pose_at(last).relative_to(start)
+        chord = moved.relative_to(Pose(yaw=moved.yaw / 2))  # as the body saw it half way
+        return self.steadied(Pose(*np.divide((chord.x, chord.y, moved.yaw), abs(sweep))), last)
+
     def steadied(self, velocity: Pose, stamp: float) -> "PlanarScan":
         """As if all its beams had left at `stamp`. `velocity` is the body's, for each second."""
         delays = self.stamp - stamp + self.time_increment * np.arange(len(self.ranges))
-        points = self.points()
+        points = self.ends()
         beams = np.flatnonzero(np.isfinite(points[:, 0]))
         at_once = replace(self, stamp=stamp, time_increment=0.0)
         if not (len(beams) > 1 and delays.any() and any(velocity)):
@@ -82,7 +122,10 @@ class PlanarScan:
         offsets = np.column_stack([places.real, places.imag, points[:, 2]]) - self.mount.position
         x, y = (offsets[beams] @ self.mount.scanner_matrix[:3, :2]).T
         shifts = np.angle((x + 1j * y) * np.exp(-1j * self.angles[beams])) / self.angle_increment
-        return replace(at_once, ranges=self._resampled(beams + shifts, np.hypot(x, y)))
+        is_too_near = np.isnan(self.readings()) & ~self.meets_nothing
+        ranges = np.where(is_too_near[beams], -np.inf, np.hypot(x, y))
+        ranges[self.meets_nothing[beams]] = np.inf
+        return replace(at_once, ranges=self._resampled(beams + shifts, ranges))
 
     def _resampled(self, positions: Array, ranges: Array) -> Array:
         """The ranges of whole beams, from those at fractional ones. No edge is smeared."""
@@ -91,6 +134,8 @@ class PlanarScan:
         beams = np.arange(len(self.ranges))
         after = np.searchsorted(positions, beams).clip(1, len(positions) - 1)
         nearest = after - (beams - positions[after - 1] < positions[after] - beams)
-        is_smooth = np.abs(ranges[after] - ranges[after - 1]) < _ONE_SURFACE * ranges[nearest]
+        with np.errstate(invalid="ignore"):  # Inf - Inf
+            step = np.abs(ranges[after] - ranges[after - 1])
+        is_smooth = step < _ONE_SURFACE * ranges[nearest]
         resampled = np.where(is_smooth, np.interp(beams, positions, ranges), ranges[nearest])
         return np.where(np.abs(positions[nearest] - beams) < 0.75, resampled, np.nan)

@@ -9,9 +9,9 @@ from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.navigator import PriorLoop
 from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.replay.bag import Bag, stamp_of
-from pathlift_core.replay.colour_camera import ColourCamera
 from pathlift_core.replay.incident import Incident
 from pathlift_core.replay.odometry import BagOdometry
+from pathlift_core.replay.sensors import BagSensors
 from pathlift_core.types import PriorOutput
 
 # From a depth frame and its pose, to a prior and the pose that it was made at.
@@ -40,8 +40,8 @@ def as_recorded(incident: Incident) -> ReplayPrior:
     return guide
 
 
-def by_prior(colour: ColourCamera, loop: PriorLoop) -> ReplayPrior:
-    return lambda frame, pose: loop.step(colour.observe(frame, pose))
+def by_prior(sensors: BagSensors, loop: PriorLoop) -> ReplayPrior:
+    return lambda frame, pose: loop.step(sensors.observe(frame, pose))
 
 
 def taught_by(bag: Bag, topic: str, new_odometry: Callable[[], BagOdometry]) -> Iterator[Array]:

@@ -24,6 +24,7 @@ from pathlift_core.pilot import Pilot
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
 from pathlift_core.replay.odometry import BagOdometry
 from pathlift_core.replay.priors import ReplayPrior
+from pathlift_core.replay.sensors import Scanner
 from pathlift_core.replay.sources import Source
 from pathlift_core.replay.topics import Topics
 from pathlift_core.replay.video import Video
@@ -49,11 +50,13 @@ class Replay:
     odometry: BagOdometry
     guide: ReplayPrior
     pilot: Pilot
+    scanner: Scanner | None = None
     scanned: Callable[[float], Array | None] = lambda stamp: None  # further body-frame obstacles
 
     def __post_init__(self) -> None:
         self._colour: TopicCursor | None = None
         self._colour_fault = ""
+        self._scan_fault = ""
         self._mount_check = MountCheck()
         self._mount_warning = ""
         self._jumps = JumpCheck(_ANY_ROBOT)
@@ -63,7 +66,7 @@ class Replay:
     def write(self, folder: Path) -> tuple[Path, Path]:
         """Returns the video and the table. Whatever ends it early, it keeps what is done."""
         rate = np.clip(
-            self.bag.count(self.topics.depth_topic) / max(self.bag.duration, 1e-3), 1, 60
+            self.bag.count(self.topics.guard_topic) / max(self.bag.duration, 1e-3), 1, 60
         )
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".", dir=folder) as scratch:
@@ -72,7 +75,7 @@ class Replay:
                 is_whole = self._play(csv.DictWriter(file, _COLUMNS), video)
             if not video.count:
                 causes = "; ".join(self.statuses) or "it ended early"
-                raise ValueError(f"no frame of {self.topics.depth_topic} could be used: {causes}")
+                raise ValueError(f"no frame of {self.topics.guard_topic} could be used: {causes}")
             table = _keep(Path(scratch, TABLE), folder, is_whole)
             if not video.finish():
                 raise OSError(
@@ -82,7 +85,7 @@ class Replay:
 
     def _play(self, table: "csv.DictWriter[str]", video: Video) -> bool:
         """Says whether it reached the bag's end. A frame that cannot be used gets a row too."""
-        topic = self.topics.depth_topic
+        topic = self.topics.guard_topic
         table.writeheader()
         try:
             for message in tqdm(
@@ -100,7 +103,9 @@ class Replay:
             _log.warning(f"ended early. {error}")
             return False
         finally:
-            for warning in filter(None, (self._mount_warning, self._colour_fault)):
+            for warning in filter(
+                None, (self._mount_warning, self._colour_fault, self._scan_fault)
+            ):
                 _log.warning(warning)
         return True
 
@@ -110,6 +115,8 @@ class Replay:
         prior_output, prior_pose = self.guide(frame, pose)
         if not self.odometry.is_known or self._jumps.has_jumped(frame.stamp, pose):
             self.pilot.reset()
+        if self.scanner:
+            self._remember(self.scanner, frame.stamp)
         scanned = self.scanned(frame.stamp)
         step = self.pilot.step(prior_output, frame, pose, prior_pose=prior_pose, obstacles=scanned)
         self._mount_check.update(frame)
@@ -126,6 +133,13 @@ class Replay:
         }
         row = {name: round(float(value), 3) for name, value in numbers.items()}
         return {"stamp": frame.stamp, "status": str(step.status), "reason": step.code.name, **row}
+
+    def _remember(self, scanner: Scanner, stamp: float) -> None:
+        try:
+            scan = scanner.near(stamp).at_its_end(self.odometry.pose_at)
+            self.pilot.remember(scan.ends(), scan.mount.position, self.odometry.pose_at(scan.stamp))
+        except ValueError as error:
+            self._scan_fault = f"some frames lack {self.topics.scan_topic}: {explain(error)}"
 
     def _colour_panel(self, stamp: float) -> list[Array]:
         """None at all if it cannot be read: the video does without."""

@@ -1,4 +1,4 @@
-"""A bag's depth images, stereo pairs or clouds, as depth frames."""
+"""A bag's depth images, stereo pairs, clouds or scans, as depth frames."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,11 +14,14 @@ from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.decoding import cloud_from, depth_from
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.depth.lidar import LidarSettings, Projector, facing_ahead
+from pathlift_core.depth.planar_scan import PlanarScan
+from pathlift_core.depth.scan_view import depth_view
 from pathlift_core.depth.stereo_rig import PAIRING_SLACK, StereoRig
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import wrap_angle
+from pathlift_core.geometry.robot import Robot
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
 from pathlift_core.replay.odometry import BagOdometry
 
@@ -80,6 +83,10 @@ def clouds(
         return project(*cloud.at_its_end(to_body, body, odometry.pose_at))
 
     return frame_of
+
+
+def scan_views(read: Callable[[Any], PlanarScan], robot: Robot, odometry: BagOdometry) -> Source:
+    return lambda message: depth_view(read(message).at_its_end(odometry.pose_at), robot)
 
 
 def mount_from_floor(bag: Bag, topic: str, depth_of: DepthOf, rough_roll: float) -> Mount:

@@ -9,6 +9,7 @@ from pathlift_core.depth.decoding import DEPTH_TYPES
 from pathlift_core.depth.image_messages import unzipped
 from pathlift_core.replay.bag import Bag
 
+NONE = "none"
 IMAGES = ("Image", "CompressedImage")
 # Words that name a camera's streams, and not the camera.
 _STREAM = re.compile(
@@ -21,15 +22,21 @@ _SIDES = (("left", "right"), ("infra1", "infra2"), ("cam0", "cam1"))
 
 class Topics(Settings):
     depth_topic: str = Field(
-        default="", description="Depth, a cloud or a pair's left image; empty to find one"
+        default="", description="Depth, a cloud or a pair's left image; empty to find one, or none"
     )
     right_topic: str = Field(default="", description="That pair's right image; empty to find it")
-    rgb_topic: str = Field(default="", description="Colour images; empty to find them")
+    rgb_topic: str = Field(default="", description="Colour images; empty to find them, or none")
+    scan_topic: str = Field(default="", description="A LaserScan; empty to find one, or none")
     odom_topic: str = Field(default="", description="Odometry; empty to find it, or to use TF")
+
+    @property
+    def guard_topic(self) -> str:
+        """What the guard's view is made from."""
+        return self.depth_topic or self.scan_topic
 
 
 def find_topics(bag: Bag, asked: Topics, odom_frame: str) -> Topics:
-    """Depth is preferred to a pair, and a pair to a cloud."""
+    """Depth is preferred to a pair, and a pair to a cloud. A scanner is used beside any of them."""
     images = bag.topics(*IMAGES)
     clouds = bag.topics("PointCloud2")
     depths = [topic for topic in images if _holds_depth(bag, topic)]
@@ -42,17 +49,18 @@ def find_topics(bag: Bag, asked: Topics, odom_frame: str) -> Topics:
     }
     calibrated = [topic for topic in (*depths, *rights) if info_topic(bag, topic)]
     sources = [*calibrated, *clouds, *depths, *rights]
-    if not (sources or asked.depth_topic):
-        raise ValueError(f"{bag.path} holds no depth image, stereo pair or point cloud")
     depth = _chosen(bag, asked.depth_topic, sources, (*IMAGES, "PointCloud2"))
+    scan = _chosen(bag, asked.scan_topic, sorted(bag.topics("LaserScan"), key=len), ("LaserScan",))
+    if not (depth or scan):
+        raise ValueError(f"{bag.path} holds no depth image, stereo pair, point cloud or scan")
     right = _chosen(bag, asked.right_topic, [rights.get(depth, "")], IMAGES)
     if depth in pictures and not right:
         raise ValueError(f"{depth} is not depth; if it is a left image, give --right-topic")
-    if depth not in clouds:
+    if depth and depth not in clouds:
         pictures = [topic for topic in pictures if _may_share_a_camera(topic, depth)]
     pictures.sort(
         key=lambda topic: (
-            _camera_of(topic) != _camera_of(depth),
+            bool(depth) and _camera_of(topic) != _camera_of(depth),
             not _is_colour(topic),
             topic != depth,
         )
@@ -62,6 +70,7 @@ def find_topics(bag: Bag, asked: Topics, odom_frame: str) -> Topics:
         depth_topic=depth,
         right_topic=right,
         rgb_topic=_chosen(bag, asked.rgb_topic, pictures, IMAGES),
+        scan_topic=scan,
         odom_topic=_chosen(bag, asked.odom_topic, odometry, ("Odometry",)),
     )
 
@@ -77,6 +86,8 @@ def info_topic(bag: Bag, image_topic: str) -> str:
 
 
 def _chosen(bag: Bag, asked: str, found: list[str], kinds: tuple[str, ...]) -> str:
+    if asked.lower() == NONE:
+        return ""
     if asked and bag.kind(asked) not in kinds:
         raise ValueError(f"{asked} holds {bag.kind(asked)}, not {' or '.join(kinds)}")
     return asked or next(iter(found), "")

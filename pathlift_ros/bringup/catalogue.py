@@ -5,15 +5,16 @@ from pathlift_core.common.settings import Settings
 from pathlift_core.common.threads import ThreadSettings
 from pathlift_core.control.supervisor import SupervisorSettings
 from pathlift_core.control.tracker import TrackerSettings
+from pathlift_core.depth.calibration import ImageSettings
 from pathlift_core.depth.stereo_rig import StereoSettings
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import PlannerSettings
 from pathlift_core.replay.incident import IncidentSettings
 from pathlift_core.safety.settings import GuardSettings
-from pathlift_ros.inputs.camera_input import ImageSettings
 from pathlift_ros.inputs.frames import FrameSettings
 from pathlift_ros.inputs.nav2_commands import BridgeSettings, ControllerSettings
 from pathlift_ros.inputs.obstacle_inputs import ObstacleSettings
+from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.nodes.lidar_node import LidarNodeSettings
 from pathlift_ros.nodes.lifter_node import PriorAgeSettings
 from pathlift_ros.nodes.prior_node import PriorSettings
@@ -29,6 +30,7 @@ SECTIONS: list[Section] = [
         "mount.",
         [Mount],
     ),
+    ("Which sensors there are: prior, recorder, lifter and viewer", "sensors.", [SensorSettings]),
     ("Images: prior, recorder, lifter, stereo and viewer", "", [ImageSettings]),
     ("Prior", "", [PriorSettings]),
     ("Recorder", "", [RecorderSettings]),

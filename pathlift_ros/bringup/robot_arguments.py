@@ -20,13 +20,16 @@ CONFIG = Path(get_package_share_directory("pathlift_ros"), "config")
 CAMERAS = read_yaml(CONFIG / "cameras.yaml")
 PRESETS = {path.stem: path for path in sorted(CONFIG.glob("robots/*.yaml"))}
 IMAGES = ("rgb", "depth", "left", "right")
-OTHER_TOPICS = (topics.POINTS, topics.ODOM, topics.CMD_VEL, topics.JOY)
+OTHER_TOPICS = (topics.POINTS, topics.SCAN, topics.ODOM, topics.CMD_VEL, topics.JOY)
+_SWITCH = ("", "true", "false")
 
 
 def robot_arguments() -> list[DeclareLaunchArgument]:
     return [
         argument("robot", str(CONFIG / "robot.yaml"), f"A robot file, or {', '.join(PRESETS)}"),
-        argument("depth", "rgbd", "Where depth comes from", "rgbd", "stereo", "lidar"),
+        argument("depth", "rgbd", "Where depth comes from", "rgbd", "stereo", "lidar", "scan"),
+        argument("scan", "", "true if there is a planar LiDAR beside that", *_SWITCH),
+        argument("colour", "", "false if there is no colour camera", *_SWITCH),
         argument("camera", "none", "Whose topic names to use", "none", *CAMERAS),
         argument("rviz", "false", "Open RViz", "true", "false"),
         argument("namespace", "", "For the nodes, their topics and TF"),
@@ -45,7 +48,7 @@ class RobotNodes:
         """`given` are parameters that override the files'."""
         self._arguments = arguments
         self._clock = {"use_sim_time": arguments["use_sim_time"] == "true"}
-        self._given = given | self._clock
+        self._given = given | self._clock | _sensors(arguments)
         names = filter(None, (arguments["params_file"], arguments["robot"]))
         paths = (PRESETS.get(name.lower()) or Path(name).expanduser() for name in names)
         self._files = [ParameterFile(path, catalogue.FIELDS, ALL_NODES) for path in paths]
@@ -54,7 +57,8 @@ class RobotNodes:
 
     def values_for(self, node: str) -> dict[str, Any]:
         namespace = self._arguments["namespace"]
-        return dict(ChainMap(self._given, *(f.values_for(namespace, node) for f in self._files)))
+        in_files = (file.values_for(namespace, node) for file in self._files)
+        return dict(ChainMap(self._given, *in_files, _usual_sensors(self._arguments)))
 
     def node(self, name: str, **options: Any) -> Node:
         parameters = [verbatim(self.values_for(name))]
@@ -81,6 +85,21 @@ class RobotNodes:
                 **self._shared,
             )
         ]
+
+
+def _sensors(arguments: Mapping[str, str]) -> dict[str, bool]:
+    """Those that the arguments state."""
+    names = (name for name in ("colour", "scan") if arguments[name])
+    stated = {f"sensors.{name}": arguments[name] == "true" for name in names}
+    if arguments["depth"] == "scan":
+        stated |= {"sensors.depth": False, "sensors.scan": True}
+    return stated
+
+
+def _usual_sensors(arguments: Mapping[str, str]) -> dict[str, bool]:
+    """A robot that drives by a scanner has no camera, unless one is named."""
+    is_named = arguments["camera"] != "none" or bool(arguments["rgb_topic"])
+    return {"sensors.colour": is_named} if arguments["depth"] == "scan" else {}
 
 
 def _remappings(arguments: Mapping[str, str]) -> list[tuple[str, str]]:

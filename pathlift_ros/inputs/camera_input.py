@@ -1,15 +1,14 @@
 """A camera's two topics."""
 
 from collections.abc import Callable
-from typing import Literal
 
-from pydantic import Field
 from rclpy.node import Node
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from pathlift_core.common.settings import Settings
-from pathlift_core.depth.calibration import Calibration, fitting, is_raw
+from pathlift_core.common.arrays import Array
+from pathlift_core.depth.calibration import Calibration, ImageSettings, fitting
+from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.decoding import depth_from
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.cameras import Camera
@@ -18,13 +17,6 @@ from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage
 from pathlift_ros.conversions.messages import seconds
 from pathlift_ros.inputs.frames import InputPending
-
-
-class ImageSettings(Settings):
-    images: Literal["by_name", "raw", "rectified"] = Field(
-        default="by_name",
-        description="raw, rectified, or by_name: raw if the topic holds raw and not rect",
-    )
 
 
 def image_type(node: Node, topic: str) -> type:
@@ -40,9 +32,7 @@ class CameraInfoSubscriber:
         self, node: Node, image_topic: str, info_topic: str, stated: ImageSettings
     ) -> None:
         self.image_topic = node.resolve_topic_name(image_topic)
-        self.is_raw = (
-            is_raw(self.image_topic) if stated.images == "by_name" else stated.images == "raw"
-        )
+        self.is_raw = stated.is_raw(self.image_topic)
         self._by_size: dict[tuple[int, int], CameraInfo] = {}  # the latest of each, oldest first
         self._infos = node.create_subscription(
             CameraInfo, info_topic, self._on_info, topics.NEWEST_READING
@@ -54,8 +44,11 @@ class CameraInfoSubscriber:
             raise InputPending(f"waiting for {self._infos.topic_name}")
         return fitting(reversed(self._by_size.values()), shape)
 
-    def model(self, shape: tuple[int, ...] = ()) -> Camera:
-        return self.calibration(shape).camera(self.is_raw)
+    def colour(self, image: AnyImage, undistort: bool = True) -> tuple[Array, Camera]:
+        """For a colour image of this topic."""
+        pixels = rgb_from(image)
+        lens = self.calibration(pixels.shape)
+        return lens.undistorted_colour(pixels, self.is_raw and undistort), lens.camera(self.is_raw)
 
     def depth_frame(self, image: AnyImage, mount: Mount) -> DepthFrame:
         """For a depth image of this topic."""

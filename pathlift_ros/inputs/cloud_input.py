@@ -1,18 +1,18 @@
-"""Clouds and planar scans as body-frame points."""
+"""Clouds as body-frame points."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import LaserScan, PointCloud2
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
-from pathlift_core.common.arrays import Array, lengths
+from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
 from pathlift_core.control.input_monitor import InputMonitor
 from pathlift_core.depth.decoding import cloud_from
-from pathlift_core.depth.lidar import FAR_AWAY, Cloud
+from pathlift_core.depth.lidar import Cloud
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose
 from pathlift_ros.conversions.messages import seconds, stamp_at
@@ -29,13 +29,8 @@ class StampedCloud:
     sensor_to_body: Array  # 4x4
 
 
-def cloud_of(message: PointCloud2 | LaserScan) -> Cloud:
+def cloud_of(message: PointCloud2) -> Cloud:
     stamp = seconds(message.header.stamp)
-    if isinstance(message, LaserScan):
-        ranges = np.array(message.ranges)
-        limits = np.array([message.range_min, message.range_max])
-        angles = message.angle_min + message.angle_increment * np.arange(len(ranges))
-        return Cloud.from_ranges(ranges, angles, limits, stamp)
     from sensor_msgs_py.point_cloud2 import dtype_from_fields
 
     try:  # Its read_points would ignore the padding of rows.
@@ -45,10 +40,10 @@ def cloud_of(message: PointCloud2 | LaserScan) -> Cloud:
     return cloud_from(message, layout, stamp)
 
 
-def _sees_nothing(message: PointCloud2 | LaserScan) -> bool:
+def _sees_nothing(message: PointCloud2) -> bool:
     """In an open space, a sound scanner gives the same reading everywhere."""
     try:
-        return bool((lengths(cloud_of(message).points) > FAR_AWAY / 2).all())
+        return not len(cloud_of(message).points)
     except ValueError:
         return False
 
@@ -65,7 +60,6 @@ class CloudSubscriber:
     def __init__(
         self,
         node: Node,
-        kind: type,
         source: InputMonitor,
         frames: Frames,
         mount_prefix: str,
@@ -78,9 +72,9 @@ class CloudSubscriber:
         self._use = use
         self._to_body = frames.scanner(mount_prefix)
         self._held: PoseWaitQueue[tuple[Cloud, str]] = PoseWaitQueue(node, self._on_cloud, source)
-        SensorSubscriber(node, kind, source, self._on_message, frames, _sees_nothing)
+        SensorSubscriber(node, PointCloud2, source, self._on_message, frames, _sees_nothing)
 
-    def _on_message(self, message: PointCloud2 | LaserScan) -> None:
+    def _on_message(self, message: PointCloud2) -> None:
         try:
             self._held.add((cloud_of(message), message.header.frame_id))
         except ValueError as error:

@@ -2,7 +2,6 @@
 
 from pydantic import Field
 from rclpy.node import Node
-from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from pathlift_core import Mount, Robot
@@ -42,7 +41,7 @@ class LidarNode(Node):
         body = declare(self, Robot, "robot.").outline
         self._health = HealthReporter(self)
         clouds = self._health.watch(topics.POINTS, _TIMEOUT)
-        CloudSubscriber(self, PointCloud2, clouds, frames, "mount.", body, self._on_sweep)
+        CloudSubscriber(self, clouds, frames, "mount.", body, self._on_sweep)
 
     def _on_sweep(self, cloud: StampedCloud) -> None:
         if self._tf and not self._own_mount:

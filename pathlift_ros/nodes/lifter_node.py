@@ -6,13 +6,16 @@ from dataclasses import replace
 from builtin_interfaces.msg import Time
 from pydantic import Field
 from rclpy.node import Node
+from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
 
 import pathlift_ros.msg as msg
 from pathlift_core import Robot
 from pathlift_core.common.settings import Settings, explain
 from pathlift_core.control.timing import TimeJumpCheck
+from pathlift_core.depth.calibration import ImageSettings
 from pathlift_core.depth.floor import MountCheck
+from pathlift_core.depth.scan_view import BLIND_SPOTS, depth_view
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import Planner, PlannerSettings
 from pathlift_core.replay.incident import Moment
@@ -25,11 +28,13 @@ from pathlift_ros.conversions import messages
 from pathlift_ros.conversions.images import AnyImage
 from pathlift_ros.conversions.messages import seconds
 from pathlift_ros.health import HealthReporter
-from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, ImageSettings, image_type
+from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, image_type
 from pathlift_ros.inputs.frames import declare_frames
-from pathlift_ros.inputs.obstacle_inputs import subscribe_to_scanners
+from pathlift_ros.inputs.obstacle_inputs import remember_scan, subscribe_to_scanners
 from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
 from pathlift_ros.inputs.prior_input import PriorInput
+from pathlift_ros.inputs.scan_input import ScanSubscriber
+from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
 from pathlift_ros.outputs.incident_output import IncidentOutput
 from pathlift_ros.outputs.plan_output import PlanOutput
@@ -54,11 +59,13 @@ class LifterNode(Node):
         lifter = declare(self, LifterSettings)
         prior_timeout = declare(self, PriorAgeSettings).prior_timeout
         image_settings = declare(self, ImageSettings)
-        self._frames = declare_frames(self, has_camera=True)
+        sensors = declare(self, SensorSettings, "sensors.")
+        self._frames = declare_frames(self, has_camera=sensors.depth)
         names = self._frames.names
 
         # The core
         network = lifter.load_if_named() if guard.enabled else lifter.load()
+        self._robot = robot
         self._planner = Planner(robot, network, planning, guard)
         self._time_jumps = TimeJumpCheck()
         self._pose_jumps = JumpCheck(robot)
@@ -75,15 +82,18 @@ class LifterNode(Node):
         )
 
         # Inputs
-        self._depth = self._health.watch(topics.DEPTH_IMAGE, planning.plan_lifetime)
-        self._camera = CameraInfoSubscriber(
-            self, topics.DEPTH_IMAGE, topics.DEPTH_INFO, image_settings
-        )
+        topic = topics.DEPTH_IMAGE if sensors.depth else topics.SCAN
+        self._depth = self._health.watch(topic, planning.plan_lifetime)
         queue = PoseWaitQueue(self, self._on_depth, self._depth)
-        kind = image_type(self, topics.DEPTH_IMAGE)
-        SensorSubscriber(self, kind, self._depth, queue.add, self._frames)
+        if sensors.depth:
+            self._camera = CameraInfoSubscriber(self, topic, topics.DEPTH_INFO, image_settings)
+            SensorSubscriber(self, image_type(self, topic), self._depth, queue.add, self._frames)
+        else:
+            self._scanner = ScanSubscriber(self, self._depth, self._frames, queue.add)
+            self.get_logger().warning(BLIND_SPOTS)
         self._prior = PriorInput(self._health, prior_timeout, names.base_frame, self._stop)
-        subscribe_to_scanners(self._health, self._frames, robot, self._planner)
+        is_beside = sensors.scan and sensors.depth
+        subscribe_to_scanners(self._health, self._frames, robot, self._planner, is_beside)
         self.create_timer(_CHECK_PERIOD, self._check)
 
     def destroy_node(self) -> None:
@@ -104,40 +114,47 @@ class LifterNode(Node):
     def _stop(self) -> None:
         self._publish(Plan.stop(self._prior.prior_output.reason_to_stop or Status.NO_PLAN))
 
-    def _on_depth(self, image: AnyImage) -> None:
+    def _on_depth(self, reading: AnyImage | LaserScan) -> None:
         try:
             with self._health.timed():
-                moment = self._plan(image)
+                moment = self._plan(reading)
             plan = moment.plan
         except ValueError as error:
             moment = None
             plan = Plan.stop(f"{self._depth.topic}: {explain(error)}")
             self._depth.reject(plan.reason)
-        self._depth_stamp = image.header.stamp
+        self._depth_stamp = reading.header.stamp
         self._publish(plan)
         if moment:  # This takes time, so it comes after the plan.
             self._incidents.add(moment)
             self._mount_check.update(moment.frame)
             self._health.warning = self._mount_check.warning
-        self._views.publish_debug(plan, self._planner.debug, seconds(image.header.stamp))
+        self._views.publish_debug(plan, self._planner.debug, seconds(reading.header.stamp))
 
-    def _plan(self, image: AnyImage) -> Moment:
-        stamp = seconds(image.header.stamp)
-        mount = self._frames.mount(image.header.frame_id)
-        pose = self._frames.pose_at(image.header.stamp)
+    def _plan(self, reading: AnyImage | LaserScan) -> Moment:
+        scan = None
+        stamp = reading.header.stamp
+        if isinstance(reading, LaserScan):
+            scan, pose = self._scanner.at_its_end(reading)
+            frame = depth_view(scan, self._robot)
+        else:
+            mount = self._frames.mount(reading.header.frame_id)
+            pose = self._frames.pose_at(stamp)
+            frame = self._camera.depth_frame(reading, mount)
+            frame = replace(frame, attitude=self._frames.attitude_at(stamp))
         prior = self._prior
         prior_output = PriorOutput() if prior.source.fault else prior.prior_output
         prior_pose = pose if prior_output.reason_to_stop else self._frames.pose_at(prior.stamp)
-        if self._time_jumps.has_jumped(now(self)) | self._pose_jumps.has_jumped(stamp, pose):
+        if self._time_jumps.has_jumped(now(self)) | self._pose_jumps.has_jumped(frame.stamp, pose):
             self._forget()
-        attitude = self._frames.attitude_at(image.header.stamp)
-        frame = replace(self._camera.depth_frame(image, mount), attitude=attitude)
+        if scan:  # It also sees beside and behind that view.
+            remember_scan(self._planner, topics.SCAN, scan, pose)
         plan = self._planner.plan(prior_output, frame, pose, prior_pose)
         fault = self._planner.debug.fault
         if fault:
             self._depth.reject(fault)
         else:
-            self._depth.accept(stamp)
+            self._depth.accept(frame.stamp)
         return Moment(frame, pose, prior_output, prior_pose, self._planner.scanned(), plan)
 
     def _publish(self, plan: Plan) -> None:

@@ -10,6 +10,7 @@ from itertools import count
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from sensor_msgs.msg import Joy
+from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 import pathlift_ros.msg as msg
@@ -18,36 +19,34 @@ from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import Observation, RouteRecorder
 from pathlift_ros import topics
-from pathlift_ros.conversions.images import AnyImage
-from pathlift_ros.conversions.messages import seconds
 from pathlift_ros.health import HealthReporter
-from pathlift_ros.inputs.camera_input import image_type
 from pathlift_ros.inputs.frames import declare_frames
 from pathlift_ros.inputs.observation_builder import ObservationBuilder
-from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
-from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
+from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.outputs.map_output import MapOutput
 from pathlift_ros.srv import NamePlace
 from pathlift_ros.worker import Worker
 
-_IMAGE_TIMEOUT = 1.0  # s
+_SENSOR_TIMEOUT = 1.0  # s
 _QUEUE_LENGTH = 120  # frames, which is 30 s
-_DEPTH_PATIENCE = 8  # frames that the first keyframe waits for depth
+_PATIENCE = 8  # frames that the first keyframe waits for every sensor
 _LOG_EVERY = 10  # keyframes
 
 
 class MapRecording:
-    def __init__(self, node: Node, recorder: RouteRecorder, name_button: int) -> None:
+    def __init__(
+        self, node: Node, recorder: RouteRecorder, sensors: SensorSettings, name_button: int
+    ) -> None:
         self._log = node.get_logger()
         self._recorder = recorder
         self._name_button = name_button
         self._worker = Worker(node)
         self._periods = FrameBuffer[None](PRIOR_PERIOD, 1)
-        self._patience = _DEPTH_PATIENCE
+        self._patience = _PATIENCE
         self._is_stopped = False
         self._is_pressed = False
         self._write_error = ""
-        frames = declare_frames(node, has_camera=True)
+        frames = declare_frames(node, sensors.has_camera)
 
         # Outputs
         self._health = HealthReporter(node)
@@ -55,11 +54,9 @@ class MapRecording:
         self._views = MapOutput(node, topics.VIEW_TEACHING, frames.names.odom_frame)
 
         # Inputs
-        self._images = self._health.watch(topics.RGB_IMAGE, _IMAGE_TIMEOUT)
-        self._observations = ObservationBuilder(node, frames)
-        self._observations.subscribe_to_depth()
-        queue = PoseWaitQueue(node, self._on_image, self._images)
-        SensorSubscriber(node, image_type(node, topics.RGB_IMAGE), self._images, queue.add, frames)
+        self._observations = ObservationBuilder(
+            self._health, frames, sensors, _SENSOR_TIMEOUT, self._periods.is_due, self._on_seen
+        )
         waiting = self._worker.waiting
         node.create_service(NamePlace, topics.NAME_PLACE, self._on_name, callback_group=waiting)
         node.create_service(Trigger, topics.STOP_TEACHING, self._on_stop, callback_group=waiting)
@@ -70,29 +67,21 @@ class MapRecording:
         self._worker.finish()
         self._log.info(self._finish())
 
-    def _on_image(self, image: AnyImage) -> None:
-        stamp = seconds(image.header.stamp)
-        if self._is_stopped:
-            self._images.accept(stamp)
-        if self._is_stopped or not self._periods.is_due(stamp):
-            return
-        try:
-            seen = self._observations.with_pose_and_depth(image)
-        except ValueError as error:
-            self._images.reject(f"{self._images.topic}: {explain(error)}")
-            return
-        self._images.accept(stamp)
-        self._periods.add(stamp, None)
-        self._patience = 0 if seen.depth else self._patience - 1
-        if self._patience <= 0:
-            self._health.warning = self._enqueue(seen, image.header.stamp)
+    def _on_seen(self, seen: Observation, header: Header, has_source: bool) -> None:
+        if has_source:
+            self._observations.source.accept(seen.stamp)
+        self._periods.add(seen.stamp, None)
+        self._patience = self._patience - 1 if self._observations.lacks else 0
+        if self._patience <= 0 and not self._is_stopped:
+            self._health.warning = self._enqueue(seen, header.stamp)
 
     def _enqueue(self, seen: Observation, stamp: Time) -> str:
         """Returns what the user should be warned of, if anything."""
         if len(self._worker) >= _QUEUE_LENGTH:
             return "the recorder has fallen behind, and drops frames: stand still for a while"
         self._worker.submit(partial(self._record, seen, stamp), self._on_recorded)
-        return self._write_error or ("" if seen.depth else "no depth comes: this stretch has none")
+        lacks = "; ".join(self._observations.lacks)
+        return self._write_error or (lacks and f"this stretch lacks a sensor: {lacks}")
 
     def _record(self, seen: Observation, stamp: Time) -> None:
         route = self._recorder.route

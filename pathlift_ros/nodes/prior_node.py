@@ -15,24 +15,23 @@ from pathlift_core.common.settings import explain
 from pathlift_core.common.threads import limit_threads
 from pathlift_core.control.itinerary import Itinerary, TimeoutSettings
 from pathlift_core.navigator import Navigator, NavigatorSettings, refusal
+from pathlift_core.priors.choice import MAP
 from pathlift_core.types import Observation, PriorOutput, Status, code_of
 from pathlift_ros import topics
 from pathlift_ros.clock import STEADY, now
-from pathlift_ros.conversions.images import AnyImage, thumbnail_message
+from pathlift_ros.conversions.images import thumbnail_message
 from pathlift_ros.conversions.messages import prior_message, seconds
 from pathlift_ros.health import HealthReporter
-from pathlift_ros.inputs.camera_input import image_type
 from pathlift_ros.inputs.frames import declare_frames
 from pathlift_ros.inputs.goal_input import GoalInput, Request
-from pathlift_ros.inputs.observation_builder import ObservationBuilder
-from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
-from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
+from pathlift_ros.inputs.observation_builder import Need, ObservationBuilder
+from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.nodes.prior_jobs import Leg, PriorJobs
 from pathlift_ros.parameters.declaration import declare
 from pathlift_ros.srv import LoadMap
 from pathlift_ros.worker import Worker
 
-_IMAGE_TIMEOUT = 0.75  # s; shorter than a prior holds, so that a stop names the camera
+_SENSOR_TIMEOUT = 0.75  # s; shorter than a prior holds, so that a stop names the sensor
 _TICK = 0.2  # s
 _MAP_CHECK_PERIOD = 1.0  # s
 
@@ -47,6 +46,10 @@ class PriorSettings(NavigatorSettings, TimeoutSettings):
             raise ValueError("give a map or a topomap, not both")
         return self
 
+    @property
+    def needs_colour(self) -> bool:
+        return self.prior.lower() != MAP or bool(self.topomap)
+
 
 class PriorNode(Node):
     """The policy runs in a thread, so that frames and cancellations are heard meanwhile."""
@@ -55,13 +58,20 @@ class PriorNode(Node):
         super().__init__("prior")
         # Parameters
         self._settings = declare(self, PriorSettings)
+        self._sensors = declare(self, SensorSettings, "sensors.")
+        if self._settings.needs_colour and not self._sensors.colour:
+            raise ValueError(
+                f"prior: sensors.colour is false, and only the prior {MAP} on a route map"
+                " does without colour images"
+            )
         limit_threads(self._settings.threads)
         self._navigator = Navigator(self._settings)
         folder = self._settings.map or self._settings.topomap
         if folder:
             self._navigator.use(Path(folder).expanduser())
         self.get_logger().info(f"the prior is {self._navigator}")
-        self._frames = declare_frames(self, has_camera=self._navigator.needs_calibration)
+        has_camera = self._sensors.has_camera and self._navigator.needs_calibration
+        self._frames = declare_frames(self, has_camera)
 
         # Outputs
         self._priors = self.create_publisher(msg.Prior, topics.PRIOR, topics.NEWEST)
@@ -74,16 +84,20 @@ class PriorNode(Node):
         self._task: tuple[Itinerary, Leg] | None = None
         self._goal_stamp = Time()
         self._idle = PriorOutput(reason=Status.NO_GOAL)  # what it says while it has no answer
-        self._seen = Header()  # of the latest image
-        self._is_behind = False  # That image has yet to be answered.
+        self._seen = Header()  # of the latest observation
+        self._is_behind = False  # That has yet to be answered.
         self._were_refused = False  # The policy could not use the last images.
 
         # Inputs
-        self._images = self._health.watch(topics.RGB_IMAGE, _IMAGE_TIMEOUT)
-        self._observations = ObservationBuilder(self, self._frames)
-        queue = PoseWaitQueue(self, self._on_image, self._images)
-        kind = image_type(self, topics.RGB_IMAGE)
-        SensorSubscriber(self, kind, self._images, queue.add, self._frames)
+        self._source = ObservationBuilder(
+            self._health,
+            self._frames,
+            self._sensors,
+            _SENSOR_TIMEOUT,
+            self._jobs.loop.is_due,
+            self._on_observation,
+            self._need,
+        ).source
         self._goals = GoalInput(self, self._frames.names.odom_frame, self._on_goal, self._stop)
         self.create_service(
             LoadMap, topics.LOAD_MAP, self._on_load, callback_group=self._worker.waiting
@@ -124,7 +138,7 @@ class PriorNode(Node):
         self._goals.end(reason, ending.distance_left, missed)
 
     def _on_tick(self) -> None:
-        """While no image is being answered, the lifter must still hear that this node lives."""
+        """While nothing is being answered, the lifter must still hear that this node lives."""
         if self._task:
             itinerary, leg = self._task
             itinerary.on_tick(now(self), self._goals.robot_code)
@@ -135,35 +149,30 @@ class PriorNode(Node):
                 self._task = (itinerary, Leg(leg.request, itinerary.leg))
                 is_fault = code_of(itinerary.last_ending) is not Status.ARRIVED
                 self._log(f"{itinerary.last_ending}; going on to {itinerary.name}", is_fault)
-        if self._images.fault and self._task:  # No answer comes to give feedback with.
+        if self._source.fault and self._task:  # No answer comes to give feedback with.
             itinerary = self._task[0]
-            waiting = PriorOutput(reason=self._images.fault, progress=itinerary.progress)
+            waiting = PriorOutput(reason=self._source.fault, progress=itinerary.progress)
             self._goals.report(waiting, itinerary.name, self._goal_stamp)
-        if self._images.fault or (self._task and not self._task[1].is_under_way):
+        if self._source.fault or (self._task and not self._task[1].is_under_way):
             self._publish(self._idle, Header())
 
-    def _on_image(self, image: AnyImage) -> None:
-        if not self._jobs.loop.is_due(seconds(image.header.stamp)):
-            return
-        try:
-            seen = self._observe(image)
-        except ValueError as error:
-            self._refuse_image(error, image.header)
+    def _need(self) -> Need:
+        if self._navigator.needs_odometry or not self._sensors.colour:
+            return Need.EVERYTHING
+        return Need.CAMERA if self._navigator.needs_calibration else Need.IMAGE
+
+    def _on_observation(self, seen: Observation, header: Header, has_source: bool) -> None:
+        """While the first sensor fails the robot stands, and the others keep its place."""
+        if seen.image is None and self._settings.needs_colour:
             return
         self._jobs.loop.add(seen)
-        self._seen = image.header
-        if not (self._task and self._were_refused):  # Else only a good answer clears the fault.
-            self._images.accept(seen.stamp)
+        self._seen = header
+        # After a refusal, only a good answer clears the fault.
+        if has_source and not (self._task and self._were_refused):
+            self._source.accept(seen.stamp)
         self._answer()
-        if self._thumbnails.get_subscription_count():
-            self._thumbnails.publish(thumbnail_message(seen.colour(), image.header))
-
-    def _observe(self, image: AnyImage) -> Observation:
-        if self._navigator.needs_odometry:
-            return self._observations.with_pose_and_depth(image)
-        if self._navigator.needs_calibration:
-            return self._observations.with_camera(image)
-        return self._observations.image_only(image)
+        if seen.image is not None and self._thumbnails.get_subscription_count():
+            self._thumbnails.publish(thumbnail_message(seen.image, header))
 
     def _answer(self) -> None:
         recent = self._jobs.loop.recent
@@ -184,7 +193,7 @@ class PriorNode(Node):
 
     def _on_answer(self, leg: Leg, seen: Header, answer: Future[PriorOutput | ValueError]) -> None:
         if self._task and self._task[1] is leg:
-            is_fresh = now(self) - seconds(seen.stamp) < _IMAGE_TIMEOUT
+            is_fresh = now(self) - seconds(seen.stamp) < _SENSOR_TIMEOUT
             leg.is_under_way = leg.has_started or is_fresh
             leg.has_started = True
             try:
@@ -199,23 +208,21 @@ class PriorNode(Node):
     ) -> None:
         if isinstance(answer, ValueError):
             self._were_refused = True
-            self._refuse_image(answer, seen)
+            self._source.reject(f"{self._source.topic}: {explain(answer)}")
+            self._publish(self._idle, seen)
             return
         if self._were_refused:
             self._were_refused = False
-            self._images.accept(seconds(seen.stamp))
+            self._source.accept(seconds(seen.stamp))
         output = itinerary.on_output(answer)
         if itinerary.ending:
             self._end(itinerary.ending)
         self._publish(output, seen)
-        self._goals.report(output, itinerary.name, self._goal_stamp)
-
-    def _refuse_image(self, error: Exception, seen: Header) -> None:
-        self._images.reject(f"{self._images.topic}: {explain(error)}")
-        self._publish(self._idle, seen)
+        if not self._source.fault:
+            self._goals.report(output, itinerary.name, self._goal_stamp)
 
     def _publish(self, output: PriorOutput, seen: Header) -> None:
-        fault = self._images.fault
+        fault = self._source.fault
         header = Header(stamp=seen.stamp, frame_id=self._frames.names.base_frame)
         message = prior_message(PriorOutput(reason=fault) if fault else output, header)
         message.fault = bool(fault)

@@ -7,6 +7,7 @@ from rclpy.node import Node
 
 from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.routes import RouteRecorder
+from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.nodes.map_recording import MapRecording
 from pathlift_ros.nodes.topomap_recording import TopomapRecording
 from pathlift_ros.parameters.declaration import declare
@@ -27,10 +28,13 @@ class RecorderNode(Node):
         settings = declare(self, RecorderSettings)
         if bool(settings.map) == bool(settings.topomap):
             raise ValueError("recorder: give one folder, as the parameter map or topomap")
+        sensors = declare(self, SensorSettings, "sensors.")
+        if settings.topomap and not sensors.colour:
+            raise ValueError("recorder: sensors.colour is false, and a topomap is of colour images")
         self._teaching: MapRecording | TopomapRecording
         if settings.map:
             recorder = RouteRecorder(settings.map, one_way=settings.one_way, spacing=settings)
-            self._teaching = MapRecording(self, recorder, settings.name_button)
+            self._teaching = MapRecording(self, recorder, sensors, settings.name_button)
         else:
             self._teaching = TopomapRecording(self, Path(settings.topomap).expanduser(), settings)
 

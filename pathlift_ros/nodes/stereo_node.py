@@ -7,13 +7,14 @@ from rclpy.node import Node
 
 from pathlift_core.common.settings import explain
 from pathlift_core.common.threads import ThreadSettings, limit_threads
+from pathlift_core.depth.calibration import ImageSettings
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.stereo_rig import PAIRING_SLACK, StereoRig, StereoSettings
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage, CameraOutput
 from pathlift_ros.conversions.messages import seconds
 from pathlift_ros.health import HealthReporter
-from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, ImageSettings, image_type
+from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, image_type
 from pathlift_ros.inputs.frames import InputPending
 from pathlift_ros.inputs.sensor_subscriber import SensorSubscriber
 from pathlift_ros.parameters.declaration import declare

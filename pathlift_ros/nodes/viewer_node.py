@@ -8,17 +8,14 @@ from visualization_msgs.msg import Marker
 
 import pathlift_ros.msg as msg
 from pathlift_core.common.settings import explain
-from pathlift_core.depth.colour import rgb_from
+from pathlift_core.depth.calibration import ImageSettings
 from pathlift_core.viz.drawing import camera_panel
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage, image_message
 from pathlift_ros.conversions.messages import plan_from, seconds
-from pathlift_ros.inputs.camera_input import (
-    CameraInfoSubscriber,
-    ImageSettings,
-    subscribe_to_images,
-)
+from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, subscribe_to_images
 from pathlift_ros.inputs.frames import InputPending, declare_frames
+from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.outputs.markers import text_marker
 from pathlift_ros.parameters.declaration import declare
 
@@ -29,7 +26,8 @@ _HEIGHT = 360  # px
 class ViewerNode(Node):
     def __init__(self) -> None:
         super().__init__("viewer")
-        self._frames = declare_frames(self, has_camera=True)
+        has_colour = declare(self, SensorSettings, "sensors.").colour
+        self._frames = declare_frames(self, has_camera=has_colour)
         self._lens = CameraInfoSubscriber(
             self, topics.RGB_IMAGE, topics.RGB_INFO, declare(self, ImageSettings)
         )
@@ -76,5 +74,5 @@ class ViewerNode(Node):
         mount = self._frames.mount(image.header.frame_id)
         is_current = seconds(image.header.stamp) <= plan.expiry
         path = self._frames.latest_pose()[1].to_body(plan.path[1:] if is_current else plan.path[:0])
-        view = camera_panel(rgb_from(image), self._lens.model(), mount, path, _HEIGHT)
+        view = camera_panel(*self._lens.colour(image), mount, path, _HEIGHT)
         return image_message(view, image.header)

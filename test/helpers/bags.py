@@ -5,7 +5,7 @@ from pathlib import Path
 import messages
 import numpy as np
 from rosbags import rosbag2
-from scenes import CAMERA, MOUNT, frame_of, wall, world_of
+from scenes import CAMERA, MOUNT, frame_of, scan_of, wall, world_of
 
 from pathlift_core import Mount
 from pathlift_core.geometry.mount import rigid
@@ -13,6 +13,7 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.sim.sensors import Lidar, Stereo, render_rgb
 
 WALL = wall(2.4)
+HANGING = Mount(x=0.1, z=0.2, roll=np.pi, yaw=np.pi)  # a scanner, upside down and facing back
 
 
 def depth_images(pose, stamp):
@@ -42,6 +43,11 @@ def clouds(pose, stamp):
         messages.transforms("base_footprint", "lidar", Mount(z=0.4, yaw=np.pi).scanner_matrix),
     )
     yield "/points", messages.cloud(backwards, "ouster", stamp)
+
+
+def scans(pose, stamp):
+    yield "/tf_static", messages.transforms("base_footprint", "laser", HANGING.scanner_matrix)
+    yield "/scan", messages.laser_scan(scan_of(world_of(WALL), pose, HANGING, stamp))
 
 
 def record(sensor, path="bag", frames=8, storage="MCAP", has_tf=True):

@@ -70,6 +70,14 @@ def cloud(points, driver, stamp=0.0, delays=0.0, rows=1, order="<"):
     return make("sensor/PointCloud2", header(stamp, "lidar"), *values)
 
 
+def laser_scan(scan, frame="laser"):
+    """From a PlanarScan."""
+    angles = (scan.angle_min, scan.angles[-1], scan.angle_increment)
+    limits, ranges = (scan.range_min, scan.range_max), scan.ranges.astype(np.float32)
+    values = (*angles, scan.time_increment, 0.0, *limits, ranges, ranges[:0])
+    return make("sensor/LaserScan", header(scan.stamp, frame), *values)
+
+
 def transforms(parent, child, matrix, stamp=0.0):
     turn = make("geometry/Quaternion", *Rotation.from_matrix(matrix[:3, :3]).as_quat())
     transform = make("geometry/Transform", make("geometry/Vector3", *matrix[:3, 3]), turn)

@@ -1,10 +1,13 @@
 """Small hand-built worlds, seen from the origin."""
 
 import math
+from dataclasses import replace
 
+import cv2
 import numpy as np
 
-from pathlift_core import DepthFrame, Mount, PinholeCamera, Robot
+from pathlift_core import DepthFrame, Mount, PinholeCamera, PlanarScan, Robot
+from pathlift_core.geometry.mount import rigid, rotation_about
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.sim.floor_plan import FloorPlan
 from pathlift_core.sim.scenario import Scenario
@@ -15,6 +18,9 @@ from pathlift_core.sim.world import World
 
 CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)
 MOUNT = Mount(z=0.4, pitch=0.1)
+SCANNER = Mount(x=0.1, z=0.2)
+# Red rises to the right and green downward, so a pixel's colour says where it belongs.
+RAMPS = np.dstack([*np.meshgrid(range(160), range(0, 240, 2)), np.zeros((120, 160))]).astype("u1")
 STRAIGHT = np.array([[1.0, 0.0]])
 ORIGIN = Pose()
 ROBOT, FAULTS = Robot(), DepthFaults()
@@ -38,6 +44,25 @@ def world_of(*things, floor=FLOOR):
 
 def frame_of(*things, camera=CAMERA, mount=MOUNT, pose=ORIGIN, stamp=0.0):
     return DepthFrame(render_depth(world_of(*things), pose, camera, mount), camera, mount, stamp)
+
+
+def scan_of(world, pose=ORIGIN, mount=SCANNER, stamp=0.0, span=math.tau, range_max=8.0):
+    """By 360 beams. A negative span sweeps clockwise."""
+    blank = PlanarScan(np.ones(360), -span / 2, span / 360, mount, stamp, range_max, 0.05)
+    body = rigid(rotation_about(2, pose.yaw), (pose.x, pose.y, 0))
+    directions = blank.directions() @ body[:3, :3].T
+    origins = np.tile(body[:3] @ (*mount.position, 1), (360, 1))
+    ranges = world.cast(origins, directions)[0]
+    return replace(blank, ranges=np.where(ranges < range_max, ranges, np.inf))
+
+
+def through_a_lens(image, model, terms):
+    """What a raw camera with CAMERA's matrix shows of its image."""
+    k = np.array([[CAMERA.fx, 0, CAMERA.cx], [0, CAMERA.fy, CAMERA.cy], [0, 0, 1]])
+    pixels = np.dstack(np.meshgrid(range(CAMERA.width), range(CAMERA.height))).astype(np.float32)
+    undo = cv2.fisheye.undistortPoints if model == "equidistant" else cv2.undistortPoints
+    sources = undo(pixels.reshape(-1, 1, 2), k, np.array(terms, float), P=k).reshape(pixels.shape)
+    return cv2.remap(image, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def simulation_of(*things, robot=ROBOT, mount=MOUNT, sensor=FAULTS, length=4.0, floor=FLOOR):

@@ -1,4 +1,5 @@
 import pytest
+from drivers import Drivers
 from probe import Probe
 
 from pathlift_ros.sim.sandbox import Sandbox
@@ -27,3 +28,8 @@ def probe(sandbox):
     probe = Probe(sandbox.namespace, sandbox.domain)
     yield probe
     probe.close()
+
+
+@pytest.fixture
+def drivers(probe):
+    return Drivers(probe)

@@ -40,7 +40,7 @@ def test_a_bag_becomes_a_map_that_replay_follows(pathlift):
     ("sensor", "has_tf", "flags", "cause"),
     [
         (bags.colour_and_depth, False, "", "no odometry"),
-        (bags.depth_images, True, "", "needs colour images"),
+        (bags.depth_images, True, "--depth-topic none", "no depth image"),
         (bags.colour_and_depth, True, "--at 99 late", "not within the bag"),
     ],
 )

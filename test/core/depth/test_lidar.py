@@ -1,9 +1,11 @@
+import math
+
 import messages
 import numpy as np
 import pytest
 from scenes import CAMERA, ORIGIN, ROBOT, STRAIGHT, block, frame_of, wall, world_of
 
-from pathlift_core import Mount, Pilot, Status
+from pathlift_core import Mount, Pilot, PlanarScan, Status
 from pathlift_core.depth import from_points
 from pathlift_core.depth.decoding import cloud_from
 from pathlift_core.depth.lidar import Cloud, LidarSettings, Projector
@@ -103,8 +105,8 @@ def test_a_planar_scan_blocks_what_the_camera_misses_until_it_sees_through(lifte
     pilot, angles = Pilot(ROBOT, lifter), np.radians(np.arange(-180, 180, 0.5))
 
     def step_after(ranges, stamp):
-        cloud = Cloud.from_ranges(np.full(len(angles), ranges), angles, np.array([0.1, 8]), stamp)
-        pilot.remember(cloud.points + np.array([0, 0, 0.2]), (0, 0, 0.2), ORIGIN)
+        scan = PlanarScan(np.full(720, ranges), -math.pi, math.pi / 360, Mount(z=0.2), stamp, 8.0)
+        pilot.remember(scan.ends(), (0, 0, 0.2), ORIGIN)
         return pilot.step(STRAIGHT, frame_of(wall(4), stamp=stamp), ORIGIN)
 
     assert step_after(0.45, 0).status == Status.BLOCKED

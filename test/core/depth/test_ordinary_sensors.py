@@ -13,7 +13,15 @@ from backports import zstd
 from PIL import Image
 from scenes import CAMERA, ORIGIN, ROBOT, STRAIGHT, block, frame_of, wall
 
-from pathlift_core import DepthFrame, DoubleSphereCamera, Mount, Pilot, PinholeCamera, Status
+from pathlift_core import (
+    DepthFrame,
+    DoubleSphereCamera,
+    Mount,
+    Pilot,
+    PinholeCamera,
+    PlanarScan,
+    Status,
+)
 from pathlift_core.depth import floor
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.depth.colour import rgb_from
@@ -78,9 +86,9 @@ def test_a_photo_is_set_upright(orientation, turns, rng):
 
 @pytest.mark.parametrize("nothing", [np.inf, 3.0])
 def test_rays_that_meet_nothing_make_no_obstacle(lifter, nothing):
-    cloud = Cloud.from_ranges(np.full(360, nothing), np.radians(np.arange(360)), (0.1, 1.0), 0)
+    scan = PlanarScan(np.full(360, nothing), 0, math.radians(1), Mount(z=0.2), range_max=1.0)
     pilot = Pilot(ROBOT, lifter)
-    pilot.remember(cloud.points + np.array([0, 0, 0.2]), (0, 0, 0.2), ORIGIN)
+    pilot.remember(scan.ends(), (0, 0, 0.2), ORIGIN)
     step = pilot.step(STRAIGHT, frame_of(wall(5)), ORIGIN)
     assert (step.status, pilot.clearance(step.path)) == (Status.DRIVING, math.inf)
 

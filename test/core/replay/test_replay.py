@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from bags import clouds, depth_images, pairs, record
+from bags import clouds, depth_images, pairs, record, scans
 from scenes import CAMERA
 
 from pathlift_core import Status
@@ -20,7 +20,8 @@ def rows():
 
 
 @pytest.mark.parametrize(
-    ("sensor", "storage"), [(depth_images, "SQLITE3"), (pairs, "MCAP"), (clouds, "MCAP")]
+    ("sensor", "storage"),
+    [(depth_images, "SQLITE3"), (pairs, "MCAP"), (clouds, "MCAP"), (scans, "MCAP")],
 )
 def test_each_source_is_found_and_no_path_reaches_the_wall(pathlift, sensor, storage):
     record(sensor, storage=storage)

@@ -23,6 +23,7 @@ from pathlift_core.depth.colour import rgb_from
 from pathlift_core.viz.drawing import PATH
 from pathlift_ros import msg, topics
 from pathlift_ros.bringup import catalogue
+from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.main import ALL_NODES, NODES
 from pathlift_ros.parameters.parameter_file import ParameterFile
 
@@ -53,6 +54,36 @@ def test_it_stays_up_and_names_what_it_waits_for(launch, probe):
         for topic in ("camera/camera/depth/image_rect_raw", "camera/camera/color/image_raw"):
             probe.until(lambda topic=topic: any(topic in status.reason for status in statuses))
         assert process.poll() is None
+
+
+def test_with_only_a_scanner_it_waits_for_that_alone(launch, probe):
+    stages = probe.listen(msg.Stage, topics.HEALTH)
+    with launch("depth:=scan", "scan_topic:=laser"):
+        probe.until(lambda: {"prior", "lifter"} <= {stage.name for stage in stages})
+    read = {one.topic.rpartition("/")[2] for stage in stages for one in stage.inputs}
+    assert ("laser" in read, "image" in read) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("line", "sensors"),
+    [
+        ("", "colour depth"),
+        ("scan:=true", "colour depth scan"),
+        ("depth:=lidar colour:=false", "depth"),
+        ("depth:=scan", "scan"),
+        ("depth:=scan camera:=oak", "colour scan"),
+        ("depth:=scan colour:=true", "colour scan"),
+    ],
+)
+def test_the_arguments_say_which_sensors_there_are(require, line, sensors):
+    require("launch_ros")
+    from pathlift_ros.bringup.robot_arguments import RobotNodes, robot_arguments
+
+    arguments = {one.name: "".join(t.text for t in one.default_value) for one in robot_arguments()}
+    arguments |= dict(word.split(":=") for word in line.split())
+    values = RobotNodes(arguments, {}).values_for("prior")
+    stated = SensorSettings(**{k[8:]: v for k, v in values.items() if k.startswith("sensors.")})
+    assert [name for name, is_there in stated if is_there] == sensors.split()
 
 
 def test_a_mistyped_robot_file_ends_the_launch(launch, capfd):

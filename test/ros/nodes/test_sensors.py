@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 import psutil
 import pytest
-from nav_msgs.msg import Odometry
-from rosgraph_msgs.msg import Clock
-from scenes import CAMERA, MOUNT, ORIGIN, STRAIGHT, frame_of, wall, world_of
+from drivers import scan_message
+from scenes import CAMERA, MOUNT, ORIGIN, STRAIGHT, frame_of, scan_of, wall, world_of
 from sensor_msgs.msg import CompressedImage, Image, LaserScan
 from std_msgs.msg import Header
 
@@ -24,38 +23,6 @@ from pathlift_ros.inputs.cloud_input import cloud_message, cloud_of
 from pathlift_ros.main import DEPTH_NODES, NODES
 
 LIBRARIES = {"stereo": "message_filters", "lidar": "sensor_msgs_py", "livox": "sensor_msgs_py"}
-
-
-class Drivers:
-    """Best-effort publishers, as most sensors' are (image_pipeline#770)."""
-
-    qos = topics.NEWEST_READING
-
-    def __init__(self, probe):
-        self._probe, self._publishers, self.time = probe, {}, 1.0
-        self._clock = probe.node.create_publisher(Clock, "clock", 1)
-
-    def header(self, frame=""):
-        return Header(stamp=stamp_at(self.time), frame_id=frame)
-
-    def feed(self, make, until):
-        def step():
-            self.time += 0.25
-            self._clock.publish(Clock(clock=stamp_at(self.time)))
-            for topic, message in {topics.ODOM: Odometry(header=self.header()), **make()}.items():
-                if topic not in self._publishers:
-                    create = self._probe.node.create_publisher
-                    self._publishers[topic] = create(type(message), topic, self.qos)
-                self._publishers[topic].publish(message)
-            self._probe.pause(0.05)
-            return until()
-
-        self._probe.until(step)
-
-
-@pytest.fixture
-def drivers(probe):
-    return Drivers(probe)
 
 
 def lifter_inputs(drivers, frame):
@@ -137,6 +104,27 @@ def test_the_lifter_heeds_a_scanner_and_stops_without_it(sandbox, probe, drivers
     drivers.feed(lambda: scanning(6.0), lambda: plans[-1].reason == Status.DRIVING)
     silent = "obstacles/scan is missing or stale"
     drivers.feed(lambda: lifter_inputs(drivers, frame), lambda: plans[-1].reason.endswith(silent))
+    assert (plans[-1].mode, plans[-1].fault) == (msg.Plan.STOP, True)
+
+
+def test_the_lifter_drives_by_a_scanner_alone_and_says_what_that_cannot_see(
+    sandbox, probe, drivers, capfd
+):
+    plans = probe.listen(msg.Plan, topics.PLAN)
+
+    def scanning(distance, span=np.pi):
+        scan = scan_of(world_of(wall(distance)), span=span)
+        path = path_message(STRAIGHT, drivers.header("base_footprint"))
+        return {topics.SCAN: scan_message(scan, drivers.header()), topics.PRIOR_PATH: path}
+
+    values = ("sensors.depth:=false", "sensors.scan:=true", "scan_mount.z:=0.2")
+    sandbox.start(["lifter"], [word for value in values for word in ("-p", value)])
+    drivers.feed(lambda: scanning(4), lambda: plans and plans[-1].reason == Status.DRIVING)
+    assert "no stairs" in capfd.readouterr().err
+    drivers.feed(lambda: scanning(0.45), lambda: plans[-1].mode != msg.Plan.DRIVE)
+    assert not plans[-1].fault
+    drivers.feed(lambda: scanning(4, span=1.0), lambda: "each side of ahead" in plans[-1].reason)
+    drivers.feed(dict, lambda: "scan is missing or stale" in plans[-1].reason)
     assert (plans[-1].mode, plans[-1].fault) == (msg.Plan.STOP, True)
 
 
