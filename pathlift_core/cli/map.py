@@ -10,6 +10,7 @@ from pathlift_core.priors.topomap import write_topomap
 from pathlift_core.routes import RouteMap
 from pathlift_core.routes.map import editing, inspection, storage, writing
 from pathlift_core.routes.map.history import Change, History
+from pathlift_core.routes.map.names import printable
 from pathlift_core.viz.map_drawing import map_svg
 
 _END = "A place's name or a keyframe's number; place:12 or keyframe:12 if it could be either"
@@ -70,7 +71,7 @@ def _list(args: Namespace) -> int:
     length = sum(edge.length for edge in driven)
     print(f"{len(route)} keyframes along {length:.1f} m, with {len(edges) - len(driven)} joins")
     for name, number in route.places.items():
-        print(f"{number:6}  {name}")
+        print(f"{number:6}  {printable(name)}")
     closed = sorted({n for edge in edges if edge.is_closed for n in (edge.start, edge.end)})
     if route.revisions:
         print(f"Learned anew: keyframes {inspection.as_ranges(sorted(route.revisions))}")
@@ -82,7 +83,7 @@ def _list(args: Namespace) -> int:
 def _check(args: Namespace) -> int:
     route = RouteMap.load(args.map)
     faults = inspection.faults(route)
-    print("\n".join(f"- {fault}" for fault in faults) or "No fault was found.")
+    print("\n".join(f"- {printable(fault)}" for fault in faults) or "No fault was found.")
     weak = inspection.weak_keyframes(route)
     if weak:
         print(f"Localisation will be weak at keyframes {inspection.as_ranges(weak)}.")
@@ -173,11 +174,12 @@ def _described(change: Change, history: History) -> str:
     if not change.is_finished:
         words.append("unfinished")
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(change.began_at))
-    return f"{change.number:3}  {when}  {'; '.join(words)}"
+    return f"{change.number:3}  {when}  {printable('; '.join(words))}"
 
 
 def _report(args: Namespace, done: str) -> int:
-    print("\n".join([done, *(f"Now {line}." for line in inspection.faults(_outline(args.map)))]))
+    faults = inspection.faults(_outline(args.map))
+    print("\n".join([done, *(f"Now {printable(fault)}." for fault in faults)]))
     return 0
 
 
@@ -187,7 +189,7 @@ def _export(args: Namespace) -> int:
     keyframes = [route.keyframes[number] for number in inspection.way_as_taught(route, *ends)]
     images = [keyframe.image() for keyframe in keyframes if keyframe.jpeg]
     if not images:
-        raise ValueError("that route has no images, as it was taught without a camera")
+        raise ValueError("the map has no images along that route")
     write_topomap(args.out, images)
     print(f"Wrote {len(images)} images in {args.out}")
     return 0

@@ -74,6 +74,7 @@ def writing(path: Path, *, is_new: bool = False) -> Iterator[sqlite3.Connection]
                 _create(database)
             _check(database)
             yield database
+            database.execute("COMMIT")
     except sqlite3.Error as error:
         raise OSError(f"cannot write the map in {path.parent}: {error}") from error
 
@@ -87,8 +88,7 @@ def _transaction(path: Path, begin: str) -> Iterator[sqlite3.Connection]:
         for setting in ("trusted_schema = OFF", "cell_size_check = ON", "synchronous = FULL"):
             database.execute(f"PRAGMA {setting}")
         database.execute(begin)
-        yield database
-        database.execute("COMMIT")
+        yield database  # Closing rolls back what was not committed.
 
 
 def _create(database: sqlite3.Connection) -> None:

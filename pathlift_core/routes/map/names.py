@@ -18,6 +18,13 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip()).casefold()
 
 
+def printable(text: str) -> str:
+    """As one line that is safe in a log or a drawing. An old map's names may need that."""
+    line = "".join("\ufffd" if _is_unwritable(c) else c for c in text[: 3 * MAX_NAME_LENGTH])
+    return line if len(line) == len(text) else f"{line}..."
+
+
 def _is_unwritable(character: str) -> bool:
-    """A control character, or half of a surrogate pair."""
-    return character < " " or "\ud800" <= character <= "\udfff"
+    """A control character, a line break, half of a surrogate pair, or one that XML forbids."""
+    kind = unicodedata.category(character)
+    return kind in ("Cc", "Zl", "Zp", "Cs") or character in "\ufffe\uffff"

@@ -3,10 +3,9 @@
 import math
 import sqlite3
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -18,10 +17,11 @@ from pathlift_core.routes.map.contents import MAX_PART_BYTES, AnyCamera
 from pathlift_core.routes.map.keyframe import Keyframe
 
 _RANGE = np.dtype("<f4")  # m
-_PARTS = TypeAdapter(
-    list[tuple[int, int, Literal["image", "depth", "scan"], str, float | None, int]]
-)
-_STAMPS = TypeAdapter(dict[int, float | None])
+_CAMERA_FIELDS = {
+    "image": ("jpeg", "camera", "mount"),
+    "depth": ("depth_png", "depth_camera", "depth_mount"),
+}
+_STAMP: TypeAdapter[float | None] = TypeAdapter(float | None)
 
 
 class _MountedCamera(Settings):
@@ -94,43 +94,42 @@ class ViewReader:
         self._database = database
         self._camera = cache(_MountedCamera.model_validate_json)
         self._scanner = cache(_Scanner.model_validate_json)
-        self._stamps = _STAMPS.validate_python(dict(database.execute("SELECT * FROM views")))
-        rows = database.execute(
-            "SELECT view, parts.id, kind, json, stamp, crc32"
-            " FROM parts LEFT JOIN sensors ON sensor = sensors.id"
-        )
-        self._parts: dict[int, list[Any]] = defaultdict(list)
-        for view, *part in _PARTS.validate_python(rows.fetchall()):
-            self._parts[view].append(part)
 
     def read(self, view: int) -> tuple[Keyframe, list[str]]:
         """The keyframe, and the kinds of its parts that are damaged and so left out."""
-        stamp = self._stamps.get(view)
+        found = self._database.execute("SELECT stamp FROM views WHERE id = ?", (view,)).fetchone()
+        stamp = _STAMP.validate_python(found and found[0])
         values: dict[str, Any] = {"stamp": math.nan if stamp is None else stamp}
-        lost = [] if view in self._stamps else ["view"]
-        for number, kind, sensor, own_stamp, crc32 in self._parts[view]:
-            content = self._content(number, crc32)
-            if not content:
-                lost.append(kind)
-            if kind == "image":
-                seen_by = self._camera(sensor)
-                values.update(jpeg=content, camera=seen_by.camera, mount=seen_by.mount)
-            elif kind == "depth":
-                seen_by = self._camera(sensor)
-                values.update(
-                    depth_png=content, depth_camera=seen_by.camera, depth_mount=seen_by.mount
-                )
-            elif content:
-                ranges = np.frombuffer(content, _RANGE)
-                scanner = vars(self._scanner(sensor))
-                values["planar"] = PlanarScan(ranges, stamp=own_stamp or 0.0, **scanner)
+        lost = [] if found else ["view"]
+        parts = self._database.execute("SELECT id, kind FROM parts WHERE view = ?", (view,))
+        for number, kind in parts.fetchall():
+            try:
+                part = self._part(number, kind)
+                values |= self._fields(part)
+            except (sqlite3.DatabaseError, ValueError):
+                part = None
+            if not (part and part.content):
+                lost.append(f"{kind!s:.20}")
         return Keyframe(**values), lost
 
-    def _content(self, number: int, crc32: int) -> bytes:
-        """Each is asked for by itself, so that a bad page of the file costs only one."""
-        query = "SELECT content FROM parts WHERE id = ? AND length(content) <= ?"
-        try:
-            (content,) = self._database.execute(query, (number, MAX_PART_BYTES)).fetchone() or [0]
-        except sqlite3.DatabaseError:
-            return b""
-        return content if isinstance(content, bytes) and zlib.crc32(content) == crc32 else b""
+    def _part(self, number: int, kind: str) -> Part:
+        """Each is asked for by itself, so that a bad page of the file costs only what is on it."""
+        found = self._database.execute(
+            "SELECT json, stamp, crc32, content FROM parts JOIN sensors ON sensor = sensors.id"
+            " WHERE parts.id = ? AND length(content) <= ? AND typeof(content) = 'blob'",
+            (number, MAX_PART_BYTES),
+        )
+        for sensor, stamp, crc32, content in found:
+            return Part(kind, sensor, stamp, content if zlib.crc32(content) == crc32 else b"")
+        raise ValueError("it is missing")
+
+    def _fields(self, part: Part) -> dict[str, Any]:
+        if part.kind == "scan":
+            ranges = np.frombuffer(part.content, _RANGE)
+            scanner = vars(self._scanner(part.sensor))
+            return {"planar": PlanarScan(ranges, stamp=part.stamp or 0.0, **scanner)}
+        if part.kind not in _CAMERA_FIELDS:
+            raise ValueError("its kind is unknown")
+        seen_by = self._camera(part.sensor)
+        values = (part.content, seen_by.camera, seen_by.mount)
+        return dict(zip(_CAMERA_FIELDS[part.kind], values, strict=True))

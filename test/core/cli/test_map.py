@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,8 +15,11 @@ from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.routes import RouteMap, RouteRecorder
 from pathlift_core.routes.map.editing import keyframe_at
 from pathlift_core.routes.map.inspection import weak_keyframes
+from pathlift_core.routes.map.storage import read_map
+from pathlift_core.routes.map.writing import create_map
 from pathlift_core.sim.surface import Surface
 from pathlift_core.sim.world import World
+from pathlift_core.viz.floor_plan import UNKNOWN, floor_plan
 
 
 @pytest.fixture
@@ -140,6 +144,30 @@ def test_a_bare_corridor_is_weak_until_its_end_comes_into_view(tmp_path):
     weak = weak_keyframes(route)
     assert weak[:4] == [0, 1, 2, 3]
     assert weak[-1] < len(route) - 4
+
+
+def test_the_floor_plan_has_the_walls_where_they_stand(taught_loop):
+    plan = floor_plan(RouteMap.load(taught_loop.folder))
+
+    def greys(*spots):
+        cells = plan.cells(taught_loop.keyframes[0].to_body(np.array(spots))).astype(int)
+        return [plan.greys[row - 2 : row + 3, at - 2 : at + 3].min() for at, row in cells]
+
+    assert greys((3, -0.85), (4.85, 1), (1, 3.85), (-0.85, 2), (2.5, 0.8)) == [0] * 5
+    assert greys((3, 0), (4, 3), (0, 1.5)) == [255] * 3
+    assert greys((2, 1.5), (2, -1.4)) == [UNKNOWN] * 2
+
+
+def test_a_map_with_no_images_and_an_odd_name_is_drawn_but_not_exported(taught_loop, pathlift):
+    contents = read_map(taught_loop.folder)
+    contents.keyframes = [replace(k, jpeg=b"", camera=None, mount=None) for k in contents.keyframes]
+    contents.places["two\nlines\ufffe"] = 3
+    create_map(Path("map"), contents)
+    assert "two\ufffdlines\ufffd\n" in pathlift("map list map")[1]
+    assert pathlift("map check map")[0] == pathlift("map draw map")[0] == 0
+    assert len(ElementTree.parse("out/map.svg").findall("{*}image")) == 1
+    status, output = pathlift("map export map north east --out round")
+    assert (status, "no images" in output, Path("round").exists()) == (2, True, False)
 
 
 def test_a_route_is_exported_as_its_images_face(folder, pathlift):

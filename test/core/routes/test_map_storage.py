@@ -210,17 +210,28 @@ def test_a_bad_index_of_version_1_is_refused_with_its_cause(old, change, cause):
 @pytest.mark.parametrize(("version", "name"), [("old", "map.json"), ("new", "map.sqlite")])
 def test_a_mangled_file_opens_or_raises_value_error(request, version, name, rng):
     folder = request.getfixturevalue(version)
-    original, refused = np.fromfile(folder / name, np.uint8), 0
+    original, noticed = np.fromfile(folder / name, np.uint8), 0
     written = np.flatnonzero(original[:60_000])  # The tables come first, and then the pictures.
     for _ in range(150):
         mangled = original.copy()
         mangled[rng.choice(written)] = rng.choice(list(b'-019e."{[,\xff\x00\x02'))
         mangled.tofile(folder / name)
         try:
-            assert all(math.isfinite(edge.length) for edge in read_map(folder).graph.edges)
+            contents = read_map(folder)
+            assert all(math.isfinite(edge.length) for edge in contents.graph.edges)
+            noticed += bool(contents.damage)
         except ValueError:
-            refused += 1
-    assert 50 < refused < 150
+            noticed += 1
+    assert 50 < noticed < 150
+
+
+def test_a_bad_page_among_the_pictures_costs_only_what_is_on_it(new):
+    original = np.fromfile(new / "map.sqlite", np.uint8).reshape(-1, 4096)
+    for page in range(len(original) - 12, len(original)):
+        mangled = original.copy()
+        mangled[page] = 0
+        mangled.tofile(new / "map.sqlite")
+        assert 1 <= len(RouteMap.load(new).damage) <= 3
 
 
 def test_derived_data_is_kept_until_its_source_changes_and_is_never_needed(new):

@@ -61,7 +61,9 @@ def test_names_are_text_and_never_paths(tmp_path, seen, name):
     assert sorted(path.name for path in files_of(tmp_path)) == ["map.sqlite"]
 
 
-@pytest.mark.parametrize("name", ["", " ", "two\nlines", "x" * 201, "\ud800", 7])
+@pytest.mark.parametrize(
+    "name", ["", " ", "two\nlines", "x" * 201, "\ud800", "\ufffe", "a\u2028b", 7]
+)
 def test_a_bad_name_is_refused(tmp_path, seen, name):
     with RouteRecorder(tmp_path) as recorder:
         recorder.add(seen)
