@@ -12,7 +12,7 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import bearing_of, rotate, wrap_angle
 
 MIN_MATCHES = 14
-_WORKING_WIDTH = 320  # px
+WORKING_WIDTH = 320  # px
 _FEATURES = 700
 _RATIO = 0.8  # of the best match's distance to the second best's
 _HYPOTHESES = 200
@@ -50,7 +50,7 @@ class ViewMaker:
         check_rgb(image)
         self._camera.check_proportions(image)
         pixels, descriptors = find_features(image)
-        pixels = (pixels + 0.5) * self._camera.width / _WORKING_WIDTH - 0.5
+        pixels = (pixels + 0.5) * self._camera.width / WORKING_WIDTH - 0.5
         rays = self._camera.unproject(pixels) @ self._rotation.T
         seen = np.isfinite(rays[:, 0])
         return View(rays[seen].astype(np.float32), descriptors[seen])
@@ -59,7 +59,7 @@ class ViewMaker:
 def find_features(image: Array) -> tuple[Array, Array]:
     """(N, 2) pixels in the image at the working width, and their descriptors of length 1."""
     height, width = image.shape[:2]
-    size = (_WORKING_WIDTH, min(max(round(_WORKING_WIDTH * height / width), 1), 3 * _WORKING_WIDTH))
+    size = (WORKING_WIDTH, min(max(round(WORKING_WIDTH * height / width), 1), 3 * WORKING_WIDTH))
     grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
     detector = cv2.SIFT.create(_FEATURES, contrastThreshold=0.015)
     keypoints, descriptors = detector.detectAndCompute(grey, None)
