@@ -10,6 +10,7 @@ _NEIGHBOURHOOD = 2.0  # m along edges
 _TURN_COST = 0.1  # m that a radian counts as, in choosing the nearest keyframe
 _HYSTERESIS = 0.05  # m
 _SAME_PLACE = (0.5, 0.3)  # m, rad
+_TWO_EDGES = 1.1  # m along edges that have no poses
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,6 @@ class MapPose:
     def is_same(self, other: "MapPose", graph: RouteGraph) -> bool:
         link = graph.around(self.keyframe, 2 * _NEIGHBOURHOOD).get(other.keyframe)
         if link is None:
-            return False
+            return other.keyframe in graph.distances(self.keyframe, _TWO_EDGES)
         offset = link.mean.compose(other.pose.mean).relative_to(self.pose.mean)
         return offset.distance < _SAME_PLACE[0] and abs(offset.yaw) < _SAME_PLACE[1]

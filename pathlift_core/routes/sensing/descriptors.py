@@ -19,6 +19,7 @@ _ORIENTATIONS = 8
 
 class Descriptor(Protocol):
     columns: int  # of its grid
+    stride: int  # Where patches overlap, only one in so many of a keyframe's is matched, each way.
 
     def grid(self, image: Array) -> Array:
         """From uint8 RGB to (rows, columns, length), which is kept for each keyframe."""
@@ -31,6 +32,7 @@ class GradientDescriptor:
     """Histograms of the edges' directions. It needs no weights."""
 
     columns = _SIZE[0] // _CELL
+    stride = _BLOCK // 2
 
     def grid(self, image: Array) -> Array:
         grey = cv2.resize(

@@ -33,6 +33,7 @@ class DinoDescriptor:
     """Only the tensors are read: no code comes with the model."""
 
     columns = _SIZE[0] // _PATCH
+    stride = 1
 
     def __init__(self, name: str | Path) -> None:
         path = weights_file(name, "descriptor")
