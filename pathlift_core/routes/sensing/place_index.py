@@ -12,7 +12,7 @@ from pathlift_core.routes.sensing.descriptors import Descriptor
 
 _COMPARED = 100  # keyframes that are compared patch by patch
 _SAMPLE = 32  # keyframes that show what the map's patches are like
-_DAMPING = 0.3  # of the mean variance, so that whitening does not raise noise
+_DAMPING = 0.1  # of the mean variance, so that whitening does not raise noise
 
 
 class Likeness(NamedTuple):
