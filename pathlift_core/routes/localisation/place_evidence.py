@@ -55,7 +55,7 @@ class PlaceEvidence:
         numbers = self._route.index.shortlist(view.image, among)
         self._compare(view, numbers)
         numbers.sort(key=lambda number: -self._fits[number][0])
-        return [_facing_any_way(number) for number in numbers[:_PROPOSALS]]
+        return [facing_any_way(number) for number in numbers[:_PROPOSALS]]
 
     def judge(self, view: Snapshot, places: Sequence[MapPose]) -> list[Verdict]:
         self._compare(view, (n for place in places for n in self._stretch(place.keyframe)))
@@ -63,7 +63,7 @@ class PlaceEvidence:
 
     def _verdict(self, view: Snapshot, keyframe: int) -> Verdict:
         if keyframe not in self._fits:
-            return Verdict(_facing_any_way(keyframe), 0.0)
+            return Verdict(facing_any_way(keyframe), 0.0)
         wrong = self._wrong = self._wrong or self._calibrate(view)
         score, shift = self._fits[keyframe]
         best = max(self._fits[n][0] for n in self._stretch(keyframe) if n in self._fits)
@@ -72,7 +72,7 @@ class PlaceEvidence:
         log_ratio = float(np.logaddexp(excess, _UNRECOGNISED)) - _SHARPNESS * shortfall
         taught = self._route.keyframes[keyframe]
         if score <= wrong.usual or not (taught.camera and taught.mount):
-            return Verdict(_facing_any_way(keyframe), log_ratio)
+            return Verdict(facing_any_way(keyframe), log_ratio)
         then = _bearing(taught.camera, taught.mount, -shift / 2)
         yaw = wrap_angle(then - _bearing(view.camera, view.mount, shift / 2))
         pose = UncertainPose.within(Pose(yaw=yaw), 0.0, _HEADING_DEVIATION)
@@ -98,9 +98,11 @@ class PlaceEvidence:
         pairs = far if is_short else [pair for pair in pairs if best not in pair]
         scores = np.reshape([self._fits[number][0] for pair in pairs for number in pair], (-1, 2))
         if is_short:  # On a short route, the view turned over stands in.
-            turned = (view.image[::-1], view.image[::-1, ::-1])
-            extra = [index.compare(np.ascontiguousarray(one), numbers).scores for one in turned]
-            scores = np.vstack([scores, np.transpose(extra)])
+            count = 2 * math.ceil(_FEWEST_WRONG / len(numbers))
+            rolls = np.linspace(0, len(view.image), count, endpoint=False).astype(int)
+            turned = (np.roll(view.image[::-1, ::-1], (n, n), axis=(0, 1)) for n in rolls)
+            extra = np.transpose([index.compare(one, numbers).scores for one in turned])
+            scores = np.vstack([scores, extra.reshape(-1, 2)])
         usual, look_alike = np.quantile(scores, (0.5, _LOOK_ALIKE))
         step = np.abs(np.diff(scores)).mean() + 1e-3
         spread = math.sqrt(step * (np.abs(scores - usual).mean() + 1e-3))
@@ -112,7 +114,7 @@ def heading_of(place: MapPose) -> float:
     return place.pose.mean.yaw if place.pose.covariance[2, 2] < 1 else math.nan
 
 
-def _facing_any_way(keyframe: int) -> MapPose:
+def facing_any_way(keyframe: int) -> MapPose:
     return MapPose(keyframe, UncertainPose.within(Pose(), 0.0, math.pi))
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from pathlift_core.routes.localisation.belief import Belief, Hypothesis
+from pathlift_core.routes.localisation.belief import Belief, Evidence, Hypothesis
 from pathlift_core.routes.localisation.edge_motion import EdgeMotion
 from pathlift_core.routes.localisation.place_evidence import PlaceEvidence, heading_of
 from pathlift_core.routes.map.graph import Edge, RouteGraph
@@ -13,14 +13,14 @@ _REJOINING = 0.003  # the odds of coming onto the route between two new views
 
 
 class SequenceFilter:
-    def __init__(self, route: RouteMap) -> None:
+    def __init__(self, route: RouteMap, evidence: Evidence | None = None) -> None:
         self._count = len(route)
         edges = RouteGraph()  # Images tell no metres, so places are compared by edges alone.
         for edge in route.graph.edges:
             edges.add(Edge(edge.start, edge.end))
         self._belief = Belief(edges)
         self._motion = EdgeMotion(route)
-        self._evidence = PlaceEvidence(route)
+        self._evidence = evidence or PlaceEvidence(route)
         self._joining = 1.0  # At first, it is as likely to be on the route as off it.
 
     def update(self, snapshot: Snapshot) -> tuple[int, float] | None:
