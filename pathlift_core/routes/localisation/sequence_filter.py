@@ -9,7 +9,7 @@ from pathlift_core.routes.map.graph import Edge, RouteGraph
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.sensing.snapshot import Snapshot
 
-_REJOINING = 0.003  # the odds of coming onto the route between two new views
+_REJOINING = 0.05  # the odds of coming onto the route between two new views
 
 
 class SequenceFilter:
