@@ -1,4 +1,4 @@
-// Depth readings to planar scans, for routes/sensing/band_scan.py.
+// Depth readings to planar scans, for routes/sensing/scan.py.
 #include "kernels.hpp"
 
 namespace pathlift {

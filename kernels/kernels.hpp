@@ -102,7 +102,8 @@ void bind_grids(py::module_& module);
 void bind_ground(py::module_& module);
 void bind_movers(py::module_& module);
 void bind_paths(py::module_& module);
-void bind_registration(py::module_& module);
 void bind_search(py::module_& module);
+void bind_shape_search(py::module_& module);
+void bind_submap(py::module_& module);
 
 }  // namespace pathlift

@@ -9,6 +9,7 @@ PYBIND11_MODULE(pathlift_kernels, module) {
   pathlift::bind_ground(module);
   pathlift::bind_movers(module);
   pathlift::bind_paths(module);
-  pathlift::bind_registration(module);
   pathlift::bind_search(module);
+  pathlift::bind_shape_search(module);
+  pathlift::bind_submap(module);
 }

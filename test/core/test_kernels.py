@@ -19,7 +19,9 @@ from scipy.spatial.distance import cdist
 from pathlift_core import Mount
 from pathlift_core.geometry.grid_graph import grid_graph
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.routes.sensing.band_scan import BAND_EDGES, SurfacePoints
+from pathlift_core.routes.sensing.outline import BAND_EDGES
+from pathlift_core.routes.sensing.scan import BINS, Scan, SurfacePoints
+from pathlift_core.routes.sensing.submap import Submap
 from pathlift_core.safety.constants import Tracing
 
 
@@ -43,14 +45,17 @@ def around_the_eye(rng, count, sectors):
 def surface_points(rng, count):
     places = rng.uniform(-2, 2, count) + 1j * rng.uniform(-2, 2, count)
     normals = np.exp(1j * rng.uniform(0, math.tau, count))
-    return SurfacePoints(
-        places, normals, rng.integers(3, size=count), rng.uniform(0.02, 0.1, count)
-    )
+    columns = rng.integers(3, size=count), rng.uniform(0.02, 0.1, count), np.zeros(count, bool)
+    return SurfacePoints(places, normals, *columns)
+
+
+def submap_of(points):
+    return Submap.of(Scan.of(points, slice(3), 0j, 0.0, np.zeros(BINS)))
 
 
 def partners(points, others, reach):
     """Pairs of indices."""
-    for i, (place, normal, band, _) in enumerate(zip(*points, strict=True)):
+    for i, (place, normal, band, *_) in enumerate(zip(*points, strict=True)):
         gaps = np.hypot(abs(others.places - place), 0.3 * abs(others.normals - normal))
         gaps[others.bands != band] = np.inf
         if gaps.min() < reach:
@@ -251,29 +256,27 @@ def test_a_scan_holds_the_second_nearest_surface(rng):
 
 
 def test_scans_are_paired_and_weighed_point_by_point(rng):
-    taught, live = surface_points(rng, 600), surface_points(rng, 200)
-    index = kernels.SurfaceIndex(taught, 0.3)
+    submap, live = submap_of(surface_points(rng, 600)), surface_points(rng, 200)
+    taught = submap.points
     pose, slack = Pose(0.1, -0.2, 0.3), np.diag([0.01, 0.02, 0.003]) + 0.001
     moved = live.moved(pose)
-    matched, rows = np.zeros(200, bool), []
+    rows = []
     for i, j in partners(moved, taught, 0.4):
         normal = taught.normals[j]
         residual = ((moved.places[i] - taught.places[j]) / normal).real
         variance = moved.deviations[i] ** 2 + taught.deviations[j] ** 2
-        matched[i] = abs(residual) < 0.02 + math.sqrt(variance)
         lever = (1j * (moved.places[i] - complex(pose.x, pose.y)) / normal).real
         row = np.array([normal.real, normal.imag, lever])
         weight = 1 / variance / (1 + residual**2 / 4 / (variance + row @ slack @ row)) ** 2
         weight *= residual**2 < 4 * (variance + 1.5 * row @ slack @ row)
         rows.append([*row, residual, weight * ((moved.normals[i] / normal).real > 0.5)])
-    assert (index.is_matched(moved, 0.4, 0.02) == matched).all()
-    assert 20 < matched.sum() < 180
+    assert 20 < len(rows) < 180
 
     jacobian, residuals, weights = np.split(np.array(rows), [3, 4], axis=1)
     weakest = np.linalg.eigh(jacobian[:, :2].T @ (weights * jacobian[:, :2]))[1][:, 0]
     along = jacobian[:, :2] @ weakest
     jacobian[:, :2] -= np.outer(along * (abs(along) < 0.45), weakest)
-    information, gradient = index.normal_equations(
+    information, gradient = submap.compiled.normal_equations(
         live, 0.1 - 0.2j, 0.3, 1.5 * slack, slack, 0.4, 2, 0.45
     )
     assert information == pytest.approx(jacobian.T @ (weights * jacobian))
@@ -301,7 +304,7 @@ def test_what_is_not_finite_indexes_nothing_outside_a_grid():
         lambda: kernels.clusters(np.array([6]), 2, 3),
         lambda: kernels.seen_from(np.ones((4, 3)), np.ones((2, 3)), 0, 0, 0),
         lambda: kernels.silhouette(np.zeros((0, 3)), 0, 5),
-        lambda: kernels.SurfaceIndex((np.ones(3), np.ones(2), np.ones(3), np.ones(3)), 0.3),
+        lambda: kernels.ShapeSearch((np.ones(3), np.ones(2), *np.ones((3, 3))), 12, 0.2),
     ],
 )
 def test_arrays_that_do_not_fit_are_refused(call):

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
 
+from pathlift_core.routes.localisation.evidence import Verdict
 from pathlift_core.routes.map.graph import RouteGraph
 from pathlift_core.routes.map.map_pose import MapPose
-from pathlift_core.routes.sensing.snapshot import Snapshot
 
 SURE = 0.99  # the probability that a fix, a join and an arrival each need
 _NEGLIGIBLE = 1e-5
@@ -18,21 +17,6 @@ _MOST_HYPOTHESES = 40
 class Hypothesis:
     place: MapPose
     weight: float  # its probability
-
-
-class Verdict(NamedTuple):
-    place: MapPose  # corrected by what was seen
-    log_ratio: float  # of the view's likelihood here to its likelihood at some place off the map
-
-
-class Evidence(Protocol):
-    """One way of telling places apart, such as by scans or by image features."""
-
-    def propose(self, view: Snapshot, among: Sequence[int]) -> list[MapPose]:
-        """Places near those keyframes from which the view may have been taken, best first."""
-
-    def judge(self, view: Snapshot, places: Sequence[MapPose]) -> list[Verdict]:
-        """One for each place, as if nothing of this view had been seen before."""
 
 
 class Belief:
@@ -46,11 +30,20 @@ class Belief:
         self.hypotheses: list[Hypothesis] = []  # likeliest first
         self.elsewhere = 1.0
 
+    @property
+    def is_on_map(self) -> bool:
+        """Whether it is sure that one of the hypotheses is right."""
+        return self.elsewhere <= 1 - SURE
+
     def sure(self) -> Hypothesis | None:
         """The likeliest, if next to no doubt is left. Nothing else decides between places."""
         if self.hypotheses and self.share_at(self.hypotheses[0].place) >= SURE:
             return self.hypotheses[0]
         return None
+
+    def contenders(self) -> list[Hypothesis]:
+        """Those that have a share in the doubt."""
+        return [one for one in self.hypotheses if one.weight > (1 - SURE) / 10]
 
     def share_at(self, place: MapPose) -> float:
         """The probability of the hypotheses that agree with that place."""
@@ -63,8 +56,12 @@ class Belief:
         self.elsewhere += chance * (1 - self.elsewhere)
         self._normalise()
 
-    def weigh(self, verdicts: Sequence[Verdict], novelty: float) -> None:
-        """Bayes' rule. Evidence counts once: `novelty` is the share of the view that is new."""
+    def weigh(self, verdicts: Sequence[Verdict], novelty: float, elsewhere: float = 0.0) -> None:
+        """Bayes' rule. Evidence counts once: `novelty` is the share of the view that is new.
+
+        `elsewhere` is the log ratio for that, where it may hold places that fit.
+        """
+        self.elsewhere *= math.exp(novelty * elsewhere)
         for one, verdict in zip(self.hypotheses, verdicts, strict=True):
             one.place = verdict.place
             one.weight *= math.exp(novelty * verdict.log_ratio)
@@ -74,6 +71,13 @@ class Belief:
         """Their weights are on the scale of the present ones."""
         self.hypotheses += rivals
         self._normalise()
+
+    def replace(self, hypotheses: Iterable[Hypothesis], elsewhere: float) -> None:
+        """The weights may be on any scale."""
+        self.hypotheses = list(hypotheses)
+        self.elsewhere = elsewhere
+        self._normalise()
+        self.merge()
 
     def merge(self) -> None:
         """Of hypotheses that have come to the same place, the likeliest takes all the weight."""

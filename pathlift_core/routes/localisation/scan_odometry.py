@@ -8,167 +8,178 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose, wrap_angle
-from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.routes.localisation.wheel_calibration import WheelCalibration
-from pathlift_core.routes.sensing.band_scan import BandScan
-from pathlift_core.routes.sensing.registration import Alignment, align, compare, is_matched
-from pathlift_core.routes.sensing.submap import Submap
+from pathlift_core.geometry.uncertain_pose import UncertainPose, difference
+from pathlift_core.routes.localisation.wheel_calibration import WheelCalibration, ordinary_variances
+from pathlift_core.routes.sensing.registration import Alignment, align
+from pathlift_core.routes.sensing.scan import Scan
+from pathlift_core.routes.sensing.snapshot import Snapshot
+from pathlift_core.routes.sensing.submap import Agreement, Submap
+from pathlift_core.types import Observation
 
-_KEY_SPACING = np.array([0.4, 0.4])  # m and rad between the scans that are kept
+_KEY_SPACING = (0.4, 0.4)  # m and rad between the scans that are kept
 _KEPT_SCANS = 24
 _KEPT_RANGE = 4.0  # m
-_WIDEST_GAP = 1.4  # rad between two scans' headings
-_WIDE_DRIVE = 3.0  # m
-# The variance of (x, y, yaw) that wheels gain in a metre, in a radian, and in a step at rest.
-_NOISE = np.array([[3e-3, 3e-3, 1e-3], [2e-4, 2e-4, 2e-3], [2e-6, 2e-6, 2e-6]])
-_MATCHED_NOISE = 0.15  # share of that which is left where scans match
-_SURE = np.diag([0.05, 0.05, 0.02]) ** 2
+_MATCHED_NOISE = 0.15  # share of ordinary wheels' variance that is left where scans match
+_SLIP = UncertainPose.within(Pose(), 0.2, 0.15)  # the heavy tail of a step's error
+_SLIP_EVIDENCE = 1.5  # patches by which a slip must fit better than what the wheels say
 _TOP_SPEEDS = (3.0, 6.0)  # m/s and rad/s, of any robot
 _TOP_ACCELERATIONS = (3.0, 8.0)  # m/s² and rad/s²
 _STEP_SLACK = (0.12, 0.25)  # m and rad
 _USUAL_PERIOD = 0.25  # s, where the stamps do not tell
-_STRANGE_SCANS = 3  # in a row, after which the robot has been carried
-_CARRIED_CONFLICT = 0.5
-_FEWEST_CONFLICTS = 20
+_STRANGE_SCANS = 3  # in a row, after which the scans before them are given up
 
 
 class OdometryStep(NamedTuple):
+    view: Snapshot
     step: UncertainPose  # in the body frame of the last update
+    live: Submap | None = None  # the view's scan, less what is on the lens
     is_key: bool = False  # Its scan was kept.
+    novelty: float = 0.0  # of a scan that was kept: the share that was not seen before
     has_jumped: bool = False  # Odometry reported another step, which the robot cannot have taken.
-    is_broken: bool = False  # The robot is no longer where the step says.
+    is_broken: bool = False  # The view is blocked, or the robot is not where the step says.
 
 
 class ScanOdometry:
     def __init__(self) -> None:
         self.pose = Pose()  # in a frame of its own, which does not jump
-        self._covariance = np.zeros((3, 3))  # since the last kept scan
+        self.wheels = WheelCalibration()
+        self.scans: deque[tuple[Pose, Scan | None]] = deque(maxlen=_KEPT_SCANS)  # oldest first
+        self._submap: Submap | None = None  # of those, in the frame of the last
+        self._unfiltered: Scan | None = None  # the last of them, with any marks
+        self._covariance = np.zeros((3, 3))  # since then
         self._last: tuple[float, Pose] | None = None
-        self._wheels = WheelCalibration()
-        self._reported = Pose()  # the last step
-        self._accepted = Pose()
-        self._period = _USUAL_PERIOD
-        self._scans: deque[tuple[Pose, BandScan]] = deque(maxlen=_KEPT_SCANS)
-        self._key_pose: Pose | None = None
-        self._submap: Submap | None = None  # in the frame of `_key_pose`
+        self._velocity = Pose()  # by the wheels
+        self._matched_velocity = Pose()
         self._strange_scans = 0
 
-    @property
-    def is_wide(self) -> bool:
-        """Whether the kept scans look all round, or come from a few metres of driving."""
-        poses = [pose.relative_to(self.pose) for pose, _ in self._scans]
-        yaws = np.sort([pose.yaw for pose in poses])
-        widest_gap = np.diff(yaws, append=yaws[:1] + math.tau).max(initial=0)
-        return bool(poses and (widest_gap < _WIDEST_GAP or poses[0].distance > _WIDE_DRIVE))
+    def surroundings(self) -> Submap | None:
+        """The kept scans, in the body frame."""
+        placed = [(pose.relative_to(self.pose), scan) for pose, scan in self.scans if scan]
+        return Submap(placed) if placed else None
 
-    def surroundings(self) -> tuple[Submap, Pose] | None:
-        """The kept scans, and the robot's pose in their frame."""
-        if self._submap is None or self._key_pose is None:
-            return None
-        return self._submap, self.pose.relative_to(self._key_pose)
+    def update(self, seen: Observation) -> OdometryStep:
+        assert seen.odometry is not None
+        then, before = self._last or (seen.stamp, seen.odometry)
+        self._last = (seen.stamp, seen.odometry)
+        period = seen.stamp - then if seen.stamp > then else _USUAL_PERIOD
+        reported, *others = self._possible_steps(seen.odometry.relative_to(before), period)
+        steps = [step for step in (*others, reported) if step]
+        view = Snapshot.of(seen, _scaled(steps[0].mean, 1 / period))
+        scan = view.scan
+        if scan and self._unfiltered and not self._is_at_key(steps[0].mean, 0.5):
+            scan = scan.without_marks(self._unfiltered)
+        live = Submap.of(scan) if scan else None
 
-    def update(self, stamp: float, odometry: Pose, scan: BandScan | None) -> OdometryStep:
-        before = self.pose
-        steps = self._possible_steps(stamp, odometry)
-        step, information = self._match(steps, scan)
-        self._accepted = self.pose.relative_to(before)
-        has_jumped = step.mean is not self._reported
-        is_broken = self._was_carried(scan, has_jumped)
+        start = self.pose
+        step, information = self._match(steps, live)
+        matched = self.pose.relative_to(start)
+        self._matched_velocity = _scaled(matched, 1 / period)
+        has_jumped = step is not reported
+        since_key = self.pose.relative_to(self.scans[-1][0]) if self.scans else Pose()
+        agreement = self._submap.compare(live, since_key) if self._submap and live else None
+        is_broken = self._has_lost_hold(agreement, has_jumped)
+        left = np.linalg.inv(np.eye(3) + step.covariance @ information)
         if is_broken:
-            self._scans.clear()
-            self._key_pose = None
-            self._submap = None
-        left = np.linalg.inv(np.eye(3) + _SURE @ information)
-        if not (is_broken or has_jumped):
-            self._wheels.update(self._reported, self._accepted, 1 - left[0, 0])
-        noise = left @ step.covariance @ left.T + _MATCHED_NOISE * self._wheel_noise(step.mean)
-        return OdometryStep(
-            UncertainPose(self._accepted, noise), self._keep(scan), has_jumped, is_broken
+            self.scans.clear()
+        elif not (has_jumped or self._strange_scans):
+            self.wheels.update(step.mean, matched, 1 - left.diagonal())
+        # Where scans hold the pose, their errors do not add up from one step to the next.
+        left = np.linalg.inv(np.eye(3) + np.diag([0.05, 0.05, 0.02]) ** 2 @ information)
+        noise = left @ step.covariance @ left.T + np.diag(
+            _MATCHED_NOISE * ordinary_variances(matched)
         )
+        is_key = self._keep(scan)
+        if is_key:
+            self._unfiltered = view.scan
+        novelty = 1.0 if is_broken or len(self.scans) == 1 else _novelty(agreement, since_key)
+        step = UncertainPose(matched, noise)
+        return OdometryStep(view, step, live, is_key, novelty, has_jumped, is_broken)
 
-    def _possible_steps(self, stamp: float, odometry: Pose) -> list[UncertainPose]:
-        """What odometry reports; or, where that may be a jump, first what the robot was doing."""
-        then, before = self._last or (stamp, odometry)
-        self._last = (stamp, odometry)
-        period = stamp - then if stamp > then else _USUAL_PERIOD
-        share = min(period / self._period, 2.0)
-        self._period = period
-        expected = _scaled(self._reported, share)
-        self._reported = self._wheels.corrected(odometry.relative_to(before))
-        reported = UncertainPose(self._reported, self._wheel_noise(self._reported))
-
-        surprise = self._reported.relative_to(expected)
+    def _possible_steps(self, wheels: Pose, period: float) -> list[UncertainPose | None]:
+        """What odometry reports, if that can be; and if it may be a jump, the robot's going on."""
+        velocity = _scaled(wheels, 1 / period)
         smooth = np.add(_STEP_SLACK, np.multiply(_TOP_ACCELERATIONS, period**2 / 2))
-        continued = _scaled(self._accepted, share)
-        if _is_within(surprise, smooth) or _is_within(
-            self._reported.relative_to(continued), smooth
-        ):
+        expected = [_scaled(one, period) for one in (self._velocity, self._matched_velocity)]
+        is_smooth = any(_is_within(wheels.relative_to(one), smooth) for one in expected)
+        is_possible = _is_within(wheels, np.add(_STEP_SLACK, np.multiply(_TOP_SPEEDS, period)))
+        was_smooth = _is_within(expected[0].relative_to(expected[1]), smooth)
+        speeding_up = np.subtract(velocity, self._velocity) * (is_smooth and was_smooth)
+        self._velocity = velocity
+        corrected = self.wheels.corrected(wheels, speeding_up)
+        reported = UncertainPose(corrected, self.wheels.noise(corrected))
+        if is_smooth:
             return [reported]
-        guess = UncertainPose.within(continued, 0.1, 0.15)
-        if _is_within(self._reported, np.add(_STEP_SLACK, np.multiply(_TOP_SPEEDS, period))):
-            return [guess, reported]
-        return [guess]
+        return [reported if is_possible else None, UncertainPose(expected[1], _SLIP.covariance / 2)]
 
     def _match(
-        self, steps: list[UncertainPose], scan: BandScan | None
+        self, steps: list[UncertainPose], live: Submap | None
     ) -> tuple[UncertainPose, Array]:
-        """Take the step that fits best. Returns it, and the match's information in body axes."""
-        surroundings = self.surroundings()
-        if surroundings is None or scan is None or self._key_pose is None:
+        """Take the step that fits best. Returns it, and the match's information in body axes.
+
+        What may be a person is left out, as one who walks ahead would drag the robot along.
+        """
+        submap = self._submap
+        if submap is None or live is None:
             self.pose = self.pose.compose(steps[0].mean)
             return steps[0], np.zeros((3, 3))
-        submap, pose = surroundings
-        here = UncertainPose(pose, self._covariance)
-        fits = [align(scan.points, submap, here.compose(step)) for step in steps]
+        key = self.scans[-1][0]
+        here = UncertainPose(self.pose.relative_to(key), self._covariance)
+        points = live.points.select(~live.points.is_loose)
 
-        def support(fit: Alignment) -> int:
-            return int(is_matched(scan.points.moved(fit.pose.mean), submap).sum())
+        def fit(step: UncertainPose, is_slip: bool) -> tuple[float, Alignment, UncertainPose]:
+            prior = here.compose(step)
+            cost = _SLIP_EVIDENCE * (is_slip + (step is not steps[0]))
+            if is_slip:  # The prior is widened only in the direction that the scan asks for.
+                free = align(points, submap, prior.compose(_SLIP)).pose.mean
+                shift = difference(free, prior.mean)
+                cost += shift**2 @ (1 / _SLIP.covariance.diagonal())
+                prior = UncertainPose(free, prior.covariance + np.outer(shift, shift))
+            found = align(points, submap, prior)
+            return submap.closeness(live, found.pose.mean) - cost, found, step
 
-        chosen = int(len(fits) > 1 and support(fits[1]) > 1.15 * support(fits[0]))
-        fit = fits[chosen]
-        self.pose = self._key_pose.compose(fit.pose.mean)
-        self._covariance = fit.pose.covariance
-        to_body = UncertainPose(Pose(yaw=-pose.yaw))
-        return steps[chosen], to_body.compose(UncertainPose(Pose(), fit.information)).covariance
+        fits = [fit(step, is_slip) for step in steps for is_slip in (False, True)]
+        _, found, step = max(fits, key=lambda one: one[0])
+        self.pose = key.compose(found.pose.mean)
+        self._covariance = found.pose.covariance
+        to_body = UncertainPose(Pose(yaw=-here.mean.yaw))
+        return step, to_body.compose(UncertainPose(Pose(), found.information)).covariance
 
-    def _was_carried(self, scan: BandScan | None, has_jumped: bool) -> bool:
+    def _has_lost_hold(self, agreement: Agreement | None, has_jumped: bool) -> bool:
         """Whether the scans have stopped agreeing with those just before them."""
-        surroundings = self.surroundings()
-        if surroundings is None or scan is None:
+        if agreement is None:
             return False
-        submap, pose = surroundings
-        is_strange = False
-        if 2 * is_matched(scan.points.moved(pose), submap).sum() < len(scan.points.places):
-            agreement = compare(Submap([(Pose(), scan)]), submap, pose)
-            is_strange = agreement.conflict > _CARRIED_CONFLICT
-            is_strange &= agreement.added + agreement.missing > _FEWEST_CONFLICTS
+        is_strange = (agreement.added + agreement.missing).sum() > agreement.matched.sum() + 1
         self._strange_scans = self._strange_scans + 1 if is_strange else 0
         return self._strange_scans >= (1 if has_jumped else _STRANGE_SCANS)
 
-    def _keep(self, scan: BandScan | None) -> bool:
-        if self._key_pose is not None and (self._submap is not None or scan is None):
-            moved = self.pose.relative_to(self._key_pose)
-            if self._strange_scans or _is_within(moved, _KEY_SPACING):
-                return False
-        self._key_pose = self.pose
+    def _is_at_key(self, step: Pose, share: float) -> bool:
+        moved = self.pose.compose(step).relative_to(self.scans[-1][0])
+        return _is_within(moved, np.multiply(_KEY_SPACING, share))
+
+    def _keep(self, scan: Scan | None) -> bool:
+        is_first = not self.scans or (scan and self._submap is None)
+        if not is_first and (self._strange_scans or self._is_at_key(Pose(), 1)):
+            return False
         self._covariance = np.zeros((3, 3))
         self._strange_scans = 0
-        if scan is not None:
-            self._scans.append((self.pose, scan))
-        placed = [(pose.relative_to(self.pose), kept) for pose, kept in self._scans]
-        near = [(pose, kept) for pose, kept in placed if pose.distance < _KEPT_RANGE]
-        self._submap = Submap(near) if near else None
+        self.scans.append((self.pose, scan))
+        while self.scans[0][0].relative_to(self.pose).distance > _KEPT_RANGE:
+            self.scans.popleft()
+        self._submap = self.surroundings()
         return True
 
-    def _wheel_noise(self, step: Pose) -> Array:
-        variances = np.array([step.distance, abs(step.yaw), 1]) @ _NOISE
-        variances[0] *= self._wheels.doubt
-        return np.diag(variances)
+
+def _novelty(agreement: Agreement | None, moved: Pose) -> float:
+    """The same walls are news again after some metres, as the map there is other scans."""
+    if agreement is None or not agreement.total.any():
+        return min(moved.distance / _KEPT_RANGE + abs(moved.yaw) / math.pi, 1.0)
+    unseen = 1 - agreement.matched.sum() / agreement.total.sum()
+    return min(max(float(unseen), moved.distance / _KEPT_RANGE), 1.0)
 
 
 def _scaled(step: Pose, share: float) -> Pose:
-    return Pose(share * step.x, share * step.y, wrap_angle(share * step.yaw))
+    return Pose(share * step.x, share * step.y, share * step.yaw)
 
 
 def _is_within(step: Pose, limits: Array) -> bool:
-    return bool(step.distance <= limits[0] and abs(step.yaw) <= limits[1])
+    return bool(step.distance <= limits[0] and abs(wrap_angle(step.yaw)) <= limits[1])

@@ -35,7 +35,7 @@ class SequenceFilter:
             prior = belief.elsewhere * self._joining / self._count
             belief.add(
                 Hypothesis(place, prior * math.exp(novelty * log_ratio))
-                for place, log_ratio in evidence.judge(snapshot, rivals)
+                for place, log_ratio, *_ in evidence.judge(snapshot, rivals)
             )
             self._joining = _REJOINING
         sure = belief.sure()

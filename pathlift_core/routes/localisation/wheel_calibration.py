@@ -1,43 +1,70 @@
-"""Learns the wheels' steady errors from what scan matching corrects.
+"""Learns how the wheels err, and how late the sensors are, from what scan matching corrects.
 
 Along a bare corridor, scans tell nothing, and a radius that is 3 % off moves the robot by 0.6 m in
-20 m. Elsewhere some of each error survives the match, and adds up round a loop.
+20 m. In a quick turn, a scan that is 0.1 s late is 6 degrees behind.
 """
-
-import math
 
 import numpy as np
 
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.uncertain_pose import difference, shifted
 
-_MEMORY = 10.0  # m of driving over which the estimates settle
-# In metres and radians for each metre. More than this is a slip or a bad match, and not the wheels.
-_LARGEST_ERRORS = np.array([0.1, 0.1])
-_LARGEST_CORRECTIONS = np.array([0.3, 0.3])
-_SETTLED = 0.2  # share of the variance in distance that no calibration takes away
+# The variance of (x, y, yaw) that ordinary wheels gain in a metre, in a radian, and at rest.
+_NOISE = np.array([[3e-3, 3e-3, 1e-3], [2e-4, 2e-4, 2e-3], [2e-6, 2e-6, 2e-6]])
+_NOISE_SCALES = (0.2, 100.0)  # the range of these wheels' variance, against that
+_MEMORY = 40  # steps over which the noise is averaged
+# Deviations, before any driving: shares of distance and of turn, drift in rad/m, and lag in s.
+_ERRORS = np.array([0.03, 0.03, 0.03, 0.15])
 
 
 class WheelCalibration:
+    """A Kalman filter over the four steady errors, beside a running estimate of the noise."""
+
     def __init__(self) -> None:
-        self._errors = np.zeros(2)  # the distance and the turn that the wheels miss in a metre
-        self._measured = 0.0  # m of driving whose length the scans have told
+        self._errors = np.zeros(len(_ERRORS))
+        self._covariance = np.diag(_ERRORS**2)
+        self._scales = np.array([1.0, 1.0, 4.0])
+        self._jacobian = np.zeros((3, len(_ERRORS)))  # of the last step, by the errors
 
     @property
-    def doubt(self) -> float:
-        """The share of the variance in distance that is left."""
-        return _SETTLED + (1 - _SETTLED) * math.exp(-self._measured / _MEMORY)
+    def lag(self) -> float:
+        """By which the sensors are behind odometry, s."""
+        return float(self._errors[-1])
 
-    def corrected(self, step: Pose) -> Pose:
-        distance, turn = (self._errors * step.x).tolist()
-        return Pose(step.x + distance, step.y, step.yaw + turn)
+    def corrected(self, step: Pose, speeding_up: Array) -> Pose:
+        """`speeding_up` is the change of (x, y, yaw) velocity since the step before."""
+        self._jacobian = np.zeros((3, len(_ERRORS)))
+        self._jacobian[0, 0] = step.x
+        self._jacobian[2, 1:3] = (step.yaw, step.x)
+        self._jacobian[:, 3] = -speeding_up
+        return shifted(step, self._jacobian @ self._errors)
 
-    def update(self, corrected: Pose, matched: Pose, share: float) -> None:
-        """With one step, as `corrected` gave it and as the scans did.
+    def noise(self, step: Pose) -> Array:
+        """The covariance of the step that was last corrected."""
+        unlearned = self._jacobian @ self._covariance @ self._jacobian.T
+        return np.diag(self._scales * ordinary_variances(step)) + unlearned
 
-        `share` is how much of a say they had in its length, from 0 to 1.
-        """
-        self._measured += share * abs(corrected.x)
-        limits = _LARGEST_CORRECTIONS * abs(corrected.x)
-        surprise = np.clip((matched.x - corrected.x, matched.yaw - corrected.yaw), -limits, limits)
-        errors = self._errors + np.sign(corrected.x) * surprise / _MEMORY
-        self._errors = errors.clip(-_LARGEST_ERRORS, _LARGEST_ERRORS)
+    def update(self, corrected: Pose, matched: Pose, shares: Array) -> None:
+        """With that step as the scans gave it. `shares` is their say in each axis, from 0 to 1."""
+        variances = ordinary_variances(corrected)
+        for axis in np.flatnonzero(shares > 0.3):
+            row = self._jacobian[axis]
+            surprise = difference(matched, corrected)[axis] / shares[axis]
+            expected = self._scales[axis] * variances[axis] + row @ self._covariance @ row
+            # One slip must not pass for a change of radius.
+            spread = max(expected, surprise**2 / 4) / shares[axis]
+            gain = self._covariance @ row / spread
+            self._errors += gain * surprise
+            self._covariance -= np.outer(gain, gain) * spread
+            seen = min(surprise**2 * shares[axis], 9 * expected) / variances[axis]
+            self._scales[axis] += (seen - self._scales[axis]) / _MEMORY
+        self._scales = self._scales.clip(*_NOISE_SCALES)
+        self._errors = self._errors.clip(-3 * _ERRORS, 3 * _ERRORS)
+        self._covariance += (
+            np.diag(_ERRORS**2) * corrected.distance / 1000
+        )  # Loads and floors vary.
+
+
+def ordinary_variances(step: Pose) -> Array:
+    return np.array([step.distance, abs(step.yaw), 1]) @ _NOISE

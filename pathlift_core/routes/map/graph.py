@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 
 _SHORTEST_EDGE = 0.02  # m that a turn on the spot counts as
@@ -48,12 +49,27 @@ class RouteGraph:
         self.edges: list[Edge] = []
         self._edges_at: dict[int, list[Edge]] = defaultdict(list)
         self._cached_poses = lru_cache(maxsize=128)(self._poses)  # Each tick asks for the same few.
+        self.layout_around = lru_cache(maxsize=256)(self._layout_around)
 
     def add(self, edge: Edge) -> None:
         self.edges.append(edge)
         self._edges_at[edge.start].append(edge)
         self._edges_at[edge.end].append(edge)
+        self._forget()
+
+    @property
+    def has_poses(self) -> bool:
+        """Either all of its edges have one, or none has."""
+        return not self.edges or self.edges[0].pose is not None
+
+    def remove(self, edge: Edge) -> None:
+        for edges in (self.edges, self._edges_at[edge.start], self._edges_at[edge.end]):
+            edges.remove(edge)
+        self._forget()
+
+    def _forget(self) -> None:
         self._cached_poses.cache_clear()
+        self.layout_around.cache_clear()
 
     def around(self, origin: int, reach: float = math.inf) -> dict[int, UncertainPose]:
         """The poses in `origin`'s frame of the keyframes within `reach` metres along edges."""
@@ -69,6 +85,15 @@ class RouteGraph:
             else:
                 parent = edge.other(keyframe)
                 poses[keyframe] = poses[parent].compose(edge.seen_from(parent))
+        return poses
+
+    def _layout_around(self, origin: int, reach: float) -> dict[int, Pose]:
+        """As `around`, and several times as quick, as it has no covariances."""
+        poses = {origin: Pose()}
+        for keyframe, _, edge in self._spread(origin, reach, lambda edge, _: bool(edge.pose)):
+            if edge and edge.pose:
+                step = edge.pose.mean if keyframe == edge.end else edge.pose.mean.inverse()
+                poses[keyframe] = poses[edge.other(keyframe)].compose(step)
         return poses
 
     def distances(self, origin: int, reach: float = math.inf) -> dict[int, float]:

@@ -26,7 +26,7 @@ def _is_weak(route: RouteMap, number: int) -> bool:
     scan = route.scan(number)
     if scan is not None and len(scan.points.places):
         guess = UncertainPose.within(Pose(), 0.3, 0.1)
-        if align(scan.points, Submap([(Pose(), scan)]), guess).pose.deviation < _UNPINNED:
+        if align(scan.points, Submap.of(scan), guess).pose.deviation < _UNPINNED:
             return False
     keyframe = route.keyframes[number]
     return not keyframe.jpeg or len(find_features(brightened(keyframe.image()))[0]) < _FEW_FEATURES

@@ -40,20 +40,29 @@ class Keyframe:
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Keyframe":
-        jpeg = _encoded(snapshot.image, "JPEG", quality=_QUALITY, optimize=True)
+        image = snapshot.image
+        jpeg = b"" if image is None else _encoded(image, "JPEG", quality=_QUALITY, optimize=True)
         depth = snapshot.depth
         if depth is None:
-            return cls(jpeg, snapshot.camera, snapshot.mount)
+            return cls(jpeg, snapshot.camera, snapshot.mount, planar=snapshot.planar)
         codes = 1 + np.rint(np.log(depth.depth / _NEAREST) / _CODE_STEP)
         codes = np.where((codes >= 1) & (codes <= 255), codes, 0).astype(np.uint8)
         png = _encoded(codes, "PNG", optimize=True)
-        return cls(jpeg, snapshot.camera, snapshot.mount, png, depth.camera, depth.mount)
+        return cls(
+            jpeg, snapshot.camera, snapshot.mount, png, depth.camera, depth.mount, snapshot.planar
+        )
 
     @classmethod
     def of_image(cls, image: Array, camera: Camera | None, mount: Mount | None) -> "Keyframe":
         if camera and mount:
             image, camera, mount = upright(image, camera, mount)
         return cls(_encoded(shrunk(image), "JPEG", quality=_QUALITY_IN_MEMORY), camera, mount)
+
+    def snapshot(self) -> Snapshot:
+        """Of whatever it has. A topomap's image needs a camera first."""
+        has_image = self.jpeg and self.camera and self.mount
+        image = self.image() if has_image else None
+        return Snapshot(image, self.camera, self.mount, self.depth(), self.planar)
 
     def image(self) -> Array:
         """As uint8 RGB."""

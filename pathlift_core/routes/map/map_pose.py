@@ -9,8 +9,10 @@ from pathlift_core.routes.map.graph import RouteGraph
 _NEIGHBOURHOOD = 2.0  # m along edges
 _TURN_COST = 0.1  # m that a radian counts as, in choosing the nearest keyframe
 _HYSTERESIS = 0.05  # m
-_SAME_PLACE = (0.5, 0.3)  # m, rad
-_TWO_EDGES = 1.1  # m along edges that have no poses
+_SAME_PLACE = (0.4, 0.3)  # m, rad
+_AT_KEYFRAME = 1.0  # m
+_ON_ROUTE = 1.5  # m from a keyframe, which is as far as a search looks
+_LINKED = 6.0  # m along edges, within which the graph tells how two poses lie
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +37,25 @@ class MapPose:
         nearest = min((number for number in around if number < below), key=cost)
         return MapPose(nearest, around[nearest].inverse().compose(pose))
 
-    def is_same(self, other: "MapPose", graph: RouteGraph) -> bool:
-        link = graph.around(self.keyframe, 2 * _NEIGHBOURHOOD).get(other.keyframe)
+    @property
+    def is_on_route(self) -> bool:
+        return self.pose.mean.distance < _ON_ROUTE
+
+    def is_near(self, keyframe: int, graph: RouteGraph) -> bool:
+        """Whether it is at that keyframe, facing any way."""
+        link = graph.layout_around(self.keyframe, _LINKED).get(keyframe)
+        return bool(link and self.pose.mean.relative_to(link).distance < _AT_KEYFRAME)
+
+    def is_same(self, other: "MapPose", graph: RouteGraph, reach: float = _SAME_PLACE[0]) -> bool:
+        """Whether they face alike, within `reach` metres. With no poses, near keyframes are."""
+        if not graph.has_poses:
+            return other.keyframe in graph.distances(self.keyframe, _AT_KEYFRAME + 0.1)
+        link = graph.layout_around(self.keyframe, _LINKED).get(other.keyframe)
         if link is None:
-            return other.keyframe in graph.distances(self.keyframe, _TWO_EDGES)
-        offset = link.mean.compose(other.pose.mean).relative_to(self.pose.mean)
-        return offset.distance < _SAME_PLACE[0] and abs(offset.yaw) < _SAME_PLACE[1]
+            return False
+        theirs = link.compose(other.pose.mean)
+        offset = theirs.relative_to(self.pose.mean)
+        return (
+            offset.distance < reach + self.pose.deviation + other.pose.deviation
+            and abs(offset.yaw) < _SAME_PLACE[1]
+        )

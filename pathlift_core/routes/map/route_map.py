@@ -1,7 +1,8 @@
 """A route map in memory."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,10 +14,10 @@ from scipy.sparse.csgraph import dijkstra
 from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.geometry.uncertain_pose import UncertainPose
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.upright import quarter_turns
 from pathlift_core.priors.topomap import read_topomap
-from pathlift_core.routes.map import derived
+from pathlift_core.routes.map import derived, scan_cache
 from pathlift_core.routes.map.contents import MAX_KEYFRAMES, MapContents
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.keyframe import Keyframe
@@ -25,9 +26,9 @@ from pathlift_core.routes.map.names import folded
 from pathlift_core.routes.map.storage import is_route_map, read_map
 from pathlift_core.routes.map.view_rows import parts_of
 from pathlift_core.routes.map.writing import write_revision
-from pathlift_core.routes.sensing.band_scan import BandScan
 from pathlift_core.routes.sensing.descriptors import load_descriptors
 from pathlift_core.routes.sensing.place_index import PlaceIndex
+from pathlift_core.routes.sensing.scan import Scan
 from pathlift_core.routes.sensing.snapshot import Snapshot
 from pathlift_core.routes.sensing.submap import Submap
 
@@ -52,13 +53,14 @@ class RouteMap:
         self._folder: Path | None = None
         self._name = "the topomap"  # for errors
         self._is_of_images = False
+        self._descriptor_name = descriptor
         self._descriptors = load_descriptors(descriptor)
         self._index_images()
         # What is derived from the keyframes is made when first needed.
         self.snapshot = lru_cache(maxsize=64)(self._snapshot)
         self._revised = lru_cache(maxsize=8)(self._revised_snapshot)
-        self.scan = lru_cache(maxsize=1024)(self._scan)
-        self.submap = lru_cache(maxsize=48)(self._submap)
+        self._scans: dict[int, Scan | None] = {}
+        self.submap = lru_cache(maxsize=128)(self._submap)
 
     @classmethod
     def load(cls, folder: str | Path, descriptor: str | Path | None = None) -> "RouteMap":
@@ -119,6 +121,11 @@ class RouteMap:
     @property
     def has_depth(self) -> bool:
         return any(keyframe.depth_png for keyframe in self.keyframes)
+
+    @property
+    def has_planar(self) -> bool:
+        """Whether it was taught with a planar LiDAR."""
+        return any(keyframe.planar for keyframe in self.keyframes)
 
     @cached_property
     def poses(self) -> Array:
@@ -201,25 +208,33 @@ class RouteMap:
             self._index_images()
         else:
             self.keyframes[:] = [replace(k, camera=camera, mount=mount) for k in self.keyframes]
+        self.snapshot.cache_clear()
 
     def _index_images(self) -> None:
+        self._is_indexed = False
         self.index = PlaceIndex(self._descriptors)
         for keyframe in self.keyframes:
-            self.index.add(keyframe.image() if keyframe.jpeg else None)
+            self.index.add(keyframe.image if keyframe.jpeg else None)
 
-    def extend(self, keyframe: Keyframe | None, *edges: Edge) -> None:
-        """Add to the map in memory. The recorder writes the same to disk."""
+    def extend(
+        self, keyframe: Keyframe | None, edges: Sequence[Edge] = (), removed: Sequence[Edge] = ()
+    ) -> None:
+        """Change the map in memory. The recorder writes the same to disk."""
         if keyframe is not None:
             self.keyframes.append(keyframe)
-            self.index.add(keyframe.image() if keyframe.jpeg else None)
+            self.index.add(keyframe.image if keyframe.jpeg else None)
+        for edge in removed:
+            self.graph.remove(edge)
         for edge in edges:
             self.graph.add(edge)
+        self.submap.cache_clear()
         vars(self).pop("poses", None)
 
     def revise(self, number: int, revised: Keyframe) -> None:
         """Localise by this view in place of the keyframe's, and keep it beside the map."""
         self.revisions[number] = revised
-        for cached in (self._revised, self.scan, self.submap):
+        self._scans.pop(number, None)
+        for cached in (self._revised, self.submap):
             cached.cache_clear()
         try:
             if self._folder:
@@ -227,33 +242,44 @@ class RouteMap:
         except (OSError, ValueError) as error:
             _log.warning(f"what the map has learned will not outlast this run: {error}")
 
-    def latest(self, number: int) -> Snapshot | None:
+    def latest(self, number: int) -> Snapshot:
         """What was learned at a keyframe, or else what was taught."""
         return self._revised(number) if number in self.revisions else self.snapshot(number)
 
-    def _snapshot(self, number: int) -> Snapshot | None:
-        return _snapshot_of(self.keyframes[number])
+    def prepare(self) -> None:
+        """Derive every keyframe's scan and descriptors now, or load them, so no tick has to."""
+        numbers = range(len(self))
+        if not self._is_indexed and self.has_poses:
+            recipe = f"{scan_cache.RECIPE} {self._descriptor_name}"
+            self.index.restore(self.cached("descriptors", self.index.to_arrays, recipe))
+            self._is_indexed = True
+        if len(self._scans) < len(self) and (self.has_depth or self.has_planar):
+            arrays = self.cached(
+                "scans", lambda: scan_cache.packed([*map(self.scan, numbers)]), scan_cache.RECIPE
+            )
+            self._scans = dict.fromkeys(numbers) | scan_cache.unpacked(arrays)
 
-    def _revised_snapshot(self, number: int) -> Snapshot | None:
-        return _snapshot_of(self.revisions[number])
+    def scan(self, number: int) -> Scan | None:
+        if number not in self._scans:
+            scan = self.latest(number).scan
+            before = self.latest(number - 1).scan if scan and number else None
+            self._scans[number] = scan.without_marks(before) if scan and before else scan
+        return self._scans[number]
 
-    def _scan(self, number: int) -> BandScan | None:
-        snapshot = self.latest(number)
-        return None if snapshot is None else snapshot.scan
+    def scans_at(self, poses: Mapping[int, Pose]) -> list[tuple[Pose, Scan]]:
+        """Those keyframes' scans, each after its pose."""
+        return [(pose, scan) for number, pose in poses.items() if (scan := self.scan(number))]
 
-    def _submap(self, origin: int, below: int) -> Submap | None:
-        """The scans around a keyframe, in its body frame. Only keyframes under `below` count."""
-        poses = self.graph.around(origin, SUBMAP_REACH)
-        return self.submap_of({number: pose for number, pose in poses.items() if number < below})
+    def scans_around(self, origin: int, below: float = math.inf) -> list[tuple[Pose, Scan]]:
+        """In that keyframe's body frame. Only keyframes under `below` count."""
+        poses = self.graph.layout_around(origin, SUBMAP_REACH)
+        return self.scans_at({number: pose for number, pose in poses.items() if number < below})
 
-    def submap_of(self, poses: dict[int, UncertainPose]) -> Submap | None:
-        """These keyframes' scans, in the frame of their poses."""
-        scans = [(pose.mean, self.scan(number)) for number, pose in poses.items()]
-        present = [(pose, scan) for pose, scan in scans if scan is not None]
-        return Submap(present) if present else None
+    def _snapshot(self, number: int) -> Snapshot:
+        return self.keyframes[number].snapshot()
 
+    def _revised_snapshot(self, number: int) -> Snapshot:
+        return self.revisions[number].snapshot()
 
-def _snapshot_of(keyframe: Keyframe) -> Snapshot | None:
-    if not (keyframe.jpeg and keyframe.camera and keyframe.mount):
-        return None
-    return Snapshot(keyframe.image(), keyframe.camera, keyframe.mount, keyframe.depth())
+    def _submap(self, origin: int, below: float = math.inf) -> Submap:
+        return Submap(self.scans_around(origin, below))

@@ -4,14 +4,12 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.priors.prior import PRIOR_PERIOD
+from pathlift_core.routes.localisation.belief import Hypothesis
 from pathlift_core.routes.localisation.localiser import Localiser
-from pathlift_core.routes.localisation.pose_filter import Hypothesis
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.map_view import MapView
 from pathlift_core.routes.map.route_map import RouteMap
@@ -23,7 +21,7 @@ from pathlift_core.types import Observation, PriorOutput, Status
 
 _LONGEST_PERIOD = 1.0  # s that a gap in the observations counts as, in any wait
 _AHEAD = 3.0  # m along edges
-_VAGUE = (0.05, 0.5)  # m of deviation
+_PAUSES = 40  # of a search in one tick, which is about 100 ms
 
 
 class Spot(NamedTuple):
@@ -52,9 +50,10 @@ class MapPrior:
         route = self.route
         self.stop()
         target = self._target_of(goal)
-        self.localiser.poses.suggest(None if start is None else route.keyframe_of(start))
+        if start is not None:
+            self.localiser.suggest(route.keyframe_of(start))
         if self._has_poses:
-            self._mission = MapMission(route, self.localiser.poses, target)
+            self._mission = MapMission(self.localiser, target)
         else:
             self._mission = ImageMission(route, self.localiser, target.keyframe)
 
@@ -65,24 +64,25 @@ class MapPrior:
     def guide(self, recent: list[Observation]) -> PriorOutput:
         """Only the last observation counts."""
         seen = recent[-1]
-        snapshot = self.localiser.snapshot(seen)
+        localiser = self.localiser
         period = min(seen.stamp - self._stamp, _LONGEST_PERIOD)
         self._stamp = seen.stamp
         mission = self._mission
         if isinstance(mission, ImageMission):
-            return mission.guide(snapshot)
+            return mission.guide(localiser.snapshot(seen))
         if not self._has_poses:
             return PriorOutput(reason=Status.NO_GOAL)
         if seen.odometry is None:
             return PriorOutput(reason=Status.NO_POSE)
         self._pose = seen.odometry
-        motion = self.localiser.poses.update(seen.stamp, seen.odometry, snapshot)
+        localiser.update(seen, _PAUSES)
+        motion = localiser.motion
         self.has_jumped = motion.has_jumped or motion.is_broken
         if self._learner:
-            self._learner.update(seen.stamp, snapshot, self.localiser.poses.contenders())
+            self._learner.update(seen.stamp, motion.view, localiser.belief.sure())
         if mission is None:
             return PriorOutput(reason=Status.NO_GOAL)
-        output = mission.guide(motion, period if period > 0 else PRIOR_PERIOD)
+        output = mission.guide(period if period > 0 else PRIOR_PERIOD)
         return replace(output, confidence=self._confidence())
 
     def view(self) -> MapView:
@@ -123,21 +123,18 @@ class MapPrior:
             return Target(self.route.keyframe_of(goal))
         if not isinstance(goal, Spot):
             return find_image(self.route, goal)
-        if self._confidence() < 0.5:
+        if not self.localiser.belief.sure():
             raise ValueError(
                 "the robot has yet to find itself on the map: send it to a place first"
             )
         return Target(self.view().nearest(*goal))
 
     def _belief(self) -> Hypothesis | None:
-        contenders = self.localiser.poses.contenders()
+        belief = self.localiser.belief
         followed = self._mission.followed if isinstance(self._mission, MapMission) else None
-        return followed if followed in contenders else next(iter(contenders), None)
+        return followed if followed in belief.hypotheses else next(iter(belief.contenders()), None)
 
     def _confidence(self) -> float:
-        """It falls as the position grows vague, and is shared among the places that still fit."""
-        belief = self._belief()
-        if belief is None:
-            return 0.0
-        sureness = float(np.interp(belief.place.pose.deviation, _VAGUE, (1.0, 0.2)))
-        return sureness / (len(self.localiser.poses.contenders()) + 2 * belief.is_on_trial)
+        """The probability of the place that it goes by."""
+        believed = self._belief()
+        return min(self.localiser.belief.share_at(believed.place), 1.0) if believed else 0.0

@@ -1,9 +1,13 @@
 """The ways to a goal, and what to do when one of them stays blocked."""
 
 import math
+from collections.abc import Callable
+
+import numpy as np
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.map.graph import Edge, RouteGraph
+from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.mission.route_line import RouteLine
 from pathlift_core.routes.sensing.submap import Submap
 
@@ -26,11 +30,29 @@ class Replanner:
         self._least_left = math.inf  # m
         self._stuck = 0.0  # s
 
+    def way_from(self, keyframe: int) -> list[int]:
+        way = [keyframe] if keyframe in self.ways else []
+        while way and (edge := self.ways[way[-1]][1]):
+            way.append(edge.other(way[-1]))
+        return way
+
+    def line(self, place: MapPose, goal_offset: Pose) -> RouteLine | None:
+        """None if no open way leads to the goal."""
+        graph = self._graph
+        link = graph.layout_around(place.keyframe, 1.0).get(self._goal)
+        if link and not any(edge.is_closed for edge in graph.way(place.keyframe, self._goal) or ()):
+            # Straight there, even a little against a one-way edge.
+            goal = link.compose(goal_offset).relative_to(place.pose.mean)
+            return RouteLine(np.array([goal.position] * 2), [], 0.0, goal)
+        return (
+            RouteLine.plan(place, self.ways, goal_offset) if place.keyframe in self.ways else None
+        )
+
     def must_wait(
         self,
-        keyframe: int,
+        place: MapPose,
         line: RouteLine,
-        surroundings: tuple[Submap, Pose] | None,
+        surroundings: Callable[[], Submap | None],
         period: float,
     ) -> bool:
         """It changes `ways` if there is another branch. A pause on a free way closes nothing."""
@@ -38,10 +60,9 @@ class Replanner:
             self._least_left = line.distance_left
             self._stuck = 0.0
         self._stuck += period
-        if self._stuck < _PATIENCE or surroundings is None:
-            return False
-        submap, pose = surroundings
-        edge = line.obstructed_edge(submap.points.moved(pose.inverse()))
+        submap = surroundings() if self._stuck >= _PATIENCE else None
+        edge = line.obstructed_edge(submap.points) if submap else None
+        keyframe = place.keyframe
         if edge is None:
             return False
         blocked = self._graph.edges_beside(edge, without=keyframe)

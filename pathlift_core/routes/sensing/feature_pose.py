@@ -13,6 +13,7 @@ from pathlift_core.routes.sensing.snapshot import Snapshot
 FEWEST_INLIERS = 8
 _SAMPLES = 150
 _TOLERANCE = 0.012  # rad
+_STILL = 0.004  # rad
 _BEST_FIT = np.diag([0.04, 0.04, 0.012]) ** 2
 
 
@@ -26,13 +27,17 @@ def fit_features(live: Snapshot, taught: Snapshot) -> FeatureFit | None:
     if taught.depth is None:
         fit = fit_features(taught, live) if live.depth else None
         return fit and FeatureFit(fit.pose.inverse(), fit.inliers)
-    if len(live.view.rays) < FEWEST_INLIERS:  # This saves finding the other's.
+    if (
+        live.mount is None or len(live.view.rays) < FEWEST_INLIERS
+    ):  # This saves finding the other's.
         return None
     here, there = match_indices(live.view.descriptors, taught.view.descriptors)
     if len(here) < FEWEST_INLIERS:
         return None
     landmarks = taught.landmarks[there]
-    is_placed = np.isfinite(landmarks[:, 0])
+    # What lies in just the same direction in both may be dirt, or a part of the robot.
+    has_moved = np.linalg.norm(live.view.rays[here] - taught.view.rays[there], axis=1) > _STILL
+    is_placed = np.isfinite(landmarks[:, 0]) & has_moved
     fit = _resect(landmarks[is_placed], live.view.rays[here[is_placed]], live.mount.position)
     return fit and FeatureFit(fit.pose.inverse(), fit.inliers)
 

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.routes.sensing.band_scan import PAINT, SurfacePoints
+from pathlift_core.routes.sensing.scan import PAINT, SurfacePoints
 
 _BAND = 1
 _HEIGHTS = np.array([0.38, 0.5, 0.62])  # m, within that band
@@ -49,6 +49,7 @@ def paint_edges(outlines: Array, image: Array, camera: Camera, mount: Mount) -> 
         normals=chords[found] * np.sign(contrasts[0, found]),
         bands=np.full(np.count_nonzero(found), PAINT),
         deviations=0.02 + 0.4 * spacings[found, half - 1],
+        is_loose=np.zeros(np.count_nonzero(found), bool),
     )
 
 

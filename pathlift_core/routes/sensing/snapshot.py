@@ -1,7 +1,7 @@
 """An observation at the size that a map keeps, and all that is derived from it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -10,13 +10,16 @@ from scipy.spatial import KDTree
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame, readings
+from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.depth.tilt import TiltEstimator
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.upright import upright
 from pathlift_core.priors.matching import View, ViewMaker
-from pathlift_core.routes.sensing.band_scan import BandScan, scan_of
+from pathlift_core.routes.sensing.outline import scan_of_depth, scan_of_sweep
 from pathlift_core.routes.sensing.paint_edges import paint_edges
+from pathlift_core.routes.sensing.scan import Scan, SurfacePoints
 from pathlift_core.types import Observation
 
 _IMAGE_PIXELS = 77_000  # 320 x 240
@@ -31,34 +34,47 @@ _SAME_SURFACE = 0.12  # share of the range by which the readings around a featur
 class Snapshot:
     """The live view and a keyframe's are both one of these, so they are processed alike."""
 
-    image: Array
-    camera: Camera
-    mount: Mount
+    image: Array | None = None
+    camera: Camera | None = None
+    mount: Mount | None = None
     depth: DepthFrame | None = None
+    planar: PlanarScan | None = None
 
     @classmethod
-    def of(cls, seen: Observation) -> "Snapshot":
-        camera, mount = seen.calibration()
+    def of(cls, seen: Observation, velocity: Pose | None = None) -> "Snapshot":
+        """`velocity` is the body's, in each second, for a scanner's sweep."""
         has_depth = seen.depth is not None and seen.depth.is_in_metres
         depth = _thinned(seen.depth.upright()) if seen.depth and has_depth else None
-        return cls(*upright(shrunk(seen.colour()), camera, mount), depth)
+        # A scan that has no stamp of its own is of this moment.
+        planar = seen.scan and replace(seen.scan, stamp=seen.scan.stamp or seen.stamp)
+        planar = planar and planar.steadied(velocity or Pose(), seen.stamp)
+        if seen.image is None:
+            return cls(depth=depth, planar=planar)
+        return cls(*upright(shrunk(seen.image), *seen.calibration()), depth, planar)
 
     @cached_property
-    def scan(self) -> BandScan | None:
+    def scan(self) -> Scan | None:
+        swept = scan_of_sweep(self.planar) if self.planar else None
         if self.depth is None:
-            return None
-        scan, outline = scan_of(self._points, self.depth.mount.position)
-        return scan.with_points(paint_edges(outline, self.image, self.camera, self.mount))
+            return swept
+        scan, outline = scan_of_depth(self._points, self.depth.mount.position)
+        if self.image is not None and self.camera and self.mount:
+            paint = paint_edges(outline, self.image, self.camera, self.mount)
+            scan = replace(scan, points=SurfacePoints.join([scan.points, paint]))
+        return scan.beside(swept) if swept else scan
 
     @cached_property
     def view(self) -> View:
+        """With no image, it has no features."""
+        if self.image is None or self.camera is None or self.mount is None:
+            return View(np.empty((0, 3), np.float32), np.empty((0, 128), np.float32))
         return ViewMaker(self.camera, self.mount)(brightened(self.image))
 
     @cached_property
     def landmarks(self) -> Array:
         """(N, 3) body-frame positions of the view's features; NaN where depth does not tell."""
         rays = self.view.rays
-        if self.depth is None or not len(rays) or self._points.shape[1] < 4:
+        if not (self.depth and self.mount and len(rays)) or self._points.shape[1] < 4:
             return np.full(rays.shape, np.nan)
         offsets = self._points.T - self.mount.position
         ranges = np.linalg.norm(offsets, axis=1)

@@ -1,65 +1,97 @@
-"""A few metres' scans in one frame: the surfaces that they saw, and the space between."""
+"""A few metres' scans in one frame, and what it says of a place that two of them agree."""
 
-import cmath
 from collections.abc import Sequence
 from functools import cached_property
+from types import SimpleNamespace
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 import pathlift_kernels as kernels
 
-from pathlift_core.common.arrays import Array, to_points
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.routes.sensing.band_scan import BANDS, PAINT, BandScan, SurfacePoints
+from pathlift_core.routes.sensing.scan import SPACING, Scan, SurfacePoints
 
-CELL = 0.1  # m
-HALF = 120  # cells from the grids' centre to their edge
-_NORMAL_WEIGHT = 0.3  # m that a radian between two normals counts as
-_SURFACE_MARGIN = 0.22  # m around a surface that never count as empty
+_SCALES = SimpleNamespace(  # m
+    spacing=SPACING,
+    patch=0.5,  # of a surface, which counts as one observation however many points lie on it
+    normal_weight=0.3,  # that a radian between two normals counts as
+    match_reach=0.35,
+    tolerance=0.07,  # along the normal, beyond the points' deviations
+    margin=0.2,  # behind a point, which a ray must also have passed
+)
+# These are rounded from a fit to right and wrong places on real robots' drives.
+_PATCH_WORTH = 1.5  # the log of the likelihood ratio for one patch that matches
+_EVEN_CONFLICT = 0.17  # share of conflict that is as likely at the right place as at a wrong one
+_CHANGED = -3.0  # the log of the chance that the right place has changed beyond recognition
+_ENOUGH_OVERLAP = 0.5
+
+
+class Agreement(NamedTuple):
+    """Patches of surface. Each field is a pair, for the two directions in which walls face."""
+
+    total: Array  # in the live view
+    matched: Array  # of those, the ones that the map has too
+    added: Array  # firm ones that lie in the map's empty space
+    missing: Array  # firm ones of the map's, which the live view saw through
+    repainted: Array  # edges of colour on a wall where the map has none
+    loose: Array  # that either saw through, but which may have walked off or been put down
+    displaced: Array  # that lie near a surface of the map, but not on it
+
+    @property
+    def log_ratio(self) -> float:
+        """Of the view's likelihood at this place, to that at the best fit in a strange one."""
+        return float(self.log_ratios.sum())
+
+    @property
+    def log_ratios(self) -> Array:
+        """Each direction speaks for itself, so that a corridor's walls cannot outvote its doors."""
+        conflict = self._against / (self.matched + self._against + 2)
+        return np.maximum(self._worth * self._known * (1 - conflict / _EVEN_CONFLICT), _CHANGED)
+
+    @property
+    def blind(self) -> float:
+        """The share that the map cannot speak of, such as what faced away in teaching."""
+        unknown = self._worth @ (1 - self._known) / max(self._worth.sum(), 1e-9)
+        return float(unknown * self._known.max())
+
+    @property
+    def _worth(self) -> Array:
+        """The most that the view can say. Patches of one wall repeat each other, hence the root."""
+        return _PATCH_WORTH * np.sqrt(self.total)
+
+    @property
+    def _known(self) -> Array:
+        """It is 1 well before all is known, so that a twin gains nothing by a fuller map."""
+        overlap = (self.matched + self._against) / np.maximum(self.total, 1e-9)
+        return np.minimum(overlap / _ENOUGH_OVERLAP, 1)
+
+    @property
+    def _against(self) -> Array:
+        """Shadows come and go, and a map is a little out of true, so those count half."""
+        return self.missing + self.added + (self.displaced + self.repainted) / 2
 
 
 class Submap:
-    """Grids are indexed [band, y, x], and their centre is the frame's origin."""
+    """What some of the scans saw and others saw through has moved, and is left out."""
 
-    def __init__(self, scans: Sequence[tuple[Pose, BandScan]]) -> None:
-        """Each scan comes with its pose in this frame. There must be at least one."""
-        self._scans = scans
-        self.points = SurfacePoints.join([s.points.moved(pose) for pose, s in scans]).thinned()
+    def __init__(self, scans: Sequence[tuple[Pose, Scan]]) -> None:
+        """Each scan comes with its pose in this frame."""
+        self.scans = [(pose, scan.compiled) for pose, scan in scans]
+        self.compiled = kernels.Submap(self.scans, _SCALES)
 
-    def __len__(self) -> int:
-        return len(self.points.places)
-
-    def is_empty_at(self, points: SurfacePoints) -> Array:
-        """Which points lie where these scans saw nothing."""
-        columns, rows = cells_of(points.places).T
-        return self.empty[points.bands, rows, columns]
+    @classmethod
+    def of(cls, scan: Scan) -> "Submap":
+        return cls([(Pose(), scan)])
 
     @cached_property
-    def distances(self) -> Array:
-        """To the nearest surface of each band, m."""
-        grids = np.ones((PAINT + 1, 2 * HALF + 1, 2 * HALF + 1), np.uint8)
-        columns, rows = cells_of(self.points.places).T
-        grids[self.points.bands, rows, columns] = 0
-        fields = [cv2.distanceTransform(grid, cv2.DIST_L2, 3) for grid in grids]
-        return (np.minimum(fields, 100) * CELL).astype(np.float16)
+    def points(self) -> SurfacePoints:
+        return SurfacePoints(*self.compiled.points())
 
-    @cached_property
-    def empty(self) -> Array:
-        grids = np.zeros(self.distances.shape, np.uint8)
-        for pose, scan in self._scans:
-            polygons = cells_of(scan.free * cmath.rect(1, pose.yaw) + complex(pose.x, pose.y))
-            for band in range(BANDS if polygons.size else 0):
-                cv2.fillPoly(grids[band], [polygons[band]], (1,))
-        # A polygon's outline is drawn even where it has no width.
-        inner = np.stack([cv2.erode(grid, np.ones((3, 3), np.uint8)) for grid in grids])
-        return (inner > 0) & (self.distances > _SURFACE_MARGIN)
+    def compare(self, live: "Submap", pose: Pose) -> Agreement:
+        """`pose` is the live submap's frame in this one's."""
+        return Agreement(*self.compiled.compare(live.compiled, pose))
 
-    @cached_property
-    def index(self) -> kernels.SurfaceIndex:
-        """Pairs other points with the nearest here, of their band, that face their way."""
-        return kernels.SurfaceIndex(self.points, _NORMAL_WEIGHT)
-
-
-def cells_of(places: Array) -> Array:
-    """(..., 2) columns and rows, held at the grids' edge."""
-    return (np.rint(to_points(places) / CELL) + HALF).clip(0, 2 * HALF).astype(np.int32)
+    def closeness(self, live: "Submap", pose: Pose) -> float:
+        """The live patches that lie on this one's, each by how exactly. Loose ones do not count."""
+        return self.compiled.closeness(live.compiled, pose)

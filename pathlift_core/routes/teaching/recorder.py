@@ -1,7 +1,7 @@
 """Teaches a route map while the user drives."""
 
 import logging
-from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
@@ -18,12 +18,13 @@ from pathlift_core.routes.map.names import checked_name
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.writing import MapWriter
 from pathlift_core.routes.sensing.snapshot import Snapshot
-from pathlift_core.routes.teaching.joins import WINDOW, Drive, Joiner
+from pathlift_core.routes.teaching.drive import Drive
+from pathlift_core.routes.teaching.joiner import Joiner
 from pathlift_core.types import Observation
 
 _SAME_SPOT = KeyframeSpacing(node_distance=0.05, node_turn=0.05)
 _IMAGE_PERIOD = 1.0  # s between keyframes, without odometry
-_SEARCH_SPACING = 1.5  # m between searches of a map that the drive is not yet joined to
+_DOUBT = UncertainPose.within(Pose(), 0.5, 0.3)  # of a step that the scans could not follow
 _log = logging.getLogger(__name__)
 
 
@@ -54,7 +55,9 @@ class RouteRecorder:
         self._has_odometry: bool | None = None
         self._saved_at = 0.0  # s
         self._moved = UncertainPose()  # since the last keyframe
-        self._start_drive()
+        self._is_loose = False  # The scans have lost hold since then.
+        self._drive = Drive(self.route, len(self.route))
+        self._joiner = Joiner(self._drive, self._change_edges)
 
     def __enter__(self) -> "RouteRecorder":
         return self
@@ -65,15 +68,13 @@ class RouteRecorder:
     def add(self, seen: Observation) -> None:
         """Take the next observation. Give it every frame: it chooses the keyframes."""
         self._check(seen)
-        snapshot = Snapshot.of(seen)
         if seen.odometry is None:
+            snapshot = Snapshot.of(seen)
             is_due = not 0 < seen.stamp - self._saved_at < _IMAGE_PERIOD
         else:
-            motion = self._odometry.update(seen.stamp, seen.odometry, snapshot.scan)
-            if motion.is_broken and self._drive.along:
-                _log.warning("the robot was carried, or its view was blocked: a new drive begins")
-                self._finish_drive()
-                self._start_drive()
+            motion = self._odometry.update(seen)
+            snapshot = motion.view
+            self._is_loose |= motion.is_broken
             self._moved = self._moved.compose(motion.step)
             is_due = self._spacing.is_due(Pose(), self._moved.mean)
         self._latest = snapshot
@@ -83,7 +84,6 @@ class RouteRecorder:
         if is_due or not self._drive.along:
             self._save()
             self._saved_at = seen.stamp
-            self._join(self._drive.along[-1] - WINDOW)
 
     def name(self, name: str) -> None:
         """Name where the robot is now, and the way that it faces. A known name moves here."""
@@ -95,7 +95,7 @@ class RouteRecorder:
         places = dict(self.route.places)
         number = len(self.route) - 1
         if known is not None:
-            self._joiner.hints[number] = places.pop(known)
+            self._drive.hints[number] = places.pop(known)
         places[name] = number
         self._writer.write(places=places)
         self.route.places = places
@@ -130,30 +130,14 @@ class RouteRecorder:
             raise ValueError("a map is taught either with a pose in every observation, or in none")
         self._has_odometry = has_odometry
 
-    def _start_drive(self) -> None:
-        self._drive = Drive(len(self.route))
-        self._joiner = Joiner(self.route, self._drive)
-        self._moved = UncertainPose()
-        self._waiting: deque[int] = deque()  # keyframes that have yet to be tried for a join
-        self._searched_at = -_SEARCH_SPACING  # m along the drive
-        self._is_joined = self._drive.first == 0
-
     def _finish_drive(self) -> None:
-        if not self._drive.along:
-            return
-        self._save_if_moved()
-        self._join(self._drive.along[-1])
-        while edge := self._joiner.last_resort():
-            self._add_join(edge)
-            self._join(self._drive.along[-1])
-        if not self._is_joined:
-            _log.warning(
-                "this drive was not joined to the rest of the map: they were not seen to meet"
-            )
+        if self._drive.along:
+            self._save_if_moved()
+            self._joiner.finish()
 
     def _save_if_moved(self) -> None:
-        has_moved = not self._has_odometry or _SAME_SPOT.is_due(Pose(), self._moved.mean)
-        if has_moved and not self._is_saved:
+        has_moved = self._is_loose or _SAME_SPOT.is_due(Pose(), self._moved.mean)
+        if (has_moved or not self._has_odometry) and not self._is_saved:
             self._save()
 
     def _save(self) -> None:
@@ -163,37 +147,23 @@ class RouteRecorder:
         keyframe = replace(Keyframe.of(self._latest), stamp=self._stamp)
         edges = []
         if drive.along and self._has_odometry:
-            edges.append(Edge(number - 1, number, self._moved, self.one_way))
+            moved = self._moved.compose(_DOUBT) if self._is_loose else self._moved
+            edges.append(Edge(number - 1, number, moved, self.one_way))
         elif drive.along:
             edges.append(Edge(number - 1, number, one_way=True))
         self._writer.write(keyframe, edges)
-        self.route.extend(keyframe, *edges)
+        self.route.extend(keyframe, edges)
         drive.along.append(drive.along[-1] + edges[0].length if edges else 0.0)
-        for edge in edges:
-            drive.graph.add(edge)
-        if self._has_odometry:
-            self._waiting.append(number)
+        if edges and self._is_loose:
+            drive.loose[number] = edges[0]
+        elif edges:
+            drive.graph.add(edges[0])
         self._moved = UncertainPose()
+        self._is_loose = False
         self._is_saved = True
+        if self._has_odometry:
+            self._joiner.add(number)
 
-    def _join(self, until: float) -> None:
-        """Try the keyframes up to this distance along the drive."""
-        drive = self._drive
-        while self._waiting and (along := drive.along[self._waiting[0] - drive.first]) <= until:
-            number = self._waiting.popleft()
-            may_search = along >= self._searched_at + _SEARCH_SPACING
-            if may_search:
-                self._searched_at = along
-            may_search |= self._joiner.hints.get(number) is not None
-            edge = self._joiner.join(number, may_search)
-            if edge:
-                self._add_join(edge)
-
-    def _add_join(self, edge: Edge) -> None:
-        self._writer.write(edges=[edge])
-        self.route.extend(None, edge)
-        if not self._is_joined and edge.start < self._drive.first:
-            # The graph now predicts where the rest of the drive meets the map.
-            self._is_joined = True
-            earlier = range(edge.end - 1, self._drive.first - 1, -1)
-            self._waiting = deque([*earlier, *range(edge.end + 1, len(self.route))])
+    def _change_edges(self, added: Sequence[Edge], removed: Sequence[Edge]) -> None:
+        self._writer.write(edges=added, removed=removed)
+        self.route.extend(None, added, removed)

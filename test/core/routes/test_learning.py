@@ -13,8 +13,8 @@ from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.routes import RouteMap
 from pathlift_core.routes.map.derived import fingerprint
 from pathlift_core.routes.mission.map_prior import MapPrior
-from pathlift_core.routes.sensing.registration import is_matched
 from pathlift_core.routes.sensing.snapshot import Snapshot
+from pathlift_core.routes.sensing.submap import Submap
 from pathlift_core.sim.missions import Teaching
 
 SCREEN = block(4.65, -0.1, 0.1, 1.4, top=2)  # at the end of the first corridor
@@ -46,9 +46,10 @@ def show(prior, frames, at):
 def matched_share(route, seen):
     prior = MapPrior(route)
     show(prior, seen, 0)
-    place = prior.localiser.poses.hypotheses[0].place
-    points = Snapshot.of(seen[-1]).scan.points.moved(place.pose.mean)
-    return is_matched(points, route.submap(place.keyframe, len(route))).mean()
+    place = prior.localiser.belief.hypotheses[0].place
+    live = Submap.of(Snapshot.of(seen[-1]).scan)
+    agreement = route.submap(place.keyframe).compare(live, place.pose.mean)
+    return agreement.matched.sum() / agreement.total.sum()
 
 
 def test_a_lasting_change_is_learned_beside_what_was_taught(folder, changed, taught_loop):

@@ -10,13 +10,13 @@ from scenes import block, world_of
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.routes import RouteMap
+from pathlift_core.routes import Observation, RouteMap
 from pathlift_core.routes.localisation.scan_odometry import ScanOdometry
 from pathlift_core.routes.map.contents import MapContents
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.mission.map_prior import MapPrior
-from pathlift_core.routes.sensing.registration import search
+from pathlift_core.routes.sensing.shape_search import ShapeSearch
 from pathlift_core.routes.sensing.snapshot import Snapshot
 from pathlift_core.routes.sensing.submap import Submap
 
@@ -75,19 +75,27 @@ def test_a_twin_that_only_looks_better_does_not_rule_out_the_start(keyframes, st
     prior = MapPrior(corridor_map(taught))
     prior.go_to("end", start)
     list(turn_until_placed(prior, SPOTS[here]))
-    places = [one.place for one in prior.localiser.poses.contenders()]
-    misses = [SPOTS[one.keyframe].x + one.pose.mean.x - SPOTS[here].x for one in places]
-    assert min(map(abs, misses)) < 0.3
+    place = prior.localiser.belief.hypotheses[0].place
+    assert SPOTS[place.keyframe].x + place.pose.mean.x == pytest.approx(SPOTS[here].x, abs=0.3)
 
 
-def test_a_search_makes_few_scans_in_any_one_tick(keyframes):
-    """A wrong start makes it search by image and by shape."""
+def test_a_corrected_start_counts(keyframes):
+    prior = MapPrior(corridor_map(keyframes))
+    for start in ("far", "near"):
+        prior.go_to("end", start)
+        list(turn_until_placed(prior, SPOTS[PLACES["near"]]))
+        belief = prior.localiser.belief
+        assert abs(belief.hypotheses[0].place.keyframe - PLACES[start]) <= 1
+        assert not belief.sure()
+
+
+def test_a_search_is_spread_over_ticks(keyframes):
     route = corridor_map(keyframes)
     prior = MapPrior(route)
     prior.go_to("end", "between")
-    made = [route.scan.cache_info().misses for _ in turn_until_placed(prior, SPOTS[6])]
-    assert made[-1] == len(route)
-    assert np.diff(made, prepend=0).max() <= 30
+    made = [route.submap.cache_info().misses for _ in turn_until_placed(prior, SPOTS[6])]
+    assert np.count_nonzero(np.diff(made, prepend=0)) > 1
+    assert np.diff(made, prepend=0).max() <= 40
 
 
 @pytest.mark.parametrize("errors", [(0.04, 0.03), (-0.04, -0.03)])
@@ -95,8 +103,10 @@ def test_wheels_that_err_steadily_are_calibrated(errors):
     world = world_of(*WALLS, *CUPBOARDS, floor=block(17, 0, 46, 4, -0.1, 0))
     poses = [Pose(x, 0, 0) for x in np.arange(0, 34, 0.2)]
     odometry, wheels, track = ScanOdometry(), Pose(), []
-    for index, snapshot in enumerate(snapshots(world, poses)):
-        odometry.update(0.25 * index, wheels, snapshot.scan)
+    for index, view in enumerate(snapshots(world, poses)):
+        odometry.update(
+            Observation(view.image, view.camera, view.mount, wheels, index / 4, view.depth)
+        )
         track.append(odometry.pose)
         wheels = wheels.advanced(0.2 * (1 + errors[0]), 0.2 * errors[1])
     last = track[-1].relative_to(track[-51])
@@ -113,9 +123,9 @@ def test_a_crossing_is_found_at_the_expected_heading():
         steps = [Pose(x, 0, 0) for x in np.arange(-4, 4, 0.5)]
         poses = [Pose(yaw=yaw).compose(step) for step in steps]
         scans = [snapshot.scan for snapshot in snapshots(world, poses)]
-        return Submap(list(zip(steps, scans, strict=True)))
+        return list(zip(steps, scans, strict=True))
 
-    live, taught = driven(math.pi / 2), driven(0)
-    assert abs(search(live, taught, 1)[0][1].mean.yaw) < 0.1
-    found = search(live, taught, 1, heading=1.3)[0][1].mean
+    search, taught = ShapeSearch(Submap(driven(math.pi / 2)).points, False), driven(0)
+    assert abs(search.peaks(taught)[0][1].mean.yaw) < 0.1
+    found = search.peaks(taught, 1.3, 0.65)[0][1].mean
     assert found == pytest.approx((0, 0, math.pi / 2), abs=0.21)

@@ -10,11 +10,7 @@ from scenes import block, world_of
 from pathlift_core import Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose, difference
-from pathlift_core.routes.localisation.place_search import MapPose
-from pathlift_core.routes.localisation.pose_filter import Hypothesis
-from pathlift_core.routes.map.graph import Edge, RouteGraph
 from pathlift_core.routes.mission.route_line import RouteLine
-from pathlift_core.routes.mission.verification import ShapeFitVerifier
 from pathlift_core.routes.sensing.registration import align, track
 from pathlift_core.routes.sensing.snapshot import Snapshot
 from pathlift_core.routes.sensing.submap import Submap
@@ -75,10 +71,10 @@ def test_in_a_corridor_a_cabinet_corrects_the_pose_unless_it_has_moved(moved_by,
         return Snapshot.of(replace(seen, image=0 * seen.image)).scan
 
     submap = Submap([(Pose(), scan_with_a_cabinet_at(4.5))])
-    points = scan_with_a_cabinet_at(4.5 + moved_by).points
+    live = Submap.of(scan_with_a_cabinet_at(4.5 + moved_by))
     pose = UncertainPose.within(Pose(belief), 0.1, 0.01)
     for _ in range(12):
-        pose = track(points, submap, pose.compose(UncertainPose.within(Pose(), 0.02, 0.005)))
+        pose = track(live, submap, pose.compose(UncertainPose.within(Pose(), 0.02, 0.005)))
     assert pose.mean == pytest.approx(Pose(), abs=0.04)
     assert (pose.deviation > 0.1) == bool(moved_by)
 
@@ -88,16 +84,3 @@ def test_waypoints_point_one_way_where_the_line_doubles_back():
     for x in (0.0, 0.4, 0.9):
         waypoints = RouteLine(hairpin - (x, 0), [], 0.0, None).waypoints()
         assert len(set(np.sign(waypoints[:, 0]))) == 1
-
-
-def test_a_fit_by_shape_alone_is_tested_before_a_near_goal_counts():
-    graph = RouteGraph()
-    for number in range(20):
-        graph.add(Edge(number, number + 1, UncertainPose(Pose(0.5))))
-    hypothesis = Hypothesis(MapPose(18, UncertainPose()), 0.0, is_recognised=False)
-    assert ShapeFitVerifier(graph, goal=2).turning_point(hypothesis) is None
-    verifier = ShapeFitVerifier(graph, goal=20)
-    assert verifier.turning_point(hypothesis) == 7
-    for number in (8, 20):
-        hypothesis.place = MapPose(number, UncertainPose())
-        assert verifier.turning_point(hypothesis) is None

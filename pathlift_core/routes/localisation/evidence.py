@@ -1,0 +1,46 @@
+"""The interface to each way of telling places apart."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from pathlift_core.routes.map.map_pose import MapPose
+from pathlift_core.routes.sensing.snapshot import Snapshot
+from pathlift_core.routes.sensing.submap import Submap
+
+
+class Sight(NamedTuple):
+    """What is to be placed."""
+
+    view: Snapshot
+    surfaces: Submap | None = None  # its scan, or the last few metres' scans, in its body frame
+
+
+class Verdict(NamedTuple):
+    place: MapPose  # corrected by what was seen
+    log_ratio: float  # of the sight's likelihood here to its likelihood at some place off the map
+    is_surprising: bool = False  # Some of it speaks against this place.
+    blind: float = 0.0  # share of the sight that the map cannot speak of here
+
+
+def with_benefit_of_doubt(verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """What the map does not show of a place may look just as it does at the best rival."""
+    best = max([0.0, *(one.log_ratio for one in verdicts)])
+    return [
+        one._replace(log_ratio=min(one.log_ratio + one.blind * best, best), blind=0.0)
+        for one in verdicts
+    ]
+
+
+class Evidence(Protocol):
+    """Both methods yield None after each few milliseconds of work, so that a search can pause."""
+
+    def propose(self, sight: Sight, among: Sequence[int]) -> Iterator[MapPose | None]:
+        """Places near those keyframes from which it may have been seen, best first."""
+
+    def judge(self, sight: Sight, places: Sequence[MapPose]) -> Iterator[Verdict | None]:
+        """One for each place, as if none of this had been seen before."""
+
+
+def verdicts_of(evidence: Evidence, sight: Sight, places: Sequence[MapPose]) -> list[Verdict]:
+    """With no pause."""
+    return list(filter(None, evidence.judge(sight, places)))

@@ -1,0 +1,206 @@
+"""Keeps a Belief up to date where there is odometry: it predicts, weighs, and searches in doubt."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.uncertain_pose import UncertainPose
+from pathlift_core.routes.localisation.belief import Belief, Hypothesis
+from pathlift_core.routes.localisation.evidence import (
+    Evidence,
+    Sight,
+    Verdict,
+    verdicts_of,
+    with_benefit_of_doubt,
+)
+from pathlift_core.routes.localisation.feature_evidence import FeatureEvidence
+from pathlift_core.routes.localisation.place_search import Findings, facing_any_way, search
+from pathlift_core.routes.localisation.scan_evidence import ScanEvidence
+from pathlift_core.routes.localisation.scan_odometry import OdometryStep, ScanOdometry
+from pathlift_core.routes.map.map_pose import MapPose
+from pathlift_core.routes.map.route_map import RouteMap
+from pathlift_core.types import Observation
+
+# Chances:
+_ASTRAY = 0.002  # in each metre, that the wheels slip or the robot is moved, unseen
+_CARRIED = 0.5  # that it was moved, when its view no longer fits the last ones
+_HINT = 0.9  # that a start is right, and not a place that looks like it
+_SLIP_REACH = 3.0  # m
+_NEARBY = 8.0  # m along edges, within which a surprise is looked into
+_FARTHEST = 6.0  # m from any keyframe, at which a hypothesis has left the map
+_LEADING = 4  # hypotheses that each image is compared with; the others wait their turn
+_NEWS = 0.3  # share of a view that must be new, for another search
+
+
+class PoseTracking:
+    def __init__(self, route: RouteMap, belief: Belief) -> None:
+        self._route = route
+        self._belief = belief
+        self.odometry = ScanOdometry()
+        self._evidence: list[Evidence] = [ScanEvidence(route), FeatureEvidence(route)]
+        self._hint: tuple[int, Pose] | None = None  # a keyframe, and the odometry's pose there
+        # The belief before each of the scans that the odometry keeps was weighed.
+        self._earlier: deque[tuple[dict[Hypothesis, float], float]] = deque()
+        self._search: Iterator[None] | None = None
+        self._news = math.inf  # views since the last search began
+        self.is_surprised = (
+            False  # The last view that was weighed spoke against the likeliest place.
+        )
+
+    @property
+    def is_searching(self) -> bool:
+        return self._search is not None
+
+    def suggest(self, keyframe: int) -> None:
+        """The robot is said to stand at this keyframe now. Unless it was sure of that, it asks."""
+        sure = self._belief.sure()
+        if not (sure and sure.place.is_near(keyframe, self._route.graph)):
+            self._doubt(_HINT)
+            self._hint = (keyframe, self.odometry.pose)
+
+    def look_again(self) -> None:
+        self.is_surprised = True
+        self._news = math.inf
+
+    def update(self, seen: Observation, pauses: int | None) -> OdometryStep:
+        """A search goes on for so many of its pauses in each update; with None, to its end."""
+        belief = self._belief
+        motion = self.odometry.update(seen)
+        sight = Sight(motion.view, motion.live)
+        for one in list(belief.hypotheses):
+            one.place = one.place.moved(motion.step, self._route.graph)
+            if one.place.pose.mean.distance > _FARTHEST:
+                belief.give_up(one)
+        belief.leak(-math.expm1(-_ASTRAY * motion.step.mean.distance))
+        if motion.is_broken:
+            self._doubt(_CARRIED)
+            self._hint = None
+        if motion.is_key:
+            self._remember()
+            self._weigh(sight, motion.novelty)
+        else:  # Between the scans that count, the likeliest places are only corrected.
+            leading = belief.hypotheses[: _LEADING // 2]
+            source = self._evidence[motion.live is None]
+            for one, verdict in zip(
+                leading, verdicts_of(source, sight, _places(leading)), strict=True
+            ):
+                one.place = verdict.place
+
+        if self._search is None and self._news >= _NEWS and (among := self._where_to_search()):
+            self._news = 0.0
+            self._search = self._searching(Sight(motion.view, self.odometry.surroundings()), among)
+        if self._search and len(list(islice(self._search, pauses))) != pauses:
+            self._search = None
+        return motion
+
+    def _doubt(self, chance: float) -> None:
+        self._belief.leak(chance)
+        self._earlier.clear()
+        self._remember()
+        self._search = None
+        self._news = math.inf
+
+    def _remember(self) -> None:
+        belief = self._belief
+        self._earlier.append(({one: one.weight for one in belief.hypotheses}, belief.elsewhere))
+        while len(self._earlier) > max(len(self.odometry.scans), 1):
+            self._earlier.popleft()
+
+    def _weigh(self, sight: Sight, novelty: float) -> None:
+        belief = self._belief
+        self._news += novelty
+        self.is_surprised = False
+        for source, most in zip(self._evidence, (None, _LEADING), strict=True):
+            places = _places(belief.hypotheses)
+            verdicts = verdicts_of(source, sight, places[:most])
+            verdicts += [Verdict(place, 0.0, blind=1.0) for place in places[len(verdicts) :]]
+            verdicts = with_benefit_of_doubt(verdicts)
+            self.is_surprised |= bool(verdicts) and verdicts[0].is_surprising
+            # Until a search has ended, `elsewhere` may hold a twin of the best place.
+            floor = max([0.0, *(one.log_ratio for one in verdicts)]) if self._search else 0.0
+            belief.weigh(verdicts, novelty, floor)
+        belief.merge()
+        if belief.sure():
+            self._hint = None
+
+    def _where_to_search(self) -> Sequence[int]:
+        belief = self._belief
+        if not belief.is_on_map:
+            return range(len(self._route))
+        if self.is_surprised:
+            return list(self._route.graph.distances(belief.hypotheses[0].place.keyframe, _NEARBY))
+        return ()
+
+    def _searching(self, sight: Sight, among: Sequence[int]) -> Iterator[None]:
+        """Add the places that fit the kept scans, with their chances from before those scans."""
+        graph = self._route.graph
+        origin = self.odometry.pose
+        known = list(self._belief.hypotheses)
+        earlier, elsewhere = self._earlier[0]
+        astray = (
+            _ASTRAY * sum(earlier.values()) * self.odometry.scans[0][0].relative_to(origin).distance
+        )
+        guesses = []
+        if self._hint and not earlier:
+            driven = _vague(origin.relative_to(self._hint[1]))
+            guesses = [place.moved(driven, graph) for place in facing_any_way(self._hint[0])]
+        findings = yield from search(sight, self._evidence, graph, among, _places(known), guesses)
+
+        verdicts = [*findings.known, *findings.new]
+        anywhere = (elsewhere + astray) / len(self._route)
+        pairs = zip(known, findings.known, strict=True)
+        likely = [verdict.place for one, verdict in pairs if earlier.get(one, 0) > 1 - _HINT]
+        has_slipped = [
+            any(verdict.place.is_same(place, graph, _SLIP_REACH) for place in likely)
+            for verdict in verdicts
+        ]
+        shares = zip(verdicts, self._hint_priors(findings, origin), has_slipped, strict=True)
+        weights = [
+            math.exp(one.log_ratio)
+            * max(
+                anywhere * one.place.is_on_route,
+                elsewhere * hinted,
+                astray * slip / sum(has_slipped, 1),
+            )
+            for one, hinted, slip in shares
+        ]
+        # What the belief holds has had this evidence already. That sets the scale for the rest.
+        scale = elsewhere + astray
+        for one, verdict, weight in zip(known, verdicts, weights, strict=False):
+            scale += max(earlier.get(one, 0) * math.exp(verdict.log_ratio), weight)
+        since = _vague(self.odometry.pose.relative_to(origin))
+        hypotheses = list(self._belief.hypotheses)
+        for index, (verdict, weight) in enumerate(zip(verdicts, weights, strict=True)):
+            if index < len(known) and known[index] in hypotheses:
+                known[index].weight = max(known[index].weight, weight / scale)
+            else:
+                hypotheses.append(Hypothesis(verdict.place.moved(since, graph), weight / scale))
+        unnamed = self._belief.elsewhere + anywhere * findings.unjudged / scale
+        self._belief.replace(hypotheses, unnamed)
+
+    def _hint_priors(self, findings: Findings, origin: Pose) -> list[float]:
+        """Against being off the map. A wrong start is most likely one that looks the same."""
+        verdicts = [*findings.known, *findings.new]
+        if self._hint is None:
+            return [0.0] * len(verdicts)
+        keyframe, pose = self._hint
+        back = UncertainPose(pose.relative_to(origin))
+        graph = self._route.graph
+        is_there = [one.place.moved(back, graph).is_near(keyframe, graph) for one in verdicts]
+        there = [one.log_ratio for one, yes in zip(verdicts, is_there, strict=True) if yes]
+
+        def likeness(one: Verdict) -> float:
+            return math.exp(-abs(one.log_ratio - max(there))) if there else 0.0
+
+        pairs = zip(verdicts, is_there, strict=True)
+        return [_HINT if yes else (1 - _HINT) * likeness(one) for one, yes in pairs]
+
+
+def _vague(step: Pose) -> UncertainPose:
+    return UncertainPose.within(step, 0.03 * step.distance, 0.03 * abs(step.yaw))
+
+
+def _places(hypotheses: list[Hypothesis]) -> list[MapPose]:
+    return [one.place for one in hypotheses]
