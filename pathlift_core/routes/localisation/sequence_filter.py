@@ -2,8 +2,9 @@
 
 import math
 
-from pathlift_core.routes.localisation.belief import Belief, Evidence, Hypothesis
+from pathlift_core.routes.localisation.belief import Belief, Hypothesis
 from pathlift_core.routes.localisation.edge_motion import EdgeMotion
+from pathlift_core.routes.localisation.evidence import Evidence
 from pathlift_core.routes.localisation.place_evidence import PlaceEvidence, heading_of
 from pathlift_core.routes.map.graph import Edge, RouteGraph
 from pathlift_core.routes.map.route_map import RouteMap
