@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 from pydantic import BaseModel, Field
 from tqdm import tqdm
@@ -13,11 +14,13 @@ from pathlift_core.bench import (
     mission_report,
     missions,
     open_loop,
+    real_drives,
     real_routes,
     report,
     speed,
     variants,
 )
+from pathlift_core.bench.drive_files import Sensor
 from pathlift_core.bench.methods import ABLATIONS, DEFAULT, LIFT_GUARD, METHODS, NAMED
 from pathlift_core.bench.missions import MissionRun, MissionSettings
 from pathlift_core.bench.run import BenchmarkRun
@@ -100,6 +103,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FOLDER",
         help="Instead, localise each real traversal in this folder against another",
     )
+    parser.add_argument(
+        "--drives",
+        type=Path,
+        metavar="FOLDER",
+        help="Instead, teach the first pass of each real drive here, and replay the others",
+    )
+    parser.add_argument(
+        "--sensor",
+        type=str.lower,
+        choices=get_args(Sensor),
+        help="For --drives: the robot's own scan, by default, or that drawn as a depth image",
+    )
     add_settings(parser, NavigatorSettings, only=("descriptor", "localiser"))
     add_settings(parser, hazards.HazardSettings, only=("barn_speed",))
     add_settings(parser, endurance.EnduranceSettings, only=("blocks", "patrol_length"))
@@ -117,6 +132,10 @@ def run(args: Namespace) -> int:
     check_writable(args.out)
     settings = settings_from(args, BenchSettings)
     extent = settings_from(args, RunSettings)
+    if args.drives:
+        return _score_drives(args)
+    if args.sensor:
+        raise ValueError("--sensor is for --drives: the simulator's is --depth")
     if extent.speed:
         return _time_stages(settings, extent.trials if args.trials else _SPEED_TRIALS, args.out)
     if extent.endurance:
@@ -209,6 +228,16 @@ def _score_routes(args: Namespace) -> int:
     }
     write_json(args.out / "routes.json", summary)
     print(report.as_markdown(real_routes.table(scores)))
+    return 0
+
+
+def _score_drives(args: Namespace) -> int:
+    _refuse_other_flags(args, Workers, "real drives")
+    sensor: Sensor = args.sensor or "scan"
+    scores = real_drives.score_folder(args.drives, sensor, settings_from(args, Workers))
+    summary = {"version": real_drives.VERSION, "settings": {"sensor": sensor}, "drives": scores}
+    write_json(args.out / f"drives-{sensor}.json", summary)
+    print(report.as_markdown(real_drives.table(scores)))
     return 0
 
 
