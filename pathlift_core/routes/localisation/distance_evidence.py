@@ -1,13 +1,13 @@
 """What a policy's distance head says of where the robot is."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
-from pathlift_core.routes.localisation.belief import Verdict
+from pathlift_core.routes.localisation.evidence import Sight, Verdict
 from pathlift_core.routes.localisation.place_evidence import facing_any_way
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.sensing.snapshot import Snapshot
@@ -31,19 +31,19 @@ class DistanceEvidence:
         self._view: Snapshot | None = None
         self._distances: dict[int, float] = {}  # from that view, by keyframe
 
-    def propose(self, view: Snapshot, among: Sequence[int]) -> list[MapPose]:
-        self._look(view, among)
+    def propose(self, sight: Sight, among: Sequence[int]) -> Iterator[MapPose | None]:
+        self._look(sight.view, among)
         near = [number for number in among if self._distances[number] < self._settings.lost_frames]
         near.sort(key=self._distances.__getitem__)
-        return [facing_any_way(number) for number in near[: self._settings.window]]
+        yield from map(facing_any_way, near[: self._settings.window])
 
-    def judge(self, view: Snapshot, places: Sequence[MapPose]) -> list[Verdict]:
+    def judge(self, sight: Sight, places: Sequence[MapPose]) -> Iterator[Verdict | None]:
         """The likeliest place comes first."""
         if places:
             window = self._settings.window
             first = max(places[0].keyframe - (window - 1) // 2, 0)
-            self._look(view, range(first, min(first + window, self._count)))
-        return [Verdict(place, self._log_ratio(place.keyframe)) for place in places]
+            self._look(sight.view, range(first, min(first + window, self._count)))
+        yield from (Verdict(place, self._log_ratio(place.keyframe)) for place in places)
 
     def has_reached(self, keyframe: int) -> bool:
         """Whether the last view was within `near_frames` of it."""

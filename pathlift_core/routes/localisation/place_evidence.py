@@ -1,17 +1,18 @@
 """What an image's place descriptors say of where it was taken."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.routes.localisation.belief import Verdict
+from pathlift_core.routes.localisation.evidence import Sight, Verdict
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.sensing.snapshot import Snapshot
@@ -47,51 +48,57 @@ class PlaceEvidence:
     def __init__(self, route: RouteMap) -> None:
         self._route = route
         self._stretch = lru_cache(maxsize=1024)(lambda one: route.graph.distances(one, _STRETCH))
-        self._view: Snapshot | None = None
+        self._image: Array | None = None
         self._fits: dict[int, tuple[float, float]] = {}  # that view's score and shift, by keyframe
         self._wrong: _Wrong | None = None
 
-    def propose(self, view: Snapshot, among: Sequence[int]) -> list[MapPose]:
-        numbers = self._route.index.shortlist(view.image, among)
-        self._compare(view, numbers)
+    def propose(self, sight: Sight, among: Sequence[int]) -> Iterator[MapPose | None]:
+        image = sight.view.image
+        numbers = [] if image is None else self._route.index.shortlist(image, among)
+        self._compare(image, numbers)
         numbers.sort(key=lambda number: -self._fits[number][0])
-        return [facing_any_way(number) for number in numbers[:_PROPOSALS]]
+        yield from map(facing_any_way, numbers[:_PROPOSALS])
 
-    def judge(self, view: Snapshot, places: Sequence[MapPose]) -> list[Verdict]:
-        self._compare(view, (n for place in places for n in self._stretch(place.keyframe)))
-        return [self._verdict(view, place.keyframe) for place in places]
+    def judge(self, sight: Sight, places: Sequence[MapPose]) -> Iterator[Verdict | None]:
+        view = sight.view
+        self._compare(view.image, (n for place in places for n in self._stretch(place.keyframe)))
+        yield from (self._verdict(view, place.keyframe) for place in places)
 
     def _verdict(self, view: Snapshot, keyframe: int) -> Verdict:
-        if keyframe not in self._fits:
+        if view.image is None or keyframe not in self._fits:
             return Verdict(facing_any_way(keyframe), 0.0)
-        wrong = self._wrong = self._wrong or self._calibrate(view)
+        wrong = self._wrong = self._wrong or self._calibrate(view.image)
         score, shift = self._fits[keyframe]
         best = max(self._fits[n][0] for n in self._stretch(keyframe) if n in self._fits)
         excess = _TAIL * math.asinh((best - wrong.look_alike) / wrong.spread / _TAIL)
         shortfall = _TAIL * math.asinh((best - score) / wrong.step / _TAIL)
         log_ratio = float(np.logaddexp(excess, _UNRECOGNISED)) - _SHARPNESS * shortfall
         taught = self._route.keyframes[keyframe]
-        if score <= wrong.usual or not (taught.camera and taught.mount):
+        if score <= wrong.usual or not (
+            taught.camera and taught.mount and view.camera and view.mount
+        ):
             return Verdict(facing_any_way(keyframe), log_ratio)
         then = _bearing(taught.camera, taught.mount, -shift / 2)
         yaw = wrap_angle(then - _bearing(view.camera, view.mount, shift / 2))
         pose = UncertainPose.within(Pose(yaw=yaw), 0.0, _HEADING_DEVIATION)
         return Verdict(MapPose(keyframe, pose), log_ratio)
 
-    def _compare(self, view: Snapshot, numbers: Iterable[int]) -> None:
-        if view is not self._view:
-            self._view, self._fits, self._wrong = view, {}, None
-        found = self._route.index.compare(view.image, set(numbers) - self._fits.keys())
+    def _compare(self, image: Array | None, numbers: Iterable[int]) -> None:
+        if image is None:
+            return
+        if image is not self._image:
+            self._image, self._fits, self._wrong = image, {}, None
+        found = self._route.index.compare(image, set(numbers) - self._fits.keys())
         for number, score, shift in zip(*(column.tolist() for column in found), strict=True):
             self._fits[number] = (score, shift)
 
-    def _calibrate(self, view: Snapshot) -> _Wrong:
+    def _calibrate(self, image: Array) -> _Wrong:
         """From an even sample of the map, of which next to all is somewhere else."""
         index = self._route.index
         numbers = index.keyframes
         stride = math.ceil(len(numbers) / _SAMPLE)
         pairs = list(zip(numbers[::stride], numbers[1::stride], strict=False))
-        self._compare(view, (number for pair in pairs for number in pair))
+        self._compare(image, (number for pair in pairs for number in pair))
         best = max(self._fits, key=self._fits.__getitem__)
         far = [pair for pair in pairs if self._stretch(best).keys().isdisjoint(pair)]
         is_short = len(far) < _FEWEST_WRONG
@@ -99,8 +106,8 @@ class PlaceEvidence:
         scores = np.reshape([self._fits[number][0] for pair in pairs for number in pair], (-1, 2))
         if is_short:  # On a short route, the view turned over stands in.
             count = 2 * math.ceil(_FEWEST_WRONG / len(numbers))
-            rolls = np.linspace(0, len(view.image), count, endpoint=False).astype(int)
-            turned = (np.roll(view.image[::-1, ::-1], (n, n), axis=(0, 1)) for n in rolls)
+            rolls = np.linspace(0, len(image), count, endpoint=False).astype(int)
+            turned = (np.roll(image[::-1, ::-1], (n, n), axis=(0, 1)) for n in rolls)
             extra = np.transpose([index.compare(one, numbers).scores for one in turned])
             scores = np.vstack([scores, extra.reshape(-1, 2)])
         usual, look_alike = np.quantile(scores, (0.5, _LOOK_ALIKE))

@@ -4,7 +4,7 @@ import math
 
 from pathlift_core.routes.localisation.belief import Belief, Hypothesis
 from pathlift_core.routes.localisation.edge_motion import EdgeMotion
-from pathlift_core.routes.localisation.evidence import Evidence
+from pathlift_core.routes.localisation.evidence import Evidence, Sight, verdicts_of
 from pathlift_core.routes.localisation.place_evidence import PlaceEvidence, heading_of
 from pathlift_core.routes.map.graph import Edge, RouteGraph
 from pathlift_core.routes.map.route_map import RouteMap
@@ -27,16 +27,20 @@ class SequenceFilter:
     def update(self, snapshot: Snapshot) -> tuple[int, float] | None:
         """The keyframe and the robot's heading from it, which may be NaN; or None."""
         belief, evidence = self._belief, self._evidence
+        if snapshot.image is None:
+            return None
+        sight = Sight(snapshot)
         novelty = self._motion.predict(belief, snapshot.image)
         places = [one.place for one in belief.hypotheses]
-        belief.weigh(evidence.judge(snapshot, places), novelty)
+        belief.weigh(verdicts_of(evidence, sight, places), novelty)
         if novelty:
             held = {place.keyframe for place in places}
-            rivals = evidence.propose(snapshot, [n for n in range(self._count) if n not in held])
+            others = [number for number in range(self._count) if number not in held]
+            rivals = list(filter(None, evidence.propose(sight, others)))
             prior = belief.elsewhere * self._joining / self._count
             belief.add(
                 Hypothesis(place, prior * math.exp(novelty * log_ratio))
-                for place, log_ratio, *_ in evidence.judge(snapshot, rivals)
+                for place, log_ratio, *_ in verdicts_of(evidence, sight, rivals)
             )
             self._joining = _REJOINING
         sure = belief.sure()

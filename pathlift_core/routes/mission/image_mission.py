@@ -57,6 +57,7 @@ class ImageMission:
     def _find(self, view: View) -> int | None:
         """All of the map is searched, or a place past the goal would pass for one before it."""
         assert self._snapshot is not None
+        assert self._snapshot.image is not None
         route = self._route
         alike = route.index.most_alike(self._snapshot.image, range(len(route)), _SHORTLIST)
         taught = {number: snapshot for number in alike if (snapshot := route.snapshot(number))}
