@@ -8,7 +8,7 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
 from pathlift_core.routes import RouteMap
 from pathlift_core.routes.localisation.distance_evidence import DistanceEvidence
-from pathlift_core.routes.localisation.evidence import Sight
+from pathlift_core.routes.localisation.evidence import Sight, verdicts_of
 from pathlift_core.routes.localisation.place_evidence import facing_any_way
 from pathlift_core.routes.localisation.sequence_filter import SequenceFilter
 from pathlift_core.routes.sensing.snapshot import Snapshot
@@ -50,7 +50,7 @@ def test_the_settings_keep_their_meaning(rng):
 
     evidence = DistanceEvidence(measure, 30, SETTINGS)
     view = Sight(any_view(rng))
-    verdicts = evidence.judge(view, [facing_any_way(n) for n in (10, 8, 11, 12, 25)])
+    verdicts = verdicts_of(evidence, view, [facing_any_way(n) for n in (10, 8, 11, 12, 25)])
     assert asked == [[8, 9, 10, 11, 12]]
     reached, at_the_limit, broken, far, unseen = (verdict.log_ratio for verdict in verdicts)
     assert at_the_limit == pytest.approx(0)
