@@ -52,16 +52,23 @@ def scans(pose, stamp):
 
 def record(sensor, path="bag", frames=8, storage="MCAP", has_tf=True):
     """The robot is pushed 2 m toward the wall."""
+    entries = []
+    for index, x in enumerate(np.linspace(0, 2, frames)):
+        stamp, place = 1 + 0.25 * index, rigid(np.eye(3), (x, 0, 0))
+        tf = [
+            ("/tf", messages.transforms("odom", "base_footprint", place, stamp)),
+            ("/tf", messages.transforms("base_footprint", "camera", MOUNT.matrix, stamp)),
+        ]
+        entries += [(stamp, *entry) for entry in [*(tf if has_tf else []), *sensor(Pose(x), stamp)]]
+    write(path, entries, storage)
+
+
+def write(path, entries, storage="MCAP"):
+    """Each entry is a stamp, a topic and a message."""
     plugin, connections = rosbag2.StoragePlugin[storage], {}
     with rosbag2.Writer(Path(path), version=8, storage_plugin=plugin) as bag:
-        for index, x in enumerate(np.linspace(0, 2, frames)):
-            stamp, place = 1 + 0.25 * index, rigid(np.eye(3), (x, 0, 0))
-            tf = [
-                ("/tf", messages.transforms("odom", "base_footprint", place, stamp)),
-                ("/tf", messages.transforms("base_footprint", "camera", MOUNT.matrix, stamp)),
-            ]
-            for topic, message in [*(tf if has_tf else []), *sensor(Pose(x), stamp)]:
-                kind, types = message.__msgtype__, messages.TYPES
-                if topic not in connections:
-                    connections[topic] = bag.add_connection(topic, kind, typestore=types)
-                bag.write(connections[topic], int(stamp * 1e9), types.serialize_cdr(message, kind))
+        for stamp, topic, message in entries:
+            kind, types = message.__msgtype__, messages.TYPES
+            if topic not in connections:
+                connections[topic] = bag.add_connection(topic, kind, typestore=types)
+            bag.write(connections[topic], int(stamp * 1e9), types.serialize_cdr(message, kind))

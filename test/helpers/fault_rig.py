@@ -97,7 +97,7 @@ class FaultRig:
         self.probe, self.wires, self.time = probe, {}, 100.0
         self.simulation, self.goal = simulation, goal
         topic = topics.GOAL_PLACE if isinstance(goal, String) else topics.GOAL_IMAGE
-        self._sensors = SensorOutput(self, simulation)
+        self.sensors = SensorOutput(self, simulation)
         self._motion = MotionOutput(self, FrameSettings(frames=frames), DEMO_MOUNT)
         self._goals = probe.node.create_publisher(type(self.goal), topic, 1)
         self._resumer = probe.node.create_client(Trigger, topics.RESUME)
@@ -132,10 +132,10 @@ class FaultRig:
         is_alive = abs(seconds(self.status.stamp) - self.time) < 3 * TICK
         self._wait_for(lambda: self.status.stamp == stamp, 1.0 if is_alive else 0.1)
         if simulation.image_due:
-            self._sensors.publish_colour(stamp)
+            self.sensors.publish_colour(stamp)
             self._wait_for(lambda: self.prior.header.stamp == stamp)
         if simulation.depth_due:
-            self._sensors.publish_depth(stamp)
+            self.sensors.publish_depth(stamp)
             self._wait_for(lambda: self.plan.header.stamp == stamp)
         self.probe.pause(began + TICK - time.monotonic() if self.is_real_time else 0)
         simulation.tick()

@@ -16,8 +16,9 @@ from pathlift_core.routes import RouteMap, RouteRecorder
 TRUTH = "taught,repeat,frame,taught_frame\nday,night,0,1\nday,night,1,2\n"
 
 
-def test_a_bag_becomes_a_map_that_replay_follows(pathlift):
-    bags.record(bags.colour_and_depth, frames=21)
+@pytest.mark.parametrize("sensor", [bags.colour_and_depth, bags.depth_images, bags.scans])
+def test_a_bag_becomes_a_map_that_replay_follows(pathlift, sensor):
+    bags.record(sensor, frames=21)
     status, output = pathlift("teach bag --map map --start dock --at 3 wall --end end")
     route = RouteMap.load("map")
     assert (status, "Places: dock, wall, end" in output) == (0, True)

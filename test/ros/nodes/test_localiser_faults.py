@@ -1,15 +1,20 @@
 """The fault matrix on a route map. `make test ARGS="-m long"` runs it."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from drivers import scan_message
 from fault_rig import FaultRig, Wire
-from scenes import block, world_of
+from scenes import SCANNER, block, scan_of, world_of
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Header
 
 from pathlift_core import Status
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.sim.scenario import Scenario, pose_along
+from pathlift_core.sim.simulation import Simulation
 from pathlift_ros import msg, topics
 
 pytestmark = pytest.mark.long
@@ -28,6 +33,49 @@ def rig(sandbox, probe, settings, tmp_path):
 def arrives_at_the_place(rig):
     rig.arrives()
     assert rig.simulation.goal_distance < 0.3
+
+
+def scan_in(simulation):
+    scan = scan_of(simulation.world(), simulation.base.true_pose, stamp=simulation.time)
+    return replace(scan, ranges=scan.ranges + simulation.depth_rng.normal(0, 0.01, 360))
+
+
+class OnlyAScanner:
+    """Stands in for a rig's cameras."""
+
+    def __init__(self, rig):
+        self._simulation, self._stamp = rig.simulation, None
+        self._scans = rig.create_publisher(LaserScan, topics.SCAN, topics.NEWEST)
+
+    def publish_depth(self, stamp):
+        if stamp != self._stamp:
+            self._scans.publish(scan_message(scan_in(self._simulation), Header(stamp=stamp)))
+        self._stamp = stamp
+
+    publish_colour = publish_depth
+
+
+def test_a_robot_with_only_a_scanner_drives_a_map_of_every_sensor_and_stops_without_it(
+    sandbox, probe, settings, tmp_path, monkeypatch
+):
+    observe = Simulation.observe
+    monkeypatch.setattr(Simulation, "observe", lambda one: replace(observe(one), scan=scan_in(one)))
+    rig = FaultRig(probe, tmp_path / "map", route_map=True, depth_period=0.25)
+    rig.sensors = OnlyAScanner(rig)
+    values = {"sensors.colour": False, "sensors.depth": False, "sensors.scan": True}
+    values |= {f"scan_mount.{name}": value for name, value in SCANNER}
+    for name in ("prior", "lifter", "tracker"):
+        sandbox.start([name], settings(topomap="''", map=tmp_path / "map", **values))
+    rig.start()
+    rig.run(3)
+    rig.is_whole = False
+    rig.wires[topics.SCAN].set(Wire.dropped)
+    assert rig.until_it_stops() <= 0.5 + 1e-6
+    rig.until_it_says("scan is missing", limit=2)
+    rig.run(3)
+    rig.wires[topics.SCAN].set(None)
+    rig.stays_held_until_resumed("a long gap")
+    arrives_at_the_place(rig)
 
 
 def test_carried_back_it_finds_itself(rig):

@@ -10,7 +10,8 @@ from scenes import CAMERA, MOUNT, RAMPS, frame_of, scan_of, through_a_lens, wall
 
 from pathlift_core import Mount
 from pathlift_core.priors.frame_buffer import FrameBuffer
-from pathlift_ros import topics
+from pathlift_core.routes import RouteMap
+from pathlift_ros import msg, topics
 from pathlift_ros.conversions.images import camera_message, image_message
 from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.frames import declare_frames
@@ -98,6 +99,23 @@ def test_colour_is_undistorted_and_each_sensor_may_drop_out_and_come_back(build)
         rig.feed(left)
         assert all(word in lack for word, lack in zip(lost, rig.builder.lacks, strict=True))
         assert bool(rig.builder.source.fault) == ("c" not in left)
+
+
+def test_the_recorder_teaches_by_a_scanner_and_names_a_camera_that_is_missing(
+    sandbox, probe, drivers, tmp_path
+):
+    stages, progress = (
+        probe.listen(*one) for one in ((msg.Stage, topics.HEALTH), (msg.Teaching, topics.TEACHING))
+    )
+    values = (f"map:={tmp_path / 'map'}", "sensors.depth:=false", "sensors.scan:=true")
+    values += tuple(f"scan_mount.{name}:={value}" for name, value in HANGING)
+    recorder = sandbox.start(["recorder"], [word for value in values for word in ("-p", value)])
+    drivers.feed(
+        lambda: readings(drivers, "s"),
+        lambda: progress and stages and "rgb/image is missing" in stages[-1].warning,
+    )
+    recorder.terminate()
+    assert (recorder.wait(60), len(RouteMap.load(tmp_path / "map"))) == (0, 1)
 
 
 @pytest.mark.parametrize(
