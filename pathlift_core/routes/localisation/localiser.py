@@ -54,6 +54,10 @@ class Localiser:
     def is_searching(self) -> bool:
         return self._poses.is_searching
 
+    @property
+    def needs_look(self) -> bool:
+        return self._poses.needs_look
+
     def suggest(self, start: str | int) -> None:
         """The robot is said to stand there now."""
         if not isinstance(start, Integral):

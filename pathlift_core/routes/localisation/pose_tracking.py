@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+import numpy as np
+
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.localisation.belief import Belief, Hypothesis
@@ -27,6 +29,7 @@ from pathlift_core.types import Observation
 _ASTRAY = 0.002  # in each metre, that the wheels slip or the robot is moved, unseen
 _CARRIED = 0.5  # that it was moved, when its view no longer fits the last ones
 _HINT = 0.9  # that a start is right, and not a place that looks like it
+_ALIKE = 5.0  # the difference in log ratio, at which two places no longer look alike
 _SLIP_REACH = 3.0  # m
 _NEARBY = 8.0  # m along edges, within which a surprise is looked into
 _FARTHEST = 6.0  # m from any keyframe, at which a hypothesis has left the map
@@ -52,6 +55,21 @@ class PoseTracking:
     @property
     def is_searching(self) -> bool:
         return self._search is not None
+
+    @property
+    def needs_look(self) -> bool:
+        """Whether it has seen so little since it was lost, that a twin may have gone unnoticed.
+
+        The map shows most places from one side only.
+        """
+        yaws = np.sort([pose.yaw for pose, _ in self.odometry.scans])
+        widest_gap = np.diff(yaws, append=yaws[:1] + math.tau).max(initial=0)
+        return self._was_lost and widest_gap > math.pi / 2
+
+    @property
+    def _was_lost(self) -> bool:
+        """Before the scans that the odometry keeps."""
+        return not self._earlier or self._earlier[0][1] >= _CARRIED
 
     def suggest(self, keyframe: int) -> None:
         """The robot is said to stand at this keyframe now. Unless it was sure of that, it asks."""
@@ -90,7 +108,8 @@ class PoseTracking:
 
         if self._search is None and self._news >= _NEWS and (among := self._where_to_search()):
             self._news = 0.0
-            self._search = self._searching(Sight(motion.view, self.odometry.surroundings()), among)
+            wide = Sight(motion.view, self.odometry.surroundings())
+            self._search = self._searching(wide, among, self.odometry.pose)
         if self._search and len(list(islice(self._search, pauses))) != pauses:
             self._search = None
         return motion
@@ -119,24 +138,27 @@ class PoseTracking:
             verdicts = with_benefit_of_doubt(verdicts)
             self.is_surprised |= bool(verdicts) and verdicts[0].is_surprising
             # Until a search has ended, `elsewhere` may hold a twin of the best place.
-            floor = max([0.0, *(one.log_ratio for one in verdicts)]) if self._search else 0.0
+            floor = (
+                max([0.0, *(one.log_ratio for one in verdicts)])
+                if self._search and not belief.sure()
+                else 0.0
+            )
             belief.weigh(verdicts, novelty, floor)
         belief.merge()
         if belief.sure():
             self._hint = None
 
     def _where_to_search(self) -> Sequence[int]:
-        belief = self._belief
-        if not belief.is_on_map:
+        sure = self._belief.sure()
+        if self._was_lost or not self._belief.is_on_map or (self.is_surprised and not sure):
             return range(len(self._route))
-        if self.is_surprised:
-            return list(self._route.graph.distances(belief.hypotheses[0].place.keyframe, _NEARBY))
+        if sure and self.is_surprised:
+            return list(self._route.graph.distances(sure.place.keyframe, _NEARBY))
         return ()
 
-    def _searching(self, sight: Sight, among: Sequence[int]) -> Iterator[None]:
+    def _searching(self, sight: Sight, among: Sequence[int], origin: Pose) -> Iterator[None]:
         """Add the places that fit the kept scans, with their chances from before those scans."""
         graph = self._route.graph
-        origin = self.odometry.pose
         known = list(self._belief.hypotheses)
         earlier, elsewhere = self._earlier[0]
         astray = (
@@ -146,7 +168,9 @@ class PoseTracking:
         if self._hint and not earlier:
             driven = _vague(origin.relative_to(self._hint[1]))
             guesses = [place.moved(driven, graph) for place in facing_any_way(self._hint[0])]
-        findings = yield from search(sight, self._evidence, graph, among, _places(known), guesses)
+        back = UncertainPose(origin.relative_to(self.odometry.pose))
+        places = [one.place.moved(back, graph) for one in known]
+        findings = yield from search(sight, self._evidence, graph, among, places, guesses)
 
         verdicts = [*findings.known, *findings.new]
         anywhere = (elsewhere + astray) / len(self._route)
@@ -179,6 +203,9 @@ class PoseTracking:
                 hypotheses.append(Hypothesis(verdict.place.moved(since, graph), weight / scale))
         unnamed = self._belief.elsewhere + anywhere * findings.unjudged / scale
         self._belief.replace(hypotheses, unnamed)
+        if len(among) < len(self._route) and self._belief.sure() is not known[0]:
+            # A place nearby has become a rival, so one farther off may be too.
+            yield from self._searching(sight, range(len(self._route)), origin)
 
     def _hint_priors(self, findings: Findings, origin: Pose) -> list[float]:
         """Against being off the map. A wrong start is most likely one that looks the same."""
@@ -192,7 +219,7 @@ class PoseTracking:
         there = [one.log_ratio for one, yes in zip(verdicts, is_there, strict=True) if yes]
 
         def likeness(one: Verdict) -> float:
-            return math.exp(-abs(one.log_ratio - max(there))) if there else 0.0
+            return math.exp(-(((one.log_ratio - max(there)) / _ALIKE) ** 2)) if there else 0.0
 
         pairs = zip(verdicts, is_there, strict=True)
         return [_HINT if yes else (1 - _HINT) * likeness(one) for one, yes in pairs]

@@ -12,7 +12,7 @@ from pathlift_core.routes.sensing.scan import PLANE
 from pathlift_core.routes.sensing.shape_search import ShapeSearch
 
 _SEARCH_SPACING = 1.1  # m along edges, around a keyframe, that a search from it covers
-_WORTH_A_LOOK = 0.6  # share of the best coarse score
+_WORTH_A_LOOK = 0.25  # share of the best coarse score; the map may show little of a twin
 
 
 class ScanEvidence:

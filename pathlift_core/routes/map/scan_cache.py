@@ -8,6 +8,7 @@ from pathlift_core.routes.map.derived import Arrays
 from pathlift_core.routes.sensing.scan import Scan, SurfacePoints
 
 RECIPE = "1"  # Change it with anything that changes a scan, or the built-in descriptor.
+_SMALL = {"places": "c8", "normals": "c8", "bands": "i1", "deviations": "f2", "far": "f2"}
 _SPACE = ("eyes", "near", "far")
 
 
@@ -17,6 +18,7 @@ def packed(scans: Sequence[Scan | None]) -> Arrays:
     if present:
         arrays |= SurfacePoints.join([scan.points for scan in present])._asdict()
         arrays |= {name: np.array([getattr(scan, name) for scan in present]) for name in _SPACE}
+    arrays = {name: one.astype(_SMALL.get(name, one.dtype)) for name, one in arrays.items()}
     arrays["ends"] = np.cumsum([len(scan.points.places) for scan in present], dtype=int)
     return arrays
 
@@ -24,6 +26,7 @@ def packed(scans: Sequence[Scan | None]) -> Arrays:
 def unpacked(arrays: Arrays) -> dict[int, Scan]:
     """By keyframe."""
     scans = {}
+    arrays = {name: one.astype("f4") if one.dtype == "f2" else one for name, one in arrays.items()}
     ends = arrays["ends"].tolist()
     for row, number in enumerate(arrays["numbers"].tolist()):
         own = slice(ends[row - 1] if row else 0, ends[row])

@@ -111,7 +111,8 @@ class MapMission:
     @property
     def _may_arrive(self) -> bool:
         sure = self._belief.sure()
-        return bool(sure and sure.place.pose.deviation < _VAGUE[0])
+        is_placed = sure and sure.place.pose.deviation < _VAGUE[0]
+        return bool(is_placed) and not self._localiser.needs_look
 
     def _choose(self) -> Hypothesis | None:
         """It keeps to one hypothesis while that has a fair chance, so that it does not dither."""

@@ -22,7 +22,8 @@ _SCALES = SimpleNamespace(  # m
 )
 # These are rounded from a fit to right and wrong places on real robots' drives.
 _PATCH_WORTH = 1.5  # the log of the likelihood ratio for one patch that matches
-_EVEN_CONFLICT = 0.17  # share of conflict that is as likely at the right place as at a wrong one
+_USUAL_CONFLICT = 0.025  # the share that noise leaves, which must not decide between twins
+_EVEN_CONFLICT = 0.14  # the further share that is as likely at the right place as at a wrong one
 _CHANGED = -3.0  # the log of the chance that the right place has changed beyond recognition
 _ENOUGH_OVERLAP = 0.5
 
@@ -46,14 +47,14 @@ class Agreement(NamedTuple):
     @property
     def log_ratios(self) -> Array:
         """Each direction speaks for itself, so that a corridor's walls cannot outvote its doors."""
-        conflict = self._against / (self.matched + self._against + 2)
+        conflict = (self._against / (self.matched + self._against + 2) - _USUAL_CONFLICT).clip(0)
         return np.maximum(self._worth * self._known * (1 - conflict / _EVEN_CONFLICT), _CHANGED)
 
     @property
     def blind(self) -> float:
         """The share that the map cannot speak of, such as what faced away in teaching."""
         unknown = self._worth @ (1 - self._known) / max(self._worth.sum(), 1e-9)
-        return float(unknown * self._known.max())
+        return float(unknown * min(2 * self._known.max(), 1))
 
     @property
     def _worth(self) -> Array:

@@ -20,7 +20,6 @@ from pathlift_core.routes.teaching.joins import join_edge
 
 FOLLOWED = 25.0  # m of the drive, to each side of a fit, that have their say
 _RIVALS = 16
-_TWIN = 12.0  # the most that shape can say for a place, as a log, however long it fits
 _STRIDE = 3  # keyframes
 
 
@@ -102,11 +101,14 @@ class Meetings:
         return expected.disagreement(UncertainPose.within(place.pose.mean, 0.1, 0.05)) < 4
 
     def _followed(self, meeting: _Meeting) -> tuple[dict[int, MapPose], float]:
-        """Where the drive's keyframes then lie on the map, and the log of the likelihood ratio."""
+        """Where the drive's keyframes then lie on the map, and the log of the likelihood ratio.
+
+        Only what speaks against it is added, as a twin may fit for any length.
+        """
         route = self._drive.route
         below = self._below(meeting.number)
         track = {meeting.number: meeting.verdict.place}
-        support, against = meeting.verdict.log_ratio, 0.0
+        log_ratio = meeting.verdict.log_ratio
         for direction in (1, -1):
             place = meeting.verdict.place
             for number, step in self._steps(meeting.number, direction):
@@ -119,10 +121,9 @@ class Meetings:
                     seen = route.submap(place.keyframe, below).compare(
                         sight.surfaces, place.pose.mean
                     )
-                    support += seen.log_ratios.clip(0).sum() / _STRIDE
-                    against += seen.log_ratios.clip(None, 0).sum()
+                    log_ratio += seen.log_ratios.clip(None, 0).sum()
                 track[number] = place
-        return track, min(support, _TWIN) + against
+        return track, log_ratio
 
     def _steps(self, number: int, direction: int) -> Iterator[tuple[int, UncertainPose]]:
         drive = self._drive
