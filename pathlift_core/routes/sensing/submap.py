@@ -48,7 +48,12 @@ class Agreement(NamedTuple):
     def log_ratios(self) -> Array:
         """Each direction speaks for itself, so that a corridor's walls cannot outvote its doors."""
         conflict = (self._against / (self.matched + self._against + 2) - _USUAL_CONFLICT).clip(0)
-        return np.maximum(self._worth * self._known * (1 - conflict / _EVEN_CONFLICT), _CHANGED)
+        return np.maximum(self.best_log_ratios * (1 - conflict / _EVEN_CONFLICT), _CHANGED)
+
+    @property
+    def best_log_ratios(self) -> Array:
+        """What they would be with no conflict."""
+        return self._worth * self._known
 
     @property
     def blind(self) -> float:

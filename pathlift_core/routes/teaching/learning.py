@@ -61,7 +61,7 @@ class MapLearner:
 def _differs(change: _Change, pose: Pose, scan: Scan) -> bool:
     """From another scan, which was taken at that pose."""
     seen = Submap.of(scan).compare(Submap.of(change.scan), change.pose.relative_to(pose))
-    return bool((seen.added + seen.missing + seen.loose).sum() >= _CHANGED)
+    return bool((seen.added + seen.missing + seen.loose + seen.displaced).sum() >= _CHANGED)
 
 
 def _as_seen_from(keyframe: Keyframe, body: Pose) -> Keyframe:

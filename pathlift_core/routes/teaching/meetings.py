@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.localisation.belief import Belief, Hypothesis
-from pathlift_core.routes.localisation.evidence import Evidence, Verdict
+from pathlift_core.routes.localisation.evidence import Evidence, Verdict, verdicts_of
 from pathlift_core.routes.localisation.feature_evidence import FeatureEvidence
 from pathlift_core.routes.localisation.place_search import facing_any_way, finished, search
 from pathlift_core.routes.localisation.scan_evidence import ScanEvidence
@@ -20,6 +20,8 @@ from pathlift_core.routes.teaching.joins import join_edge
 
 FOLLOWED = 25.0  # m of the drive, to each side of a fit, that have their say
 _RIVALS = 16
+_AT_A_PLACE = 10.0  # the odds that a drive which fits right on a named place began there
+_USUAL_LOSS = 0.1  # share of what a view could say for the right place, which it does not
 _STRIDE = 3  # keyframes
 
 
@@ -38,12 +40,12 @@ class Meetings:
         """Note the places among those keyframes at which this one of the drive may lie."""
         drive = self._drive
         route = drive.route
-        expected = {}  # Drives tend to begin at named places.
+        expected = {}
         if number == drive.first:
             named = set(route.places.values()) & set(unlinked)
-            expected = dict.fromkeys(named, 1 / (len(named) + 1))
+            expected = dict.fromkeys(named, _AT_A_PLACE / max(len(named), 1))
         if drive.hints.get(number) in unlinked:
-            expected = {drive.hints[number]: 10.0}
+            expected = {drive.hints[number]: 10 * _AT_A_PLACE}
         guesses = [place for keyframe in expected for place in facing_any_way(keyframe)]
         below = max(unlinked) + 1
         evidence: list[Evidence] = [ScanEvidence(route, below), FeatureEvidence(route, below)]
@@ -103,27 +105,30 @@ class Meetings:
     def _followed(self, meeting: _Meeting) -> tuple[dict[int, MapPose], float]:
         """Where the drive's keyframes then lie on the map, and the log of the likelihood ratio.
 
-        Only what speaks against it is added, as a twin may fit for any length.
+        Farther along, only what speaks against it is added, as a twin may fit for any length.
         """
         route = self._drive.route
         below = self._below(meeting.number)
-        track = {meeting.number: meeting.verdict.place}
-        log_ratio = meeting.verdict.log_ratio
+        place = meeting.verdict.place
+        track = {meeting.number: place}
+        sight = self._drive.sight(meeting.number)
+        sources: list[Evidence] = [ScanEvidence(route, below), FeatureEvidence(route, below)]
+        support = sum(verdicts_of(source, sight, [place])[0].log_ratio for source in sources)
+        against = 0.0
         for direction in (1, -1):
             place = meeting.verdict.place
             for number, step in self._steps(meeting.number, direction):
                 place = place.moved(step, route.graph, below)
                 if place.pose.mean.distance > WINDOW:
                     break
-                sight = self._drive.sight(number, 1.0) if number % _STRIDE == 0 else None
-                if sight and sight.surfaces:
-                    place = next(ScanEvidence(route, below).judge(sight, [place])).place
+                if number % _STRIDE == 0 and (sight := self._drive.sight(number, 1.0)).surfaces:
+                    place = verdicts_of(sources[0], sight, [place])[0].place
                     seen = route.submap(place.keyframe, below).compare(
                         sight.surfaces, place.pose.mean
                     )
-                    log_ratio += seen.log_ratios.clip(None, 0).sum()
+                    against += (1 - _USUAL_LOSS) * seen.best_log_ratios.sum() - seen.log_ratio
                 track[number] = place
-        return track, log_ratio
+        return track, support - max(against, 0.0)
 
     def _steps(self, number: int, direction: int) -> Iterator[tuple[int, UncertainPose]]:
         drive = self._drive

@@ -49,7 +49,7 @@ def matched_share(route, seen):
     place = prior.localiser.belief.hypotheses[0].place
     live = Submap.of(Snapshot.of(seen[-1]).scan)
     agreement = route.submap(place.keyframe).compare(live, place.pose.mean)
-    return agreement.matched.sum() / agreement.total.sum()
+    return (agreement.matched / agreement.total).min()
 
 
 def test_a_lasting_change_is_learned_beside_what_was_taught(folder, changed, taught_loop):
