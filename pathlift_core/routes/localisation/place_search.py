@@ -17,11 +17,14 @@ from pathlift_core.routes.map.graph import RouteGraph
 from pathlift_core.routes.map.map_pose import MapPose
 
 _MOST_JUDGED = 40  # proposals of each kind of evidence
-_HOPELESS = 10.0  # a log ratio
+# Differences in log ratio:
+_BETTER = 3.0
+_HOPELESS = 10.0
 
 
 class Findings(NamedTuple):
     known: list[Verdict]  # on the places that were given, in their order
+    refitted: set[int]  # the indices of those that fit better a little way off, and were moved
     new: list[Verdict]  # on other places, each once, best first
     unjudged: float  # the sum of the likelihood ratios that further proposals are expected to have
 
@@ -40,7 +43,7 @@ def search(
     for place in (*known, *guesses):
         verdicts += verdicts_of(first, sight, [place])
         yield
-    tried = list(known)
+    tried: list[MapPose] = []
     unjudged = 0.0
     for source in evidence:
         ratios: list[float] = []
@@ -54,11 +57,19 @@ def search(
                 ratios.append(math.exp(verdicts[-1].log_ratio))
             yield
 
+    refitted = set()
+    for index in range(len(known)):  # Tracking can settle a little way from where a search fits.
+        for other in verdicts[len(known) :]:
+            is_better = other.log_ratio > verdicts[index].log_ratio + _BETTER
+            if is_better and other.place.is_same(verdicts[index].place, graph):
+                verdicts[index] = other
+                refitted.add(index)
     verdicts = with_benefit_of_doubt(verdicts)
     ranked: list[int] = []
     for index in sorted(range(len(verdicts)), key=lambda i: -verdicts[i].log_ratio):
         place = verdicts[index].place
-        if index < len(known) or not any(place.is_same(verdicts[i].place, graph) for i in ranked):
+        held = {*ranked, *range(len(known))}
+        if index < len(known) or not any(place.is_same(verdicts[i].place, graph) for i in held):
             ranked.append(index)
     # What is hopeless by the first evidence is not worth the others' time.
     least = max((one.log_ratio for one in verdicts), default=0) - _HOPELESS
@@ -73,7 +84,7 @@ def search(
         for index, one in zip(ranked, further, strict=True):
             verdicts[index] = Verdict(one.place, verdicts[index].log_ratio + one.log_ratio)
     new = [verdicts[index] for index in ranked if index >= len(known)]
-    return Findings(verdicts[: len(known)], new, unjudged)
+    return Findings(verdicts[: len(known)], refitted, new, unjudged)
 
 
 def facing_any_way(keyframe: int) -> list[MapPose]:

@@ -199,9 +199,12 @@ class PoseTracking:
         for index, (verdict, weight) in enumerate(zip(verdicts, weights, strict=True)):
             if index < len(known) and known[index] in hypotheses:
                 known[index].weight = max(known[index].weight, weight / scale)
+                if index in findings.refitted:
+                    known[index].place = verdict.place.moved(since, graph)
             else:
                 hypotheses.append(Hypothesis(verdict.place.moved(since, graph), weight / scale))
-        unnamed = self._belief.elsewhere + anywhere * findings.unjudged / scale
+        unnamed = min(self._belief.elsewhere, (elsewhere + astray) / scale)
+        unnamed += anywhere * findings.unjudged / scale
         self._belief.replace(hypotheses, unnamed)
         if len(among) < len(self._route) and self._belief.sure() is not known[0]:
             # A place nearby has become a rival, so one farther off may be too.

@@ -121,7 +121,8 @@ class Meetings:
                 place = place.moved(step, route.graph, below)
                 if place.pose.mean.distance > WINDOW:
                     break
-                if number % _STRIDE == 0 and (sight := self._drive.sight(number, 1.0)).surfaces:
+                is_due = number % _STRIDE == 0 and place.is_on_route
+                if is_due and (sight := self._drive.sight(number, 1.0)).surfaces:
                     place = verdicts_of(sources[0], sight, [place])[0].place
                     seen = route.submap(place.keyframe, below).compare(
                         sight.surfaces, place.pose.mean
