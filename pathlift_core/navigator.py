@@ -4,6 +4,7 @@ The prior node, the simulator and replay all run this one.
 """
 
 import time
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,28 +15,25 @@ from pydantic import Field
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.geometry.upright import quarter_turns, turned
 from pathlift_core.priors.checked_policy import CheckedMission, CheckedPolicy, Exploration
 from pathlift_core.priors.choice import FEATURES, MAP, PolicySettings, load_policy
-from pathlift_core.priors.features import FeaturePrior
+from pathlift_core.priors.distance_head import DistanceHead, DistanceSettings, localises
 from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.interface import Policy
-from pathlift_core.priors.prior import PRIOR_PERIOD, ImagesOnly, Mission
+from pathlift_core.priors.prior import PRIOR_PERIOD, Mission
 from pathlift_core.priors.topomap import read_topomap
-from pathlift_core.priors.topomap_follower import TopomapFollower, localises
-from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
 from pathlift_core.routes.map import storage
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.storage import is_route_map
 from pathlift_core.routes.mission.map_prior import MapPrior, Spot
-from pathlift_core.routes.mission.policy_mission import PolicyMission
+from pathlift_core.routes.mission.policy_steering import PolicySteering
 from pathlift_core.types import Observation, PriorOutput, Reason, Status
 
 Goal = Array | str | Spot | None  # an image, a place's name, a spot, or none to explore
 _QUIET = 3.0  # s for which a folder must be unchanged, before it is read for no goal
 
 
-class NavigatorSettings(PolicySettings, TopomapLocaliserSettings):
+class NavigatorSettings(PolicySettings, DistanceSettings):
     descriptor: str = Field(
         default="",
         description="A DINOv2 model's hub name or folder, to recognise places; empty for none",
@@ -81,27 +79,22 @@ class Navigator:
         return str(self._policy.policy) if self._policy else self.settings.prior.lower()
 
     @property
-    def uses_map(self) -> bool:
-        """Whether the map's localiser follows this route. On a topomap, a distance head does."""
-        has_head = self._policy and localises(self._policy.policy)
-        return self.settings.uses_map and (self._has_route_map or not has_head)
-
-    @property
     def needs_calibration(self) -> bool:
-        return self._policy is None or self.uses_map
+        """A distance head needs none. It places its policy wherever no metric map does."""
+        return self._is_metric or not (self._policy and localises(self._policy.policy))
 
     @property
     def needs_odometry(self) -> bool:
         """A route map is followed by pose and depth too. Other routes take images alone."""
-        needs_depth = self._policy is not None and self._policy.policy.needs_depth
-        return needs_depth or (self.uses_map and self._has_route_map)
+        return self._is_metric or (self._policy is not None and self._policy.policy.needs_depth)
 
     @property
-    def _has_route_map(self) -> bool:
-        """One that is loaded still counts if its folder has gone."""
+    def _is_metric(self) -> bool:
+        """A map that is loaded still counts if its folder has gone."""
         if self._map_prior and self._map_prior.route.has_poses:
             return True
-        return isinstance(self._route, Path) and is_route_map(self._route)
+        route = self._route
+        return self.settings.uses_map and isinstance(route, Path) and is_route_map(route)
 
     def use(self, route: Path | Iterable[Array]) -> None:
         """Follow a route map's or a topomap's folder, or these images in order."""
@@ -142,64 +135,59 @@ class Navigator:
 
     def _read_route(self) -> str:
         """Returns any damage that it can be used in spite of."""
-        if self.uses_map:
-            return "; ".join(self.map_prior().route.damage[:1])
-        self.last_image()
-        return ""
+        return "; ".join(self.map_prior().route.damage[:1])
 
     def mission(self, goal: Goal, seen: Observation, start: str | None = None) -> Mission:
         """Take up a goal. `seen` is any observation by the robot's camera."""
-        if isinstance(goal, str | Spot) and not (self.uses_map and self._route):
-            raise ValueError(f"a place needs a route map, and the prior or the localiser {MAP}")
-        if goal is None and not (self._policy and self._policy.policy.can_explore):
-            raise ValueError(f"{self} needs a goal: of ours, only NoMaD and FlowNav can explore")
-        if self._policy:
-            return self._policy_mission(self._policy, goal, seen, start)
-        assert goal is not None
-        if self.uses_map and self._route:
-            prior = self.map_prior()
-            prior.go_to(goal, start)
-            return prior
-        assert not isinstance(goal, str | Spot)
-        return ImagesOnly(FeaturePrior(*seen.calibration(), goal, self._images()))
-
-    def _policy_mission(
-        self, checked: CheckedPolicy, goal: Goal, seen: Observation, start: str | None
-    ) -> Mission:
-        policy = checked.policy
-        checked.begin_goal()
+        checked = self._policy
+        policy = checked and checked.policy
+        if checked:
+            checked.begin_goal()
         if goal is None:
+            if not (checked and checked.policy.can_explore):
+                raise ValueError(
+                    f"{self} needs a goal: of ours, only NoMaD and FlowNav can explore"
+                )
             return Exploration(checked)
-        if policy.needs_goal_pose and not self._has_route_map:
+        if policy and policy.needs_goal_pose and not self._is_metric:
             raise ValueError(f"{policy} steers to a pose, which only a route map gives")
-        if isinstance(goal, str | Spot) or (self.uses_map and self._route):
+        if self._route:
             prior = self.map_prior()
-        elif localises(policy):
-            turns = quarter_turns(seen.camera, seen.mount) if seen.mount else 0
-            images = (turned(image, turns) for image in self._images())
-            settings = self.settings
-            follower = TopomapFollower(
-                policy, turned(goal, turns), images, settings.samples, settings
-            )
-            return CheckedMission(checked, ImagesOnly(follower, turns))
+        elif isinstance(goal, str | Spot):
+            raise ValueError("a place needs a route map")
         else:  # The goal image is all the route that there is.
-            prior = MapPrior(RouteMap.from_images([goal], None, None))
-        prior.go_to(goal, start)
-        return PolicyMission(prior, checked)
+            prior, start = MapPrior(RouteMap.from_images([goal], None, None)), None
+
+        if prior.route.has_poses:
+            prior.go_to(goal, start)
+        elif checked and localises(policy):
+            settings = self.settings
+            head = DistanceHead(policy, prior.route.images(), seen, settings.samples, settings)
+            prior.go_by_head(goal, start, head)
+            return CheckedMission(checked, prior)
+        else:
+            prior.go_by_features(goal, start, seen)
+        return PolicySteering(prior, checked) if checked else prior
 
     def map_prior(self) -> MapPrior:
         """The map is loaded once, and again only after its folder has changed."""
-        route = self._route
-        descriptor = self.settings.descriptor or None
-        changed_at = _changed_at(route) if isinstance(route, Path) else 0
+        changed_at = _changed_at(self._route) if isinstance(self._route, Path) else 0
         if self._map_prior is None or changed_at != self._loaded_at:
-            if isinstance(route, Path):
-                route_map = RouteMap.load(route, descriptor)
-            else:
-                route_map = RouteMap.from_images(route, None, None, descriptor)
-            self._map_prior = MapPrior(route_map, self.settings.learn_after)
+            self._map_prior = MapPrior(self._loaded_route(), self.settings.learn_after)
             self._loaded_at = changed_at
         return self._map_prior
+
+    def _loaded_route(self) -> RouteMap:
+        route, descriptor = self._route, self.settings.descriptor or None
+        if not isinstance(route, Path):
+            return RouteMap.from_images(route, None, None, descriptor)
+        if self.settings.uses_map or not is_route_map(route):
+            return RouteMap.load(route, descriptor)
+        taught = RouteMap.load(route)  # Its images are taken as a topomap.
+        chain = RouteMap.from_images(taught.images(), None, None, descriptor)
+        for name, keyframe in taught.places.items():
+            chain.places[name] = min(bisect_left(taught.index.keyframes, keyframe), len(chain) - 1)
+        return chain
 
     def last_image(self) -> Array | None:
         """The one that was taught last, or None if there is no route."""

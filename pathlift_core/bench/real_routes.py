@@ -18,9 +18,11 @@ from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.io.files import read_picture, read_text
 from pathlift_core.priors.choice import FEATURES, MAP
-from pathlift_core.priors.features import FeaturePrior
 from pathlift_core.priors.topomap import numbered_images
 from pathlift_core.routes import Localiser, Observation, RouteMap
+from pathlift_core.routes.localisation.evidence import Evidence
+from pathlift_core.routes.localisation.match_evidence import MatchEvidence
+from pathlift_core.routes.localisation.place_evidence import PlaceEvidence
 
 VERSION = 1
 TRUTH = "truth.csv"
@@ -144,10 +146,9 @@ def _camera(route: Path, image: Array) -> PinholeCamera:
 def _locator(
     images: list[Array], camera: PinholeCamera, prior: str, descriptor: str | None
 ) -> Locate:
-    if prior == FEATURES:
-        features = FeaturePrior(camera, _MOUNT, images[-1], images)
-        return features.place_of
-    localiser = Localiser(RouteMap.from_images(images, camera, _MOUNT, descriptor))
+    route = RouteMap.from_images(images, camera, _MOUNT, descriptor)
+    matches: list[Evidence] = [MatchEvidence(route)] if prior == FEATURES else []
+    localiser = Localiser(route, None, [PlaceEvidence(route), *matches])
 
     def locate(image: Array) -> int | None:
         fix = localiser.locate(Observation(image, camera, _MOUNT))

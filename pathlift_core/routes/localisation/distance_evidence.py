@@ -6,48 +6,55 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
+from pathlift_core.priors.distance_head import DistanceSettings
 from pathlift_core.routes.localisation.evidence import Sight, Verdict
 from pathlift_core.routes.localisation.place_evidence import facing_any_way
 from pathlift_core.routes.map.map_pose import MapPose
-from pathlift_core.routes.sensing.snapshot import Snapshot
 
-Measure = Callable[[Snapshot, Sequence[int]], Array]  # a view's distances to keyframes, in frames
+Measure = Callable[[Sequence[int]], Array]  # the present view's distances to keyframes, in frames
 _AT_NEAR = math.log(100)  # log ratio of a keyframe that has been reached
+_SWEEP_SPACING = 8  # views between two looks at the whole route
 
 
 class DistanceEvidence:
     """A keyframe at `lost_frames` is as likely as being off the map, and a nearer one likelier.
 
-    The network is slow, so `judge` asks it only about the `window` keyframes around the likeliest
-    place. Any other place is judged by what `propose` found for this view, or not at all.
+    The network is slow, so it is asked only about the `window` keyframes around the likeliest
+    place, and now and then about all while none of those is near. Other places are not judged.
     """
 
-    def __init__(self, measure: Measure, count: int, settings: TopomapLocaliserSettings) -> None:
+    def __init__(self, measure: Measure, count: int, settings: DistanceSettings) -> None:
         """For a chain of `count` keyframes."""
         self._measure = measure
         self._count = count
         self._settings = settings
-        self._view: Snapshot | None = None
-        self._distances: dict[int, float] = {}  # from that view, by keyframe
+        self._sight: Sight | None = None
+        self._distances: dict[int, float] = {}  # from there, by keyframe
+        self._window = range(0)
+        self._since_sweep = _SWEEP_SPACING
 
     def propose(self, sight: Sight, among: Sequence[int]) -> Iterator[MapPose | None]:
-        self._look(sight.view, among)
-        near = [number for number in among if self._distances[number] < self._settings.lost_frames]
-        near.sort(key=self._distances.__getitem__)
+        self._take(sight, ())
+        if self._since_sweep >= _SWEEP_SPACING and not any(map(self.is_in_reach, self._distances)):
+            self._since_sweep = 0
+            self._look(among)
+        near = sorted(filter(self.is_in_reach, among), key=self.distance)
         yield from map(facing_any_way, near[: self._settings.window])
 
     def judge(self, sight: Sight, places: Sequence[MapPose]) -> Iterator[Verdict | None]:
         """The likeliest place comes first."""
-        if places:
-            window = self._settings.window
-            first = max(places[0].keyframe - (window - 1) // 2, 0)
-            self._look(sight.view, range(first, min(first + window, self._count)))
+        self._take(sight, places)
         yield from (Verdict(place, self._log_ratio(place.keyframe)) for place in places)
 
+    def distance(self, keyframe: int) -> float:
+        """From the last view, in frames. Inf if it was not measured."""
+        return self._distances.get(keyframe, math.inf)
+
+    def is_in_reach(self, keyframe: int) -> bool:
+        return self.distance(keyframe) < self._settings.lost_frames
+
     def has_reached(self, keyframe: int) -> bool:
-        """Whether the last view was within `near_frames` of it."""
-        return self._distances.get(keyframe, math.inf) < self._settings.near_frames
+        return self.distance(keyframe) < self._settings.near_frames
 
     def _log_ratio(self, keyframe: int) -> float:
         """A head errs in proportion to the distance, so the ratio is a power of that."""
@@ -58,9 +65,21 @@ class DistanceEvidence:
         distance = min(self._distances[keyframe] + 1, lost * lost / near)
         return _AT_NEAR * math.log(lost / distance) / math.log(lost / near)
 
-    def _look(self, view: Snapshot, keyframes: Iterable[int]) -> None:
-        if view is not self._view:
-            self._view, self._distances = view, {}
+    def _take(self, sight: Sight, places: Sequence[MapPose]) -> None:
+        """The window goes to the likeliest place, unless only others were in reach last time."""
+        if sight is self._sight:
+            return
+        near = sorted(filter(self.is_in_reach, self._distances), key=self.distance)
+        likeliest = [place.keyframe for place in places[:1]]
+        centres = [*filter(self.is_in_reach, likeliest), *near, *likeliest]
+        if centres and (near or not self._window):
+            first = max(centres[0] - (self._settings.window - 1) // 2, 0)
+            self._window = range(first, min(first + self._settings.window, self._count))
+        self._sight, self._distances = sight, {}
+        self._since_sweep += 1
+        self._look(self._window)
+
+    def _look(self, keyframes: Iterable[int]) -> None:
         if new := [number for number in keyframes if number not in self._distances]:
-            distances = np.nan_to_num(self._measure(view, new), nan=np.inf).clip(0)
+            distances = np.nan_to_num(self._measure(new), nan=np.inf).clip(0)
             self._distances.update(zip(new, distances.tolist(), strict=True))

@@ -40,20 +40,19 @@ class EdgeMotion:
         self._thumbnail: Array | None = None  # of the last new view
         self._usual_change = math.nan
 
-    def predict(self, belief: Belief, image: Array) -> float:
-        """Move the belief on, and return the view's novelty: a keyframe's worth counts once."""
+    def is_new(self, image: Array) -> bool:
+        """Whether the view has changed since the last one that was."""
         thumbnail = _thumbnail(image)
         if self._thumbnail is None:
             self._usual_change = self._change_between_keyframes()
         elif np.std(thumbnail - self._thumbnail) <= _NEW_VIEW * self._usual_change:
-            return 0.0
-        else:
-            self._learn_pace(belief)
-            self._move(belief)
+            return False
         self._thumbnail = thumbnail
-        return min(self._pace, 1.0)
+        return True
 
-    def _move(self, belief: Belief) -> None:
+    def move(self, belief: Belief) -> float:
+        """On to a new view. Returns what that counts for: a keyframe's worth counts once."""
+        self._learn_pace(belief)
         chances = np.exp(-np.abs(_STEPS - self._pace) / (_SCATTER * math.sqrt(self._pace)))
         chances /= chances.sum()
         moved: dict[int, Hypothesis] = {}
@@ -67,6 +66,7 @@ class EdgeMotion:
         belief.elsewhere = max(1 - sum(one.weight for one in moved.values()), belief.elsewhere)
         belief.hypotheses = list(moved.values())
         belief.leak(_LEAVING)
+        return min(self._pace, 1.0)
 
     def _reached(self, keyframe: int) -> list[dict[int, float]]:
         """For each of the steps: the keyframes that it leads to, with their shares at forks."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pathlift_core.common.arrays import Array
+from pathlift_core.depth.scan_view import depth_view
 from pathlift_core.pilot import Pilot, Step
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.mission.map_prior import MapPrior
@@ -33,16 +34,24 @@ class RouteFollower:
         self._prior.go_to(goal, start)
 
     def step(self, seen: Observation) -> Step:
-        """Compute the command for one observation. Without a pose or depth, it is a stop."""
+        """Compute the command for one observation. Without a pose or ranges, it is a stop.
+
+        A scan with no depth is driven by as `depth_view` says, and so has its blind spots.
+        """
         prior_output = self._prior.guide([seen])
         self.distance_left = prior_output.distance_left
         if self._prior.has_jumped:
             self._pilot.reset()  # It remembers obstacles in odom.
-        if seen.depth is None or seen.odometry is None:
-            reason = Status.NO_DEPTH if seen.depth is None else Status.NO_POSE
+        frame = seen.depth
+        if seen.scan and seen.odometry:
+            scan = self._prior.localiser.motion.view.planar or seen.scan
+            self._pilot.remember(scan.ends(), scan.mount.position, seen.odometry, "scan")
+            frame = frame or depth_view(scan, self._pilot._robot)
+        if seen.odometry is None or frame is None:
+            reason = Status.NO_POSE if seen.depth or seen.scan else Status.NO_DEPTH
             return Step(np.empty((0, 2)), 0.0, 0.0, reason)
         # The pilot times its ramps by the depth frame's stamp, which callers may leave out.
-        frame = seen.depth if seen.depth.stamp else replace(seen.depth, stamp=seen.stamp)
+        frame = frame if frame.stamp else replace(frame, stamp=seen.stamp)
         step = self._pilot.step(prior_output, frame, seen.odometry)
         is_explained = prior_output.reason and step.code is Status.TURNING
         return replace(step, status=prior_output.reason) if is_explained else step

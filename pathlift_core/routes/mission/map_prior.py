@@ -4,18 +4,27 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from pathlift_core.common.arrays import Array
+from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
+from pathlift_core.geometry.upright import quarter_turns, turned
+from pathlift_core.priors.distance_head import DistanceHead
+from pathlift_core.priors.matching import MIN_MATCHES, find_features
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes.localisation.belief import Hypothesis
+from pathlift_core.routes.localisation.distance_evidence import DistanceEvidence
 from pathlift_core.routes.localisation.localiser import Localiser
+from pathlift_core.routes.localisation.match_evidence import MatchEvidence
+from pathlift_core.routes.localisation.place_evidence import PlaceEvidence
+from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.map_view import MapView
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.mission.goal_lookup import Target, find_image
-from pathlift_core.routes.mission.image_mission import ImageMission
+from pathlift_core.routes.mission.image_steering import ChainSteering, FeatureSteering, HeadSteering
 from pathlift_core.routes.mission.map_mission import MapMission
+from pathlift_core.routes.mission.steering import LineSteering, Steering
+from pathlift_core.routes.sensing.snapshot import Snapshot, brightened, shrunk
 from pathlift_core.routes.teaching.learning import MapLearner
 from pathlift_core.types import Observation, PriorOutput, Status
 
@@ -32,7 +41,7 @@ class Spot(NamedTuple):
 
 
 class MapPrior:
-    """It stays localised from one goal to the next."""
+    """On a metric map, it stays localised from one goal to the next."""
 
     def __init__(self, route: RouteMap, learn_after: float = 0.0) -> None:
         """The map learns a change that has lasted `learn_after` seconds; with 0, never."""
@@ -40,50 +49,100 @@ class MapPrior:
         self._learner = MapLearner(route, learn_after) if learn_after else None
         self.localiser = Localiser(route)
         self._has_poses = route.has_poses
-        self._mission: MapMission | ImageMission | None = None
+        self._mission: MapMission | None = None
+        self._head: DistanceHead | None = None
+        self._mismatch: str | None = None  # of the robot's sensors and the map's
         self._stamp = 0.0
         self._pose = Pose()  # in odom
         self.has_jumped = False  # At the last observation, odom no longer fitted the one before.
 
     def go_to(self, goal: str | Spot | Array, start: str | None = None) -> None:
         """Raises ValueError for an unknown place, or an image that shows none; the robot stops."""
-        route = self.route
         self.stop()
-        target = self._target_of(goal)
-        if start is not None:
-            self.localiser.suggest(route.keyframe_of(start))
         if self._has_poses:
-            self._mission = MapMission(self.localiser, target)
+            self._begin(LineSteering(self.localiser, self._target_of(goal)), start)
         else:
-            self._mission = ImageMission(route, self.localiser, target.keyframe)
+            self.go_by_features(goal, start)
+
+    def go_by_features(
+        self, goal: str | Spot | Array, start: str | None, seen: Observation | None = None
+    ) -> None:
+        """On a route of images. `seen` shows the camera, so that its own photos are met exactly."""
+        self.stop()
+        own = None
+        if not isinstance(goal, str | Spot):
+            check_rgb(goal)
+            if len(find_features(brightened(goal))[0]) < MIN_MATCHES:
+                raise ValueError("the goal image has too little texture to be recognised")
+            if seen is not None:
+                self.route.assume_camera(*seen.calibration())
+                if goal.shape == seen.colour().shape:
+                    own = Snapshot.of(Observation(goal, *seen.calibration()))
+                goal = turned(goal, quarter_turns(*seen.calibration()))
+        keyframe = self._target_of(goal).keyframe
+        matches = MatchEvidence(self.route)
+        self.localiser = Localiser(self.route, None, [PlaceEvidence(self.route), matches])
+        self._begin(FeatureSteering(self.localiser, matches, keyframe, own), start)
+
+    def go_by_head(self, goal: str | Spot | Array, start: str | None, head: DistanceHead) -> None:
+        """On a route of images, which are the head's."""
+        self.stop()
+        if isinstance(goal, str | Spot):
+            keyframe = self._target_of(goal).keyframe
+        else:
+            jpeg = Keyframe.of_image(goal, None, None).jpeg
+            copies = (n for n, taught in enumerate(self.route.keyframes) if taught.jpeg == jpeg)
+            keyframe = head.aim_at(goal, next(copies, None))
+        distances = DistanceEvidence(head.distances, len(self.route), head.settings)
+        self.localiser = Localiser(self.route, None, [distances])
+        self._begin(HeadSteering(head, distances, keyframe), start)
+        self._head = head
+
+    def _begin(self, steering: Steering, start: str | None) -> None:
+        if start is not None:
+            self.localiser.suggest(self.route.keyframe_of(start))
+        self._mission = MapMission(self.localiser, steering)
 
     def stop(self) -> None:
         """Drop the goal. `guide` then only keeps track of the robot."""
         self._mission = None
+        self._head = None
 
     def guide(self, recent: list[Observation]) -> PriorOutput:
-        """Only the last observation counts."""
+        """Only the last observation counts, except to a distance head."""
         seen = recent[-1]
         localiser = self.localiser
         period = min(seen.stamp - self._stamp, _LONGEST_PERIOD)
         self._stamp = seen.stamp
         mission = self._mission
-        if isinstance(mission, ImageMission):
-            return mission.guide(localiser.snapshot(seen))
-        if not self._has_poses:
-            return PriorOutput(reason=Status.NO_GOAL)
-        if seen.odometry is None:
-            return PriorOutput(reason=Status.NO_POSE)
-        self._pose = seen.odometry
-        localiser.update(seen, _PAUSES)
-        motion = localiser.motion
-        self.has_jumped = motion.has_jumped or motion.is_broken
-        if self._learner:
-            self._learner.update(seen.stamp, motion.view, localiser.belief.sure())
+        if self._has_poses:
+            if seen.odometry is None:
+                return PriorOutput(reason=Status.NO_POSE)
+            self._track(seen, seen.odometry)
+        elif mission and self._head:
+            self._head.look(recent)
+            localiser.update_by_image(Snapshot(shrunk(seen.colour())), mission.is_lost)
+        elif mission and seen.image is None:
+            reason = "the route has only images, and cannot place a robot that has no colour camera"
+            return PriorOutput(reason=Status.INPUT_MISSING.worded(reason))
+        elif mission:
+            localiser.update_by_image(localiser.snapshot(seen), mission.is_lost)
         if mission is None:
             return PriorOutput(reason=Status.NO_GOAL)
+        if self._mismatch:
+            return PriorOutput(reason=Status.INPUT_MISSING.worded(self._mismatch))
         output = mission.guide(period if period > 0 else PRIOR_PERIOD)
         return replace(output, confidence=self._confidence())
+
+    def _track(self, seen: Observation, pose: Pose) -> None:
+        self._pose = pose
+        if self._mismatch != "":  # Once it has been served, odometry bridges a sensor's outage.
+            self._mismatch = self.localiser.mismatch(seen)
+        self.localiser.update(seen, _PAUSES)
+        motion = self.localiser.motion
+        self.has_jumped = motion.has_jumped or motion.is_broken
+        if self._learner:
+            self._learner.update(seen.stamp, motion.view, self.localiser.belief.sure())
 
     def view(self) -> MapView:
         """While the robot is not found, the map's beginning is put where it stands."""
@@ -92,25 +151,23 @@ class MapPrior:
             unplaced = MapView.around(self.route, MapPose(0, UncertainPose()), self._pose)
             return replace(unplaced, deviation=math.inf)
         view = MapView.around(self.route, belief.place, self._pose)
-        if isinstance(self._mission, MapMission):
-            way = self._mission.way_from(belief.place.keyframe)
-            return replace(view, planned=[number for number in way if number in view.keyframes])
-        return view
+        way = self._way_from(belief.place.keyframe)
+        return replace(view, planned=[n for n in way if n in view.keyframes]) if way else view
 
     def way_ahead(self) -> list[tuple[int, Pose]]:
         """While it follows a metric map: the next keyframes, with their poses in the body frame."""
         belief = self._belief()
         assert belief is not None
-        assert isinstance(self._mission, MapMission)
         place = belief.place
         poses = self.route.graph.around(place.keyframe, _AHEAD)
-        way = self._mission.way_from(place.keyframe) or [place.keyframe]
+        way = self._way_from(place.keyframe) or [place.keyframe]
         return [(n, poses[n].mean.relative_to(place.pose.mean)) for n in way if n in poses]
 
-    def next_keyframe(self, progress: float) -> int:
+    def next_keyframe(self) -> int:
         """The same for a route of images only: the one to head for."""
-        assert isinstance(self._mission, ImageMission)
-        return self._mission.keyframe_after(progress)
+        steering = self._mission and self._mission.steering
+        assert isinstance(steering, ChainSteering)
+        return steering.subgoal
 
     def whereabouts(self) -> str:
         """For the log."""
@@ -123,15 +180,20 @@ class MapPrior:
             return Target(self.route.keyframe_of(goal))
         if not isinstance(goal, Spot):
             return find_image(self.route, goal)
-        if not self.localiser.belief.sure():
+        if not (self._has_poses and self.localiser.belief.sure()):
             raise ValueError(
                 "the robot has yet to find itself on the map: send it to a place first"
             )
         return Target(self.view().nearest(*goal))
 
+    def _way_from(self, keyframe: int) -> list[int]:
+        """The keyframes that it plans to pass."""
+        steering = self._mission and self._mission.steering
+        return steering.replanner.way_from(keyframe) if isinstance(steering, LineSteering) else []
+
     def _belief(self) -> Hypothesis | None:
         belief = self.localiser.belief
-        followed = self._mission.followed if isinstance(self._mission, MapMission) else None
+        followed = self._mission.followed if self._mission else None
         return followed if followed in belief.hypotheses else next(iter(belief.contenders()), None)
 
     def _confidence(self) -> float:

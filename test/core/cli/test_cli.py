@@ -80,7 +80,7 @@ def test_the_demo_arrives_and_records_the_drive(pathlift):
 
 def test_a_robot_needs_neither_ros_nor_the_simulators_libraries():
     program = (
-        "import sys, pathlift_core, pathlift_core.cli.lift, pathlift_core.priors.features;"
+        "import sys, pathlift_core, pathlift_core.cli.lift, pathlift_core.navigator;"
         "print({'rclpy', 'embreex', 'trimesh', 'pytorch_mppi', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

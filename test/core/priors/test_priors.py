@@ -8,13 +8,14 @@ from scenes import CAMERA, MOUNT
 from pathlift_core import Mount, PinholeCamera, Robot
 from pathlift_core.geometry.paths import progress_along
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.priors.features import FeaturePrior, locate
-from pathlift_core.priors.matching import ViewMaker
+from pathlift_core.navigator import Navigator, NavigatorSettings
+from pathlift_core.priors.matching import ViewMaker, relate
 from pathlift_core.priors.topomap import read_topomap, write_topomap
 from pathlift_core.sim.oracle_prior import OraclePrior
 from pathlift_core.sim.scenario import Split, make_scenario, pose_along
 from pathlift_core.sim.sensors import render_rgb
 from pathlift_core.sim.simulation import Rig, Simulation
+from pathlift_core.types import Observation
 
 BLANK = np.full((240, 320, 3), 128, np.uint8)
 
@@ -26,7 +27,14 @@ class Taught:
         self.camera, self.images = rig.colour_camera, Simulation(self.scenario, rig, 0).teach()
 
     def prior(self, goal=-1, with_topomap=True):
-        return FeaturePrior(self.camera, MOUNT, self.images[goal], self.images * with_topomap)
+        return self.toward(self.images[goal], self.images * with_topomap)
+
+    def toward(self, goal, topomap=()):
+        """Returns what answers each image."""
+        navigator = Navigator(NavigatorSettings(prior="features"))
+        navigator.use(topomap)
+        mission = navigator.mission(goal, Observation(self.images[0], self.camera, MOUNT))
+        return lambda image: mission.guide([Observation(image, self.camera, MOUNT)])
 
     def pose(self, distance, left=0.0, turn=0.0):
         ideal = pose_along(self.scenario.route, distance)
@@ -50,7 +58,7 @@ def heading(prior_output):
 def test_features_steer_back_to_the_route_from_anywhere_along_it(taught, distance):
     prior, route = taught.prior(), taught.scenario.route
     for offset in ((0, 0), (0.25, 0), (0, 0.3)):
-        step = 0.8 * prior.guide([taught.view(distance, *offset)]).samples[0, -1]
+        step = 0.8 * prior(taught.view(distance, *offset)).samples[0, -1]
         reached = taught.pose(distance, *offset).to_world(step)
         assert progress_along(route, reached) > distance + 0.6
         assert np.linalg.norm(route - reached, axis=1).min() < 0.25
@@ -59,29 +67,35 @@ def test_features_steer_back_to_the_route_from_anywhere_along_it(taught, distanc
 @pytest.mark.parametrize("with_topomap", [True, False])
 def test_features_arrive_at_the_goal_and_not_before(taught, with_topomap):
     prior, length = taught.prior(with_topomap=with_topomap), taught.scenario.length
-    assert not any(prior.guide([taught.view(length - 1.2)]).reason_to_stop for _ in range(3))
-    assert [prior.guide([taught.view(length)]).arrived for _ in range(3)] == [False, False, True]
+    assert not any(prior(taught.view(length - 1.2)).reason_to_stop for _ in range(3))
+    assert [prior(taught.view(length)).arrived for _ in range(3)] == [False, False, True]
 
 
 def test_features_stop_at_a_goal_half_way_along_the_topomap(taught):
     prior = taught.prior(goal=10)
-    assert [prior.guide([taught.images[10]]).arrived for _ in range(3)][-1]
+    assert [prior(taught.images[10]).arrived for _ in range(3)][-1]
 
 
 def test_features_look_round_when_lost_and_then_give_up(taught):
     prior = taught.prior()
-    answers = [prior.guide([BLANK]) for _ in range(40)]
+    answers = [prior(BLANK) for _ in range(40)]
     assert abs(heading(answers[0])) > math.pi / 2
     assert "lost" in answers[-1].reason_to_stop
-    assert prior.guide([taught.view(2.0)]).reason_to_stop is None
+    assert prior(taught.view(2.0)).reason_to_stop is None
 
 
 def test_a_goal_that_cannot_be_recognised_is_refused(taught, rng):
     with pytest.raises(ValueError, match="too little texture"):
-        FeaturePrior(taught.camera, MOUNT, BLANK)
+        taught.toward(BLANK)
     elsewhere = rng.integers(0, 256, (60, 80, 3), np.uint8)
-    with pytest.raises(ValueError, match="no place on the topomap"):
-        FeaturePrior(taught.camera, MOUNT, elsewhere, taught.images[:5])
+    with pytest.raises(ValueError, match="no place on the map"):
+        taught.toward(elsewhere, taught.images[:5])
+
+
+def locate(view, nodes):
+    """The node that shares the most scenery with a view."""
+    found = [(index, one) for index, node in enumerate(nodes) if (one := relate(view, node))]
+    return max(found, key=lambda pair: pair[1].matches, default=None)
 
 
 def test_features_relate_neighbours_in_a_real_corridor(data):

@@ -5,17 +5,16 @@ import pytest
 
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.priors.topomap_localiser import TopomapLocaliserSettings
-from pathlift_core.routes import RouteMap
+from pathlift_core.priors.distance_head import DistanceSettings
+from pathlift_core.routes import Localiser, Observation, RouteMap
 from pathlift_core.routes.localisation.distance_evidence import DistanceEvidence
 from pathlift_core.routes.localisation.evidence import Sight, verdicts_of
 from pathlift_core.routes.localisation.place_evidence import facing_any_way
-from pathlift_core.routes.localisation.sequence_filter import SequenceFilter
 from pathlift_core.routes.sensing.snapshot import Snapshot
 
 CAMERA = PinholeCamera.from_fov(32, 24, math.radians(60))
 MOUNT = Mount(z=0.4)
-SETTINGS = TopomapLocaliserSettings(window=5, near_frames=2, lost_frames=12)
+SETTINGS = DistanceSettings(window=5, near_frames=2, lost_frames=12)
 
 
 def any_view(rng):
@@ -23,20 +22,16 @@ def any_view(rng):
 
 
 def test_a_noisy_head_tracks_the_route_and_loses_it_when_all_is_far(rng):
-    truth = {}
-
-    def measure(view, keyframes):
-        frames = np.minimum(4 * np.abs(np.array(keyframes) - truth[view]), 20)
+    def measure(keyframes):
+        frames = np.minimum(4 * np.abs(np.array(keyframes) - along), 20)
         return frames * rng.lognormal(0, 0.2, len(keyframes)) + rng.normal(0, 1, len(keyframes))
 
     route = RouteMap.from_images([any_view(rng).image for _ in range(30)], CAMERA, MOUNT)
-    sequence = SequenceFilter(route, DistanceEvidence(measure, 30, SETTINGS))
+    localiser = Localiser(route, evidence=[DistanceEvidence(measure, 30, SETTINGS)])
     errors = []
     for along in (*np.arange(3, 20, 0.5), *[100] * 12):
-        view = any_view(rng)
-        truth[view] = along
-        found = sequence.update(view)
-        errors.append(abs(found[0] - along) if found else math.nan)
+        found = localiser.locate(Observation(any_view(rng).image, CAMERA, MOUNT))
+        errors.append(abs(found.keyframe - along) if found else math.nan)
     assert all(error <= 1.5 for error in errors[3:34])
     assert np.isnan(errors[-4:]).all()
 
@@ -44,7 +39,7 @@ def test_a_noisy_head_tracks_the_route_and_loses_it_when_all_is_far(rng):
 def test_the_settings_keep_their_meaning(rng):
     asked = []
 
-    def measure(_, keyframes):
+    def measure(keyframes):
         asked.append(list(keyframes))
         return np.array([{8: 12, 9: 2.1, 10: 1.9, 11: math.nan}.get(n, 20) for n in keyframes])
 

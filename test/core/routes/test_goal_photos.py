@@ -60,4 +60,5 @@ def test_a_topomap_takes_a_photo_that_is_no_copy_of_a_keyframe(tmp_path):
     prior.go_to(simulation_at((1.95, 0, 0.1)).observe().image)
     output = prior.guide([simulation_at((0.6, 0, 0)).observe()])
     assert output.samples[0, -1, 0] > 0
-    assert prior.next_keyframe(1.0) == 3
+    there = simulation_at((2, 0, 0)).observe()
+    assert [prior.guide([there]).arrived for _ in range(4)][-1]

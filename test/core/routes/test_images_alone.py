@@ -26,13 +26,13 @@ def noisy(image, rng):
     return (0.7 * image + rng.normal(0, 3, image.shape)).clip(0, 255).astype(np.uint8)
 
 
-def fixes(taught, shown, camera=CAMERA):
-    localiser = Localiser(RouteMap.from_images(taught, camera, MOUNT))
+def fixes(taught, shown, camera=CAMERA, start=None):
+    localiser = Localiser(RouteMap.from_images(taught, camera, MOUNT), start)
     return [localiser.locate(Observation(image, camera, MOUNT)) for image in shown]
 
 
-def places(taught, shown):
-    return [fix and fix.keyframe for fix in fixes(taught, shown)]
+def places(taught, shown, start=None):
+    return [fix and fix.keyframe for fix in fixes(taught, shown, start=start)]
 
 
 def pictures(folder):
@@ -49,6 +49,26 @@ def test_a_route_of_any_length_knows_its_own_views_and_no_others(count, rng):
 def test_twin_stretches_stay_rivals_until_they_differ(rng):
     taught = [scenery(seed) for seed in (*range(10), *range(20, 30), *range(5), *range(30, 35))]
     assert places(taught, [noisy(image, rng) for image in taught[20:27]]) == [None] * 5 + [25, 26]
+
+
+@pytest.mark.parametrize("start", [0, 12, 20])
+def test_a_start_is_no_evidence(start, rng):
+    """It is the twin's, a wrong one, and the right one."""
+    taught = [scenery(seed) for seed in (*range(10), *range(20, 30), *range(5), *range(30, 35))]
+    shown = [noisy(image, rng) for image in taught[20:27]]
+    found = places(taught, shown, start)
+    assert (found[:5], found[-1]) == ([None] * 5, 26)
+
+
+def test_a_start_helps_where_the_view_is_faint(rng):
+    taught = [scenery(seed) for seed in range(20)]
+    faint = noisy(cv2.addWeighted(taught[8], 0.3, scenery(99), 0.7, 0), rng)
+    chances = []
+    for start in (None, 8):
+        localiser = Localiser(RouteMap.from_images(taught, CAMERA, MOUNT), start)
+        localiser.locate(Observation(faint, CAMERA, MOUNT))
+        chances.append(sum(h.weight for h in localiser.belief.hypotheses if h.place.keyframe == 8))
+    assert chances[1] > max(chances[0], 0.8)
 
 
 def test_standing_still_adds_no_evidence(rng):

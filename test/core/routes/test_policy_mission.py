@@ -100,6 +100,10 @@ def test_the_policy_and_not_the_map_chooses_the_direction(plugin, taught_loop, l
         plugin.Fixed.answer = [(1, left)]
         loop, simulation = loop_of("fixed", taught_loop.folder), simulation_at((0.55, 0, 0))
         loop.go_to("east", "dock")
+        while loop.step(simulation.observe())[0].reason is Status.SEARCHING:
+            assert simulation.ticks < 40  # It stands while it finds itself.
+            for _ in range(5):
+                simulation.tick()
         drive(loop, simulation, Pilot(RIG.robot, lifter), 1)
         output = loop.step(simulation.observe())[0]
         assert output.distance_left == pytest.approx(4.3, abs=0.6)
@@ -163,4 +167,5 @@ def test_a_distance_head_remains_an_option_on_a_route_map(taught_loop, localiser
     assert navigator.needs_odometry == (localiser == "map")
     seen = simulation_at(DOCK).observe()
     output = navigator.mission(navigator.last_image(), seen, "dock").guide([seen])
-    assert math.isnan(output.confidence) == (localiser == "policy")
+    assert 0 <= output.confidence <= 1
+    assert navigator.loaded_map.route.has_poses == (localiser == "map")

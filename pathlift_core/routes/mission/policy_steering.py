@@ -23,7 +23,7 @@ _PARTED = 0.7  # rad between it and the route
 _ASIDE = 1.2  # rad; a subgoal that lies farther round cannot be in view
 
 
-class PolicyMission:
+class PolicySteering:
     """A detour can turn the robot so far that no taught image shares its view.
 
     The policy's last answer then holds. Once that is used up, or the route bends away from it, the
@@ -42,8 +42,7 @@ class PolicyMission:
             self._held = None
             return output
         if not self._prior.route.has_poses:
-            keyframe = self._prior.next_keyframe(output.progress)
-            return self._steered(output, keyframe, None, recent)
+            return self._steered(output, self._prior.next_keyframe(), None, recent)
         way = self._prior.way_ahead()
         nearest = int(np.argmin([pose.distance for _, pose in way]))
         ahead = [(number, pose) for number, pose in way[nearest:] if self._has_image(number)]
