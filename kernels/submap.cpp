@@ -169,18 +169,20 @@ class Submap {
     return Array<double>({int(kColumns), 2}, table.data());
   }
 
-  // The patches of the live submap's firm surface that lie on this one, by how exactly they do.
-  double closeness(const Submap& live, const std::array<double, 3>& pose) const {
+  // The live submap's patches that lie on this one, by how exactly they do: the firm ones, and all.
+  std::array<double, 2> closeness(const Submap& live, const std::array<double, 3>& pose) const {
     const Motion motion(pose);
-    double sum = 0;
+    std::array<double, 2> sums{};
     for (const SurfacePoint& own : live.points_) {
       const SurfacePoint point = own.moved(motion);
       const SurfacePoint* partner = nearest(point, match_reach_, normal_weight_);
-      if (!partner || point.is_loose) continue;
+      if (!partner) continue;
       const Constraint one = constraint_of(point, *partner, 0);
-      sum += point.share / (1 + square(one.residual) / (4 * one.variance));
+      const double share = point.share / (1 + square(one.residual) / (4 * one.variance));
+      sums[0] += point.is_loose ? 0 : share;
+      sums[1] += share;
     }
-    return sum;
+    return sums;
   }
 
   // The 3x3 information and the gradient of the point-to-line errors, at that pose. `slack` is the

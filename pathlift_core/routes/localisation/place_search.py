@@ -64,6 +64,11 @@ def search(
             if is_better and other.place.is_same(verdicts[index].place, graph):
                 verdicts[index] = other
                 refitted.add(index)
+    # A new place earns the benefit of the doubt only by what the map does show of it.
+    verdicts[len(known) :] = [
+        one._replace(blind=one.blind * min(4 * (1 - one.blind), 1))
+        for one in verdicts[len(known) :]
+    ]
     verdicts = with_benefit_of_doubt(verdicts)
     ranked: list[int] = []
     for index in sorted(range(len(verdicts)), key=lambda i: -verdicts[i].log_ratio):

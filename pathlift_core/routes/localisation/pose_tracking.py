@@ -30,6 +30,7 @@ _ASTRAY = 0.002  # in each metre, that the wheels slip or the robot is moved, un
 _CARRIED = 0.5  # that it was moved, when its view no longer fits the last ones
 _HINT = 0.9  # that a start is right, and not a place that looks like it
 _ALIKE = 5.0  # the difference in log ratio, at which two places no longer look alike
+_DRAGGED = UncertainPose.within(Pose(), 0.25, 0.1)  # by which bad matches may have moved a track
 _SLIP_REACH = 3.0  # m
 _NEARBY = 8.0  # m along edges, within which a surprise is looked into
 _FARTHEST = 6.0  # m from any keyframe, at which a hypothesis has left the map
@@ -170,6 +171,7 @@ class PoseTracking:
             guesses = [place.moved(driven, graph) for place in facing_any_way(self._hint[0])]
         back = UncertainPose(origin.relative_to(self.odometry.pose))
         places = [one.place.moved(back, graph) for one in known]
+        guesses += [MapPose(one.keyframe, one.pose.compose(_DRAGGED)) for one in places[:1]]
         findings = yield from search(sight, self._evidence, graph, among, places, guesses)
 
         verdicts = [*findings.known, *findings.new]

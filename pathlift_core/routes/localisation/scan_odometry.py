@@ -9,7 +9,7 @@ import numpy as np
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose, wrap_angle
 from pathlift_core.geometry.uncertain_pose import UncertainPose, difference
-from pathlift_core.routes.localisation.wheel_calibration import WheelCalibration, ordinary_variances
+from pathlift_core.routes.localisation.wheel_calibration import WheelCalibration
 from pathlift_core.routes.sensing.registration import Alignment, align
 from pathlift_core.routes.sensing.scan import Scan
 from pathlift_core.routes.sensing.snapshot import Snapshot
@@ -19,7 +19,7 @@ from pathlift_core.types import Observation
 _KEY_SPACING = (0.4, 0.4)  # m and rad between the scans that are kept
 _KEPT_SCANS = 24
 _KEPT_RANGE = 4.0  # m
-_MATCHED_NOISE = 0.15  # share of ordinary wheels' variance that is left where scans match
+_MATCHED_NOISE = 0.15  # share of the wheels' variance that is left where scans match
 _SLIP = UncertainPose.within(Pose(), 0.2, 0.15)  # the heavy tail of a step's error
 _SLIP_EVIDENCE = 1.5  # patches by which a slip must fit better than what the wheels say
 _TOP_SPEEDS = (3.0, 6.0)  # m/s and rad/s, of any robot
@@ -86,7 +86,7 @@ class ScanOdometry:
         # Where scans hold the pose, their errors do not add up from one step to the next.
         left = np.linalg.inv(np.eye(3) + np.diag([0.05, 0.05, 0.02]) ** 2 @ information)
         noise = left @ step.covariance @ left.T + np.diag(
-            _MATCHED_NOISE * ordinary_variances(matched)
+            _MATCHED_NOISE * self.wheels.least_variances(matched)
         )
         is_key = self._keep(scan)
         if is_key:
@@ -134,11 +134,13 @@ class ScanOdometry:
                 shift = difference(free, prior.mean)
                 cost += shift**2 @ (1 / _SLIP.covariance.diagonal())
                 prior = UncertainPose(free, prior.covariance + np.outer(shift, shift))
-            found = align(points, submap, prior)
-            return submap.closeness(live, found.pose.mean) - cost, found, step
+            return cost, align(points, submap, prior), step
 
         fits = [fit(step, is_slip) for step in steps for is_slip in (False, True)]
-        _, found, step = max(fits, key=lambda one: one[0])
+        usual = fits[0][1].pose.mean
+        _, found, step = max(
+            fits, key=lambda one: submap.gain(live, one[1].pose.mean, usual) - one[0]
+        )
         self.pose = key.compose(found.pose.mean)
         self._covariance = found.pose.covariance
         to_body = UncertainPose(Pose(yaw=-here.mean.yaw))

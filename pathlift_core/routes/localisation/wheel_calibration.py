@@ -43,11 +43,15 @@ class WheelCalibration:
     def noise(self, step: Pose) -> Array:
         """The covariance of the step that was last corrected."""
         unlearned = self._jacobian @ self._covariance @ self._jacobian.T
-        return np.diag(self._scales * ordinary_variances(step)) + unlearned
+        return np.diag(self._scales * _ordinary_variances(step)) + unlearned
+
+    def least_variances(self, step: Pose) -> Array:
+        """These wheels', or ordinary ones' if that is less."""
+        return self._scales.clip(max=1) * _ordinary_variances(step)
 
     def update(self, corrected: Pose, matched: Pose, shares: Array) -> None:
         """With that step as the scans gave it. `shares` is their say in each axis, from 0 to 1."""
-        variances = ordinary_variances(corrected)
+        variances = _ordinary_variances(corrected)
         for axis in np.flatnonzero(shares > 0.3):
             row = self._jacobian[axis]
             surprise = difference(matched, corrected)[axis] / shares[axis]
@@ -66,5 +70,5 @@ class WheelCalibration:
         )  # Loads and floors vary.
 
 
-def ordinary_variances(step: Pose) -> Array:
+def _ordinary_variances(step: Pose) -> Array:
     return np.array([step.distance, abs(step.yaw), 1]) @ _NOISE

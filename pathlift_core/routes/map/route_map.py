@@ -57,7 +57,7 @@ class RouteMap:
         self._descriptors = load_descriptors(descriptor)
         self._index_images()
         # What is derived from the keyframes is made when first needed.
-        self.snapshot = lru_cache(maxsize=64)(self._snapshot)
+        self.snapshot = lru_cache(maxsize=128)(self._snapshot)
         self._revised = lru_cache(maxsize=8)(self._revised_snapshot)
         self._scans: dict[int, Scan | None] = {}
         self.submap = lru_cache(maxsize=128)(self._submap)

@@ -62,7 +62,7 @@ def track(live: Submap, submap: Submap, prior: UncertainPose) -> UncertainPose:
     along = np.outer(direction, direction)
     across = np.eye(3) - along
     held = align(points, submap, UncertainPose(prior.mean, across @ prior.covariance @ across)).pose
-    if submap.closeness(live, free.mean) - submap.closeness(live, held.mean) > _PIECE:
+    if submap.gain(live, free.mean, held.mean) > _PIECE:
         return fit
     return UncertainPose(held.mean, held.covariance + variance * along)
 

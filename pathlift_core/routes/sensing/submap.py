@@ -58,8 +58,7 @@ class Agreement(NamedTuple):
     @property
     def blind(self) -> float:
         """The share that the map cannot speak of, such as what faced away in teaching."""
-        unknown = self._worth @ (1 - self._known) / max(self._worth.sum(), 1e-9)
-        return float(unknown * min(2 * self._known.max(), 1))
+        return float(self._worth @ (1 - self._known) / max(self._worth.sum(), 1e-9))
 
     @property
     def _worth(self) -> Array:
@@ -74,8 +73,8 @@ class Agreement(NamedTuple):
 
     @property
     def _against(self) -> Array:
-        """Shadows come and go, and a map is a little out of true, so those count half."""
-        return self.missing + self.added + (self.displaced + self.repainted) / 2
+        """Things are put down, shadows fall, and a map is a little out of true: those count half."""
+        return self.missing + (self.added + self.displaced + self.repainted) / 2
 
 
 class Submap:
@@ -98,6 +97,10 @@ class Submap:
         """`pose` is the live submap's frame in this one's."""
         return Agreement(*self.compiled.compare(live.compiled, pose))
 
-    def closeness(self, live: "Submap", pose: Pose) -> float:
-        """The live patches that lie on this one's, each by how exactly. Loose ones do not count."""
-        return self.compiled.closeness(live.compiled, pose)
+    def gain(self, live: "Submap", pose: Pose, other: Pose) -> float:
+        """How many more live patches lie on this one's at `pose` than at the other.
+
+        Loose ones can speak against it, but not for it.
+        """
+        ours, theirs = (self.compiled.closeness(live.compiled, one) for one in (pose, other))
+        return float(np.subtract(ours, theirs).min())

@@ -1,0 +1,90 @@
+"""Teaching and localising by a planar LiDAR alone, in open loop."""
+
+import math
+
+import numpy as np
+import pytest
+from loop_scene import CORNERS, HALL, curved
+from scenes import SCANNER, scan_of
+
+from pathlift_core import Mount
+from pathlift_core.geometry.paths import arc_lengths
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.routes import Localiser, Observation, RouteMap, RouteRecorder
+from pathlift_core.routes.localisation.scan_odometry import ScanOdometry
+from pathlift_core.sim.scenario import pose_along
+
+LINE = curved(*CORNERS)
+LAP = [pose_along(LINE, along) for along in np.arange(0, arc_lengths(LINE)[-1], 0.1)]
+
+
+def seen_along(poses, wheels=None, **scanner):
+    for index, (pose, odometry) in enumerate(zip(poses, wheels or poses, strict=True)):
+        stamp = 100 + index / 4
+        yield Observation(
+            pose=odometry, stamp=stamp, scan=scan_of(HALL, pose, stamp=stamp, **scanner)
+        )
+
+
+def taught(folder, observations):
+    with RouteRecorder(folder) as recorder:
+        for seen in observations:
+            recorder.add(seen)
+    return RouteMap.load(folder)
+
+
+def true_poses(route, poses):
+    return [poses[round(4 * (stamp - 100))] for stamp in route.stamps]
+
+
+@pytest.fixture(scope="module")
+def route(tmp_path_factory):
+    return taught(tmp_path_factory.mktemp("scans"), seen_along(LAP))
+
+
+@pytest.mark.parametrize(
+    "mount", [SCANNER, Mount(z=0.2, roll=math.pi), Mount(z=0.2, x=-0.2, yaw=math.pi)]
+)
+def test_a_scanner_mounted_any_way_finds_its_pose_in_the_map_frame(route, mount):
+    localiser = Localiser(route)
+    poses = [pose.compose(Pose(0, 0.2, 0.1)) for pose in LAP[40:70]]
+    *_, fix = map(localiser.locate, seen_along(poses, mount=mount, span=4.0))
+    assert fix.map_pose == pytest.approx(poses[-1].relative_to(LAP[0]), abs=0.06)
+    assert fix.deviation < 0.05
+
+
+@pytest.mark.parametrize("start", [-1, 1000, "attic", 1.5])
+def test_a_start_that_is_not_on_the_map_is_refused(route, start):
+    with pytest.raises(ValueError, match=r"no keyframe|no place|must be text"):
+        Localiser(route, start=start)
+
+
+def test_wheels_that_miss_a_turn_do_not_bend_the_map(tmp_path):
+    wheels = LAP[:20] + [
+        LAP[20].compose(Pose(yaw=0.2)).compose(p.relative_to(LAP[20])) for p in LAP[20:]
+    ]
+    route = taught(tmp_path, seen_along(LAP, wheels))
+    truth = [pose.relative_to(LAP[0]) for pose in true_poses(route, LAP)]
+    assert np.abs(route.poses - truth)[:, :2].max() < 0.1
+
+
+def test_a_robot_that_is_carried_in_teaching_gets_no_way_through_the_wall(tmp_path):
+    poses = LAP[:30] + LAP[78:]
+    wheels = LAP[:30] + [LAP[30].compose(pose.relative_to(LAP[78])) for pose in LAP[78:]]
+    route = taught(tmp_path, seen_along(poses, wheels, span=math.pi))
+    truth = true_poses(route, poses)
+    assert np.isfinite(route.ways_from(0)).all()
+    for edge in route.graph.edges:
+        assert truth[edge.end].relative_to(truth[edge.start]).distance < 1
+
+
+@pytest.mark.parametrize("lag", [0.0, 0.125])
+def test_the_sensors_lag_is_learned(lag):
+    def pose_at(time):
+        return Pose(2 + 0.05 * time, 0, math.sin(time))
+
+    odometry = ScanOdometry()
+    times = np.arange(0, 20, 0.25)
+    for seen in seen_along([pose_at(t - lag) for t in times], [pose_at(t) for t in times]):
+        odometry.update(seen)
+    assert odometry.wheels.lag == pytest.approx(lag, abs=0.03)

@@ -1,0 +1,90 @@
+"""Drives that tempt the robot to arrive at the wrong place, and to teach a wrong map."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from loop_scene import Drive, curved, simulation_at, teach
+from scenes import block, world_of
+
+from pathlift_core import Status
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.routes import RouteMap
+from pathlift_core.sim.missions import RIG
+from pathlift_core.sim.people import Person
+from pathlift_core.sim.scenario import Scenario
+from pathlift_core.sim.surface import Surface
+from pathlift_core.sim.troubled_drives import Slipping, WithWalker
+from pathlift_core.sim.world import World
+
+WALLS = [block(5, y, 24, 0.1, top=2.5) for y in (-1, 1)]
+FLOOR = block(5, 0, 24, 12, -0.1, 0)
+CORRIDOR = world_of(*WALLS, floor=FLOOR)  # Only its pattern tells how far along it one is.
+WAY = [(0, 0), (5, 0)]
+
+
+def room_at(x):
+    """North of the corridor, with its door at that x."""
+    sides = [block(x + dx, 2.3, 0.1, 2.6, top=2.5) for dx in (-1.2, 1.8)]
+    return [*sides, block(x + 0.3, 3.6, 3, 0.1, top=2.5), block(x + 1.4, 3.1, 0.6, 0.8, top=1.2)]
+
+
+@pytest.fixture(scope="module")
+def corridor(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corridor")
+    _, places = teach(folder, WAY, {"start": WAY[0], "end": WAY[1]}, CORRIDOR)
+    return folder, places["end"]
+
+
+def driven_by(kind, folder, **trouble):
+    drive = Drive(RouteMap.load(folder), None, (0, 0, 0), world=CORRIDOR)
+    scenario = Scenario.clear(CORRIDOR, curved(*WAY), RIG.robot)
+    drive.simulation = kind(scenario, Pose(), 2, **trouble)
+    drive.follower.go_to("end", "start")
+    return drive
+
+
+def test_someone_who_walks_ahead_is_no_landmark(corridor):
+    folder, end = corridor
+    walker = Person(np.array([1.8, 0]), [np.array([9.0, 0])], 0.3, 0.0, math.inf)
+    driven_by(WithWalker, folder, walker=walker).assert_arrives(end)
+
+
+def test_after_the_wheels_have_spun_it_still_arrives_at_the_place(corridor):
+    folder, end = corridor
+    drive = driven_by(Slipping, folder, after=2.5, spin=1.0)
+    drive.assert_arrives(end)
+    assert drive.simulation.spin_left <= 0
+
+
+def test_told_that_it_is_in_the_twin_of_its_room_it_drives_out_to_see(tmp_path):
+    fronts = [block(x, 1, length, 0.1, top=2.5) for x, length in ((-1.6, 2), (2, 2.8), (7.6, 6))]
+    ends = [block(2, -1, 18, 0.1, top=2.5), block(-2.6, 0, 0.1, 2, top=2.5)]
+    things = np.concatenate([FLOOR, *fronts, *ends, *room_at(0), *room_at(4)])
+    world = World(Surface.plain(things, (0.7, 0.7, 0.7)))
+    way = [(0, 2.4), (0, 0), (4, 0), (4, 2.4)]
+    _, places = teach(tmp_path, way, {"a": way[0], "b": way[-1]}, world)
+    drive = Drive(RouteMap.load(tmp_path), None, (0, 2.4, math.pi / 2), world=world)
+    drive.follower.go_to("b", start="b")
+    drive.assert_arrives(places["b"])
+
+
+def test_a_view_that_is_blocked_for_a_while_leaves_the_drive_in_one_piece(tmp_path):
+    def blocked(seen):
+        if not 4 < seen.stamp < 6:
+            return seen
+        people = world_of(*WALLS, block(0.75, 0, 0.3, 1.2, top=1.8))
+        theirs = simulation_at((0, 0, 0), world=people).observe()
+        return replace(seen, image=theirs.image, depth=replace(theirs.depth, stamp=seen.stamp))
+
+    poses, _ = teach(tmp_path, WAY, {}, CORRIDOR, blocked)
+    route = RouteMap.load(tmp_path)
+    assert route.ways_from(0)[-1] == pytest.approx(poses[-1].x - poses[0].x, abs=0.3)
+
+
+def test_on_a_map_of_another_corridor_it_never_arrives(corridor):
+    wider = world_of(*[block(5, y, 24, 0.1, top=2.5) for y in (-1.5, 1.5)], floor=FLOOR)
+    drive = Drive(RouteMap.load(corridor[0]), None, (4.8, 0, 0), world=wider)
+    drive.follower.go_to("end", "end")
+    assert drive.run(20, until=Status.LOST) == Status.LOST
