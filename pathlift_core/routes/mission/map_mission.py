@@ -9,13 +9,14 @@ import numpy as np
 
 from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.priors.prior import ARRIVED
-from pathlift_core.routes.localisation.belief import Hypothesis
+from pathlift_core.routes.localisation.belief import SURE, Hypothesis
 from pathlift_core.routes.localisation.localiser import Localiser
 from pathlift_core.routes.mission.steering import Lead, Steering
 from pathlift_core.types import PriorOutput, Status
 
 _FULL_TURN = math.tau - 0.3  # rad; the view's width covers the rest
 _LOOK_SPACING = (0.5, 3.0)  # m between looks round: when it cannot go on, and when it can
+_LONGEST_TRIAL = 1.5  # m
 _VAGUE = (0.15, 0.35)  # m of deviation: above which it may not arrive, and at which it looks round
 _DOCKED = (0.07, 0.2)  # m from the goal: ahead, and beside
 _GOAL_HEADING = 0.08  # rad
@@ -50,6 +51,7 @@ class MapMission:
         self._tried: list[Hypothesis] = []  # followed to their ends, and still in doubt
         self._enter(State.FOLLOWING)
         self._since_look = math.inf  # m driven
+        self._on_trial = 0.0  # m driven by a weak fit
         self._arrival = PriorOutput()
 
     def guide(self, period: float) -> PriorOutput:
@@ -95,6 +97,7 @@ class MapMission:
             self._since_look = max(self._since_look + motion.step.mean.x, 0.0)
         if motion.is_broken:
             self._since_look = math.inf
+            self._on_trial = 0.0
 
     @property
     def _is_overdue(self) -> bool:
@@ -114,12 +117,19 @@ class MapMission:
     def _options(self) -> list[Hypothesis]:
         belief = self._belief
         if sure := belief.sure():
-            self._tried = []
             options = [sure]
         else:
             options = [one for one in belief.contenders() if one not in self._tried]
             options = options or belief.hypotheses[:1]
-        return [one for one in options if self.steering.can_follow(one.place)]
+        if likely := [one for one in options if self.steering.can_follow(one.place)]:
+            self._on_trial = 0.0
+            return likely
+        # A look round has left a weak fit at best. A short drive shows more of the place.
+        has_looked = self._since_look - self._on_trial < _LOOK_SPACING[0]
+        if not (self._localiser.is_metric and has_looked and self._on_trial < _LONGEST_TRIAL):
+            return []
+        self._on_trial += max(self._localiser.motion.step.mean.x, 0.0)
+        return [one for one in options[:1] if one.weight > 1 - SURE]
 
     def _choose(self) -> Hypothesis | None:
         """It keeps to one hypothesis while that has a fair chance, so that it does not dither."""
@@ -151,7 +161,7 @@ class MapMission:
 
     def _follow(self, hypothesis: Hypothesis, lead: Lead) -> PriorOutput:
         pace = lead.output.pace * np.interp(hypothesis.place.pose.deviation, _VAGUE, (1, 0.5))
-        reason = Status.VERIFYING if self._tried else ""
+        reason = Status.VERIFYING if self._tried and not self._belief.sure() else ""
         return replace(lead.output, pace=float(pace), reason=reason)
 
     def _finish(self, hypothesis: Hypothesis, lead: Lead, goal: Pose) -> PriorOutput:
