@@ -49,9 +49,7 @@ class PoseTracking:
         self._earlier: deque[tuple[dict[Hypothesis, float], float]] = deque()
         self._search: Iterator[None] | None = None
         self._news = math.inf  # views since the last search began
-        self.is_surprised = (
-            False  # The last view that was weighed spoke against the likeliest place.
-        )
+        self.is_surprised = False  # A view since then has spoken against the likeliest place.
 
     @property
     def is_searching(self) -> bool:
@@ -109,6 +107,7 @@ class PoseTracking:
 
         if self._search is None and self._news >= _NEWS and (among := self._where_to_search()):
             self._news = 0.0
+            self.is_surprised = False
             wide = Sight(motion.view, self.odometry.surroundings())
             self._search = self._searching(wide, among, self.odometry.pose)
         if self._search and len(list(islice(self._search, pauses))) != pauses:
@@ -131,7 +130,6 @@ class PoseTracking:
     def _weigh(self, sight: Sight, novelty: float) -> None:
         belief = self._belief
         self._news += novelty
-        self.is_surprised = False
         for source, most in zip(self._evidence, (None, _LEADING), strict=True):
             places = _places(belief.hypotheses)
             verdicts = verdicts_of(source, sight, places[:most])
