@@ -166,7 +166,7 @@ class Navigator:
             prior.go_by_head(goal, start, head)
             return CheckedMission(checked, prior)
         else:
-            prior.go_by_features(goal, start, seen)
+            prior.go_by_features(goal, start, seen, by_heading=self.settings.uses_map)
         return PolicySteering(prior, checked) if checked else prior
 
     def map_prior(self) -> MapPrior:

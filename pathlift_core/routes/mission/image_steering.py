@@ -59,16 +59,25 @@ class ChainSteering(ABC):
 
 
 class FeatureSteering(ChainSteering):
-    """Toward where the next images were taken. Where no features match, by the belief's heading."""
+    """Toward where the next images were taken."""
 
     def __init__(
-        self, localiser: Localiser, matches: MatchEvidence, goal: int, goal_view: Snapshot | None
+        self,
+        localiser: Localiser,
+        matches: MatchEvidence,
+        goal: int,
+        goal_view: Snapshot | None,
+        by_heading: bool,
     ) -> None:
-        """`goal_view` is one by the robot's own camera, which takes that keyframe's place."""
+        """`goal_view` is one by the robot's own camera, which takes that keyframe's place.
+
+        Where no features match, it goes on `by_heading` from descriptors, or else looks round.
+        """
         super().__init__(goal)
         self._localiser = localiser
         self._matches = matches
         self._goal_view = goal_view
+        self._by_heading = by_heading
 
     def can_follow(self, place: MapPose) -> bool:
         ahead = range(place.keyframe, len(self._localiser.route))[:_AHEAD]
@@ -102,7 +111,7 @@ class FeatureSteering(ChainSteering):
 
     def _has_heading(self, place: MapPose) -> bool:
         """Only features can tell it where to stop, so it keeps short of the goal."""
-        sure = self._localiser.belief.sure()
+        sure = self._by_heading and self._localiser.belief.sure()
         is_short = place.keyframe <= self._goal - _AHEAD // 2
         return bool(sure and sure.place is place and is_short and math.isfinite(heading_of(place)))
 

@@ -65,7 +65,11 @@ class MapPrior:
             self.go_by_features(goal, start)
 
     def go_by_features(
-        self, goal: str | Spot | Array, start: str | None, seen: Observation | None = None
+        self,
+        goal: str | Spot | Array,
+        start: str | None,
+        seen: Observation | None = None,
+        by_heading: bool = True,
     ) -> None:
         """On a route of images. `seen` shows the camera, so that its own photos are met exactly."""
         self.stop()
@@ -82,7 +86,7 @@ class MapPrior:
         keyframe = self._target_of(goal).keyframe
         matches = MatchEvidence(self.route)
         self.localiser = Localiser(self.route, None, [PlaceEvidence(self.route), matches])
-        self._begin(FeatureSteering(self.localiser, matches, keyframe, own), start)
+        self._begin(FeatureSteering(self.localiser, matches, keyframe, own, by_heading), start)
 
     def go_by_head(self, goal: str | Spot | Array, start: str | None, head: DistanceHead) -> None:
         """On a route of images, which are the head's."""
