@@ -81,7 +81,7 @@ class FeatureSteering(ChainSteering):
 
     def can_follow(self, place: MapPose) -> bool:
         ahead = range(place.keyframe, len(self._localiser.route))[:_AHEAD]
-        return any(map(self._relation, ahead)) or self._has_heading(place)
+        return any(map(self._shows_the_way, ahead)) or self._has_heading(place)
 
     def _lead(self, place: MapPose, keyframe: int) -> Lead | None:
         window = range(max(keyframe - 1, 0), min(keyframe + _AHEAD, self._goal) + 1)
@@ -102,6 +102,13 @@ class FeatureSteering(ChainSteering):
         is_there = goal and goal.offset < (_AT_KEYFRAME if goal.is_ahead else _NEAR_GOAL / 2)
         output = PriorOutput(_line(bearing), proximity, progress=progress)
         return Lead(output, Pose() if is_there else None)
+
+    def _shows_the_way(self, keyframe: int) -> bool:
+        """One that lies behind does not: at a bend, it would lead straight on."""
+        found = self._relation(keyframe)
+        if found is None:
+            return False
+        return found.is_ahead or found.offset < _AT_KEYFRAME or keyframe >= self._goal
 
     def _relation(self, keyframe: int) -> Relation | None:
         view = self._localiser.motion.view
