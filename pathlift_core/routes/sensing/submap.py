@@ -73,7 +73,7 @@ class Agreement(NamedTuple):
 
     @property
     def _against(self) -> Array:
-        """Things are put down, shadows fall, and a map is a little out of true: those count half."""
+        """Things are put down, shadows fall, and maps are a little out of true: half each."""
         return self.missing + (self.added + self.displaced + self.repainted) / 2
 
 
