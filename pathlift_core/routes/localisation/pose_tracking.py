@@ -18,7 +18,8 @@ from pathlift_core.routes.localisation.evidence import (
     with_benefit_of_doubt,
 )
 from pathlift_core.routes.localisation.feature_evidence import FeatureEvidence
-from pathlift_core.routes.localisation.place_search import Findings, facing_any_way, search
+from pathlift_core.routes.localisation.place_search import facing_any_way, search
+from pathlift_core.routes.localisation.rivals import HINT, PriorOdds, add_rivals
 from pathlift_core.routes.localisation.scan_evidence import ScanEvidence
 from pathlift_core.routes.localisation.scan_odometry import OdometryStep, ScanOdometry
 from pathlift_core.routes.map.map_pose import MapPose
@@ -28,10 +29,7 @@ from pathlift_core.types import Observation
 # Chances:
 _ASTRAY = 0.002  # in each metre, that the wheels slip or the robot is moved, unseen
 _CARRIED = 0.5  # that it was moved, when its view no longer fits the last ones
-_HINT = 0.9  # that a start is right, and not a place that looks like it
-_ALIKE = 5.0  # the difference in log ratio, at which two places no longer look alike
 _DRAGGED = UncertainPose.within(Pose(), 0.25, 0.1)  # by which bad matches may have moved a track
-_SLIP_REACH = 3.0  # m
 _NEARBY = 8.0  # m along edges, within which a surprise is looked into
 _FARTHEST = 6.0  # m from any keyframe, at which a hypothesis has left the map
 _LEADING = 4  # hypotheses that each image is compared with; the others wait their turn
@@ -74,7 +72,7 @@ class PoseTracking:
         """The robot is said to stand at this keyframe now. Unless it was sure of that, it asks."""
         sure = self._belief.sure()
         if not (sure and sure.place.is_near(keyframe, self._route.graph)):
-            self._doubt(_HINT)
+            self._doubt(HINT)
             self._hint = (keyframe, self.odometry.pose)
 
     def look_again(self) -> None:
@@ -100,9 +98,8 @@ class PoseTracking:
         else:  # Between the scans that count, the likeliest places are only corrected.
             leading = belief.hypotheses[: _LEADING // 2]
             source = self._evidence[motion.live is None]
-            for one, verdict in zip(
-                leading, verdicts_of(source, sight, _places(leading)), strict=True
-            ):
+            verdicts = verdicts_of(source, sight, _places(leading))
+            for one, verdict in zip(leading, verdicts, strict=True):
                 one.place = verdict.place
 
         if self._search is None and self._news >= _NEWS and (among := self._where_to_search()):
@@ -137,11 +134,8 @@ class PoseTracking:
             verdicts = with_benefit_of_doubt(verdicts)
             self.is_surprised |= bool(verdicts) and verdicts[0].is_surprising
             # Until a search has ended, `elsewhere` may hold a twin of the best place.
-            floor = (
-                max([0.0, *(one.log_ratio for one in verdicts)])
-                if self._search and not belief.sure()
-                else 0.0
-            )
+            may_hold_twin = self._search and not belief.sure()
+            floor = max([0.0, *(one.log_ratio for one in verdicts if may_hold_twin)])
             belief.weigh(verdicts, novelty, floor)
         belief.merge()
         if belief.sure():
@@ -156,76 +150,27 @@ class PoseTracking:
         return ()
 
     def _searching(self, sight: Sight, among: Sequence[int], origin: Pose) -> Iterator[None]:
-        """Add the places that fit the kept scans, with their chances from before those scans."""
+        """`origin` is the odometry's pose when the sight was seen."""
         graph = self._route.graph
         known = list(self._belief.hypotheses)
         earlier, elsewhere = self._earlier[0]
-        astray = (
-            _ASTRAY * sum(earlier.values()) * self.odometry.scans[0][0].relative_to(origin).distance
-        )
-        guesses = []
-        if self._hint and not earlier:
-            driven = _vague(origin.relative_to(self._hint[1]))
-            guesses = [place.moved(driven, graph) for place in facing_any_way(self._hint[0])]
+        driven = self.odometry.scans[0][0].relative_to(origin).distance
+        odds = PriorOdds(earlier, elsewhere, _ASTRAY * sum(earlier.values()) * driven)
         back = UncertainPose(origin.relative_to(self.odometry.pose))
         places = [one.place.moved(back, graph) for one in known]
+        guesses = []
+        if self._hint and not earlier:
+            since_hint = _vague(origin.relative_to(self._hint[1]))
+            guesses = [place.moved(since_hint, graph) for place in facing_any_way(self._hint[0])]
         guesses += [MapPose(one.keyframe, one.pose.compose(_DRAGGED)) for one in places[:1]]
         findings = yield from search(sight, self._evidence, graph, among, places, guesses)
 
-        verdicts = [*findings.known, *findings.new]
-        anywhere = (elsewhere + astray) / len(self._route)
-        pairs = zip(known, findings.known, strict=True)
-        likely = [verdict.place for one, verdict in pairs if earlier.get(one, 0) > 1 - _HINT]
-        has_slipped = [
-            any(verdict.place.is_same(place, graph, _SLIP_REACH) for place in likely)
-            for verdict in verdicts
-        ]
-        shares = zip(verdicts, self._hint_priors(findings, origin), has_slipped, strict=True)
-        weights = [
-            math.exp(one.log_ratio)
-            * max(
-                anywhere * one.place.is_on_route,
-                elsewhere * hinted,
-                astray * slip / sum(has_slipped, 1),
-            )
-            for one, hinted, slip in shares
-        ]
-        # What the belief holds has had this evidence already. That sets the scale for the rest.
-        scale = elsewhere + astray
-        for one, verdict, weight in zip(known, verdicts, weights, strict=False):
-            scale += max(earlier.get(one, 0) * math.exp(verdict.log_ratio), weight)
+        hint = self._hint and (self._hint[0], self._hint[1].relative_to(origin))
         since = _vague(self.odometry.pose.relative_to(origin))
-        hypotheses = list(self._belief.hypotheses)
-        for index, (verdict, weight) in enumerate(zip(verdicts, weights, strict=True)):
-            if index < len(known) and known[index] in hypotheses:
-                known[index].weight = max(known[index].weight, weight / scale)
-                if index in findings.refitted:
-                    known[index].place = verdict.place.moved(since, graph)
-            else:
-                hypotheses.append(Hypothesis(verdict.place.moved(since, graph), weight / scale))
-        unnamed = min(self._belief.elsewhere, (elsewhere + astray) / scale)
-        unnamed += anywhere * findings.unjudged / scale
-        self._belief.replace(hypotheses, unnamed)
+        add_rivals(self._belief, self._route, known, findings, odds, hint, since)
         if len(among) < len(self._route) and self._belief.sure() is not known[0]:
             # A place nearby has become a rival, so one farther off may be too.
             yield from self._searching(sight, range(len(self._route)), origin)
-
-    def _hint_priors(self, findings: Findings, origin: Pose) -> list[float]:
-        """Against being off the map. A wrong start is most likely one that looks the same."""
-        verdicts = [*findings.known, *findings.new]
-        if self._hint is None:
-            return [0.0] * len(verdicts)
-        keyframe, pose = self._hint
-        back = UncertainPose(pose.relative_to(origin))
-        graph = self._route.graph
-        is_there = [one.place.moved(back, graph).is_near(keyframe, graph) for one in verdicts]
-        there = [one.log_ratio for one, yes in zip(verdicts, is_there, strict=True) if yes]
-
-        def likeness(one: Verdict) -> float:
-            return math.exp(-(((one.log_ratio - max(there)) / _ALIKE) ** 2)) if there else 0.0
-
-        pairs = zip(verdicts, is_there, strict=True)
-        return [_HINT if yes else (1 - _HINT) * likeness(one) for one, yes in pairs]
 
 
 def _vague(step: Pose) -> UncertainPose:

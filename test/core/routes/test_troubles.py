@@ -10,7 +10,7 @@ from scenes import block, world_of
 
 from pathlift_core import Status
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.routes import RouteMap
+from pathlift_core.routes import RouteMap, RouteRecorder
 from pathlift_core.sim.missions import RIG
 from pathlift_core.sim.people import Person
 from pathlift_core.sim.scenario import Scenario
@@ -70,17 +70,17 @@ def test_told_that_it_is_in_the_twin_of_its_room_it_drives_out_to_see(tmp_path):
     drive.assert_arrives(places["b"])
 
 
-def test_a_view_that_is_blocked_for_a_while_leaves_the_drive_in_one_piece(tmp_path):
-    def blocked(seen):
-        if not 4 < seen.stamp < 6:
-            return seen
-        people = world_of(*WALLS, block(0.75, 0, 0.3, 1.2, top=1.8))
-        theirs = simulation_at((0, 0, 0), world=people).observe()
-        return replace(seen, image=theirs.image, depth=replace(theirs.depth, stamp=seen.stamp))
-
-    poses, _ = teach(tmp_path, WAY, {}, CORRIDOR, blocked)
-    route = RouteMap.load(tmp_path)
-    assert route.ways_from(0)[-1] == pytest.approx(poses[-1].x - poses[0].x, abs=0.3)
+def test_waiting_for_people_who_block_the_view_leaves_the_drive_in_one_piece(tmp_path):
+    crowded = world_of(*WALLS, block(2.75, 0, 0.3, 1.2, top=1.8), floor=FLOOR)
+    way = [(CORRIDOR, x) for x in np.arange(0, 4.1, 0.2)]
+    simulation = simulation_at((0, 0, 0))
+    with RouteRecorder(tmp_path) as recorder:
+        for index, (world, x) in enumerate([*way[:11], *[(crowded, 2.0)] * 8, *way[10:]]):
+            simulation.scenario = replace(simulation.scenario, world=world)
+            simulation.base.true_pose = Pose(x)
+            recorder.add(replace(simulation.observe(), pose=Pose(x), stamp=index / 4))
+            simulation.tick()
+    assert RouteMap.load(tmp_path).ways_from(0)[-1] == pytest.approx(4, abs=0.15)
 
 
 def test_on_a_map_of_another_corridor_it_never_arrives(corridor):

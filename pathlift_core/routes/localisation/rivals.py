@@ -1,0 +1,85 @@
+"""Adds what a search has found to the belief.
+
+A search judges the last few metres' scans, which the belief has had already. So each find starts
+from its chance before those scans, and they count once.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.uncertain_pose import UncertainPose
+from pathlift_core.routes.localisation.belief import Belief, Hypothesis
+from pathlift_core.routes.localisation.evidence import Verdict
+from pathlift_core.routes.localisation.place_search import Findings
+from pathlift_core.routes.map.graph import RouteGraph
+from pathlift_core.routes.map.route_map import RouteMap
+
+HINT = 0.9  # the chance that a start is right, and not a place that looks like it
+_ALIKE = 5.0  # the difference in log ratio at which two places cease to look alike
+_SLIP_REACH = 3.0  # m
+
+
+class PriorOdds(NamedTuple):
+    """The belief before those scans."""
+
+    weights: dict[Hypothesis, float]
+    elsewhere: float
+    astray: float  # the chance that the robot has slipped or been moved since
+
+
+def add_rivals(
+    belief: Belief,
+    route: RouteMap,
+    known: Sequence[Hypothesis],
+    findings: Findings,
+    prior: PriorOdds,
+    hint: tuple[int, Pose] | None,
+    since: UncertainPose,
+) -> None:
+    """`known` are the hypotheses that the search was given, and `since` is the step since then.
+
+    `hint` is a keyframe, and the robot's pose when it was said to be there, in the sight's frame.
+    """
+    graph = route.graph
+    verdicts = [*findings.known, *findings.new]
+    unnamed = prior.elsewhere + prior.astray
+    anywhere = unnamed / len(route)
+    pairs = zip(known, findings.known, strict=True)
+    likely = [verdict.place for one, verdict in pairs if prior.weights.get(one, 0) > 1 - HINT]
+    slips = [any(one.place.is_same(was, graph, _SLIP_REACH) for was in likely) for one in verdicts]
+    hinted = _hinted(verdicts, *hint, graph) if hint else [0.0] * len(verdicts)
+    weights = []
+    for verdict, has_slipped, share in zip(verdicts, slips, hinted, strict=True):
+        by_slip = prior.astray * has_slipped / sum(slips, 1)
+        chance = max(anywhere * verdict.place.is_on_route, prior.elsewhere * share, by_slip)
+        weights.append(chance * math.exp(verdict.log_ratio))
+
+    # On this scale, the known hypotheses and `elsewhere` sum to 1, as they do in the belief.
+    scale = unnamed
+    for one, verdict, weight in zip(known, verdicts, weights, strict=False):
+        scale += max(prior.weights.get(one, 0) * math.exp(verdict.log_ratio), weight)
+    hypotheses = list(belief.hypotheses)
+    for index, (verdict, weight) in enumerate(zip(verdicts, weights, strict=True)):
+        if index < len(known) and known[index] in hypotheses:
+            known[index].weight = max(known[index].weight, weight / scale)
+            if index in findings.refitted:
+                known[index].place = verdict.place.moved(since, graph)
+        else:
+            hypotheses.append(Hypothesis(verdict.place.moved(since, graph), weight / scale))
+    elsewhere = min(belief.elsewhere, unnamed / scale) + anywhere * findings.unjudged / scale
+    belief.replace(hypotheses, elsewhere)
+
+
+def _hinted(verdicts: list[Verdict], keyframe: int, pose: Pose, graph: RouteGraph) -> list[float]:
+    """Odds against being off the map. A wrong start is most likely one that looks the same."""
+    back = UncertainPose(pose)
+    is_there = [one.place.moved(back, graph).is_near(keyframe, graph) for one in verdicts]
+    there = [one.log_ratio for one, yes in zip(verdicts, is_there, strict=True) if yes]
+
+    def likeness(one: Verdict) -> float:
+        return math.exp(-(((one.log_ratio - max(there)) / _ALIKE) ** 2)) if there else 0.0
+
+    pairs = zip(verdicts, is_there, strict=True)
+    return [HINT if yes else (1 - HINT) * likeness(one) for one, yes in pairs]
