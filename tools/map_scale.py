@@ -81,7 +81,7 @@ def contents_of(keyframes: list[Keyframe], poses: list[Pose]) -> MapContents:
     for number in range(1, len(poses)):
         gaps = np.linalg.norm(positions[: max(number - 30, 0)] - positions[number], axis=1)
         is_joined = number % 3 == 0 and gaps.min(initial=1) < 0.55
-        for start in (number - 1, *[int(gaps.argmin()) for _ in range(is_joined)]):
+        for start in (number - 1, int(gaps.argmin())) if is_joined else (number - 1,):
             step = UncertainPose.within(poses[number].relative_to(poses[start]), 0.02, 0.01)
             contents.graph.add(Edge(start, number, step))
     return contents
