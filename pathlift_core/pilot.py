@@ -59,7 +59,7 @@ class Pilot:
         ):
             if not isinstance(value, kind | None):
                 raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
-        self._robot = robot
+        self.robot = robot
         if lifter is None and not guard.enabled:
             lifter = Lifter.load()
         self._planner = Planner(robot, lifter, planner, guard)
@@ -114,7 +114,7 @@ class Pilot:
         debug = self._planner.debug
         places = resample(from_origin(path), 0.02) if len(path) else np.zeros((1, 2))
         distances = KDTree(debug.pose.to_body(debug.obstacles)).query(places)[0]
-        return float(distances.min() - self._robot.outline.inner_radius)
+        return float(distances.min() - self.robot.outline.inner_radius)
 
     def remember(
         self, returns: ArrayLike, origin: ArrayLike, pose: ArrayLike, scanner: str = ""
@@ -134,5 +134,5 @@ class Pilot:
     def _in_the_way(self, obstacles: ArrayLike) -> Array:
         points = as_floats(obstacles, "obstacles", ("N", 2), ("N", 3))
         heights = points[:, 2:]
-        in_band = (heights > self._robot.step_height) & (heights < self._robot.height)
+        in_band = (heights > self.robot.step_height) & (heights < self._robot.height)
         return points[in_band.all(axis=1) & np.isfinite(points).all(axis=1), :2]

@@ -7,6 +7,7 @@ from pathlift_core.routes.localisation.belief import Belief, Hypothesis
 from pathlift_core.routes.localisation.edge_motion import EdgeMotion
 from pathlift_core.routes.localisation.evidence import Evidence, Sight, verdicts_of
 from pathlift_core.routes.localisation.place_evidence import facing_any_way
+from pathlift_core.routes.localisation.rivals import HINT
 from pathlift_core.routes.map.graph import Edge, RouteGraph
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.sensing.snapshot import Snapshot
@@ -14,7 +15,6 @@ from pathlift_core.routes.sensing.snapshot import Snapshot
 # Chances:
 _REJOINING = 0.05  # of coming onto the route between two new views
 _ASTRAY = 0.3  # for each new view of a robot that has lost its way, that it is somewhere else
-_HINT = 0.9  # that a start is right, and not a place that looks like it
 
 
 class EdgeTracking:
@@ -68,8 +68,8 @@ class EdgeTracking:
             self._weigh(self._evidence[0], sight, 0.0)  # That only corrects the heading.
             return
         if self._hint is not None:
-            self._prior = {number: (1 - _HINT) * p for number, p in self._prior.items()}
-            self._prior[self._hint] = self._prior.get(self._hint, 0.0) + _HINT
+            self._prior = {number: (1 - HINT) * p for number, p in self._prior.items()}
+            self._prior[self._hint] = self._prior.get(self._hint, 0.0) + HINT
         belief.hypotheses = []
         belief.elsewhere = max(1 - sum(self._prior.values()), 1e-12)
         belief.add(self._hypothesis(number, chance) for number, chance in self._prior.items())

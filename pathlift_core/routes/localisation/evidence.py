@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.sensing.snapshot import Snapshot
 from pathlift_core.routes.sensing.submap import Submap
@@ -23,12 +25,16 @@ class Verdict(NamedTuple):
 
 
 def with_benefit_of_doubt(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """What the map does not show of a place may look just as it does at the best rival."""
+    """What the map does not show of a place may look just as it does at the best rival.
+
+    That only shares the likelihood out among them. Against a strange building, it says nothing.
+    """
     best = max([0.0, *(one.log_ratio for one in verdicts)])
-    return [
-        one._replace(log_ratio=min(one.log_ratio + one.blind * best, best), blind=0.0)
-        for one in verdicts
-    ]
+    raw = [one.log_ratio for one in verdicts]
+    raised = [min(one.log_ratio + one.blind * best, best) for one in verdicts]
+    gain = float(np.logaddexp.reduce(raised) - np.logaddexp.reduce(raw)) if verdicts else 0.0
+    pairs = zip(verdicts, raised, strict=True)
+    return [one._replace(log_ratio=log_ratio - gain, blind=0.0) for one, log_ratio in pairs]
 
 
 class Evidence(Protocol):

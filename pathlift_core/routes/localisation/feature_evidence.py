@@ -27,7 +27,10 @@ class FeatureEvidence:
         view = sight.view
         if view.image is None or len(view.view.rays) < 2 * FEWEST_INLIERS:
             return
-        for number in self._route.index.most_alike(view.image, among, _PROPOSED):
+        yield from [None] * 10
+        alike = self._route.index.most_alike(view.image, among, _PROPOSED)
+        yield from [None] * 10
+        for number in alike:
             yield from [None] * 4
             fit = fit_features(view, self._route.latest(number))
             if fit and fit.inliers >= 2 * FEWEST_INLIERS:

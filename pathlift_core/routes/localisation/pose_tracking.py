@@ -30,9 +30,10 @@ from pathlift_core.types import Observation
 _ASTRAY = 0.002  # in each metre, that the wheels slip or the robot is moved, unseen
 _CARRIED = 0.5  # that it was moved, when its view no longer fits the last ones
 _DRAGGED = UncertainPose.within(Pose(), 0.25, 0.1)  # by which bad matches may have moved a track
+_WIDE_DRIVE = 3.0  # m, which show as much of a place as a look round does
 _NEARBY = 8.0  # m along edges, within which a surprise is looked into
 _FARTHEST = 6.0  # m from any keyframe, at which a hypothesis has left the map
-_LEADING = 4  # hypotheses that each image is compared with; the others wait their turn
+_JUDGED = (20, 4)  # hypotheses that scans and that features judge in a tick; the others wait
 _NEWS = 0.3  # share of a view that must be new, for another search
 
 
@@ -61,7 +62,9 @@ class PoseTracking:
         """
         yaws = np.sort([pose.yaw for pose, _ in self.odometry.scans])
         widest_gap = np.diff(yaws, append=yaws[:1] + math.tau).max(initial=0)
-        return self._was_lost and widest_gap > math.pi / 2
+        places = [complex(pose.x, pose.y) for pose, _ in self.odometry.scans]
+        is_narrow = widest_gap > math.pi / 2 and np.abs(np.diff(places)).sum() < _WIDE_DRIVE
+        return self._was_lost and bool(is_narrow)
 
     @property
     def _was_lost(self) -> bool:
@@ -95,8 +98,9 @@ class PoseTracking:
         if motion.is_key:
             self._remember()
             self._weigh(sight, motion.novelty)
+            pauses = pauses and max(pauses - 2 * len(belief.hypotheses), 1)  # That took its share.
         else:  # Between the scans that count, the likeliest places are only corrected.
-            leading = belief.hypotheses[: _LEADING // 2]
+            leading = belief.hypotheses[:2]
             source = self._evidence[motion.live is None]
             verdicts = verdicts_of(source, sight, _places(leading))
             for one, verdict in zip(leading, verdicts, strict=True):
@@ -127,7 +131,7 @@ class PoseTracking:
     def _weigh(self, sight: Sight, novelty: float) -> None:
         belief = self._belief
         self._news += novelty
-        for source, most in zip(self._evidence, (None, _LEADING), strict=True):
+        for source, most in zip(self._evidence, _JUDGED, strict=True):
             places = _places(belief.hypotheses)
             verdicts = verdicts_of(source, sight, places[:most])
             verdicts += [Verdict(place, 0.0, blind=1.0) for place in places[len(verdicts) :]]

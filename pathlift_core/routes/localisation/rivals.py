@@ -61,6 +61,13 @@ def add_rivals(
     for one, verdict, weight in zip(known, verdicts, weights, strict=False):
         scale += max(prior.weights.get(one, 0) * math.exp(verdict.log_ratio), weight)
     hypotheses = list(belief.hypotheses)
+    # The scans together can refute a place that each alone fitted. One that was known before them
+    # keeps what it has earned, as its surroundings may have changed.
+    elsewhere = unnamed / scale
+    if prior.elsewhere < 0.5:
+        elsewhere = min(elsewhere, belief.elsewhere)
+    for one in hypotheses:
+        one.weight *= min((1 - elsewhere) / max(1 - belief.elsewhere, 1e-9), 1)
     for index, (verdict, weight) in enumerate(zip(verdicts, weights, strict=True)):
         if index < len(known) and known[index] in hypotheses:
             known[index].weight = max(known[index].weight, weight / scale)
@@ -68,8 +75,7 @@ def add_rivals(
                 known[index].place = verdict.place.moved(since, graph)
         else:
             hypotheses.append(Hypothesis(verdict.place.moved(since, graph), weight / scale))
-    elsewhere = min(belief.elsewhere, unnamed / scale) + anywhere * findings.unjudged / scale
-    belief.replace(hypotheses, elsewhere)
+    belief.replace(hypotheses, elsewhere + anywhere * findings.unjudged / scale)
 
 
 def _hinted(verdicts: list[Verdict], keyframe: int, pose: Pose, graph: RouteGraph) -> list[float]:

@@ -46,7 +46,7 @@ class RouteFollower:
         if seen.scan and seen.odometry:
             scan = self._prior.localiser.motion.view.planar or seen.scan
             self._pilot.remember(scan.ends(), scan.mount.position, seen.odometry, "scan")
-            frame = frame or depth_view(scan, self._pilot._robot)
+            frame = frame or depth_view(scan, self._pilot.robot)
         if seen.odometry is None or frame is None:
             reason = Status.NO_POSE if seen.depth or seen.scan else Status.NO_DEPTH
             return Step(np.empty((0, 2)), 0.0, 0.0, reason)

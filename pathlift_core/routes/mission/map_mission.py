@@ -78,7 +78,8 @@ class MapMission:
         self._enter(State.FOLLOWING)
         if not self._localiser.is_metric:
             self._since_look = math.inf  # Images tell no metres, so any step counts.
-        if hypothesis.place.pose.deviation > _VAGUE[1] and (look := self._look(1)):
+        may_be_off = self._localiser.is_metric and not self._belief.is_on_map
+        if (may_be_off or hypothesis.place.pose.deviation > _VAGUE[1]) and (look := self._look(1)):
             return look
         if lead.must_wait(period):
             return self._give_up(hypothesis, _report(lead, reason=Status.BLOCKED))

@@ -30,7 +30,7 @@ from pathlift_core.types import Observation, PriorOutput, Status
 
 _LONGEST_PERIOD = 1.0  # s that a gap in the observations counts as, in any wait
 _AHEAD = 3.0  # m along edges
-_PAUSES = 40  # of a search in one tick, which is about 100 ms
+_PAUSES = 30  # of a search in one tick, which is about 100 ms
 
 
 class Spot(NamedTuple):

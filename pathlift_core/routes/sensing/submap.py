@@ -63,18 +63,18 @@ class Agreement(NamedTuple):
     @property
     def _worth(self) -> Array:
         """The most that the view can say. Patches of one wall repeat each other, hence the root."""
-        return _PATCH_WORTH * np.sqrt(self.total)
+        return _PATCH_WORTH * np.sqrt(self.total + self.missing)
 
     @property
     def _known(self) -> Array:
         """It is 1 well before all is known, so that a twin gains nothing by a fuller map."""
-        overlap = (self.matched + self._against) / np.maximum(self.total, 1e-9)
+        overlap = (self.matched + self._against) / np.maximum(self.total + self.missing, 1e-9)
         return np.minimum(overlap / _ENOUGH_OVERLAP, 1)
 
     @property
     def _against(self) -> Array:
-        """Things are put down, shadows fall, and maps are a little out of true: half each."""
-        return self.missing + (self.added + self.displaced + self.repainted) / 2
+        """Shadows come and go, and a map is a little out of true, so those count half."""
+        return self.missing + self.added + (self.displaced + self.repainted) / 2
 
 
 class Submap:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pathlift_core import Status
 from pathlift_core.bench.real_routes import read_truth
 from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.routes import RouteMap, RouteRecorder
@@ -30,8 +31,8 @@ def test_a_bag_becomes_a_map_that_replay_follows(pathlift, sensor):
     assert pathlift("replay bag --map map --place wall --robot-radius 0.2")[0] == 0
     with Path("out/replay/frames.csv").open() as table:
         rows = list(csv.DictReader(table))
-    # Looking the first image up may take a few ticks, in which the robot turns to look round.
-    first = next(row for row in rows[:3] if row["status"] != "turning")
+    # Looking the first image up may take a few ticks, for which the robot stands.
+    first = next(row for row in rows[:6] if row["status"] != Status.SEARCHING)
     assert first["status"].startswith("driving")
     status, output = pathlift("replay bag --map map --place attic")
     assert (status, '"dock", "wall", "end"' in output) == (2, True)
