@@ -134,5 +134,5 @@ class Pilot:
     def _in_the_way(self, obstacles: ArrayLike) -> Array:
         points = as_floats(obstacles, "obstacles", ("N", 2), ("N", 3))
         heights = points[:, 2:]
-        in_band = (heights > self.robot.step_height) & (heights < self._robot.height)
+        in_band = (heights > self.robot.step_height) & (heights < self.robot.height)
         return points[in_band.all(axis=1) & np.isfinite(points).all(axis=1), :2]
