@@ -106,6 +106,8 @@ class PoseTracking:
             for one, verdict in zip(leading, verdicts, strict=True):
                 one.place = verdict.place
 
+        if pauses and not belief.hypotheses:  # There is nothing else to do.
+            pauses *= 2
         if self._search is None and self._news >= _NEWS and (among := self._where_to_search()):
             self._news = 0.0
             self.is_surprised = False
@@ -142,7 +144,7 @@ class PoseTracking:
             floor = max([0.0, *(one.log_ratio for one in verdicts if may_hold_twin)])
             belief.weigh(verdicts, novelty, floor)
         belief.merge()
-        if belief.sure():
+        if belief.sure() and not self._was_lost:
             self._hint = None
 
     def _where_to_search(self) -> Sequence[int]:
@@ -163,7 +165,7 @@ class PoseTracking:
         back = UncertainPose(origin.relative_to(self.odometry.pose))
         places = [one.place.moved(back, graph) for one in known]
         guesses = []
-        if self._hint and not earlier:
+        if self._hint and not (earlier or self._belief.sure()):
             since_hint = _vague(origin.relative_to(self._hint[1]))
             guesses = [place.moved(since_hint, graph) for place in facing_any_way(self._hint[0])]
         guesses += [MapPose(one.keyframe, one.pose.compose(_DRAGGED)) for one in places[:1]]

@@ -14,10 +14,12 @@ from pathlift_core.routes.localisation.belief import Belief, Hypothesis
 from pathlift_core.routes.localisation.evidence import Verdict
 from pathlift_core.routes.localisation.place_search import Findings
 from pathlift_core.routes.map.graph import RouteGraph
+from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 
 HINT = 0.9  # the chance that a start is right, and not a place that looks like it
 _ALIKE = 5.0  # the difference in log ratio at which two places cease to look alike
+_FEWEST_PLACES = 30  # that a robot may be at, however short the route
 _SLIP_REACH = 3.0  # m
 
 
@@ -45,16 +47,18 @@ def add_rivals(
     graph = route.graph
     verdicts = [*findings.known, *findings.new]
     unnamed = prior.elsewhere + prior.astray
-    anywhere = unnamed / len(route)
+    anywhere = unnamed / max(len(route), _FEWEST_PLACES)
     pairs = zip(known, findings.known, strict=True)
     likely = [verdict.place for one, verdict in pairs if prior.weights.get(one, 0) > 1 - HINT]
     slips = [any(one.place.is_same(was, graph, _SLIP_REACH) for was in likely) for one in verdicts]
-    hinted = _hinted(verdicts, *hint, graph) if hint else [0.0] * len(verdicts)
+    back = UncertainPose(hint[1] if hint else Pose())
+    starts = [one.place.moved(back, graph) if hint else one.place for one in verdicts]
+    hinted = _hinted(verdicts, starts, hint[0], graph) if hint else [0.0] * len(verdicts)
     weights = []
-    for verdict, has_slipped, share in zip(verdicts, slips, hinted, strict=True):
+    for verdict, start, has_slipped, share in zip(verdicts, starts, slips, hinted, strict=True):
+        by_start = max(anywhere, prior.elsewhere * share) * start.is_on_route
         by_slip = prior.astray * has_slipped / sum(slips, 1)
-        chance = max(anywhere * verdict.place.is_on_route, prior.elsewhere * share, by_slip)
-        weights.append(chance * math.exp(verdict.log_ratio))
+        weights.append(max(by_start, by_slip) * math.exp(verdict.log_ratio))
 
     # On this scale, the known hypotheses and `elsewhere` sum to 1, as they do in the belief.
     scale = unnamed
@@ -78,10 +82,11 @@ def add_rivals(
     belief.replace(hypotheses, elsewhere + anywhere * findings.unjudged / scale)
 
 
-def _hinted(verdicts: list[Verdict], keyframe: int, pose: Pose, graph: RouteGraph) -> list[float]:
+def _hinted(
+    verdicts: list[Verdict], starts: list[MapPose], keyframe: int, graph: RouteGraph
+) -> list[float]:
     """Odds against being off the map. A wrong start is most likely one that looks the same."""
-    back = UncertainPose(pose)
-    is_there = [one.place.moved(back, graph).is_near(keyframe, graph) for one in verdicts]
+    is_there = [start.is_near(keyframe, graph) for start in starts]
     there = [one.log_ratio for one, yes in zip(verdicts, is_there, strict=True) if yes]
 
     def likeness(one: Verdict) -> float:

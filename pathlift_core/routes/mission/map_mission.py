@@ -51,6 +51,7 @@ class MapMission:
         self._tried: list[Hypothesis] = []  # followed to their ends, and still in doubt
         self._enter(State.FOLLOWING)
         self._since_look = math.inf  # m driven
+        self._looks_from_goal = False
         self._on_trial = 0.0  # m driven by a weak fit
         self._arrival = PriorOutput()
 
@@ -105,15 +106,20 @@ class MapMission:
         return self._time >= _PATIENCE.get(self.state, self.steering.look_time)
 
     @property
-    def _may_arrive(self) -> bool:
+    def _is_placed(self) -> bool:
         sure = self._belief.sure()
-        is_placed = sure and sure.place.pose.deviation < _VAGUE[0]
-        return bool(is_placed) and not self._localiser.needs_look
+        return bool(sure and sure.place.pose.deviation < _VAGUE[0])
+
+    @property
+    def _may_arrive(self) -> bool:
+        return self._is_placed and not self._localiser.needs_look
 
     @property
     def _has_seen_enough(self) -> bool:
         """With no odometry, it must stop turning while the route is in view."""
-        return self._may_arrive if self._localiser.is_metric else bool(self._options())
+        if not self._localiser.is_metric:
+            return bool(self._options())
+        return self._may_arrive if self._looks_from_goal else self._is_placed
 
     def _options(self) -> list[Hypothesis]:
         belief = self._belief
@@ -147,6 +153,7 @@ class MapMission:
         """Begin a look round, unless the last one was here."""
         if self._since_look < _LOOK_SPACING[can_go_on] or self._localiser.is_searching:
             return None
+        self._looks_from_goal = self.state is State.CONFIRMING
         self._enter(State.LOOKING)
         self._since_look = 0.0
         if not self._localiser.is_metric:

@@ -31,8 +31,8 @@ def test_a_bag_becomes_a_map_that_replay_follows(pathlift, sensor):
     assert pathlift("replay bag --map map --place wall --robot-radius 0.2")[0] == 0
     with Path("out/replay/frames.csv").open() as table:
         rows = list(csv.DictReader(table))
-    # Looking the first image up may take a few ticks, for which the robot stands.
-    first = next(row for row in rows[:6] if row["status"] != Status.SEARCHING)
+    # Looking the first image up may take a few ticks, in which the robot stands or looks round.
+    first = next(row for row in rows[:6] if row["status"] not in (Status.SEARCHING, Status.TURNING))
     assert first["status"].startswith("driving")
     status, output = pathlift("replay bag --map map --place attic")
     assert (status, '"dock", "wall", "end"' in output) == (2, True)

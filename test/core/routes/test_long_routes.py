@@ -81,12 +81,15 @@ def test_a_twin_that_only_looks_better_does_not_rule_out_the_start(keyframes, st
 
 def test_a_corrected_start_counts(keyframes):
     prior = MapPrior(corridor_map(keyframes))
+    near = SPOTS[PLACES["near"]]
+    prior.go_to("end", "near")
+    list(turn_until_placed(prior, near))
     for start in ("far", "near"):
         prior.go_to("end", start)
-        list(turn_until_placed(prior, SPOTS[PLACES["near"]]))
-        belief = prior.localiser.belief
-        assert abs(belief.hypotheses[0].place.keyframe - PLACES[start]) <= 1
-        assert not belief.sure()
+        assert start == "near" or prior.localiser.belief.elsewhere > 0.5
+        list(turn_until_placed(prior, near))
+    list(turn_until_placed(prior, near))
+    assert prior.localiser.belief.hypotheses[0].place.keyframe == PLACES["near"]
 
 
 def test_a_search_is_spread_over_ticks(keyframes):

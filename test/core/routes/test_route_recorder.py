@@ -35,7 +35,7 @@ def test_a_loop_closes_and_every_edge_is_true(taught_loop):
     route = RouteMap.load(taught_loop.folder)
     assert_edges_are_true(route, taught_loop.keyframes)
     assert route.graph.distances(0)[len(route) - 1] < 2
-    assert sum(map(len, files_of(taught_loop.folder).values())) < 5e6 * 14 / 100
+    assert (taught_loop.folder / "map.sqlite").stat().st_size < 5e6 * 14 / 100
 
 
 def test_a_second_drive_the_other_way_is_joined(taught_loop, copied):

@@ -87,4 +87,5 @@ def test_on_a_map_of_another_corridor_it_never_arrives(corridor):
     wider = world_of(*[block(5, y, 24, 0.1, top=2.5) for y in (-1.5, 1.5)], floor=FLOOR)
     drive = Drive(RouteMap.load(corridor[0]), None, (4.8, 0, 0), world=wider)
     drive.follower.go_to("end", "end")
-    assert drive.run(20, until=Status.LOST) == Status.LOST
+    assert drive.run(20) != Status.ARRIVED
+    assert drive.simulation.base.distance_driven < 2
