@@ -20,6 +20,7 @@ def add_prior(parser: ArgumentParser) -> None:
     goals = parser.add_mutually_exclusive_group()
     goals.add_argument("--goal", type=Path, help="A goal image (default: the route's last)")
     goals.add_argument("--place", help="A goal by its name on the map")
+    parser.add_argument("--start", help="The place on the map at which the recording begins")
     add_settings(parser, NavigatorSettings, only=PRIOR_FLAGS)
 
 
@@ -36,7 +37,7 @@ def prior_guide(
     if navigator.needs_odometry and not opened.odometry.is_known:
         raise ValueError("a route map is followed with odometry, and the bag holds none")
     loop = PriorLoop(navigator)
-    loop.go_to(_goal(args, navigator))
+    loop.go_to(_goal(args, navigator), args.start)
     colour = opened.colour(navigator.needs_calibration)
     try:
         loop.take_up(colour.first())

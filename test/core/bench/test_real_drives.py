@@ -84,7 +84,7 @@ def test_a_real_drive_is_taught_and_replayed(pathlift, data_folder):
     frames = np.r_[taught[60:160:2], taught[81:141:2]]  # Alternate scans make the second pass.
     arrays = {name: array[frames] for name, array in vars(drive).items() if name != "scanner_x"}
     replace(drive, **arrays | {"passes": np.r_[[0] * 50, [1] * 30]}).save(Path("short.npz"))
-    status, output = pathlift("bench --drives short.npz --sensor depth")
-    counts = json.loads(Path("out/bench/drives-depth.json").read_text())["drives"]["short"]
+    status, output = pathlift("bench --drives short.npz --sensor scan")
+    counts = json.loads(Path("out/bench/drives-scan.json").read_text())["drives"]["short"]
     assert (status, counts["pieces"], counts["misplaced"], "short" in output) == (0, 1, 0, True)
     assert counts["right told"] > 15
