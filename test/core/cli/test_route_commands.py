@@ -28,7 +28,7 @@ def test_a_bag_becomes_a_map_that_replay_follows(pathlift, sensor):
         [0, 1.2, 2], abs=0.1
     )
 
-    start = "--start dock" * (sensor is bags.depth_images)  # A bare wall could be anywhere.
+    start = "--start dock" * (sensor is not bags.colour_and_depth)  # A bare wall could be anywhere.
     assert pathlift(f"replay bag --map map --place wall --robot-radius 0.2 {start}")[0] == 0
     with Path("out/replay/frames.csv").open() as table:
         rows = list(csv.DictReader(table))
