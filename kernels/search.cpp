@@ -1,4 +1,4 @@
-// The search for a way over the floor, for safety/detour_planner.py.
+// The search for a way over the floor, for planning/detour_planner.py.
 #include <queue>
 
 #include "kernels.hpp"

@@ -26,6 +26,9 @@ builtin_interfaces/Time goal_stamp
 # Face where the first sample points, and do not drive.
 bool turn_only
 
+# The first sample is the way itself, in metres, to be kept to where it is free.
+bool in_metres
+
 # The share of the top speed that the policy's confidence allows.
 float32 pace 1.0
 

@@ -62,7 +62,7 @@ class Pilot:
         self.robot = robot
         if lifter is None and not guard.enabled:
             lifter = Lifter.load()
-        self._planner = Planner(robot, lifter, planner, guard)
+        self._planner = Planner(robot, lifter, planner, guard, tracker)
         self._tracker = Tracker(robot, tracker)
 
     def reset(self) -> None:

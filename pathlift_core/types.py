@@ -179,6 +179,7 @@ class PriorOutput:
     pace: float = 1.0  # share of the top speed that the prior's confidence allows
     distance_left: float = math.nan  # m along the route; on arrival, how far off it believes it is
     confidence: float = math.nan  # in its place on the map, from 0 to 1
+    in_metres: bool = False  # The first sample is the way itself, to be kept to where it is free.
 
     @property
     def reason_to_stop(self) -> str | None:

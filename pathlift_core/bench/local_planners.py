@@ -13,13 +13,13 @@ from pathlift_core.control.tracker import Tracker
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.perception.local_map import LocalMap
+from pathlift_core.perception.memory import ObstacleMemory
 from pathlift_core.pilot import Step
 from pathlift_core.planner import PathLifter, Planner
+from pathlift_core.planning.sweep import required_gap
 from pathlift_core.priors.prior import PRIOR_PERIOD
-from pathlift_core.safety.local_map import LocalMap
-from pathlift_core.safety.memory import ObstacleMemory
 from pathlift_core.safety.settings import GuardSettings
-from pathlift_core.safety.sweep import required_gap
 from pathlift_core.types import Mode, PriorOutput
 
 _DT = PRIOR_PERIOD  # s between commands, and between the states of a rollout

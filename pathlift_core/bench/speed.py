@@ -33,11 +33,11 @@ from pathlift_core.lift.memory_tokens import SECTORS, with_memory
 from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.lift.onnx_runtime import OnnxRuntime
 from pathlift_core.lift.torch_runtime import TorchRuntime
+from pathlift_core.perception.memory import ObstacleMemory
 from pathlift_core.pilot import Pilot, Step
+from pathlift_core.planning.guard import Guard
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import RouteFollower, RouteMap
-from pathlift_core.safety.guard import Guard
-from pathlift_core.safety.memory import ObstacleMemory
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.sim.demo import AWAY, HOME, teach_route_map
 from pathlift_core.sim.drive import Driver, drive

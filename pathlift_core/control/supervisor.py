@@ -7,10 +7,10 @@ from pydantic import Field
 
 from pathlift_core.control.input_monitor import InputMonitor
 from pathlift_core.control.interlock import Interlock, InterlockSettings
+from pathlift_core.control.plausibility import JumpCheck, StallCheck
 from pathlift_core.control.timing import SKEW, TimeJumpCheck, on_another_clock
 from pathlift_core.control.tracker import CONTROL_PERIOD, Command, Tracker, reason_to_stop
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.safety.plausibility import JumpCheck, StallCheck
 from pathlift_core.types import Mode, Plan, Status, code_of, joined
 
 PLAN_TIMEOUT = 1.0  # s after which a lifter that said "stop" is taken to be gone

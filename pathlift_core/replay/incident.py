@@ -65,6 +65,7 @@ class Decision(BaseModel):
     samples: list[list[tuple[float, float]]]
     goal_proximity: float
     turn_only: bool
+    in_metres: bool = False
     pace: float
     prior_stop: tuple[str, str] | None  # why the prior gave no way on: the words and the code
     prior_pose: tuple[float, float, float]
@@ -82,6 +83,7 @@ class Decision(BaseModel):
             samples=[] if stop else np.nan_to_num(prior.samples).tolist(),
             goal_proximity=prior.goal_proximity,
             turn_only=prior.turn_only,
+            in_metres=prior.in_metres,
             pace=prior.pace,
             prior_stop=(str(stop), code_of(stop).name) if stop else None,
             prior_pose=moment.prior_pose,
@@ -94,7 +96,13 @@ class Decision(BaseModel):
             text, code = self.prior_stop
             return PriorOutput(reason=Reason(text, Status.__members__.get(code, Status.OTHER)))
         samples = np.array(self.samples)
-        return PriorOutput(samples, self.goal_proximity, turn_only=self.turn_only, pace=self.pace)
+        return PriorOutput(
+            samples,
+            self.goal_proximity,
+            turn_only=self.turn_only,
+            in_metres=self.in_metres,
+            pace=self.pace,
+        )
 
 
 class Incident(BaseModel):

@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
+from pathlift_core.control.plausibility import JumpCheck
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.floor import MountCheck
 from pathlift_core.depth.frame import DepthFrame, readings
@@ -28,7 +29,6 @@ from pathlift_core.replay.sensors import Scanner
 from pathlift_core.replay.sources import Source
 from pathlift_core.replay.topics import Topics
 from pathlift_core.replay.video import Video
-from pathlift_core.safety.plausibility import JumpCheck
 from pathlift_core.types import Status
 from pathlift_core.viz.drawing import INK, captioned
 from pathlift_core.viz.frame_picture import HEIGHT, frame_picture

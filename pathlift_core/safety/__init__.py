@@ -1,1 +1,1 @@
-"""No path is driven until it has been checked against everything that the robot has seen."""
+"""The stateless check that has the last word on every motion."""

@@ -13,9 +13,9 @@ from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import progress_along
 from pathlift_core.lift.free_space import FreeSpace
 from pathlift_core.lift.lifter import Lifter
+from pathlift_core.perception.memory import ObstacleMemory
 from pathlift_core.pilot import Pilot
 from pathlift_core.priors.prior import PRIOR_PERIOD
-from pathlift_core.safety.memory import ObstacleMemory
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.sim.base import Base, benchmark_errors
 from pathlift_core.sim.oracle_prior import OraclePrior

@@ -26,6 +26,8 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.io.files import read_text, write_json
 from pathlift_core.lift.candidates import Admissibility
 from pathlift_core.lift.free_space import FreeSpace
+from pathlift_core.perception.depth_observation import DepthObservation
+from pathlift_core.perception.ground_estimator import GroundEstimator
 from pathlift_core.planner import fault_in
 from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
@@ -34,8 +36,6 @@ from pathlift_core.replay.bag import stamp_of
 from pathlift_core.replay.odometry import BagOdometry
 from pathlift_core.replay.priors import ReplayPrior
 from pathlift_core.replay.sources import Source
-from pathlift_core.safety.depth_observation import DepthObservation
-from pathlift_core.safety.ground_estimator import GroundEstimator
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.train.examples import EXAMPLE, example_of, noisy_priors
 from pathlift_core.train.expert import EXPERT_REACH

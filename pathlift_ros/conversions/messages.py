@@ -77,6 +77,7 @@ def prior_message(prior_output: PriorOutput, header: Header) -> msg.Prior:
         reason=str(prior_output.reason),
         code=code_name(prior_output.reason),
         turn_only=prior_output.turn_only,
+        in_metres=prior_output.in_metres,
         pace=float(prior_output.pace),
     )
 
@@ -96,6 +97,7 @@ def prior_output_from(message: msg.Prior) -> PriorOutput:
         message.arrived,
         reason,
         turn_only=message.turn_only,
+        in_metres=message.in_metres,
         pace=message.pace,
     )
 

@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 
 from pathlift_core.control.input_monitor import InputMonitor
-from pathlift_core.safety.plausibility import FreezeCheck
+from pathlift_core.control.plausibility import FreezeCheck
 from pathlift_ros import topics
 from pathlift_ros.clock import STEADY
 from pathlift_ros.conversions.messages import seconds

@@ -12,6 +12,7 @@ from std_msgs.msg import Header
 import pathlift_ros.msg as msg
 from pathlift_core import Robot
 from pathlift_core.common.settings import Settings, explain
+from pathlift_core.control.plausibility import JumpCheck
 from pathlift_core.control.timing import TimeJumpCheck
 from pathlift_core.depth.calibration import ImageSettings
 from pathlift_core.depth.floor import MountCheck
@@ -19,7 +20,6 @@ from pathlift_core.depth.scan_view import BLIND_SPOTS, depth_view
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import Planner, PlannerSettings
 from pathlift_core.replay.incident import Moment
-from pathlift_core.safety.plausibility import JumpCheck
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.types import Plan, PriorOutput, Status, joined
 from pathlift_ros import topics

@@ -8,8 +8,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.perception.local_map import Mover
 from pathlift_core.planner import PlanDebug
-from pathlift_core.safety.local_map import Mover
 from pathlift_core.types import Plan, Status, code_of
 from pathlift_core.viz.drawing import PATH, PRIOR
 

@@ -19,10 +19,10 @@ from scipy.spatial.distance import cdist
 from pathlift_core import Mount
 from pathlift_core.geometry.grid_graph import grid_graph
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.perception.constants import Tracing
 from pathlift_core.routes.sensing.outline import BAND_EDGES
 from pathlift_core.routes.sensing.scan import BINS, Scan, SurfacePoints
 from pathlift_core.routes.sensing.submap import Submap
-from pathlift_core.safety.constants import Tracing
 
 
 def rough_depth(rng):

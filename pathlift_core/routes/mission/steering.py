@@ -62,6 +62,7 @@ class LineSteering:
             goal_proximity=max(0.0, 1 - left / _APPROACH),
             progress=1 - left / max(self._longest, 1e-9),
             distance_left=left,
+            in_metres=True,
         )
 
         def must_wait(period: float) -> bool:

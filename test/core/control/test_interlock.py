@@ -3,8 +3,8 @@ import pytest
 
 from pathlift_core import Robot
 from pathlift_core.control.interlock import Interlock, InterlockSettings
+from pathlift_core.control.plausibility import FreezeCheck, JumpCheck, StallCheck
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.safety.plausibility import FreezeCheck, JumpCheck, StallCheck
 
 
 def started(**settings):

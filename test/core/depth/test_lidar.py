@@ -10,8 +10,8 @@ from pathlift_core.depth import from_points
 from pathlift_core.depth.decoding import cloud_from
 from pathlift_core.depth.lidar import Cloud, LidarSettings, Projector
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.perception.memory import ObstacleMemory
 from pathlift_core.replay.sources import point_layout
-from pathlift_core.safety.memory import ObstacleMemory
 from pathlift_core.sim.sensors import Lidar, Livox
 
 LEVEL, SPINNING = Mount(z=0.4), Lidar()

@@ -1,0 +1,98 @@
+"""The lowest flat surface in each cell of a polar grid around the camera. Body frame."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pathlift_kernels as kernels
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.depth.tilt import fit_slopes
+from pathlift_core.perception.constants import Tracing
+
+SECTORS = round(math.tau / Tracing.SECTOR)
+RINGS = round(Tracing.RANGE / Tracing.RING)
+_BEARINGS = Tracing.SECTOR * (np.arange(SECTORS) + 0.5) - math.pi
+DIRECTIONS = np.array([np.cos(_BEARINGS), np.sin(_BEARINGS)])  # of the sectors' middles
+
+
+def sectors_of(offsets: Array) -> Array:
+    """For (N, 2) finite offsets from the camera."""
+    bearings = np.arctan2(offsets[:, 1], offsets[:, 0]) + math.pi
+    return (bearings / Tracing.SECTOR).astype(np.intp) % SECTORS
+
+
+@dataclass(frozen=True, eq=False)
+class GroundCells:
+    """In order of sector, and then of range. Lengths are in metres."""
+
+    sectors: Array
+    rings: Array
+    ranges: Array
+    heights: Array
+
+    @classmethod
+    def of(cls, points: Array, eye: Array) -> "GroundCells":
+        """From (N, 3) readings. A cell in which something stands is left out."""
+        ceiling = eye[2] + Tracing.HIGHEST
+        origin = complex(eye[0], eye[1])
+        flat, *means = kernels.ground_cells(points, origin, ceiling, SECTORS, RINGS, Tracing)
+        return cls(*divmod(flat, RINGS), *means)
+
+    @cached_property
+    def offsets(self) -> Array:
+        """(2, N) from the camera."""
+        return self.ranges * DIRECTIONS.take(self.sectors, axis=1)
+
+    def levelled(self, tilt: Array) -> "GroundCells":
+        """Without these slopes along x and y."""
+        return replace(self, heights=self.heights - tilt @ self.offsets)
+
+    def wheel_plane(self, eye: Array, max_tilt: float) -> Array | None:
+        """The slopes of the nearest floor, if that is the floor on which the wheels stand.
+
+        A ramp ahead and the floor below a step both miss the wheels, however they are tilted.
+        """
+        is_low = np.abs(self.heights) < Tracing.AT_THE_WHEELS + max_tilt * self.ranges
+        if np.count_nonzero(is_low) < Tracing.FEWEST_CELLS:
+            return None
+        nearest = np.partition(self.ranges[is_low], 3)[3]
+        for strip in Tracing.NEAR_STRIPS:
+            slopes = self._plane_through_wheels(is_low & (self.ranges < nearest + strip), eye)
+            if slopes is not None:
+                return np.clip(slopes, -max_tilt, max_tilt)
+        return None
+
+    def _plane_through_wheels(self, is_low: Array, eye: Array) -> Array | None:
+        points = np.vstack([self.offsets + eye[:2, None], self.heights])
+        # A plane through both sides of a step would be tilted, so short stretches are fitted.
+        is_paired = is_low & (self._following >= 0)
+        stretches = points[:, self._following[is_paired]] - points[:, is_paired]
+        own_slopes = fit_slopes(stretches, (0.0, 0.0), inertia=0.02)
+        misses = np.abs(points[2] - own_slopes @ points[:2])
+        is_own = is_low & (misses < Tracing.AT_THE_WHEELS)
+        is_wide = is_own & is_paired & is_own[self._following]  # The foot of a wall is not.
+        if np.count_nonzero(is_wide) < max(Tracing.FEWEST_CELLS, np.count_nonzero(is_low) / 4):
+            return None
+        slopes = np.array(fit_slopes(points[:, is_own], own_slopes, inertia=0.5))
+        is_bent = np.abs(slopes - own_slopes).max() > Tracing.STEADY
+        return None if is_bent else slopes
+
+    @cached_property
+    def _following(self) -> Array:
+        """The index of the first cell that is a baseline farther out in the sector, or -1."""
+        keys = self.sectors * 2 * Tracing.RANGE + self.ranges
+        following = np.searchsorted(keys, keys + Tracing.BASELINE)
+        sectors = np.append(self.sectors, -1)
+        return np.where(sectors[following] == self.sectors, following, -1)
+
+    def slopes_ahead(self) -> tuple[Array, Array]:
+        """Over two stretches in a row from each cell outward; NaN where its sector ends first.
+
+        A ramp shows in both, and a step in only one.
+        """
+        following = self._following
+        runs = np.where(following >= 0, self.ranges[following] - self.ranges, np.nan)
+        first = (self.heights[following] - self.heights) / runs
+        return first, first[following] + 0 * runs
