@@ -26,6 +26,9 @@ from pathlift_core.types import Mode, Plan, PriorOutput, Status
 
 _SHORTEST_PATH = 0.12  # m; the network's way of saying that it sees no way on
 _FACING = 0.15  # rad within which a turn would show it nothing new
+_FACES_AWAY = Status.INPUT_BAD.worded(
+    "no range sensor covers the floor straight ahead: check which way its mount faces"
+)
 
 
 class PathLifter(Protocol):
@@ -138,6 +141,10 @@ class Planner:
         if prior_output.reason_to_stop:
             self._arbiter.pause()
             return Plan.stop(prior_output.reason_to_stop)
+
+        if local_map and not self._memory.sees_ahead:
+            self.debug.fault = _FACES_AWAY
+            return Plan.stop(_FACES_AWAY)
 
         # Canonicalise the prior (§3.1), and bring it to where the robot is now.
         top_speed = min(self.speed_limit, self._robot.max_speed)

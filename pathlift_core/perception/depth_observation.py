@@ -215,12 +215,12 @@ class DepthObservation:
             return points
         return _at_height(points[:, :2], points[:, 2] + self.ground.height_at(points[:, :2]))
 
-    def blind_range(self, half_width: float) -> float:
-        """How far ahead the view first covers a lane of this half width and the body's height."""
+    def lane_start(self, half_width: float) -> float:
+        """How far ahead the view first covers a lane this wide, and as high as the body; or inf."""
         low, top = self._lane_in_view(half_width)
         # Nothing is asked of a camera that is tilted down too far to see the robot's top.
         covered = low & top if self._lane_in_view(0.0)[1, -1] else low
-        return float(_AHEAD[covered].min(initial=Readings.LONGEST_BLIND_RANGE))
+        return float(_AHEAD[covered].min(initial=math.inf))
 
     def _lane_in_view(self, half_width: float) -> Array:
         """At the step's height and at the robot's, for each distance ahead."""

@@ -7,12 +7,15 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.footprint import Footprint
-from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.paths import nearest_on_segments
+from pathlift_core.geometry.poses import Pose, wrap_angle
 from pathlift_core.perception.constants import Memory
 from pathlift_core.perception.depth_observation import DepthObservation
 from pathlift_core.perception.ground_cells import SECTORS, sectors_of
 from pathlift_core.perception.local_map import DistanceField, flat_cells
 from pathlift_core.perception.settings import PerceptionSettings
+from pathlift_core.perception.strip import Strip, lane_half_width
+from pathlift_core.perception.trail import extended
 
 _CELL = Memory.FLOOR_CELL
 _HALF = round(Memory.RANGE / _CELL)  # cells from the grid's centre to its edge
@@ -35,15 +38,17 @@ class FloorMemory:
         self._in_sight = settings.sight - 0.2 > _RANGES
         self._states = np.zeros(_RANGES.shape, np.uint8)
         self._centre = np.zeros(2)  # in cells
+        self._strip: Strip | None = None
+        self._may_turn = False  # The first strip was obstructed.
+        self._is_at_start = True
+        self.trail = np.empty((0, 4))  # x, y, yaw and stamp
 
-    def update(self, view: DepthObservation, pose: Pose, obstacles: Array) -> None:
+    def update(self, view: DepthObservation, pose: Pose, stamp: float, obstacles: Array) -> None:
         """`obstacles` are the (N, 2) places in odom that are remembered so far."""
-        self._centre_on(pose)
+        self._move_to(pose, stamp)
+        if self._is_at_start:
+            self._lay_strip(view.lane_start(lane_half_width(self._body)), pose, obstacles)
         states = self._states
-        if states[_HALF, _HALF] == _UNSEEN:  # The robot has just started, or was moved by hand.
-            radius = self._body.outer_radius
-            ring = math.hypot(view.blind_range(radius + 2 * _CELL), radius) + 3 * _CELL
-            states[(ring > _RANGES) & (states == _UNSEEN)] = _ASSUMED
         self._doubt_screened(view, pose, obstacles)
         cells = np.flatnonzero(self._in_sight & (states != _SEEN))
         states.put(cells[view.shows(self._in_body(cells, pose))], _SEEN)
@@ -76,6 +81,70 @@ class FloorMemory:
         for cells in groups:
             marked.ravel()[cells] = 1
         return cv2.dilate(marked, np.ones((2 * reach + 1,) * 2, np.uint8))
+
+    def _move_to(self, pose: Pose, stamp: float) -> None:
+        shift = self._centre_on(pose)
+        if self._states[_HALF, _HALF] == _UNSEEN:  # It has just started, or was moved by hand.
+            self._strip, self._may_turn, self._is_at_start = None, False, True
+            self.trail = self.trail[:0]
+        # The grid's leading edges are new, and the trail may cross them.
+        inward = Memory.RANGE - np.sign(shift) * (self.trail[:, :2] - pose.position)
+        is_new = inward < np.abs(shift) + self._body.outer_radius + 2 * _CELL
+        is_new &= inward > -self._body.outer_radius - 2 * _CELL
+        for x, y, yaw, _ in self.trail[is_new.any(axis=1)]:
+            self._cover(Pose(x, y, yaw), always=True)
+        self.trail, count = extended(self.trail, pose, stamp)
+        passed = [Pose(*row[:3]) for row in self.trail[len(self.trail) - count :]]
+        was_put_there = False
+        for place in [*passed, pose]:
+            was_put_there |= self._cover(place, always=was_put_there)
+
+    def _cover(self, pose: Pose, always: bool) -> bool:
+        """The floor under the body is known. Returns whether some of it was not.
+
+        Only then is a rim of half a cell added, in which the outline can move. A rim at each step
+        would let the body creep on for ever.
+        """
+        reach = math.ceil(self._body.outer_radius / _CELL) + 1
+        x, y = np.rint(pose.position / _CELL - self._centre).astype(int) + _HALF
+        window = tuple(slice(max(at - reach, 0), max(at + reach + 1, 0)) for at in (x, y))
+        states = self._states[window]
+        is_open = states != _SEEN
+        if not is_open.any():
+            return False
+        places = pose.to_body(_OFFSETS[window][is_open] + _CELL * self._centre)
+        is_covered = self._body.contains(places)
+        was_unseen = bool((states[is_open][is_covered] <= _SUSPECT).any())
+        if was_unseen or always:
+            is_covered |= _is_on_the_rim(self._body, places)
+        states[is_open] = np.where(is_covered, _SEEN, states[is_open])
+        return was_unseen
+
+    def _lay_strip(self, end: float, pose: Pose, obstacles: Array) -> None:
+        """Once. But a robot that starts before a wall must turn, and then its strip turns too."""
+        strip = self._strip
+        states = self._states
+        if strip:
+            self._is_at_start = not strip.is_left_by(pose)
+            self._may_turn = self._may_turn or self._is_obstructed(strip, obstacles)
+            has_turned = abs(wrap_angle(pose.yaw - strip.pose.yaw)) * strip.end > _CELL / 4
+            if not (self._is_at_start and self._may_turn and has_turned):
+                return
+            states[(states == _ASSUMED) | (states == _SUSPECT)] = _UNSEEN
+            pose = strip.pose._replace(yaw=pose.yaw)
+        if math.isfinite(end):
+            self._strip = Strip(self._body, pose, end + 2 * _CELL)
+            states[self._on(self._strip) & (states == _UNSEEN)] = _ASSUMED
+
+    def _is_obstructed(self, strip: Strip, obstacles: Array) -> bool:
+        """By something that was measured, or that is too near to be."""
+        if strip.holds(obstacles, beyond=self._body.outer_radius).any():
+            return True
+        return bool((self._states[self._on(strip)] == _UNSEEN).any())
+
+    def _on(self, strip: Strip) -> Array:
+        places = _OFFSETS.reshape(-1, 2) + _CELL * self._centre
+        return strip.holds(places).reshape(self._states.shape)
 
     def _doubt_screened(self, view: DepthObservation, pose: Pose, obstacles: Array) -> None:
         """Something too near to be measured may stand anywhere from the body on."""
@@ -110,8 +179,8 @@ class FloorMemory:
         x, y = pose.position - _CELL * self._centre
         return Pose(x, y, pose.yaw).to_body(_OFFSETS.reshape(-1, 2).take(cells, axis=0))
 
-    def _centre_on(self, pose: Pose) -> None:
-        """Shift the grid by whole cells."""
+    def _centre_on(self, pose: Pose) -> Array:
+        """Shift the grid by whole cells. Returns how far it went, m."""
         centre = np.rint(pose.position / _CELL)
         shift = (self._centre - centre).clip(-3 * _HALF, 3 * _HALF)
         if shift.any():
@@ -119,8 +188,17 @@ class FloorMemory:
             size = self._states.shape
             self._states = cv2.warpAffine(self._states, move, size, flags=cv2.INTER_NEAREST)
         self._centre = centre
+        return np.asarray(-_CELL * shift)
 
     @property
     def _corner(self) -> Array:
         """The centre of the first cell, in odom."""
         return _CELL * (self._centre - _HALF)
+
+
+def _is_on_the_rim(body: Footprint, places: Array) -> Array:
+    """Which (N, 2) body-frame places lie within half a cell of the outline."""
+    if not body.swing:  # An arc bulges between two cells.
+        return np.asarray(lengths(places) <= math.hypot(body.outer_radius + _CELL / 2, _CELL / 2))
+    gaps = nearest_on_segments(body.border[:-1], body.border[1:], places[:, None])[1]
+    return np.asarray(gaps.min(axis=1) <= _CELL / 2)

@@ -1,6 +1,6 @@
 """The memory at one moment, as distances. All in odom."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -91,12 +91,14 @@ class LocalMap:
     obstacles: DistanceField
     unseen: DistanceField
     unseeable: DistanceField  # the part of the unseen that lies within the blind range
-    assumed: DistanceField  # the ring around the start, which is taken on trust
+    assumed: DistanceField  # the strip ahead of the start, which is taken on trust
     places: Array  # (N, 2) of the obstacles
     distant: Array  # (N, 2) coarse places of the obstacles that the robot has left behind
     is_blinded: bool = False  # Nothing ahead can be seen at this moment.
     has_company: bool = False  # Something near stands on floor that was seen clear.
     movers: tuple[Mover, ...] = ()  # They are not among the obstacles.
+    # (N, 4) x, y, yaw and stamp where it has lately driven, a cell apart and oldest first
+    trail: Array = field(default_factory=lambda: np.empty((0, 4)))
 
     def is_unseen(self, places: Array) -> Array:
         return self.unseen.at(places) < Memory.OBSTACLE_CELL

@@ -10,7 +10,7 @@ from pathlift_core.common.arrays import Array, lengths, to_complex, to_points
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.perception.constants import Memory, Tracing
+from pathlift_core.perception.constants import Memory, Readings, Tracing
 from pathlift_core.perception.depth_observation import DepthObservation
 from pathlift_core.perception.floor_memory import FloorMemory
 from pathlift_core.perception.ground_estimator import GroundEstimator
@@ -18,6 +18,7 @@ from pathlift_core.perception.lidar_memory import LidarMemory
 from pathlift_core.perception.local_map import DistanceField, LocalMap
 from pathlift_core.perception.movers import MoverTracker
 from pathlift_core.perception.settings import PerceptionSettings
+from pathlift_core.perception.strip import lane_half_width
 from pathlift_core.perception.voxel_filter import newest_in_each_voxel
 
 _PERSON_DEPTHS = np.array(Memory.PERSON_DEPTHS)
@@ -49,14 +50,16 @@ class ObstacleMemory:
     def update(self, frame: DepthFrame, pose: Pose, extra: Array | None = None) -> LocalMap:
         """`extra` is (N, 2) body-frame obstacles, which hold for this frame only."""
         view = self._observe(frame, pose)
-        self._floor.update(view, pose, self.places)
+        self._floor.update(view, pose, frame.stamp, self.places)
         if self._settings.predict:
             self._tracker.update(view, pose, frame.stamp)
         self._update_points(view, pose, frame.stamp)
         self.places = self._all_places(view, pose, extra)
         self.view = view
 
-        blind_range = view.blind_range(0.0) + Memory.FLOOR_CELL / 2
+        blind_range = (
+            min(view.lane_start(0.0), Readings.LONGEST_BLIND_RANGE) + Memory.FLOOR_CELL / 2
+        )
         far_sides = self._points[self._points[:, _SEEN_FROM] == 0, _PLACE]
         far = self._robot.outline.outer_radius + Memory.WIDEST_GAP
         return LocalMap(
@@ -70,8 +73,14 @@ class ObstacleMemory:
             is_blinded=False,
             has_company=bool((lengths(far_sides - pose.position) < Memory.COMPANY).any()),
             movers=self._tracker.movers(),
+            trail=self._floor.trail,
             **self._floor.fields(blind_range, far),
         )
+
+    @property
+    def sees_ahead(self) -> bool:
+        """Whether a sensor covers the lane that the robot would drive along."""
+        return math.isfinite(self.view.lane_start(lane_half_width(self._robot.outline)))
 
     def _observe(self, frame: DepthFrame, pose: Pose) -> DepthObservation:
         """A short ramp can lie wholly below the view. The floor past it was seen before."""

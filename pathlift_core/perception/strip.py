@@ -1,0 +1,41 @@
+"""The only floor that is taken on trust: a sensor first sees the floor some way ahead."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.perception.constants import Memory
+
+
+def lane_half_width(body: Footprint) -> float:
+    """Of the lane straight ahead, which is a cell wider than the body at each side, m."""
+    return float(np.abs(body.border[:, 1]).max()) + Memory.FLOOR_CELL
+
+
+@dataclass(frozen=True)
+class Strip:
+    """That lane, from the body's front to where a sensor covers it."""
+
+    body: Footprint
+    pose: Pose
+    end: float  # m ahead of the pose
+
+    def holds(self, places: Array, beyond: float = 0.0) -> Array:
+        """Which (N, 2) places in odom lie on it, or up to `beyond` metres past its end."""
+        x, y = self.pose.to_body(places).T
+        across = self.body.border[:, 1]
+        is_between = (y > across.min() - Memory.FLOOR_CELL) & (y < across.max() + Memory.FLOOR_CELL)
+        return np.asarray(is_between & (x >= self._start) & (x < self.end + beyond))
+
+    @property
+    def _start(self) -> float:
+        """Where the body is last at its widest, on both sides: a disc's centre, m."""
+        x, y = self.body.border.T
+        return float(min(x[np.isclose(y, side)].max() for side in (y.min(), y.max())))
+
+    def is_left_by(self, pose: Pose) -> bool:
+        return math.dist(pose[:2], self.pose[:2]) > Memory.FLOOR_CELL
