@@ -1,99 +1,8 @@
 // Square grids that are indexed [x, y], for perception/local_map.py, voxel_filter.py and movers.py.
-#include "kernels.hpp"
+#include "distance_grid.hpp"
 
 namespace pathlift {
 namespace {
-
-// Exact distances to the marked cells. A row is worked out when it is first asked for.
-class DistanceGrid {
- public:
-  DistanceGrid(const DenseArray<bool>& marked, Point corner, double cell, double far)
-      : side_(marked.shape(0)), corner_(corner), cell_(cell), far_(far) {
-    require(marked.ndim() == 2 && marked.shape(1) == side_ && side_ > 1, "the grid must be square");
-    reach_ = int16_t(clamped(std::ceil(far / cell) + 2, 1, kLongestReach));
-    is_known_.assign(side_, false);
-    distances_.resize(side_ * side_);
-    measure_along_x(marked.data());
-  }
-
-  // Interpolated, for (N, 2 or more) points. Those outside the grid take its border's value.
-  Array<double> at(const Array<double>& points) {
-    const auto rows = rows_of(points, 2);
-    Array<double> result(rows.shape(0));
-    double* out = result.mutable_data();
-    const double last = side_ - 1;
-    const double scale = 1 / cell_;
-    for (Index i = 0; i < rows.shape(0); ++i) {
-      const double x = clamped((rows(i, 0) - corner_.real()) * scale, 0, last);
-      const double y = clamped((rows(i, 1) - corner_.imag()) * scale, 0, last);
-      const Index low_x = Index(x + kOnTheRow);
-      const Index low_y = std::min(Index(y), side_ - 2);
-      const auto along_y = [&](Index number) {
-        const float* cells = row(number) + low_y;
-        return cells[0] + (y - low_y) * (cells[1] - cells[0]);
-      };
-      double distance = along_y(low_x);
-      if (x - low_x > kOnTheRow) distance += (x - low_x) * (along_y(low_x + 1) - distance);
-      out[i] = std::min(cell_ * distance, far_);
-    }
-    return result;
-  }
-
- private:
-  static constexpr int kLongestReach = 127;  // cells; the sum of two such squares fits in 16 bits
-  // Cells. The search's places lie on every other row, which then is all that is worked out.
-  static constexpr double kOnTheRow = 1e-7;
-
-  void measure_along_x(const bool* marked) {
-    along_x_.resize(side_ * side_);
-    const Index side = side_;
-    const int16_t reach = reach_;
-    int16_t* cells = along_x_.data();
-    const auto* marks = reinterpret_cast<const uint8_t*>(marked);
-    for (Index i = 0; i < side * side; ++i) cells[i] = marks[i] ? 0 : reach;
-    for (Index x = 1; x < side; ++x) spread(cells + (x - 1) * side, cells + x * side);
-    for (Index x = side - 1; x > 0; --x) spread(cells + x * side, cells + (x - 1) * side);
-  }
-
-  void spread(const int16_t* from, int16_t* to) const {
-    for (Index y = 0, side = side_; y < side; ++y) to[y] = std::min<int16_t>(to[y], from[y] + 1);
-  }
-
-  const float* row(Index x) {
-    if (!is_known_[x]) measure_row(x);
-    return &distances_[x * side_];
-  }
-
-  // The least of dx² + dy² over the columns within reach.
-  void measure_row(Index x) {
-    const Index side = side_;
-    const int16_t limit = reach_ * reach_;
-    const int16_t* along = &along_x_[x * side];
-    std::vector<int16_t> padded(side + 2 * reach_, limit);
-    int16_t* squares = &padded[reach_];
-    for (Index y = 0; y < side; ++y) squares[y] = along[y] * along[y];
-    std::vector<int16_t> least(squares, squares + side);
-    for (int shift = 1; shift < reach_; ++shift) {
-      const int16_t extra = shift * shift;
-      for (Index y = 0; y < side; ++y) {
-        const int16_t beside = std::min(squares[y - shift], squares[y + shift]) + extra;
-        least[y] = std::min(least[y], beside);
-      }
-    }
-    float* out = &distances_[x * side];
-    for (Index y = 0; y < side; ++y) out[y] = std::sqrt(float(least[y]));
-    is_known_[x] = true;
-  }
-
-  Index side_;
-  Point corner_;  // the first cell's centre
-  double cell_;   // m
-  double far_;    // m
-  int16_t reach_;
-  std::vector<int16_t> along_x_;  // cells to the nearest mark at the same y
-  std::vector<float> distances_;  // cells
-  std::vector<uint8_t> is_known_;
-};
 
 Index nearest_cell(double offset, Index side) { return Index(clamped(offset + 0.5, 0, side - 1)); }
 
@@ -175,7 +84,7 @@ py::tuple clusters(const DenseArray<Index>& cells, Index rows, Index columns) {
 void bind_grids(py::module_& module) {
   py::class_<DistanceGrid>(module, "DistanceGrid")
       .def(py::init<const DenseArray<bool>&, Point, double, double>())
-      .def("at", &DistanceGrid::at);
+      .def("at", &DistanceGrid::at_each);
   module.def("clusters", &clusters);
   module.def("flat_cells", &flat_cells);
   module.def("is_last_in_box", &is_last_in_box);

@@ -31,7 +31,7 @@ class DistanceField:
         self._far = far
 
     @cached_property
-    def _grid(self) -> kernels.DistanceGrid:
+    def grid(self) -> kernels.DistanceGrid:
         return kernels.DistanceGrid(self._marked, complex(*self._corner), self._cell, self._far)
 
     @cached_property
@@ -53,7 +53,7 @@ class DistanceField:
 
     def at(self, points: Array) -> Array:
         """For (..., 2) points, in metres."""
-        return self._grid.at(points.reshape(-1, points.shape[-1])).reshape(points.shape[:-1])
+        return self.grid.at(points.reshape(-1, points.shape[-1])).reshape(points.shape[:-1])
 
     def is_marked(self, points: Array) -> Array:
         """Which of (N, 2) points lie in a marked cell. It needs no distances."""
