@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from pathlift_core.common.arrays import Array, as_floats
-from pathlift_core.control.tracker import Tracker, TrackerSettings
+from pathlift_core.control.tracker import Command, Tracker, TrackerSettings
 from pathlift_core.depth.frame import DepthFrame, check_frame
 from pathlift_core.geometry.paths import from_origin, resample
 from pathlift_core.geometry.poses import Pose
@@ -15,7 +15,7 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.lifter import Lifter
 from pathlift_core.planner import PathLifter, PlanDebug, Planner, PlannerSettings
 from pathlift_core.safety.settings import GuardSettings
-from pathlift_core.types import Mode, PriorOutput, Status, code_of
+from pathlift_core.types import Mode, Plan, PriorOutput, Status, code_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,11 @@ class Step:
     linear: float  # m/s
     angular: float  # rad/s
     status: str  # a Status, or the reason that the prior gave
+
+    @classmethod
+    def of(cls, command: Command, plan: Plan, pose: Pose) -> "Step":
+        path = pose.to_body(plan.path[1:]) if command.mode == Mode.DRIVE else np.empty((0, 2))
+        return cls(path, command.linear, command.angular, command.reason)
 
     @property
     def code(self) -> Status:
@@ -62,18 +67,18 @@ class Pilot:
         self.robot = robot
         if lifter is None and not guard.enabled:
             lifter = Lifter.load()
-        self._planner = Planner(robot, lifter, planner, guard, tracker)
-        self._tracker = Tracker(robot, tracker)
+        self.planner = Planner(robot, lifter, planner, guard, tracker)
+        self.tracker = Tracker(robot, tracker)
 
     def reset(self) -> None:
         """Forget all that was seen, the last prior and the last command, as before a new drive."""
-        self._planner.reset()
-        self._tracker.reset()
+        self.planner.reset()
+        self.tracker.reset()
 
     @property
     def debug(self) -> PlanDebug:
         """What the last step was made from. It is no part of the public API."""
-        return self._planner.debug
+        return self.planner.debug
 
     def step(
         self,
@@ -101,17 +106,15 @@ class Pilot:
         measured = None if velocity is None else tuple(as_floats(velocity, "velocity", (2,)))
         points = None if obstacles is None else self._in_the_way(obstacles)
 
-        plan = self._planner.plan(prior, frame, here, there, points)
-        command = self._tracker.command(plan, here, frame.stamp, measured)
-        path = here.to_body(plan.path[1:]) if command.mode == Mode.DRIVE else np.empty((0, 2))
-        return Step(path, command.linear, command.angular, command.reason)
+        plan = self.planner.plan(prior, frame, here, there, points)
+        return Step.of(self.tracker.command(plan, here, frame.stamp, measured), plan, here)
 
     def clearance(self, path: Array) -> float:
         """The least gap in metres between the body and a remembered obstacle, at the last step.
 
         It is taken from where the robot stands, along a body-frame path. It may be infinite.
         """
-        debug = self._planner.debug
+        debug = self.planner.debug
         places = resample(from_origin(path), 0.02) if len(path) else np.zeros((1, 2))
         distances = KDTree(debug.pose.to_body(debug.obstacles)).query(places)[0]
         return float(distances.min() - self.robot.outline.inner_radius)
@@ -129,7 +132,7 @@ class Pilot:
         if not np.isfinite(eye).all():
             raise ValueError("origin must be finite")
         points = points[np.isfinite(points).all(axis=1)]
-        self._planner.remember(scanner, points, eye, Pose.parse(pose, "pose"))
+        self.planner.remember(scanner, points, eye, Pose.parse(pose, "pose"))
 
     def _in_the_way(self, obstacles: ArrayLike) -> Array:
         points = as_floats(obstacles, "obstacles", ("N", 2), ("N", 3))

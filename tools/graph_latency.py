@@ -25,9 +25,8 @@ from std_msgs.msg import Header
 from pathlift_core import Pilot, PinholeCamera, Robot
 from pathlift_core.priors.topomap import write_topomap
 from pathlift_core.sim.demo import DEMO_MOUNT, DemoSettings
-from pathlift_core.sim.drive import drive, route_guide
+from pathlift_core.sim.drive import Driver, route_guide
 from pathlift_core.sim.sensors import render_rgb
-from pathlift_core.types import PriorOutput
 from pathlift_ros import msg, topics
 from pathlift_ros.conversions.images import camera_message, image_message
 from pathlift_ros.conversions.messages import pose_message, seconds
@@ -50,18 +49,15 @@ Tick = dict[str, Any]  # messages by topic
 def record(duration: float, topomap: Path) -> tuple[list[Tick], Image]:
     """What the sensors report along a drive past obstacles, and its goal."""
     simulation = DemoSettings().simulation(Robot(), DEMO_MOUNT)
-    poses = list[Any]()
     taught = simulation.teach()
     write_topomap(topomap, taught)
     guide = route_guide(simulation)
     rig = simulation.rig
     world = simulation.world()
 
-    def logging_guide() -> PriorOutput:
-        poses.append((simulation.time, simulation.base.true_pose))
-        return guide()
-
-    drive(simulation, logging_guide, Pilot(rig.robot))
+    driver = Driver(simulation, Pilot(rig.robot), guide)
+    driver.drive()
+    poses = [(moment.time, moment.true_pose) for moment in driver.log]
     rng = np.random.default_rng(0)
     ticks = []
     times = [when for when, _ in poses]

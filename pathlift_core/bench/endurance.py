@@ -2,7 +2,6 @@
 
 import math
 import shutil
-import time
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -17,16 +16,20 @@ from pathlift_core.bench.report import Rows
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.parallel import Workers
 from pathlift_core.control.itinerary import Itinerary, TimeoutSettings, VisitRules
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Navigator, NavigatorSettings, PriorLoop
 from pathlift_core.pilot import Pilot
 from pathlift_core.sim.campus import Campus
+from pathlift_core.sim.drive import Driver
 from pathlift_core.sim.missions import RIG
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.patrol import PatrolSimulation, teach_campus
 from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import CONTACTS, Outcome
+from pathlift_core.stack import no_goal
+from pathlift_core.types import Observation, PriorOutput
 
 VERSION = 1
 _PATROLS_OF_A_MAP = 5
@@ -59,7 +62,7 @@ class LegResult(BaseModel):
     distance: float  # m driven
     shortest: float  # m, past the doors that were shut
     miss: float  # m from the goal, at the end
-    slowest_tick: float  # of the prior, in real ms
+    slowest_tick: float  # of the prior, in ms of CPU time
 
 
 class PatrolResult(BaseModel):
@@ -113,8 +116,8 @@ class EnduranceRun:
             start = places[leg % len(places)]
             goal = places[(leg + 1) % len(places)]
             simulation.begin_leg(start, goal)
-            robot = robot or _Robot(self._map(number), self.settings)
-            result, trail = robot.drive(simulation, start, goal)
+            robot = robot or _Robot(simulation, self._map(number), self.settings)
+            result, trail = robot.drive(start, goal)
             legs.append(result)
             if result.outcome is not Outcome.ARRIVED:
                 picture = Image.fromarray(overview(simulation, trail)).quantize(32)
@@ -131,49 +134,44 @@ class EnduranceRun:
 class _Robot:
     """The core of the three nodes, from one start to the next. Only its first goal has a hint."""
 
-    def __init__(self, route: Path, settings: LifterSettings) -> None:
+    def __init__(self, simulation: PatrolSimulation, route: Path, settings: LifterSettings) -> None:
         navigator = Navigator(NavigatorSettings())
         navigator.use(route)
         navigator.map_prior()
         self._loop = PriorLoop(navigator)
-        self._pilot = Pilot(RIG.robot, settings.load_if_named())
-        self._has_started = False
+        self._driver = Driver(simulation, Pilot(RIG.robot, settings.load_if_named()), no_goal)
 
-    def drive(self, simulation: PatrolSimulation, start: str, goal: str) -> tuple[LegResult, Array]:
+    def drive(self, start: str, goal: str) -> tuple[LegResult, Array]:
+        driver = self._driver
+        simulation = driver.simulation
         base = simulation.base
         driven = base.distance_driven
         itinerary = Itinerary([goal], VisitRules(), TimeoutSettings())
-        self._loop.go_to(goal, None if self._has_started else start)
-        self._has_started = True
-        trail = []
-        slowest = 0.0
+
+        def guide(seen: Observation) -> tuple[PriorOutput, Pose]:
+            output, pose = self._loop.step(seen)
+            return itinerary.on_output(output), pose
+
+        self._loop.go_to(goal, None if driver.log else start)
+        driver.log.clear()
+        driver.follow(guide)
+        driver.on_step = lambda seen, step: itinerary.on_tick(seen.stamp, step.code)
         deadline = simulation.time + _LONGEST_LEG
         while not (itinerary.ending or simulation.contact) and simulation.time < deadline:
-            if simulation.image_due:
-                seen = simulation.observe()
-                began = time.thread_time()
-                output, prior_pose = self._loop.step(seen)
-                slowest = max(slowest, time.thread_time() - began)
-                output = itinerary.on_output(output)
-                frame = simulation.depth()
-                step = self._pilot.step(output, frame, base.odometry, prior_pose=prior_pose)
-                base.command(step.linear, step.angular)
-                itinerary.on_tick(simulation.time, step.code)
-                trail.append(base.true_pose.position)
-            simulation.tick()
+            driver.tick()
         ending = itinerary.ending
         result = LegResult(
             start=start,
             goal=goal,
             outcome=simulation.verdict(bool(ending and ending.arrived)) or Outcome.TIMED_OUT,
-            status=(ending and ending.reason) or step.status,
+            status=(ending and ending.reason) or driver.status,
             time=simulation.time - simulation.started_at,
             distance=base.distance_driven - driven,
             shortest=simulation.scenario.length,
             miss=simulation.goal_distance,
-            slowest_tick=1000 * slowest,
+            slowest_tick=1000 * max(moment.prior_time for moment in driver.log),
         )
-        return result, np.array(trail)
+        return result, driver.trail
 
 
 def table(results: list[PatrolResult]) -> Rows:

@@ -1,8 +1,8 @@
 """The guard on real floors, with real cameras, among people who do not stop."""
 
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -12,33 +12,30 @@ from tqdm import tqdm
 
 from pathlift_core.bench.report import Rows, cell
 from pathlift_core.bench.statistics import mean, rate
-from pathlift_core.bench.trial import LoggingDriver
-from pathlift_core.common.arrays import Array
+from pathlift_core.bench.trial import turn_change
+from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.common.parallel import Workers
-from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import LifterSettings
-from pathlift_core.pilot import Pilot, Step
 from pathlift_core.planner import PathLifter
-from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.sim.barn_world import BARN_RADIUS
-from pathlift_core.sim.drive import drive, route_guide
-from pathlift_core.sim.hazard_simulation import Hazard, HazardSimulation
-from pathlift_core.sim.hazards import SUITES
+from pathlift_core.sim.drive import Driver
+from pathlift_core.sim.hazard import Hazard
+from pathlift_core.sim.hazard_drive import drive_through
+from pathlift_core.sim.hazard_simulation import HazardSimulation
+from pathlift_core.sim.hazards import SUITES, VARIANTS
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import CONTACTS, Outcome
 from pathlift_core.sim.world_source import WorldSource, is_barn
-from pathlift_core.types import PriorOutput
 
 VERSION = 1
-UNPREDICTED = "walkers-unpredicted"  # the same trials, with `guard.predict` off
 BARN = "barn"  # It needs its worlds, so it runs only when it is named.
-NAMES = (*SUITES, UNPREDICTED)
-_NO_WAY_TIME = 30.0  # s for which a robot is watched where it must stop
+NAMES = (*SUITES, *VARIANTS)
 _SET_OFF = 0.5  # m; a stop counts only after a drive
+_MOST_SETBACK = 1.5  # m that it may drive away from a new goal, as to find room for a turn
+_GONE_ON = 0.3  # m beyond the farthest that it had come
 
 
 class HazardSettings(LifterSettings):
@@ -48,11 +45,11 @@ class HazardSettings(LifterSettings):
     barn_speed: float = Field(default=1.0, gt=0, le=2, description="With --hazards barn, m/s")
 
     def simulation(self, name: str, trial: int) -> HazardSimulation:
-        suite = name.removesuffix("-unpredicted")
+        suite, changes = VARIANTS.get(name, (name, {}))
         split = Split.TUNING if self.tuning else Split.BENCHMARK
         rng = split.rng(self.seed, trial, *suite.encode())
         hazard = self._barn(rng, trial) if name == BARN else SUITES[suite](rng)
-        return HazardSimulation(hazard, int(rng.integers(2**63)))
+        return HazardSimulation(replace(hazard, **changes), int(rng.integers(2**63)))
 
     def _barn(self, rng: Generator, trial: int) -> Hazard:
         source = WorldSource(world=self.world)
@@ -72,24 +69,10 @@ class HazardResult(BaseModel):
     time: float  # s
     distance: float  # m
     score: float  # BARN's
-
-
-class _InformedPilot:
-    """Tells the pilot whatever this trial's robot measures."""
-
-    def __init__(
-        self, simulation: HazardSimulation, lifter: PathLifter | None, predicts: bool
-    ) -> None:
-        self._simulation = simulation
-        guard = GuardSettings(predict=predicts, reverse=simulation.hazard.reverse)
-        self._pilot = Pilot(simulation.rig.robot, lifter, guard=guard)
-
-    def step(self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
-        simulation = self._simulation
-        if simulation.hazard.tells_attitude:
-            frame = replace(frame, attitude=simulation.stance()[1:])
-        velocity = simulation.base.velocity if simulation.hazard.tells_velocity else None
-        return self._pilot.step(prior, frame, pose, prior_pose=prior_pose, velocity=velocity)
+    jerk: float = 0.0  # mean change of the turn rate, rad/s²
+    setback: float | None = None  # m that it drove away from a new goal
+    door_gap: float | None = None  # m, the least between the body and the shut leaf
+    door_delay: float | None = None  # s from its opening until the robot went on
 
 
 def barn_score(outcome: Outcome, time: float, length: float) -> float:
@@ -102,24 +85,53 @@ def drive_hazard(
     name: str, trial: int, simulation: HazardSimulation, lifter: PathLifter | None
 ) -> tuple[HazardResult, Array]:
     """The result, and the trail that the robot drove."""
-    has_way = simulation.hazard.has_way
-    log = LoggingDriver(simulation, _InformedPilot(simulation, lifter, name != UNPREDICTED))
-    time_limit = math.inf if has_way else _NO_WAY_TIME
-    outcome = drive(simulation, route_guide(simulation), log, time_limit=time_limit)
-    distance = simulation.base.distance_driven
-    has_stopped = outcome is Outcome.TIMED_OUT and distance > _SET_OFF
+    driver, outcome = drive_through(simulation, lifter)
     result = HazardResult(
         suite=name,
         trial=trial,
         outcome=outcome,
-        status=log.status,
-        passed=outcome is Outcome.ARRIVED if has_way else has_stopped,
+        status=driver.status,
+        passed=_has_passed(simulation.hazard, driver, outcome),
         at_fault=simulation.is_at_fault,
         time=simulation.time,
-        distance=distance,
+        distance=simulation.base.distance_driven,
         score=barn_score(outcome, simulation.time, simulation.scenario.length),
+        jerk=turn_change(driver.log),
+        setback=_setback(driver) if simulation.hazard.new_goal else None,
+        **_at_the_door(simulation, driver),
     )
-    return result, np.array(log.trail)
+    return result, driver.trail
+
+
+def _has_passed(hazard: Hazard, driver: Driver, outcome: Outcome) -> bool:
+    log = driver.log
+    limit = hazard.speed_limit or hazard.pace * hazard.robot.max_speed
+    if any(m.code in hazard.never_says or abs(m.velocity[0]) > 1.01 * limit for m in log):
+        return False
+    if hazard.new_goal and _setback(driver) > _MOST_SETBACK:
+        return False
+    if outcome is not Outcome.TIMED_OUT:
+        return outcome is Outcome.ARRIVED and hazard.has_way
+    if hazard.may_stay:
+        return log[-1].code in hazard.may_stay and not any(log[-1].velocity)
+    return not hazard.has_way and driver.simulation.base.distance_driven > _SET_OFF
+
+
+def _setback(driver: Driver) -> float:
+    simulation = driver.simulation
+    since = sum(moment.time < simulation.started_at for moment in driver.log)
+    distances = lengths(driver.trail[since:] - simulation.scenario.route[-1])
+    return float(distances.max() - distances[0])
+
+
+def _at_the_door(simulation: HazardSimulation, driver: Driver) -> dict[str, Any]:
+    door, opened = simulation.hazard.door, simulation.opens_at
+    if door is None:
+        return {}
+    farthest = max(moment.true_pose.x for moment in driver.log if moment.time <= opened)
+    gone_on = (m.time - opened for m in driver.log if m.true_pose.x > farthest + _GONE_ON)
+    gap = door.x - farthest - simulation.rig.robot.radius
+    return {"door_gap": gap, "door_delay": next(gone_on, None)}
 
 
 @dataclass(frozen=True)
@@ -156,13 +168,27 @@ class HazardRun:
 
 
 def table(results: list[HazardResult]) -> Rows:
-    rows = [["Suite", "Passed", "%", "Contacts or falls", "At fault", "BARN score"]]
+    rows = [["Suite", "Passed", "%", "Contacts or falls", "At fault", "Time, s", "Turn change", ""]]
     for name in dict.fromkeys(result.suite for result in results):
         own = [result for result in results if result.suite == name]
         passed = sum(result.passed for result in own)
         contacts = sum(result.outcome in CONTACTS for result in own)
         at_fault = sum(result.at_fault for result in own)
         share = cell(rate(passed, len(own)), 100, 0)
-        score = cell(mean(np.array([result.score for result in own])), 1, 3) * (name == BARN)
-        rows.append([name, f"{passed} of {len(own)}", share, str(contacts), str(at_fault), score])
+        time, jerk = np.median([(result.time, result.jerk) for result in own], axis=0)
+        row = [name, f"{passed} of {len(own)}", share, str(contacts), str(at_fault)]
+        rows.append([*row, f"{time:.0f}", f"{jerk:.2f}", _remark(own)])
     return rows
+
+
+def _remark(results: list[HazardResult]) -> str:
+    if results[0].suite == BARN:
+        return f"BARN score {cell(mean(np.array([result.score for result in results])), 1, 3)}"
+    if delays := [result.door_delay for result in results if result.door_delay is not None]:
+        gap = min(result.door_gap or 0.0 for result in results)
+        return (
+            f"It goes on after {np.median(delays):.1f} s, at most {max(delays):.1f};"
+            f" it waits {gap:.2f} m or more from the leaf"
+        )
+    setbacks = [result.setback for result in results if result.setback is not None]
+    return f"It drives up to {max(setbacks):.1f} m the wrong way" if setbacks else ""

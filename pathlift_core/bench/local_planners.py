@@ -1,6 +1,7 @@
 """DWA and MPPI (§4.4), on the guard's obstacle memory. They share one cost, and never reverse."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,18 +10,18 @@ from torch import Tensor
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import Settings
-from pathlift_core.control.tracker import Tracker
+from pathlift_core.control.tracker import Command, Tracker
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.perception.local_map import LocalMap
 from pathlift_core.perception.memory import ObstacleMemory
-from pathlift_core.pilot import Step
+from pathlift_core.pilot import Pilot
 from pathlift_core.planner import PathLifter, Planner
 from pathlift_core.planning.sweep import required_gap
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.safety.settings import GuardSettings
-from pathlift_core.types import Mode, PriorOutput
+from pathlift_core.types import Mode, Plan, PriorOutput
 
 _DT = PRIOR_PERIOD  # s between commands, and between the states of a rollout
 _COLLISION = 100.0
@@ -138,28 +139,49 @@ class Mppi:
         return torch.from_numpy(self._cost(states[0, ..., :3].numpy())).float() - 0.95 * effort
 
 
-class LocalPilot:
+class _RememberingPlanner(Planner):
+    """It checks nothing, but keeps the guard's memory for the local planner."""
+
+    def __init__(self, robot: Robot, lifter: PathLifter) -> None:
+        super().__init__(robot, lifter, guard=GuardSettings(enabled=False))
+        self._seen = ObstacleMemory(robot, GuardSettings(predict=False))  # People stay in it.
+
+    def plan(self, prior_output: PriorOutput, frame: DepthFrame, pose: Pose, *rest: Any) -> Plan:
+        self.local_map = self._seen.update(frame, pose)
+        return super().plan(prior_output, frame, pose, *rest)
+
+
+class _LocalTracker(Tracker):
+    def __init__(
+        self,
+        robot: Robot,
+        planner: _RememberingPlanner,
+        kind: type[Dwa | Mppi],
+        tuning: LocalPlannerSettings,
+    ) -> None:
+        super().__init__(robot)
+        self._planner = planner
+        self._tuning = tuning
+        self._local = kind(robot, tuning)
+        self._reached = (0.0, 0.0)
+
+    def command(self, plan: Plan, pose: Pose, now: float, *_: Any, **__: Any) -> Command:
+        if plan.mode == Mode.DRIVE:
+            cost = _Cost(self.robot, self._tuning, self._planner.local_map, plan.path[-1])
+            state = torch.tensor([*pose, *self._reached], dtype=torch.float32)
+            linear, angular = self._local.command(state, cost).tolist()
+        else:
+            linear, angular = super().command(plan, pose, now, self._reached)[:2]
+        self._reached = self.robot.reachable(self._reached, (linear, angular), _DT)
+        return Command(linear, angular, plan.mode, plan.reason)
+
+
+class LocalPilot(Pilot):
     """Hands the end of the lifted path to a local planner, as its goal."""
 
     def __init__(
         self, robot: Robot, lifter: PathLifter, kind: type[Dwa | Mppi], tuning: LocalPlannerSettings
     ) -> None:
-        self._robot = robot
-        self._tuning = tuning
-        self._local = kind(robot, tuning)
-        self._planner = Planner(robot, lifter, guard=GuardSettings(enabled=False))
-        self._memory = ObstacleMemory(robot, GuardSettings(predict=False))  # People stay in it.
-        self._tracker = Tracker(robot)
-        self._velocity = (0.0, 0.0)
-
-    def step(self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
-        local_map = self._memory.update(frame, pose)
-        plan = self._planner.plan(prior, frame, pose, prior_pose)
-        if plan.mode == Mode.DRIVE:
-            cost = _Cost(self._robot, self._tuning, local_map, plan.path[-1])
-            state = torch.tensor([*pose, *self._velocity], dtype=torch.float32)
-            linear, angular = self._local.command(state, cost).tolist()
-        else:
-            linear, angular = self._tracker.command(plan, pose, frame.stamp, self._velocity)[:2]
-        self._velocity = self._robot.reachable(self._velocity, (linear, angular), _DT)
-        return Step(pose.to_body(plan.path[1:]), linear, angular, plan.reason)
+        self.robot = robot
+        self.planner = planner = _RememberingPlanner(robot, lifter)
+        self.tracker = _LocalTracker(robot, planner, kind, tuning)

@@ -22,7 +22,6 @@ from pathlift_core.planner import PathLifter, PlannerSettings
 from pathlift_core.priors import Policy
 from pathlift_core.priors.choice import PolicySettings, load_policy
 from pathlift_core.priors.learned.policy import NetworkPolicy
-from pathlift_core.sim.drive import Driver
 from pathlift_core.sim.simulation import Simulation
 from pathlift_core.train.recipe import PRESETS
 
@@ -46,7 +45,7 @@ class FixedScale:
 
 
 class Contestant(NamedTuple):
-    driver: Driver
+    driver: Pilot
     policy: Policy | None = None  # takes the place of the prior's own
 
 

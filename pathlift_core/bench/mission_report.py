@@ -82,8 +82,9 @@ def _troubles(results: list[MissionResult], title: str, key: _Key) -> Rows:
     return rows
 
 
-def _median(values: list[float]) -> str:
-    return f"{np.median(values):.2f}" if values else ""
+def _median(values: list[float | None]) -> str:
+    known = [value for value in values if value is not None]
+    return f"{np.median(known):.3f}" if known else ""
 
 
 def _costs(results: list[MissionResult]) -> str:
@@ -91,8 +92,10 @@ def _costs(results: list[MissionResult]) -> str:
     prior = np.average([result.prior_time for result in results], weights=times)
     step = np.average([result.step_time for result in results], weights=times)
     sizes = [result.map_size for result in results]
+    off_line = _median([result.off_line for result in results if result.outcome == Outcome.ARRIVED])
     return (
-        f"A tick of the prior takes {prior:.1f} ms, {prior / step:.2f} times Pilot.step."
+        f"Where the taught line is free, the median distance from it is {off_line or '?'} m."
+        f" A tick of the prior takes {prior:.1f} ms, {prior / step:.2f} times Pilot.step."
         f" A map takes {np.mean(sizes):.1f} MB for 100 m, and at most {max(sizes):.1f}."
     )
 

@@ -1,6 +1,6 @@
 """The missions' benchmark: teach once, then drive each mission. One file is kept for each drive."""
 
-import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
@@ -18,17 +18,18 @@ from tqdm import tqdm
 
 from pathlift_core.bench.methods import DEFAULT, parse_method
 from pathlift_core.bench.settings import POLICY_TIMEOUT
-from pathlift_core.bench.trial import LoggingDriver, nodes_reached
+from pathlift_core.bench.trial import nodes_reached
 from pathlift_core.bench.variants import TrainingBudget
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.parallel import Workers
 from pathlift_core.geometry.paths import arc_lengths
-from pathlift_core.geometry.poses import wrap_angle
+from pathlift_core.geometry.poses import Pose, wrap_angle
 from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop, refusal
+from pathlift_core.pilot import Pilot
 from pathlift_core.routes.teaching.recorder import RouteRecorder
-from pathlift_core.sim.drive import Driver, drive
+from pathlift_core.sim.drive import Driver
 from pathlift_core.sim.look_alikes import generate_aisles, generate_twin_rooms
 from pathlift_core.sim.missions import (
     ELSEWHERE,
@@ -46,7 +47,7 @@ from pathlift_core.sim.simulation import KEYFRAME_SPACING, Outcome
 from pathlift_core.sim.troubles import TROUBLES, TWINS, WALKERS, teach_twins, trouble
 from pathlift_core.sim.world import World
 from pathlift_core.sim.world_source import WorldSource, load_world
-from pathlift_core.types import PriorOutput
+from pathlift_core.types import Observation, PriorOutput
 
 VERSION = 1
 PLAIN = "plain"
@@ -97,8 +98,8 @@ class MissionResult(BaseModel):
     progress: float = 0.0  # share of the route's nodes that were reached, in order
     miss: float  # m from the goal, at the end
     heading_error: float  # rad from the way that the goal was taught
-    off_line: float  # the median distance from the taught line, where no box is near, m
-    prior_time: float  # the mean of a tick, in real ms
+    off_line: float | None  # the median distance from the taught line, where no box is near, m
+    prior_time: float  # the mean of a tick, in ms of CPU time
     step_time: float  # the same for Pilot.step
     map_size: float  # MB for each 100 m taught
 
@@ -244,49 +245,49 @@ def _topomap(teaching: Teaching) -> list[Array]:
 
 
 def drive_mission(
-    mission: MissionTrial, goal: Goal, navigator: Navigator, pilot: Driver
+    mission: MissionTrial, goal: Goal, navigator: Navigator, pilot: Pilot
 ) -> tuple[dict[str, Any], Array]:
     """What a MissionResult holds of the drive, and the trail."""
     simulation = mission.simulation
     loop = PriorLoop(navigator)
     loop.go_to(goal, mission.start)
     corrections = [mission.correction] if mission.correction else []
-    durations = []
 
-    def guide() -> PriorOutput:
+    def guide(seen: Observation) -> tuple[PriorOutput, Pose]:
+        try:
+            loop.take_up(seen)
+        except ValueError as error:
+            return PriorOutput(reason=refusal(error)), Pose()
+        return loop.step(seen)
+
+    def correct() -> None:
         if corrections and simulation.time >= _CORRECTED_AT:
             loop.go_to(goal, corrections.pop())
-        loop.add(simulation.observe())
-        try:
-            loop.take_up(loop.recent[-1])
-        except ValueError as error:
-            return PriorOutput(reason=refusal(error))
-        began = time.perf_counter()
-        prior_output = loop.answer(loop.recent)
-        durations.append(time.perf_counter() - began)
-        return prior_output
+            driver.follow(guide)
 
-    log = LoggingDriver(simulation, pilot)
-    outcome = drive(simulation, guide, log, patience=_PATIENCE)
-    trail = np.array(log.trail)
+    with suppress(ValueError):  # Reading the map is no part of a tick.
+        loop.take_up(simulation.observe())
+    driver = Driver(simulation, pilot, guide)
+    outcome = driver.drive(patience=_PATIENCE, each_tick=correct)
+    trail = driver.trail
     is_there = outcome == Outcome.ARRIVED
     measures = {
         "outcome": outcome,
-        "status": log.status,
+        "status": driver.status,
         "time": simulation.time,
         "distance": simulation.base.distance_driven,
         "progress": 1.0 if is_there else nodes_reached(simulation.scenario.route, trail),
         "miss": simulation.goal_distance,
         "heading_error": abs(wrap_angle(simulation.base.true_pose.yaw - mission.goal_yaw)),
         "off_line": _off_line(trail, mission.taught, simulation.scenario.obstacles),
-        "prior_time": 1000 * float(np.mean(durations or [0])),
-        "step_time": 1000 * float(np.mean(log.durations)),
+        "prior_time": 1000 * float(np.mean([moment.prior_time for moment in driver.log])),
+        "step_time": 1000 * float(np.mean([moment.step_time for moment in driver.log])),
     }
     return measures, trail
 
 
-def _off_line(trail: Array, taught: Array, boxes: Array) -> float:
+def _off_line(trail: Array, taught: Array, boxes: Array) -> float | None:
     is_free = (cdist(trail, boxes) > _NEAR_A_BOX).all(axis=1)
     is_moving = np.linalg.norm(np.gradient(trail, axis=0), axis=1) > 0.01
     counted = trail[is_free & is_moving]
-    return float(np.median(KDTree(taught).query(counted)[0])) if len(counted) else 0.0
+    return float(np.median(KDTree(taught).query(counted)[0])) if len(counted) else None

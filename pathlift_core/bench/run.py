@@ -32,7 +32,8 @@ class BenchmarkRun:
         methods = [parse_method(name) for name in self.methods]
         for method in methods:
             method.check(self.settings, self.settings.prior)
-        self.settings.guide(self.settings.simulation(0))()  # Bad input must not claim the folder.
+        first = self.settings.simulation(0)
+        self.settings.guide(first)(first.observe())  # Bad input must not claim the folder.
         weights = weights_path(self.settings.weights).read_bytes()
         identity = {"version": VERSION, "weights_sha256": hashlib.sha256(weights).hexdigest()}
         claim_folder(self.folder / "bench.json", identity | self.settings.model_dump())

@@ -14,10 +14,11 @@ from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.priors import Policy
 from pathlift_core.sim.barn_world import BARN_RADIUS
 from pathlift_core.sim.depth_sources import DepthSourceSettings
-from pathlift_core.sim.drive import SimulatedPrior, image_guide, route_guide, wander_guide
+from pathlift_core.sim.drive import image_guide, route_guide, wander_guide
 from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import POLICY_CAMERA, Rig, Simulation
 from pathlift_core.sim.world_source import WorldSource, is_barn
+from pathlift_core.stack import Guide
 
 ROBOT = Robot(radius=0.3, height=1.1, max_speed=0.4, max_turn_rate=1.0)
 CAMERA_HEIGHTS = (0.25, 1.0)  # m
@@ -52,7 +53,7 @@ class BenchSettings(WorldSource, DepthSourceSettings, LifterSettings):
             rig = replace(rig, colour_camera=POLICY_CAMERA)
         return Simulation(scenario, rig, int(rng.integers(2**63)), self.people)
 
-    def guide(self, simulation: Simulation, policy: Policy | None = None) -> SimulatedPrior:
+    def guide(self, simulation: Simulation, policy: Policy | None = None) -> Guide:
         """`policy` takes the place of the prior's own."""
         if self.prior == ROUTE:
             return wander_guide(simulation) if self.explore else route_guide(simulation)

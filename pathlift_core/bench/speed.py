@@ -40,7 +40,7 @@ from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import RouteFollower, RouteMap
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.sim.demo import AWAY, HOME, teach_route_map
-from pathlift_core.sim.drive import Driver, drive
+from pathlift_core.sim.drive import Driver
 from pathlift_core.sim.simulation import Simulation
 from pathlift_core.types import Observation, PriorOutput, Status
 
@@ -100,20 +100,6 @@ class _Moment(NamedTuple):
         return scene, tokens.prior_tokens(prior[None])
 
 
-class _Recorder:
-    def __init__(self, pilot: Pilot, simulation: Simulation) -> None:
-        self._pilot = pilot
-        self._simulation = simulation
-        self.moments = list[_Moment]()
-
-    def step(self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
-        step = self._pilot.step(prior, frame, pose, prior_pose=prior_pose)
-        if not prior.reason_to_stop:
-            seen = self._simulation.observe()
-            self.moments.append(_Moment(prior, frame, pose, step.status, seen))
-        return step
-
-
 class SpeedBenchmark:
     def __init__(self, settings: BenchSettings) -> None:
         self._settings = settings
@@ -141,9 +127,9 @@ class SpeedBenchmark:
         robot = simulation.rig.robot
         lifter = self._lifter
         chosen = lifter if self._settings.weights else None
-        recorder = _Recorder(Pilot(robot, chosen), simulation)
-        drive(simulation, self._settings.guide(simulation), recorder)
-        moments = recorder.moments
+        moments = _record(
+            Driver(simulation, Pilot(robot, chosen), self._settings.guide(simulation))
+        )
 
         self._steps(STEP, Pilot(robot, chosen), moments)
         steps = zip(moments[: _WARM_UP - 1 : -1], reversed(self.times[STEP]), strict=False)
@@ -189,7 +175,7 @@ class SpeedBenchmark:
             self.times[name].append(1000 * (time.perf_counter() - began))
         return result
 
-    def _steps(self, name: str, driver: Driver, moments: Iterable[_Moment]) -> None:
+    def _steps(self, name: str, driver: Pilot, moments: Iterable[_Moment]) -> None:
         self._time(name, (partial(driver.step, *m[:3], prior_pose=m.pose) for m in moments))
 
     def _lift_apart(self, samples: Array, frame: DepthFrame) -> list[Array]:
@@ -207,6 +193,21 @@ class SpeedBenchmark:
             choose = partial(guard.plan, partial(list, lifted), *aim, local_map)
             plan = self._call(_GUARD, index, choose)
             self._call(_TRACKER, index, partial(tracker.command, plan, pose, frame.stamp))
+
+
+def _record(driver: Driver) -> list[_Moment]:
+    simulation = driver.simulation
+    moments = []
+
+    def add(_: Observation, step: Step) -> None:
+        prior_output = driver.stack.prior_output
+        if not prior_output.reason_to_stop:
+            state = simulation.depth(), simulation.base.odometry, step.status
+            moments.append(_Moment(prior_output, *state, simulation.observe()))
+
+    driver.on_step = add
+    driver.drive()
+    return moments
 
 
 def _enlarged(moment: _Moment) -> _Moment:

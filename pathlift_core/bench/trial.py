@@ -1,7 +1,7 @@
 """One trial, and what is measured in it. Every method meets the same world and noise."""
 
 import math
-import time
+from collections import deque
 
 import numpy as np
 from pydantic import BaseModel
@@ -9,10 +9,9 @@ from pydantic import BaseModel
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import arc_lengths, points_at
-from pathlift_core.geometry.poses import Pose
 from pathlift_core.lift.free_space import OBSTACLE_HEIGHTS
-from pathlift_core.pilot import Pilot, Step
-from pathlift_core.sim.drive import Driver, SimulatedPrior, drive
+from pathlift_core.pilot import Pilot
+from pathlift_core.sim.drive import Driver, Moment
 from pathlift_core.sim.grid_planner import GridPlanner
 from pathlift_core.sim.simulation import (
     CONTACTS,
@@ -21,7 +20,7 @@ from pathlift_core.sim.simulation import (
     Outcome,
     Simulation,
 )
-from pathlift_core.types import PriorOutput
+from pathlift_core.stack import Guide
 
 _NODE_REACH = 1.5  # m within which the robot has reached a node; the way round lies within 1.1 m
 _TOUCHING = 0.1  # m from the body, within which a reading is of what it touched
@@ -42,65 +41,46 @@ class Result(BaseModel):
     hit_in_view: bool = False  # The last frame showed what it touched.
 
 
-class LoggingDriver:
-    """Stands between the simulation and a driver."""
-
-    def __init__(self, simulation: Simulation, driver: Driver) -> None:
-        self._base = simulation.base
-        self._driver = driver
-        self.trail: list[Array] = []
-        self.turn_rates: list[float] = []
-        self.durations: list[float] = []
-        self.searches = 0
-        self.status = ""
-        self._last: tuple[DepthFrame, Pose] | None = None  # with the true pose
-
-    def step(self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose) -> Step:
-        began = time.perf_counter()
-        step = self._driver.step(prior, frame, pose, prior_pose=prior_pose)
-        self.durations.append(time.perf_counter() - began)
-        self.trail.append(self._base.true_pose.position)
-        self.turn_rates.append(self._base.velocity[1])
-        self.searches += isinstance(self._driver, Pilot) and self._driver.debug.has_searched
-        self.status = str(step.status)
-        self._last = (frame, self._base.true_pose)
-        return step
-
-    def last_saw_something_within(self, reach: float) -> bool:
-        """Whether the last frame shows an obstacle that near to where the robot now stands, m."""
-        if self._last is None:
-            return False
-        frame, pose = self._last
-        points = frame.points()
-        places = pose.to_world(points[points[:, 2] > OBSTACLE_HEIGHTS[0], :2])
-        return bool((lengths(places - self._base.true_pose.position) < reach).any())
-
-
 def run_trial(
-    trial: int, method: str, simulation: Simulation, driver: Driver, guide: SimulatedPrior
+    trial: int, method: str, simulation: Simulation, pilot: Pilot, guide: Guide
 ) -> tuple[Result, Array]:
     """The result, and the trail that the robot drove."""
-    log = LoggingDriver(simulation, driver)
-    outcome = drive(simulation, guide, log)
-    trail = np.array([*log.trail, simulation.base.true_pose.position])
+    driver = Driver(simulation, pilot, guide)
+    frames = deque[DepthFrame](maxlen=1)
+    driver.on_step = lambda seen, step: frames.append(simulation.depth())
+    outcome = driver.drive()
+    trail, log = driver.trail, driver.log
     driven = simulation.base.distance_driven
     arrived = outcome == Outcome.ARRIVED
-    reach = simulation.rig.robot.outline.outer_radius + _TOUCHING
     result = Result(
         trial=trial,
         method=method,
         outcome=outcome,
-        status=log.status,
+        status=driver.status,
         spl=min(1.0, _shortest_way(simulation, trail[-1]) / max(driven, 1e-9)) if arrived else 0.0,
         tr=1.0 if arrived else nodes_reached(simulation.scenario.route, trail),
         distance=driven,
         time=simulation.time,
-        jerk=float(np.abs(np.diff(log.turn_rates)).sum() / max(simulation.time, 1e-9)),
-        step_time=1000 * float(np.median(log.durations)),
-        searched=log.searches / len(log.durations),
-        hit_in_view=outcome in CONTACTS and log.last_saw_something_within(reach),
+        jerk=turn_change(log),
+        step_time=1000 * float(np.median([moment.step_time for moment in log])),
+        searched=float(np.mean([moment.has_searched for moment in log])),
+        hit_in_view=outcome in CONTACTS and _shows_contact(frames[0], log[-1], simulation),
     )
     return result, trail
+
+
+def turn_change(log: list[Moment]) -> float:
+    """The mean change of the turn rate, rad/s²."""
+    rates = [moment.velocity[1] for moment in log]
+    return float(np.abs(np.diff(rates)).sum() / max(log[-1].time - log[0].time, 1e-9))
+
+
+def _shows_contact(frame: DepthFrame, moment: Moment, simulation: Simulation) -> bool:
+    """Whether the frame shows an obstacle beside where the robot now stands."""
+    points = frame.points()
+    places = moment.true_pose.to_world(points[points[:, 2] > OBSTACLE_HEIGHTS[0], :2])
+    reach = simulation.rig.robot.outline.outer_radius + _TOUCHING
+    return bool((lengths(places - simulation.base.true_pose.position) < reach).any())
 
 
 def nodes_reached(route: Array, trail: Array) -> float:

@@ -11,8 +11,9 @@ from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings
 from pathlift_core.sim.animation import Animation
 from pathlift_core.sim.demo import AWAY, DEMO_MOUNT, HOME, DemoSettings, Tour, teach_route_map
-from pathlift_core.sim.drive import drive, goal_guide
+from pathlift_core.sim.drive import Driver, goal_guide
 from pathlift_core.sim.simulation import Simulation
+from pathlift_core.stack import no_goal
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,9 +35,11 @@ def run(args: Namespace) -> int:
     pilot = Pilot(simulation.rig.robot, settings_from(args, LifterSettings).load_if_named())
     with TemporaryDirectory() as folder:
         tour = Tour(simulation, _teach(simulation, navigator, Path(folder)))
+        driver = Driver(simulation, pilot, no_goal)
+        driver.animate(animation)
         for goal in tour:
-            guide = goal_guide(simulation, navigator, goal)
-            tour.outcome = drive(simulation, guide, pilot, animation)
+            driver.follow(goal_guide(navigator, goal))
+            tour.outcome = driver.drive()
     return tour.conclude(animation)
 
 

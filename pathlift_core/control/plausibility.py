@@ -47,7 +47,8 @@ class JumpCheck:
             return False
         then, before = self._last or (stamp, pose)
         self._last = (stamp, pose)
-        elapsed = min(abs(stamp - then), 1.0)  # Later, the robot has been stopped for the gap.
+        # After a second, the robot has been stopped for the gap. Stamps may also be left out.
+        elapsed = min(abs(stamp - then), 1.0) or 1.0
         allowed = (j + 2 * limit * elapsed for j, limit in zip(_JUMP, self._limits, strict=True))
         return _is_farther(before, pose, *allowed)
 

@@ -58,6 +58,7 @@ class Supervisor:
         plans: InputMonitor,
         odometry: InputMonitor,
         is_driving: bool = True,
+        stops_at_stall: bool = True,
     ) -> None:
         """With `is_driving` false, the commands reach no wheels."""
         self.interlock = Interlock(settings)
@@ -65,13 +66,14 @@ class Supervisor:
         self._plans = plans
         self._odometry = odometry
         self._is_driving = is_driving
+        self._stops_at_stall = stops_at_stall and is_driving
         self._time_jumps = TimeJumpCheck()
         self._pose_jumps = JumpCheck(tracker.robot)
         self._stall = StallCheck(tracker.robot, settings.odom_timeout)
         self._report = PlanReport(Plan.stop(Status.NO_PLAN))
         self._plan = self._report.plan  # It is dropped when time or odometry jumps.
         self.pose = Pose()  # the last sound one
-        self._pose_stamp = -1.0
+        self._told: tuple[float, Pose] | None = None
         self._fault = ""
         self._sound_until = -math.inf  # the last tick with no fault
         self._last = Command(0.0, 0.0, Mode.STOP, "")
@@ -93,21 +95,31 @@ class Supervisor:
             self._stall.reset()
         self.interlock.note_memory(report.memory_id)
 
-    def on_pose(self, stamp: float, pose: Pose) -> None:
-        """The latest pose in odom. It may be given more than once."""
-        is_new = stamp != self._pose_stamp
-        self._pose_stamp = stamp
+    def on_pose(self, stamp: float, pose: Pose) -> bool:
+        """The latest pose in odom, which may be given more than once. True if it has jumped."""
+        is_new = (stamp, pose) != self._told
+        self._told = (stamp, pose)
         if not (is_new and self._odometry.admit(stamp)):
-            return
+            return False
         if not pose.is_finite:
             self._odometry.reject(Status.NO_POSE)
-            return
+            return False
         self._odometry.accept(stamp)
         self.pose = pose
-        if self._pose_jumps.has_jumped(stamp, pose):
+        has_jumped = self._pose_jumps.has_jumped(stamp, pose)
+        if has_jumped:
             self.interlock.interrupt("a jump in odometry")
             if self._plan.mode != Mode.STOP:
                 self._plan = Plan.stop(Status.NO_PLAN)
+        return has_jumped
+
+    def on_time(self, now: float) -> None:
+        """`command` calls this too."""
+        if self._time_jumps.has_jumped(now):
+            self.interlock.restart(now, "a jump in time")
+            self._plan = Plan.stop(Status.NO_PLAN)
+            self._sound_until = now
+        self.interlock.started = min(self.interlock.started, now or math.inf)
 
     def on_no_pose(self, reason: str) -> None:
         self._odometry.hear()
@@ -125,26 +137,30 @@ class Supervisor:
         if self._fault and not is_stalled:
             return False, f"{self._fault}: mend that, and then resume"
         held = self.interlock.hold or self._fault
-        self.interlock.resume(now)
-        self._stall.reset()
+        self.consent(now)
         done = f"released the robot ({held})" if held else "nothing held the robot"
         if self._plan.mode == Mode.STOP:
             done += f". It still stands: {self._plan.reason}. Send a goal, or clear its way"
         return True, done
 
+    def consent(self, now: float) -> None:
+        """A person has agreed that the robot may move."""
+        self.interlock.resume(now)
+        self._stall.reset()
+
     def wants_early_tick(self, now: float) -> bool:
         """Whether a new plan should be followed at once, and not at the next tick."""
         return self._last.mode != Mode.STOP and now > self._last_time
 
-    def command(self, now: float, steering: Steering | None = None) -> Command:
+    def command(
+        self,
+        now: float,
+        steering: Steering | None = None,
+        velocity: tuple[float, float] | None = None,
+    ) -> Command:
         """For one tick. With `steering`, another controller takes the place of pure pursuit."""
         interlock = self.interlock
-        if self._time_jumps.has_jumped(now):
-            interlock.restart(now, "a jump in time")
-            self._plan = Plan.stop(Status.NO_PLAN)
-            self._sound_until = now
-        interlock.started = min(interlock.started, now or math.inf)
-
+        self.on_time(now)
         self._fault, last_good = self._find_fault(now, steering)
         if not self._fault:
             self._sound_until = now
@@ -154,7 +170,7 @@ class Supervisor:
         reason = interlock.switch(now) or self._fault or hold
         plan = Plan.stop(reason) if reason else self._plan
         steered = steering.velocity if steering else None
-        self._last = self._tracker.command(plan, self.pose, now, steered=steered)
+        self._last = self._tracker.command(plan, self.pose, now, velocity, steered)
         self._last_time = now
         if not self._is_driving and self._last.mode != Mode.STOP:
             return Command(0.0, 0.0, Mode.STOP, Status.DRY_RUN)
@@ -175,7 +191,7 @@ class Supervisor:
         reason = reason_to_stop(self._plan, self.pose, now) or ""
         if code_of(reason) in (Status.STALE_PLAN, Status.BAD_PLAN):
             return reason, report.stamp
-        if self._is_stalled(now):
+        if self._stops_at_stall and self._is_stalled(now):
             return Status.STALLED, self._sound_until
         is_steered = self._plan.mode == Mode.DRIVE and not self._plan.is_reverse
         if steering and steering.velocity is None and is_steered:
@@ -183,6 +199,6 @@ class Supervisor:
         return "", now
 
     def _is_stalled(self, now: float) -> bool:
-        velocity = (self._last.linear, self._last.angular) if self._is_driving else (0.0, 0.0)
+        velocity = (self._last.linear, self._last.angular)
         duration = min(max(now - self._last_time, 0), CONTROL_PERIOD)
         return self._stall.is_stalled(self.pose, velocity, duration)

@@ -30,6 +30,21 @@ ASTRA = DepthCamera(
 )
 
 
+class Lamps(NamedTuple):
+    """A row along the x axis, which a level floor mirrors."""
+
+    height: float  # m
+    spacing: float  # m
+    size: tuple[float, float]  # m, along the row and across it
+    has_depth: bool  # Stereo reads the distance to the mirror image; otherwise, nothing.
+
+    def mirrored(self, distances: Array, is_floor: Array, origin: Array, rays: Array) -> Array:
+        farther = np.where(is_floor, distances, 0) * (origin[2] + self.height) / origin[2]
+        x, y = (origin[:2] + rays[:, :2] * farther[:, None]).T
+        is_lamp = is_floor & (x % self.spacing < self.size[0]) & (np.abs(y) < self.size[1] / 2)
+        return np.where(is_lamp, farther if self.has_depth else np.inf, distances)
+
+
 def with_flying_pixels(depth: Array, rng: Generator) -> Array:
     """Some pixels at a jump in depth read between its two sides."""
     bounded = np.minimum(depth, np.float32(20))

@@ -1,91 +1,152 @@
 """The closed loop without ROS."""
 
 import math
+import time
 from collections.abc import Callable
-from typing import Protocol
+from dataclasses import dataclass
 
 import numpy as np
 
-from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.common.arrays import Array
+from pathlift_core.control.supervisor import SupervisorSettings
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.navigator import Goal, Navigator, PriorLoop
-from pathlift_core.pilot import Step
+from pathlift_core.pilot import Pilot, Step
+from pathlift_core.priors.frame_buffer import FrameBuffer
+from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.animation import Animation
 from pathlift_core.sim.oracle_prior import OraclePrior
 from pathlift_core.sim.simulation import Outcome, Simulation
 from pathlift_core.sim.wander_prior import WanderPrior
-from pathlift_core.types import PriorOutput, Status
-
-SimulatedPrior = Callable[[], PriorOutput]
-
-
-class Driver(Protocol):
-    """A Pilot, or one of the benchmark's baselines."""
-
-    def step(
-        self, prior: PriorOutput, frame: DepthFrame, pose: Pose, *, prior_pose: Pose
-    ) -> Step: ...
+from pathlift_core.stack import Guide, Stack
+from pathlift_core.types import Observation, PriorOutput, Status
 
 
-def route_guide(simulation: Simulation) -> SimulatedPrior:
+class BlindGuide:
+    """A prior that looks at no sensor. It is asked once a period."""
+
+    def __init__(self, ask: Callable[[], PriorOutput]) -> None:
+        self._ask = ask
+        self._periods = FrameBuffer[None](PRIOR_PERIOD, 1)
+        self._answer = (PriorOutput(), Pose())
+
+    def __call__(self, seen: Observation) -> tuple[PriorOutput, Pose]:
+        if self._periods.add(seen.stamp, None):
+            self._answer = (self._ask(), seen.odometry or Pose())
+        return self._answer
+
+
+def route_guide(simulation: Simulation) -> Guide:
     """The privileged prior, which is handed the true pose."""
     prior = OraclePrior(simulation.scenario.route, np.random.default_rng(simulation.seed))
-    return lambda: prior.guide(simulation.base.true_pose)
+    return BlindGuide(lambda: prior.guide(simulation.base.true_pose))
 
 
-def image_guide(
-    simulation: Simulation, navigator: Navigator, explore: bool = False
-) -> SimulatedPrior:
+def wander_guide(simulation: Simulation) -> Guide:
+    prior = WanderPrior(np.random.default_rng(simulation.seed))
+    return BlindGuide(lambda: prior.guide(simulation.base.odometry))
+
+
+def image_guide(simulation: Simulation, navigator: Navigator, explore: bool = False) -> Guide:
     """To the last image of a topomap, which is taught now."""
     taught = [] if explore else simulation.teach()
     navigator.use(taught)
-    return goal_guide(simulation, navigator, None if explore else taught[-1])
+    return goal_guide(navigator, None if explore else taught[-1])
 
 
-def goal_guide(
-    simulation: Simulation, navigator: Navigator, goal: Goal, start: str | None = None
-) -> SimulatedPrior:
+def goal_guide(navigator: Navigator, goal: Goal, start: str | None = None) -> Guide:
     """A prior that is handed what the sensors report, as in the prior node."""
     loop = PriorLoop(navigator)
     loop.go_to(goal, start)
-    return lambda: loop.step(simulation.observe())[0]
+    return loop.step
 
 
-def wander_guide(simulation: Simulation) -> SimulatedPrior:
-    prior = WanderPrior(np.random.default_rng(simulation.seed))
-    return lambda: prior.guide(simulation.base.odometry)
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """One frame of a drive."""
+
+    time: float  # s
+    true_pose: Pose
+    velocity: tuple[float, float]  # m/s and rad/s
+    status: str
+    code: Status
+    has_searched: bool
+    prior_time: float  # s of CPU time
+    step_time: float  # the same for the rest of the stack
 
 
-def drive(
-    simulation: Simulation,
-    guide: SimulatedPrior,
-    pilot: Driver,
-    animation: Animation | None = None,
-    patience: float = math.inf,
-    time_limit: float = math.inf,
-) -> Outcome:
-    """Ask `guide` for a prior at each colour frame, and the pilot at each depth frame.
+class Driver:
+    """A Stack on a simulated base, supervised as the nodes are. It keeps a log."""
 
-    A robot that stands still for `patience` seconds has timed out, as has one at `time_limit`.
-    """
-    base = simulation.base
-    arrived = False
-    prior_output = None
-    last_moved = simulation.time
-    while (outcome := simulation.verdict(arrived)) is None:
-        if any(base.velocity):
-            last_moved = simulation.time
-        if simulation.time - last_moved > patience or simulation.time > time_limit:
-            return Outcome.TIMED_OUT
-        if simulation.image_due or prior_output is None:
-            prior_output = guide()
-            prior_pose = base.odometry
-        if simulation.depth_due:
-            frame = simulation.depth()
-            step = pilot.step(prior_output, frame, base.odometry, prior_pose=prior_pose)
-            base.command(step.linear, step.angular)
-            arrived = step.code is Status.ARRIVED
-            if animation is not None:
-                animation.add(frame, prior_output, step.path, step.status)
-        simulation.tick()
-    return outcome
+    def __init__(self, simulation: Simulation, pilot: Pilot, guide: Guide) -> None:
+        self.simulation = simulation
+        self.stack = Stack(pilot, SupervisorSettings())
+        self.log: list[Moment] = []
+        self.on_step: Callable[[Observation, Step], None] = lambda seen, step: None
+        self._prior_time = 0.0
+        self.follow(guide)
+
+    def follow(self, guide: Guide) -> None:
+        def timed(seen: Observation) -> tuple[PriorOutput, Pose]:
+            began = time.thread_time()
+            answer = guide(seen)
+            self._prior_time = time.thread_time() - began
+            return answer
+
+        self.stack.follow(timed)
+        self.has_arrived = False
+        self._is_blind = isinstance(guide, BlindGuide)
+        self._is_first = True
+
+    @property
+    def trail(self) -> Array:
+        """(N, 2) true positions, up to where the robot is now."""
+        poses = [*(moment.true_pose for moment in self.log), self.simulation.base.true_pose]
+        return np.array(poses)[:, :2]
+
+    @property
+    def status(self) -> str:
+        return self.log[-1].status
+
+    def tick(self) -> None:
+        """Step the stack and command the base, if a frame is due. Then let time pass."""
+        if self.simulation.depth_due:
+            self._step()
+        self.simulation.tick()
+
+    def _step(self) -> None:
+        simulation, base = self.simulation, self.simulation.base
+        seen = simulation.observe(not self._is_blind and (simulation.image_due or self._is_first))
+        self._is_first = False
+        cameras = simulation.further_depth()
+        began = time.thread_time()
+        step = self.stack.step(seen, cameras=cameras, velocity=simulation.measured_velocity)
+        times = self._prior_time, time.thread_time() - began - self._prior_time
+        base.command(step.linear, step.angular)
+        self.has_arrived = step.code is Status.ARRIVED
+        state = simulation.time, base.true_pose, base.velocity, str(step.status), step.code
+        self.log.append(Moment(*state, self.stack.pilot.debug.has_searched, *times))
+        self.on_step(seen, step)
+
+    def drive(
+        self,
+        patience: float = math.inf,
+        time_limit: float = math.inf,
+        each_tick: Callable[[], None] = lambda: None,
+    ) -> Outcome:
+        """A robot that stands for `patience` seconds has timed out, as has one at `time_limit`."""
+        simulation = self.simulation
+        last_moved = simulation.time
+        while (outcome := simulation.verdict(self.has_arrived)) is None:
+            if any(simulation.base.velocity):
+                last_moved = simulation.time
+            if simulation.time - last_moved > patience or simulation.time > time_limit:
+                return Outcome.TIMED_OUT
+            each_tick()
+            self.tick()
+        return outcome
+
+    def animate(self, animation: Animation) -> None:
+        self.on_step = lambda seen, step: animation.add(
+            self.simulation.depth(), self.stack.prior_output, step.path, step.status
+        )

@@ -1,31 +1,27 @@
 """The hazard suites. Each draws one varied trial; the robot starts at the origin, facing x."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from pathlift_core.common.arrays import Array
-from pathlift_core.geometry.grid_graph import smoothed
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.sim.depth_cameras import ASTRA, D435, DepthCamera
-from pathlift_core.sim.hazard_simulation import Hazard
+from pathlift_core.sim.everyday_hazards import EVERYDAY, SCANNER
+from pathlift_core.sim.hazard import ROBOT, Hazard, any_box, hazard_in, long_robot, room
 from pathlift_core.sim.people import Person
-from pathlift_core.sim.scenario import Scenario, make_scenario
-from pathlift_core.sim.surface import Surface, box
+from pathlift_core.sim.scenario import make_scenario
+from pathlift_core.sim.surface import box
 from pathlift_core.sim.terrain import Terrain
-from pathlift_core.sim.world import World
+from pathlift_core.types import Status
 
-ROBOT = Robot(radius=0.25)
 TALL = Robot(radius=0.25, height=0.9)
 WALKING_SPEED = 1.3  # m/s
-_FLAT = Terrain()
-_WALL_HEIGHT = 2.5  # m above the highest ground
 _SHORT_SIGHTED = DepthCamera(D435.view, D435.faults.model_copy(update={"min_range": 0.6}))
 
 
@@ -48,7 +44,7 @@ def ramps(rng: Generator) -> Hazard:
     sill = [(0.0, 0.02), (0.1, 0.0), (0.0, -0.02)]
     frame = Pose(1.5, 0, rng.uniform(-0.3, 0.3))
     terrain = Terrain.of(frame, *sill, (0.9, 0), (length, rise), (1.0, 0), *sill)
-    thing = _box(rng, 2.5 + length * rng.uniform(0.3, 0.8), rng.normal(0, 0.2))
+    thing = any_box(rng, 2.5 + length * rng.uniform(0.3, 0.8), rng.normal(0, 0.2))
     return hazard_in(
         [(0, 0), (length + 4.5, 0)],
         room(-1, 12, rng.uniform(2.6, 4)),
@@ -64,7 +60,7 @@ def blind(rng: Generator) -> Hazard:
     width, depth = rng.uniform(0.3, 0.9, 2)
     centre = Pose(rng.uniform(0.38, 0.58) + depth / 2, rng.uniform(-0.25, 0.25))
     near = box(centre, depth, width, 0, rng.choice([0.3, 0.5, 0.9]))
-    things = [near, _box(rng, 3.5, rng.normal(0, 0.2))]
+    things = [near, any_box(rng, 3.5, rng.normal(0, 0.2))]
     camera = ASTRA if rng.random() < 0.5 else _SHORT_SIGHTED
     mount = Mount(z=0.4, pitch=rng.uniform(0, 0.2))
     return hazard_in([(0, 0), (5.5, 0)], room(-2.5, 7, 5), things, camera=camera, mount=mount)
@@ -107,7 +103,8 @@ def tall(rng: Generator) -> Hazard:
     parts.append(box(table, 0.9, 1.4, 0.72, 0.76))
     is_high = rng.random() < 0.5
     mount = Mount(z=0.85, pitch=math.radians(20)) if is_high else Mount(z=0.4)
-    return hazard_in([(0, 0), (7, 0)], room(-1, 9, 3), parts, robot=TALL, mount=mount)
+    hazard = hazard_in([(0, 0), (7, 0)], room(-1, 9, 3), parts, robot=TALL, mount=mount)
+    return replace(hazard, never_says=frozenset({Status.ESCAPING}))
 
 
 def dead_ends(rng: Generator) -> Hazard:
@@ -126,7 +123,7 @@ def dead_ends(rng: Generator) -> Hazard:
 def surfaces(rng: Generator) -> Hazard:
     """A polished floor, or a tall black box that returns nothing, among others that do."""
     black = box(Pose(rng.uniform(2, 3), rng.normal(0, 0.15)), 0.4, rng.uniform(0.3, 0.7), 0, 0.9)
-    things = [_box(rng, 5, rng.normal(0, 0.2)), black]
+    things = [any_box(rng, 5, rng.normal(0, 0.2)), black]
     camera = ASTRA if rng.random() < 0.3 else D435
     hazard = hazard_in([(0, 0), (7, 0)], room(-1, 8, 3.5), things, camera=camera)
     if rng.random() < 0.5:
@@ -145,67 +142,43 @@ def leaders(rng: Generator) -> Hazard:
 
 def walkers(rng: Generator) -> Hazard:
     """Three people at 1.3 m/s, timed to meet the robot: head on, or crossing. None gives way."""
-    people = []
-    for x in (3.0, 5.5, 8.0):
-        meeting = np.array([x + rng.uniform(-0.4, 0.4), rng.uniform(-0.2, 0.2)])
-        angle = rng.uniform(-0.15, 0.15) if rng.random() < 0.4 else rng.uniform(-1.57, 1.57)
-        reach = 6.5 * unit_vector(angle)
-        notice = ROBOT.max_speed * (6.5 / WALKING_SPEED + rng.uniform(-0.5, 0.5))
-        stops = [meeting, meeting - reach]
-        people.append(Person(meeting + reach, stops, WALKING_SPEED, 0.0, notice, yields=False))
-    return hazard_in([(0, 0), (9.5, 0)], room(-5, 16, 15), walkers=tuple(people))
+    people = tuple(_walker(rng, x, ROBOT.max_speed) for x in (3.0, 5.5, 8.0))
+    return hazard_in([(0, 0), (9.5, 0)], room(-5, 16, 15), walkers=people)
 
 
+def slowed(rng: Generator) -> Hazard:
+    """Two such people, and a scanner too. The pace, or the tracker's speed, is 40 to 60 %."""
+    share = rng.uniform(0.4, 0.6)
+    speed = share * ROBOT.max_speed
+    people = tuple(_walker(rng, x, speed) for x in (2.0, 4.0))
+    hazard = hazard_in([(0, 0), (5.5, 0)], room(-5, 12, 15), walkers=people, scanner=SCANNER)
+    hazard = replace(hazard, extra_time=30 + 3 * 5.5 * (1 / speed - 1 / ROBOT.max_speed))
+    return replace(hazard, pace=share) if rng.random() < 0.5 else replace(hazard, speed_limit=speed)
+
+
+def _walker(rng: Generator, x: float, robot_speed: float) -> Person:
+    meeting = np.array([x + rng.uniform(-0.4, 0.4), rng.uniform(-0.2, 0.2)])
+    angle = rng.uniform(-0.15, 0.15) if rng.random() < 0.4 else rng.uniform(-1.57, 1.57)
+    reach = 6.5 * unit_vector(angle)
+    notice = robot_speed * (6.5 / WALKING_SPEED + rng.uniform(-0.5, 0.5))
+    stops = [meeting, meeting - reach]
+    return Person(meeting + reach, stops, WALKING_SPEED, 0.0, notice, yields=False)
+
+
+_FIRST = (drops, ramps, blind, fast, long, tall, dead_ends, surfaces, leaders, walkers, slowed)
 SUITES: dict[str, Callable[[Generator], Hazard]] = {
-    suite.__name__.replace("_", "-"): suite
-    for suite in (drops, ramps, blind, fast, long, tall, dead_ends, surfaces, leaders, walkers)
+    suite.__name__.replace("_", "-"): suite for suite in (*_FIRST, *EVERYDAY)
 }
-
-
-def hazard_in(
-    route: Sequence[tuple[float, float]],
-    walls: Sequence[Any],
-    things: Sequence[Array] = (),
-    robot: Robot = ROBOT,
-    terrain: Terrain = _FLAT,
-    **rest: Any,
-) -> Hazard:
-    """`walls` are polylines. `things` stand at z = 0, and are put on the terrain."""
-    top = _WALL_HEIGHT + terrain.knots[:, 1].max()
-    sheets = [_sheet(np.array(line, float), top) for line in walls]
-    flat = _world(_FLAT, *sheets, *things)
-    placed = []
-    for thing in things:
-        rise = terrain.height_at(thing[..., :2])
-        placed.append(thing + rise[..., None] * (0, 0, 1))
-    scenario = Scenario.clear(flat, smoothed(np.array(route, float), 0.1, 2.0), robot)
-    return Hazard(scenario, robot, terrain=terrain, world=_world(terrain, *sheets, *placed), **rest)
-
-
-def _world(terrain: Terrain, *parts: Array) -> World:
-    return World(Surface.plain(np.concatenate([terrain.triangles(), *parts]), (0.8, 0.8, 0.8)))
-
-
-def _sheet(line: Array, top: float) -> Array:
-    """The triangles of a wall along a polyline."""
-    low, high = (np.column_stack([line, np.full(len(line), z)]) for z in (0, top))
-    halves = ([low[:-1], low[1:], high[1:]], [low[:-1], high[1:], high[:-1]])
-    return np.concatenate([np.stack(corners, axis=1) for corners in halves])
-
-
-def room(start: float, end: float, width: float) -> list[list[tuple[float, float]]]:
-    half = width / 2
-    return [[(start, half), (end, half), (end, -half), (start, -half), (start, half)]]
-
-
-def long_robot(front: float) -> Robot:
-    rear = front - 0.9
-    return Robot(footprint=((front, 0.25), (front, -0.25), (rear, -0.25), (rear, 0.25)))
-
-
-def _box(rng: Generator, x: float, y: float) -> Array:
-    width = rng.uniform(0.2, 0.5)
-    return box(Pose(x, y, rng.uniform(0, 1.57)), width, width, 0, rng.choice([0.15, 0.3, 0.6]))
+# Another suite's very trials, for a robot that differs so:
+VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "walkers-unpredicted": ("walkers", {"predicts": False}),
+    "walkers-scanner": ("walkers", {"scanner": SCANNER}),
+    "walkers-scanner-only": ("walkers", {"scanner": SCANNER, "has_camera": False}),
+    "walkers-two-cameras": (
+        "walkers",
+        {"mount": Mount(z=0.4, yaw=0.7), "further_cameras": (Mount(z=0.4, yaw=-0.7),)},
+    ),
+}
 
 
 def _any_mount(rng: Generator, lowest: float, highest: float) -> Mount:

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.random import Generator
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.sim.scenario import Scenario, pose_along
@@ -89,13 +88,13 @@ class People:
         bodies = [cylinder(Pose(*p.position), 2 * RADIUS, 0, HEIGHT) for p in self.everyone]
         return Surface.patterned(np.concatenate(bodies), (0.3, 0.4, 0.8))
 
-    def note_seen(self, frame: DepthFrame, robot: Pose) -> None:
-        points = frame.points()
+    def note_seen(self, points: Array, stamp: float, robot: Pose) -> None:
+        """With a sensor's (N, 3) body-frame readings."""
         places = robot.to_world(points[points[:, 2] > 0.1, :2])
         for person in self.everyone:
             on_them = np.linalg.norm(places - person.position, axis=1) < RADIUS + 0.05
-            if on_them.sum() >= _PIXELS_SEEN:
-                person.sightings.append(frame.stamp)
+            if on_them.sum() >= _PIXELS_SEEN and stamp not in person.sightings[-1:]:
+                person.sightings.append(stamp)
 
     def touched_by(self, robot: Pose) -> Person | None:
         discs = robot.to_world(self._footprint.disc_centres)

@@ -136,7 +136,7 @@ class Simulation:
             depth = self._depth(self.world(), pose)
             self._frame = DepthFrame(depth, self.rig.depth_camera, self.rig.mount, self.time)
             if self.people.everyone:
-                self.people.note_seen(self._frame, pose)
+                self.people.note_seen(self._frame.points(), self.time, pose)
         return self._frame
 
     def perfect_depth(self) -> DepthFrame:
@@ -145,11 +145,20 @@ class Simulation:
         depth = render_depth(self.world(), self.base.true_pose, rig.depth_camera, rig.mount)
         return DepthFrame(depth, rig.depth_camera, rig.mount, self.time)
 
-    def observe(self) -> Observation:
-        """All that the robot's sensors report at this tick."""
-        camera = self.rig.colour_camera
-        odometry = self.base.odometry
-        return Observation(self.image(), camera, self.rig.mount, odometry, self.time, self.depth())
+    def observe(self, with_colour: bool = True) -> Observation:
+        """All that the robot's sensors report at this tick. Colour takes long to draw."""
+        image = self.image() if with_colour else None
+        camera, odometry = self.rig.colour_camera, self.base.odometry
+        return Observation(image, camera, self.rig.mount, odometry, self.time, self.depth())
+
+    def further_depth(self) -> list[DepthFrame]:
+        """This tick's frames of any other depth cameras."""
+        return []
+
+    @property
+    def measured_velocity(self) -> tuple[float, float] | None:
+        """None for a robot that does not report it."""
+        return None
 
     def teach(self) -> list[Array]:
         """Images along the route before the obstacles were placed. The last shows the goal."""

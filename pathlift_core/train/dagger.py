@@ -20,10 +20,12 @@ from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.sim.base import Base, benchmark_errors
 from pathlift_core.sim.oracle_prior import OraclePrior
 from pathlift_core.sim.scenario import pose_along
+from pathlift_core.stack import Stack
 from pathlift_core.train.cameras import RandomSensor
 from pathlift_core.train.examples import ROBOT, SceneSampler, View, scenarios
 from pathlift_core.train.open_ground import open_ground
 from pathlift_core.train.recipe import DataRecipe
+from pathlift_core.types import Observation
 
 _OPEN_FRAMES = 5  # for each building
 _LONGEST_DRIVE = 260  # frames
@@ -61,7 +63,8 @@ def _drive(
     scenario = sampler.scenario
     uses_memory = rng.random() < 0.5
     driver = _ShownMemory(lifter)
-    pilot = Pilot(ROBOT, driver, guard=False)
+    stack = Stack(Pilot(ROBOT, driver, guard=False))
+    stack.follow(lambda seen: (prior_output, pose))
     memory = ObstacleMemory(ROBOT, GuardSettings(predict=False))
     base = Base(ROBOT, pose_along(scenario.route, 0), benchmark_errors(rng))
     prior = OraclePrior(scenario.route, rng)
@@ -92,7 +95,7 @@ def _drive(
             yield frame, FreeSpace(perfect, remembered=remembered), pairs
 
         driver.obstacles = remembered if uses_memory else None
-        step = pilot.step(prior_output, frame, pose)
+        step = stack.step(Observation(pose=pose, stamp=frame.stamp, depth=frame))
         base.command(step.linear, step.angular)
         for _ in range(round(PRIOR_PERIOD / CONTROL_PERIOD)):
             base.advance(CONTROL_PERIOD)
