@@ -1,5 +1,6 @@
-"""A prior and a depth frame to a Plan: lift, then guard."""
+"""A prior and range readings to a Plan: lift, then guard."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, runtime_checkable
 
@@ -11,23 +12,25 @@ from pathlift_core.common.settings import Settings
 from pathlift_core.control.tracker import TrackerSettings
 from pathlift_core.depth.body import without_body
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.geometry.paths import (
-    from_origin,
-)
-from pathlift_core.geometry.poses import Pose, bearing_of
+from pathlift_core.depth.planar_scan import PlanarScan
+from pathlift_core.depth.scan_view import depth_view
+from pathlift_core.geometry.paths import from_origin
+from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.tokens import shows_enough
 from pathlift_core.perception.local_map import LocalMap, Mover
 from pathlift_core.perception.memory import ObstacleMemory
+from pathlift_core.perception.scan import Reading
 from pathlift_core.planning.arbiter import Arbiter
 from pathlift_core.planning.intent import Intent, PriorPin
 from pathlift_core.safety.settings import GuardSettings
-from pathlift_core.types import Mode, Plan, PriorOutput, Status
+from pathlift_core.types import Mode, Plan, PriorOutput, Status, code_of
 
 _SHORTEST_PATH = 0.12  # m; the network's way of saying that it sees no way on
 _FACING = 0.15  # rad within which a turn would show it nothing new
 _FACES_AWAY = Status.INPUT_BAD.worded(
-    "no range sensor covers the floor straight ahead: check which way its mount faces"
+    "no sensor covers the floor straight ahead: a camera must face that way, or a scanner that is"
+    " the only sensor must be level and sweep it"
 )
 
 
@@ -109,10 +112,22 @@ class Planner:
         """The goal has changed. Whatever was under way ends, and what was seen stays."""
         self._arbiter.cancel()
 
-    def remember(self, scanner: str, returns: Array, eye: Array, pose: Pose) -> None:
-        """A scan from beside the camera: body-frame returns (N, 3), and the sensor's position."""
+    def observe(self, sensor: str, reading: Reading, pose: Pose) -> None:
+        """Between plans, from a further sensor. `pose` is the robot's at the reading's stamp."""
+        fault = fault_in(reading, pose)
+        if not fault:
+            self._memory.add(sensor, _upright(reading), pose)
+            return
+        self._memory.has_failed(sensor)
+        if fault is not Status.NO_DEPTH:  # A camera may well face a near wall.
+            raise ValueError(fault)
+
+    def remember(
+        self, scanner: str, returns: Array, eye: Array, pose: Pose, stamp: float | None = None
+    ) -> None:
+        """The same for body-frame returns (N, 3), and the sensor's position."""
         if pose.is_finite:
-            self._memory.scanners[scanner].update(returns, eye, pose)
+            self._memory.add_returns(scanner, returns, eye, pose, stamp)
 
     def scanned(self) -> list[Array]:
         """What each scanner remembers, as rows of x, y and z in odom."""
@@ -121,30 +136,38 @@ class Planner:
     def plan(
         self,
         prior_output: PriorOutput,
-        frame: DepthFrame,
+        sensed: Reading | Sequence[Reading],
         pose: Pose,
         prior_pose: Pose,
         obstacles: Array | None = None,
     ) -> Plan:
-        """`pose` is the robot's at the frame's stamp, and `prior_pose` at the prior's, in odom."""
+        """`sensed` is one reading, or several of one moment, each time in the same order.
+
+        The main one is the depth frame that faces most nearly ahead, or else the first scan. `pose`
+        is the robot's at its stamp, and `prior_pose` at the prior's, in odom.
+        """
         # Check the inputs.
-        frame = frame.upright()
+        readings = _by_sensor(sensed)
+        main, *others = readings
+        frame = readings[main]
         fault = fault_in(frame, pose, prior_pose)
         is_blinded = fault is Status.NO_DEPTH and self._faces_something_near(pose)
         fault = "" if is_blinded else fault
+        for sensor in others:
+            if its_fault := fault_in(readings[sensor]):
+                self._memory.has_failed(sensor)
+                del readings[sensor]
+                fault = its_fault if its_fault is Status.WRONG_UNIT else fault
         self.debug = PlanDebug(pose if pose.is_finite else self.debug.pose, fault)
-        if fault:
-            return Plan.stop(prior_output.reason_to_stop or fault)
 
-        # Remember the frame, even while there is nowhere to go.
-        local_map = self._remember_frame(frame, pose, obstacles)
-        if prior_output.reason_to_stop:
-            self._arbiter.pause()
-            return Plan.stop(prior_output.reason_to_stop)
-
+        # Remember them, even while there is nowhere to go.
+        local_map = None if fault else self._remember(readings, pose, obstacles)
         if local_map and not self._memory.sees_ahead:
-            self.debug.fault = _FACES_AWAY
-            return Plan.stop(_FACES_AWAY)
+            has_lost_its_camera = self._memory.has_camera and isinstance(frame, PlanarScan)
+            fault = self.debug.fault = Status.NO_DEPTH if has_lost_its_camera else _FACES_AWAY
+        if reason := _reason_to_stop(prior_output, fault, is_blinded):
+            self._arbiter.pause()
+            return Plan.stop(reason)
 
         # Canonicalise the prior (§3.1), and bring it to where the robot is now.
         top_speed = min(self.speed_limit, self._robot.max_speed)
@@ -163,15 +186,15 @@ class Planner:
         self._pin.scale_to(plan.path)
         return replace(plan, expiry=frame.stamp + self.settings.plan_lifetime)
 
-    def _remember_frame(
-        self, frame: DepthFrame, pose: Pose, extra: Array | None
+    def _remember(
+        self, readings: dict[str, Reading], pose: Pose, extra: Array | None
     ) -> LocalMap | None:
         """None if the guard is off."""
         if not self._guard_settings.enabled:
             if self._memory_lifter:
-                self._memory.update(frame, pose, extra)
+                self._memory.update(readings, pose, extra)
             return None
-        local_map = self._memory.update(frame, pose, extra)
+        local_map = self._memory.update(readings, pose, extra)
         outlines = [mover.outline for mover in local_map.movers]
         self.debug.obstacles = np.concatenate([self._memory.places, *outlines])
         self.debug.movers = local_map.movers
@@ -184,8 +207,9 @@ class Planner:
         reach = self._guard_settings.dead_zone
         return local_map is not None and local_map.is_screened(pose, reach)
 
-    def _lift(self, priors: Array, frame: DepthFrame, pose: Pose) -> Array:
+    def _lift(self, priors: Array, frame: Reading, pose: Pose) -> Array:
         assert self._lifter is not None
+        frame = depth_view(frame, self._robot) if isinstance(frame, PlanarScan) else frame
         frame = without_body(frame, self._robot.outline)
         if self._memory_lifter:
             obstacles = pose.to_body(self._memory.places)
@@ -196,12 +220,12 @@ class Planner:
         """The lifted polylines, in odom."""
         if self._lifter is not None:
             pose = self.debug.pose
-            frame = self._memory.view.on_level_ground()
+            frame = self._memory.on_level_ground()
             paths = pose.to_world(from_origin(self._lift(priors, frame, pose)))
             self.debug.lifted = [path for path in paths if np.isfinite(path).all()]
         return self.debug.lifted
 
-    def _unchecked(self, intent: Intent, frame: DepthFrame, pose: Pose) -> Plan:
+    def _unchecked(self, intent: Intent, frame: Reading, pose: Pose) -> Plan:
         """The paper's method."""
         if intent.heading is not None:
             return Plan(Mode.TURN, Status.TURNING, heading=intent.heading)
@@ -216,9 +240,37 @@ class Planner:
         return Plan(Mode.DRIVE, Status.DRIVING, pose.to_world(polyline))
 
 
-def fault_in(frame: DepthFrame, *poses: Pose) -> str:
+def fault_in(reading: Reading, *poses: Pose) -> str:
     if not all(pose.is_finite for pose in poses):
         return Status.NO_POSE
-    if not shows_enough(frame):
+    if isinstance(reading, PlanarScan):
+        return "" if (reading.ranges > max(reading.range_min, 0)).any() else Status.NO_DEPTH
+    if not shows_enough(reading):
         return Status.NO_DEPTH
-    return "" if frame.is_in_metres else Status.WRONG_UNIT
+    return "" if reading.is_in_metres else Status.WRONG_UNIT
+
+
+def _reason_to_stop(prior_output: PriorOutput, fault: str, is_blinded: bool) -> str:
+    """A mission that is shown nothing is lost for that reason, and the reason is what to say."""
+    reason = prior_output.reason_to_stop or fault
+    if code_of(reason) in (Status.LOST, Status.SEARCHING):
+        return fault or (Status.NO_DEPTH if is_blinded else reason)
+    return reason
+
+
+def _by_sensor(sensed: Reading | Sequence[Reading]) -> dict[str, Reading]:
+    """With the main one first. One that has no stamp takes the first's."""
+    readings = [sensed] if isinstance(sensed, Reading) else sensed
+    named: dict[str, Reading] = {}
+    for kind in (DepthFrame, PlanarScan):
+        for index, reading in enumerate(one for one in readings if isinstance(one, kind)):
+            if named and not reading.stamp:
+                reading = replace(reading, stamp=next(iter(named.values())).stamp)
+            named[f"{kind.__name__} {index}"] = _upright(reading)
+    frames = {name: one for name, one in named.items() if isinstance(one, DepthFrame)}
+    order = sorted(frames, key=lambda name: abs(wrap_angle(frames[name].mount.yaw)))
+    return {name: named[name] for name in order} | named
+
+
+def _upright(reading: Reading) -> Reading:
+    return reading.upright() if isinstance(reading, DepthFrame) else reading

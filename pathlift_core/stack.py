@@ -19,7 +19,6 @@ from pathlift_core.control.supervisor import (
 )
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.depth.planar_scan import PlanarScan
-from pathlift_core.depth.scan_view import depth_view
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.pilot import Pilot, Step
 from pathlift_core.types import Observation, PriorOutput, Status
@@ -91,19 +90,17 @@ class Stack:
             supervisor.consent(now)
             self._is_new_goal = False
 
-        frame = seen.depth
-        if seen.scan:
-            scan = self._steadied(seen.scan, pose)
-            planner.remember("scan", _finite(scan.ends()), scan.mount.position, pose)
-            frame = frame or depth_view(scan, self.pilot.robot)
-        for index, camera in enumerate(cameras):
-            planner.remember(f"camera {index}", camera.points(), camera.mount.position, pose)
-        assert frame is not None
-        frame = frame if frame.stamp else replace(frame, stamp=now)
+        readings = [
+            self._steadied(one, pose)
+            if isinstance(one, PlanarScan)
+            else replace(one, stamp=one.stamp or now)
+            for one in (seen.depth, seen.scan, *seen.others, *cameras)
+            if one
+        ]
         self._last = (now, pose)
 
         planner.speed_limit = self.pilot.tracker.robot.max_speed
-        plan = planner.plan(self.prior_output, frame, pose, prior_pose, obstacles)
+        plan = planner.plan(self.prior_output, readings, pose, prior_pose, obstacles)
         self._sound_at = self._sound_at if planner.debug.fault else now
         fault_since = self._sound_at if planner.debug.fault else None
         supervisor.on_plan(PlanReport(plan, now, fault_since), now)
@@ -115,7 +112,3 @@ class Stack:
         period = self._now - then
         velocity = Pose(*np.divide(pose.relative_to(before), period)) if period > 0 else Pose()
         return replace(scan, stamp=scan.stamp or self._now).steadied(velocity, self._now)
-
-
-def _finite(points: Array) -> Array:
-    return points[np.isfinite(points).all(axis=1)]

@@ -121,7 +121,8 @@ class Observation:
     """What the robot senses at one moment: any of a uint8 RGB image, depth and a planar scan.
 
     `pose` is the robot's (x, y, yaw) in odom, and `stamp` is in seconds. `camera` and `mount` are
-    the image's, and only the learned priors do without them.
+    the image's, and only the learned priors do without them. `others` are further depth frames
+    and scans, which the guard uses and the route map does not.
     """
 
     image: Array | None = None
@@ -131,6 +132,7 @@ class Observation:
     stamp: float = 0.0
     depth: DepthFrame | None = None
     scan: PlanarScan | None = None
+    others: Sequence[DepthFrame | PlanarScan] = ()
 
     def __post_init__(self) -> None:
         if self.image is not None:
@@ -142,6 +144,9 @@ class Observation:
             value = getattr(self, name)
             if value is not None and not isinstance(value, kind):
                 raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+        is_list = isinstance(self.others, list | tuple)
+        if not (is_list and all(isinstance(one, DepthFrame | PlanarScan) for one in self.others)):
+            raise ValueError("others must be a list of DepthFrames and PlanarScans")
         if not isinstance(self.stamp, Real) or not math.isfinite(self.stamp):
             raise ValueError(f"stamp must be a finite number of seconds, not {self.stamp!r}")
         if self.pose is not None:

@@ -146,7 +146,8 @@ class _RememberingPlanner(Planner):
         super().__init__(robot, lifter, guard=GuardSettings(enabled=False))
         self._seen = ObstacleMemory(robot, GuardSettings(predict=False))  # People stay in it.
 
-    def plan(self, prior_output: PriorOutput, frame: DepthFrame, pose: Pose, *rest: Any) -> Plan:
+    def plan(self, prior_output: PriorOutput, sensed: Any, pose: Pose, *rest: Any) -> Plan:
+        frame: DepthFrame = sensed if isinstance(sensed, DepthFrame) else sensed[0]
         self.local_map = self._seen.update(frame, pose)
         return super().plan(prior_output, frame, pose, *rest)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array, to_complex, to_points
-from pathlift_core.perception.constants import Readings
+from pathlift_core.perception.constants import Memory, Readings
 
 
 def nearest_within(depth: Array, window: Array) -> Array:
@@ -30,10 +30,9 @@ def without_flying_pixels(depth: Array) -> Array:
     return kernels.without_flying_pixels(depth, *Readings.FLYING)
 
 
-def between_readings(depth: Array) -> Array:
-    """Which pixels have a reading a little above them, and another a little below."""
+def between_readings(depth: Array, rows: int) -> Array:
+    """Which pixels have a reading within that many rows above them, and another below."""
     valid = (depth > 0).view(np.uint8)
-    rows = round(Readings.BEAM_GAP * depth.shape[1])
     upper = np.pad(np.ones((rows, 3), np.uint8), ((0, rows + 1), (0, 0)))
     return (cv2.dilate(valid, upper) > 0) & (cv2.dilate(valid, upper[::-1]) > 0)
 
@@ -53,14 +52,15 @@ def averaged_along_rays(points: Array, eye: Array) -> Array:
     offsets = to_complex(points[:, :2] - eye[:2])
     ranges = np.abs(offsets)
     bearings = np.angle(offsets)
-    columns = ((bearings - bearings.min()) / Readings.AVERAGING_CELL[0]).astype(np.intp)
-    rows = (ranges / Readings.AVERAGING_CELL[1]).astype(np.intp)
+    columns = ((bearings - bearings.min()) / Readings.BEAM).astype(np.intp)
+    rows = (ranges / Memory.OBSTACLE_CELL).astype(np.intp)
     shape = (columns.max() + 1, rows.max() + 1)
     cells = columns * shape[1] + rows
+    window = (round(Memory.SAME_SURFACE / Memory.OBSTACLE_CELL) | 1, 1)  # in range and in bearing
     counts, sums = (
         cv2.blur(
             np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape),
-            Readings.AVERAGING_WINDOW,
+            window,
             borderType=cv2.BORDER_CONSTANT,
         ).take(cells)
         for weights in (np.ones(len(cells)), ranges)

@@ -1,6 +1,7 @@
 """Which floor the robot has seen, as a grid in odom that moves with it."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -9,26 +10,20 @@ from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.paths import nearest_on_segments
 from pathlift_core.geometry.poses import Pose, wrap_angle
-from pathlift_core.perception.constants import Memory
-from pathlift_core.perception.depth_observation import DepthObservation
+from pathlift_core.perception.constants import Holes, Memory
 from pathlift_core.perception.ground_cells import SECTORS, sectors_of
 from pathlift_core.perception.local_map import DistanceField, flat_cells
+from pathlift_core.perception.scan import Scan
 from pathlift_core.perception.settings import PerceptionSettings
-from pathlift_core.perception.strip import Strip, lane_half_width
+from pathlift_core.perception.strip import Strip
 from pathlift_core.perception.trail import extended
 
 _CELL = Memory.FLOOR_CELL
 _HALF = round(Memory.RANGE / _CELL)  # cells from the grid's centre to its edge
 _OFFSETS = _CELL * (np.moveaxis(np.indices((2 * _HALF + 1,) * 2), 0, -1) - _HALF).copy()
 _RANGES = np.linalg.norm(_OFFSETS, axis=-1)
-_WIDEST_RAY = 1.4  # range over depth, at the edge of a view
-_SURELY_TOO_NEAR = 0.85  # share of the dead zone
-_SIDES = (-0.07, 0, 0.07)  # m; unlike an obstacle, unseen floor gets no margin of its own
-# What is known of a cell:
-_UNSEEN = 0
-_SUSPECT = 1  # It was assumed, but a hole in this frame speaks against it.
-_ASSUMED = 2
-_SEEN = 3
+# What is known of a cell. A suspect one was assumed, but a hole in the view speaks against it.
+_UNSEEN, _SUSPECT, _ASSUMED, _SEEN = range(4)
 
 
 class FloorMemory:
@@ -41,17 +36,68 @@ class FloorMemory:
         self._strip: Strip | None = None
         self._may_turn = False  # The first strip was obstructed.
         self._is_at_start = True
+        self._doubter: str | None = None  # the sensor to which cells are suspect
+        self._pivot: Pose | None = None  # where a scanner vouches for room to turn
         self.trail = np.empty((0, 4))  # x, y, yaw and stamp
 
-    def update(self, view: DepthObservation, pose: Pose, stamp: float, obstacles: Array) -> None:
-        """`obstacles` are the (N, 2) places in odom that are remembered so far."""
-        self._move_to(pose, stamp)
-        if self._is_at_start:
-            self._lay_strip(view.lane_start(lane_half_width(self._body)), pose, obstacles)
+    def centre_on(self, pose: Pose) -> None:
+        """Shift the grid by whole cells."""
+        centre = np.rint(pose.position / _CELL)
+        shift = (centre - self._centre).clip(-3 * _HALF, 3 * _HALF)
+        self._centre = centre
+        if not shift.any():
+            return
+        move = np.array([[1, 0, -shift[1]], [0, 1, -shift[0]]])
+        size = self._states.shape
+        self._states = cv2.warpAffine(self._states, move, size, flags=cv2.INTER_NEAREST)
+        # The leading edges are new, and the trail may cross them.
+        past_middle = np.sign(shift) * (self.trail[:, :2] - pose.position) - Memory.RANGE
+        reach = self._body.outer_radius + _CELL * (2 + np.abs(shift))
+        for x, y, yaw, _ in self.trail[(np.abs(past_middle) < reach).any(axis=1)]:
+            self._cover(Pose(x, y, yaw), always=True)
+
+    def follow(self, pose: Pose, stamp: float) -> None:
+        """The robot has come here."""
+        self.centre_on(pose)
+        if self._states[_HALF, _HALF] == _UNSEEN:  # It has just started, or was moved by hand.
+            self._strip, self._may_turn, self._is_at_start = None, False, True
+            self.trail = self.trail[:0]
+        if self._pivot is None or math.dist(self._pivot[:2], pose[:2]) > _CELL:
+            self._pivot = pose
+        self.trail, count = extended(self.trail, pose, stamp)
+        if self._is_seen_within(self._body.outer_radius + _CELL * (count + 1)):
+            return
+        passed = [Pose(*row[:3]) for row in self.trail[len(self.trail) - count :]]
+        was_put_there = False
+        for place in [*passed, pose]:
+            was_put_there |= self._cover(place, always=was_put_there)
+
+    def lay_strip(self, end: float, pose: Pose, obstacles: Array) -> None:
+        """Once, up to `end` metres ahead, where the sensors cover the lane.
+
+        But a robot that starts before a wall must turn, and then its strip turns too.
+        """
+        strip = self._strip
+        self._is_at_start = self._is_at_start and not (strip and strip.is_left_by(pose))
+        if not (self._is_at_start and math.isfinite(end)):
+            return
         states = self._states
-        self._doubt_screened(view, pose, obstacles)
-        cells = np.flatnonzero(self._in_sight & (states != _SEEN))
-        states.put(cells[view.shows(self._in_body(cells, pose))], _SEEN)
+        if strip:
+            self._may_turn = self._may_turn or self._is_obstructed(strip, obstacles)
+            swing = abs(wrap_angle(pose.yaw - strip.pose.yaw)) * strip.end
+            turns = self._may_turn and swing > _CELL / 4
+            if not turns and end > strip.end - Memory.HIDDEN:  # A further sensor may start late.
+                return
+            states[(states == _ASSUMED) | (states == _SUSPECT)] = _UNSEEN
+            pose = strip.pose._replace(yaw=pose.yaw) if turns else strip.pose
+        self._strip = Strip(self._body, pose, end + 2 * _CELL)
+        states[self._on(self._strip) & (states == _UNSEEN)] = _ASSUMED
+
+    def add(self, scan: Scan, obstacles: Array) -> None:
+        """`obstacles` are the (N, 2) places in odom that are remembered so far."""
+        self._doubt_screened(scan, obstacles)
+        cells = np.flatnonzero(self._in_sight & self._wedge_of(scan) & (self._states != _SEEN))
+        self._states.put(cells[scan.shows(self._in_body(cells, scan.pose))], _SEEN)
 
     def forget(self, cells: Array) -> None:
         self._states.put(cells, _UNSEEN)
@@ -61,43 +107,59 @@ class FloorMemory:
         inner = cv2.erode(self._states, np.ones((5, 5), np.uint8))
         return np.asarray(inner.take(self.cells(places)) == _SEEN)
 
-    def fields(self, blind_range: float, far: float) -> dict[str, DistanceField]:
-        """As a LocalMap names them."""
-        is_unseen = self._states <= _SUSPECT
-        marks = {
-            "unseen": is_unseen,
-            "unseeable": is_unseen & (blind_range > _RANGES),
-            "assumed": self._states == _ASSUMED,
-        }
-        return {name: DistanceField(marks[name], self._corner, _CELL, far) for name in marks}
+    def fields(
+        self, blind_range: float, far: float, scanners: Sequence[Scan]
+    ) -> list[DistanceField]:
+        """The unseen, the unseeable and the assumed. `scanners` vouch only for room to turn."""
+        states = self._states
+        if scanners and self._body.swing:
+            states = states.copy()
+            states.put(self._room_to_turn(scanners), _ASSUMED)
+        is_unseen = states <= _SUSPECT
+        marks = is_unseen, is_unseen & (blind_range > _RANGES), states == _ASSUMED
+        return [DistanceField(marked, self._corner, _CELL, far) for marked in marks]
 
     def cells(self, points: Array) -> Array:
         """Flat indices into the grid, for rows that begin with x and y in odom."""
         return flat_cells(points, self._corner, _CELL, len(self._states))
 
-    def near(self, reach: int, *groups: Array) -> Array:
-        """A grid that is 1 within `reach` cells of these."""
+    def near(self, reach: float, cells: Array) -> Array:
+        """A grid that is true within `reach` metres of these cells, along each axis."""
         marked = np.zeros_like(self._states)
-        for cells in groups:
-            marked.ravel()[cells] = 1
-        return cv2.dilate(marked, np.ones((2 * reach + 1,) * 2, np.uint8))
+        marked.ravel()[cells] = 1
+        window = np.ones((2 * round(reach / _CELL) + 1,) * 2, np.uint8)
+        return cv2.dilate(marked, window).view(bool)
 
-    def _move_to(self, pose: Pose, stamp: float) -> None:
-        shift = self._centre_on(pose)
-        if self._states[_HALF, _HALF] == _UNSEEN:  # It has just started, or was moved by hand.
-            self._strip, self._may_turn, self._is_at_start = None, False, True
-            self.trail = self.trail[:0]
-        # The grid's leading edges are new, and the trail may cross them.
-        inward = Memory.RANGE - np.sign(shift) * (self.trail[:, :2] - pose.position)
-        is_new = inward < np.abs(shift) + self._body.outer_radius + 2 * _CELL
-        is_new &= inward > -self._body.outer_radius - 2 * _CELL
-        for x, y, yaw, _ in self.trail[is_new.any(axis=1)]:
-            self._cover(Pose(x, y, yaw), always=True)
-        self.trail, count = extended(self.trail, pose, stamp)
-        passed = [Pose(*row[:3]) for row in self.trail[len(self.trail) - count :]]
-        was_put_there = False
-        for place in [*passed, pose]:
-            was_put_there |= self._cover(place, always=was_put_there)
+    def _is_seen_within(self, reach: float) -> bool:
+        """Of the grid's centre."""
+        low = max(_HALF - math.ceil(reach / _CELL), 0)
+        window = slice(low, len(self._states) - low)
+        return bool(self._states[window, window].min() == _SEEN)
+
+    def _wedge_of(self, scan: Scan) -> Array:
+        """The cells that it may show. Most are not worth asking about."""
+        y, x = np.rint(scan.pose.to_world(scan.eye[:2]) / _CELL - self._centre) + _HALF
+        first, last = (90 - math.degrees(scan.pose.yaw + side) for side in scan.bearings())
+        wedge = np.zeros_like(self._states)
+        radii = (2 * _HALF, 2 * _HALF)
+        cv2.ellipse(wedge, (int(x), int(y)), radii, 0, last, first, 1, cv2.FILLED)
+        return cv2.dilate(wedge, np.ones((3, 3), np.uint8)).view(bool)
+
+    def _room_to_turn(self, scanners: Sequence[Scan]) -> Array:
+        """The cells that the corners sweep on the spot, if a scanner sees them free.
+
+        They are not kept, and the lane ahead is not among them, so they lead nowhere.
+        """
+        assert self._pivot is not None
+        reach = self._body.outer_radius + 2 * _CELL
+        cells = np.flatnonzero((self._states == _UNSEEN) & (reach + 2 * _CELL > _RANGES))
+        x, y = self._in_body(cells, self._pivot).T
+        across = self._body.border[:, 1]
+        is_ahead = (x > 0) & (y > across.min()) & (y < across.max())
+        cells = cells[(np.hypot(x, y) < reach) & ~is_ahead]
+        return cells[
+            np.any([one.shows(self._in_body(cells, one.pose)) for one in scanners], axis=0)
+        ]
 
     def _cover(self, pose: Pose, always: bool) -> bool:
         """The floor under the body is known. Returns whether some of it was not.
@@ -120,22 +182,6 @@ class FloorMemory:
         states[is_open] = np.where(is_covered, _SEEN, states[is_open])
         return was_unseen
 
-    def _lay_strip(self, end: float, pose: Pose, obstacles: Array) -> None:
-        """Once. But a robot that starts before a wall must turn, and then its strip turns too."""
-        strip = self._strip
-        states = self._states
-        if strip:
-            self._is_at_start = not strip.is_left_by(pose)
-            self._may_turn = self._may_turn or self._is_obstructed(strip, obstacles)
-            has_turned = abs(wrap_angle(pose.yaw - strip.pose.yaw)) * strip.end > _CELL / 4
-            if not (self._is_at_start and self._may_turn and has_turned):
-                return
-            states[(states == _ASSUMED) | (states == _SUSPECT)] = _UNSEEN
-            pose = strip.pose._replace(yaw=pose.yaw)
-        if math.isfinite(end):
-            self._strip = Strip(self._body, pose, end + 2 * _CELL)
-            states[self._on(self._strip) & (states == _UNSEEN)] = _ASSUMED
-
     def _is_obstructed(self, strip: Strip, obstacles: Array) -> bool:
         """By something that was measured, or that is too near to be."""
         if strip.holds(obstacles, beyond=self._body.outer_radius).any():
@@ -146,20 +192,24 @@ class FloorMemory:
         places = _OFFSETS.reshape(-1, 2) + _CELL * self._centre
         return strip.holds(places).reshape(self._states.shape)
 
-    def _doubt_screened(self, view: DepthObservation, pose: Pose, obstacles: Array) -> None:
+    def _doubt_screened(self, scan: Scan, obstacles: Array) -> None:
         """Something too near to be measured may stand anywhere from the body on."""
+        screened, by_person = scan.screened_sectors()
+        if not len(screened) and scan.sensor != self._doubter:
+            return
+        self._doubter = scan.sensor if len(screened) else None
         was_suspect = self._states == _SUSPECT  # Gloss flickers, and a box does not.
         self._states[was_suspect] = _ASSUMED
-        screened, by_person = view.screened_sectors()
         if not len(screened):
             return
-        eye = view.eye[:2]
-        reach = _WIDEST_RAY * self._dead_zone
+        pose, eye = scan.pose, scan.eye[:2]
+        surely_too_near, reach = np.multiply(Holes.TOO_NEAR, self._dead_zone)
+        sides = (-1.5 * _CELL, 0, 1.5 * _CELL)  # Unlike an obstacle, unseen floor has no margin.
         known = pose.to_body(obstacles) - eye
         is_near = (self._states == _SEEN) & (reach + np.linalg.norm(eye) > _RANGES)
         # The far end of a box can be in range, and does not explain the hole before it.
         for is_candidate, sectors, explaining in (
-            (self._states == _ASSUMED, screened, _SURELY_TOO_NEAR * self._dead_zone),
+            (self._states == _ASSUMED, screened, surely_too_near),
             (is_near, by_person, reach),
         ):
             explained = sectors_of(known[lengths(known) < explaining])[:, None] + (-1, 0, 1)
@@ -167,7 +217,7 @@ class FloorMemory:
             cells = np.flatnonzero(is_candidate)
             places = self._in_body(cells, pose)
             is_screened = np.any(
-                [np.isin(sectors_of(places - eye + (0, side)), doubted) for side in _SIDES], axis=0
+                [np.isin(sectors_of(places - eye + (0, side)), doubted) for side in sides], axis=0
             )
             inward = 1 - 1.5 * _CELL / np.maximum(lengths(places), 1.5 * _CELL)
             is_screened &= ~self._body.contains(places * inward[:, None])
@@ -178,17 +228,6 @@ class FloorMemory:
     def _in_body(self, cells: Array, pose: Pose) -> Array:
         x, y = pose.position - _CELL * self._centre
         return Pose(x, y, pose.yaw).to_body(_OFFSETS.reshape(-1, 2).take(cells, axis=0))
-
-    def _centre_on(self, pose: Pose) -> Array:
-        """Shift the grid by whole cells. Returns how far it went, m."""
-        centre = np.rint(pose.position / _CELL)
-        shift = (self._centre - centre).clip(-3 * _HALF, 3 * _HALF)
-        if shift.any():
-            move = np.array([[1, 0, shift[1]], [0, 1, shift[0]]])
-            size = self._states.shape
-            self._states = cv2.warpAffine(self._states, move, size, flags=cv2.INTER_NEAREST)
-        self._centre = centre
-        return np.asarray(-_CELL * shift)
 
     @property
     def _corner(self) -> Array:

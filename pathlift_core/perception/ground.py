@@ -43,4 +43,4 @@ class Ground:
         if self.is_anchored:
             return np.ones(len(places), bool)
         offsets = places - self.eye[:2]
-        return lengths(offsets) > self.starts[sectors_of(offsets)] + Tracing.EDGE_OF_VIEW
+        return lengths(offsets) > self.starts[sectors_of(offsets)] + Tracing.BASELINE

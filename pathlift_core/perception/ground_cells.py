@@ -9,10 +9,10 @@ import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.tilt import fit_slopes
-from pathlift_core.perception.constants import Tracing
+from pathlift_core.perception.constants import Memory, Tracing
 
 SECTORS = round(math.tau / Tracing.SECTOR)
-RINGS = round(Tracing.RANGE / Tracing.RING)
+RINGS = round(Memory.RANGE / Tracing.RING) + 1
 _BEARINGS = Tracing.SECTOR * (np.arange(SECTORS) + 0.5) - math.pi
 DIRECTIONS = np.array([np.cos(_BEARINGS), np.sin(_BEARINGS)])  # of the sectors' middles
 
@@ -58,7 +58,7 @@ class GroundCells:
         if np.count_nonzero(is_low) < Tracing.FEWEST_CELLS:
             return None
         nearest = np.partition(self.ranges[is_low], 3)[3]
-        for strip in Tracing.NEAR_STRIPS:
+        for strip in (4 * Tracing.BASELINE, 2 * Tracing.BASELINE):
             slopes = self._plane_through_wheels(is_low & (self.ranges < nearest + strip), eye)
             if slopes is not None:
                 return np.clip(slopes, -max_tilt, max_tilt)
@@ -82,7 +82,7 @@ class GroundCells:
     @cached_property
     def _following(self) -> Array:
         """The index of the first cell that is a baseline farther out in the sector, or -1."""
-        keys = self.sectors * 2 * Tracing.RANGE + self.ranges
+        keys = self.sectors * 2 * Memory.RANGE + self.ranges
         following = np.searchsorted(keys, keys + Tracing.BASELINE)
         sectors = np.append(self.sectors, -1)
         return np.where(sectors[following] == self.sectors, following, -1)

@@ -47,7 +47,7 @@ class GroundEstimator:
 
         # The slopes of a true horizontal, in that frame. With no attitude, the wheels stand level.
         horizontal = np.zeros(2)
-        limit = math.tan(self._robot.max_slope) + Tracing.SLOPE_NOISE
+        limit = math.tan(self._robot.max_slope) + Tracing.LEVEL
         if frame.attitude is not None:
             horizontal = np.tan([frame.attitude[1], -frame.attitude[0]]) - tilt
         elif not is_anchored:

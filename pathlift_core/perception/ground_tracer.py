@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.perception.constants import Tracing
+from pathlift_core.perception.constants import Memory, Readings, Tracing
 from pathlift_core.perception.ground import Ground
 from pathlift_core.perception.ground_cells import RINGS, SECTORS, GroundCells
 
@@ -22,7 +22,7 @@ class GroundTracer:
     ) -> None:
         """`horizontal` is a slope for each sector, and `limit` the greatest slope from it."""
         self._cells = cells
-        self._step = max(step, Tracing.LEAST_STEP)
+        self._step = max(step, Tracing.THICKNESS / 2)  # A ramp's foot looks like such a step.
         first, second = cells.slopes_ahead()
         bends = np.abs(first - second) * Tracing.BASELINE / 2 / cells.ranges
         bends = bends[bends == bends]
@@ -30,7 +30,7 @@ class GroundTracer:
         if len(bends) >= Tracing.FEWEST_CELLS:  # The median; np.median is several times as slow.
             self._roughness = float(np.partition(bends, len(bends) // 2)[len(bends) // 2])
         slopes = (first + second) / 2
-        self._noise = Tracing.NOISY * self._roughness * cells.ranges  # m
+        self._noise = Readings.NOISY * self._roughness * cells.ranges  # m
         slopes[np.abs(slopes) < Tracing.LEVEL + self._noise / (3 * Tracing.BASELINE)] = 0
         slopes[~(np.abs(first - second) < Tracing.STEADY)] = np.nan
         slopes[~self._is_shared(slopes)] = np.nan
@@ -65,7 +65,7 @@ class GroundTracer:
         signs[cells.rings, cells.sectors] = np.subtract(slopes > 0, slopes < 0, dtype=np.float32)
         votes = cv2.boxFilter(signs, -1, Tracing.RAMP_WINDOW, normalize=False)
         votes = votes[cells.rings, cells.sectors] * np.sign(slopes)
-        return np.asarray((slopes == 0) | (votes >= Tracing.RAMP_CELLS))
+        return np.asarray((slopes == 0) | (votes >= Tracing.FEWEST_CELLS))
 
     def _as_grid(self, values: Array) -> Array:
         """(rings, sectors), with NaN where there is no cell."""
@@ -82,7 +82,7 @@ class GroundTracer:
         slopes = self._as_grid(self._slopes)
         is_known = self._as_grid(self._is_known) == 1
         # Neighbouring sectors at the same height share a label.
-        across = Tracing.SIDEWAYS[0] + Tracing.SIDEWAYS[1] * _RING_RANGES[:, None]
+        across = Tracing.FLAT / 2 + Readings.HEIGHT_SLACK * _RING_RANGES[:, None]
         labels = (~(np.abs(np.diff(heights, prepend=np.nan)) < across)).cumsum(axis=1)
 
         origin = np.zeros(SECTORS)
@@ -106,7 +106,7 @@ class GroundTracer:
             continues &= is_open
 
             # Behind something, or at the edge of the view, the sectors beside it must tell.
-            is_hidden = is_first | ((far > 0) & (here - last_range > Tracing.HIDDEN))
+            is_hidden = is_first | ((far > 0) & (here - last_range > Memory.HIDDEN))
             is_beside = np.bincount(labels[ring], continues)[labels[ring]] > 1
             continues |= is_open & is_hidden & is_beside
 

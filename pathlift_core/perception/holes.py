@@ -10,7 +10,7 @@ import numpy as np
 import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.perception.constants import Holes
+from pathlift_core.perception.constants import Holes, Readings
 
 
 class HoleReading:
@@ -28,7 +28,7 @@ class HoleReading:
         """
         depth = self._depth
         rows = len(depth)
-        filled = kernels.filled_downward(depth, self._heights, Holes.TALL * rows, Holes.RAISED)
+        filled = kernels.filled_downward(depth, self._heights, Holes.NARROW * rows, Holes.RAISED)
         screened = self._screens[0]
         if len(screened):
             is_below = np.arange(rows)[:, None] > self._lowest[screened]
@@ -50,19 +50,19 @@ class HoleReading:
         rows, width = self._depth.shape
         tops = self._lowest
         shares = (rows - 1 - tops) / rows
-        if shares.max() < Holes.TALL:
+        if shares.max() < Holes.NARROW:
             return np.empty(0, np.intp), np.empty(0, np.intp)
         is_floor_above = self._heights[tops, np.arange(width)] < Holes.RAISED
-        is_tall = (shares > Holes.TALL) & ~is_floor_above
+        is_tall = (shares > Holes.NARROW) & ~is_floor_above
         floor_share = np.count_nonzero(np.abs(self._heights) < Holes.RAISED / 4) / (rows * width)
-        if floor_share < Holes.LIVE_FLOOR and (is_floor_above & (shares > Holes.LOW)).any():
-            tall = _wide_runs(is_tall, Holes.WIDTH_ON_GLOSS)
+        if floor_share < Readings.FEW and (is_floor_above & (shares > Holes.WIDE)).any():
+            tall = _wide_runs(is_tall, Holes.WIDE)
             return tall, tall
         is_person = is_tall & (shares > Holes.PERSON[1])
         near, least_share = Holes.NEAR_SIGHT
         may_be_blind = np.count_nonzero(self._depth < near) < least_share * rows * width
-        is_any = is_tall | (may_be_blind & (shares > Holes.LOW))
-        return _wide_runs(is_any, Holes.WIDTH), _wide_runs(is_person, Holes.PERSON[0])
+        is_any = is_tall | (may_be_blind & (shares > Holes.WIDE))
+        return _wide_runs(is_any, Holes.NARROW), _wide_runs(is_person, Holes.PERSON[0])
 
 
 def _wide_runs(marked: Array, least_share: float) -> Array:

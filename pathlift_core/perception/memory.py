@@ -1,199 +1,169 @@
-"""What the robot has seen around it, in odom: obstacles as points, the floor, and what moves."""
+"""What the robot has seen around it, in odom: obstacles as points, the floor, and what moves.
+
+All sensors feed it. Two rules say what each may do:
+
+- Cameras clear each other's obstacles. A scanner meets things that a camera misses, and passes
+  over others, so it clears only its own, and only it does.
+- On a robot with a camera, only cameras vouch for the floor. A scanner adds room to turn.
+"""
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from pathlift_core.common.arrays import Array, lengths, to_complex, to_points
-from pathlift_core.depth.frame import DepthFrame
+from pathlift_core.depth.planar_scan import PlanarScan
+from pathlift_core.depth.sensor_order import PAIRING_GAP
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.perception.constants import Memory, Readings, Tracing
-from pathlift_core.perception.depth_observation import DepthObservation
+from pathlift_core.perception.constants import Memory, Tracking
+from pathlift_core.perception.depth_camera import DepthCamera
+from pathlift_core.perception.depth_scan import DepthScan
 from pathlift_core.perception.floor_memory import FloorMemory
-from pathlift_core.perception.ground_estimator import GroundEstimator
-from pathlift_core.perception.lidar_memory import LidarMemory
 from pathlift_core.perception.local_map import DistanceField, LocalMap
 from pathlift_core.perception.movers import MoverTracker
+from pathlift_core.perception.obstacle_points import ObstaclePoints
+from pathlift_core.perception.ray_scan import RayScan, SweepScan
+from pathlift_core.perception.scan import Reading, Scan
 from pathlift_core.perception.settings import PerceptionSettings
-from pathlift_core.perception.strip import lane_half_width
-from pathlift_core.perception.voxel_filter import newest_in_each_voxel
-
-_PERSON_DEPTHS = np.array(Memory.PERSON_DEPTHS)
-# The columns of a remembered point:
-_PLACE = slice(0, 2)  # x and y in odom, m
-_HEIGHT = 2  # m above the ground
-_LAST_PRESENT = 3  # s, when it last did not seem gone
-_SEEN_FROM = 4  # m
-_TRACK = 5  # the number of the track that it belongs to, or 0
-_COLUMNS = 6
 
 
 class ObstacleMemory:
-    view: DepthObservation  # of the last frame
+    _main: tuple[Scan, Reading]  # what timed the last update
 
     def __init__(self, robot: Robot, settings: PerceptionSettings | None = None) -> None:
         self._robot = robot
-        self._settings = settings or PerceptionSettings()
-        self._ground = GroundEstimator(robot, self._settings.max_tilt)
-        self._ramp_seen_at = np.full(2, math.inf)
-        self._floor = FloorMemory(robot.outline, self._settings)
+        self._settings = settings = settings or PerceptionSettings()
+        self._cameras: dict[str, DepthCamera] = defaultdict(partial(DepthCamera, robot, settings))
+        self._floor = FloorMemory(robot.outline, settings)
         self._tracker = MoverTracker()
-        self._points = np.empty((0, _COLUMNS))
-        new_scanner = partial(LidarMemory, robot, self._settings.sight)
-        self.scanners: dict[str, LidarMemory] = defaultdict(new_scanner)  # by name
+        self._filmed = ObstaclePoints(robot, settings)  # by all the cameras
+        new_layer = partial(ObstaclePoints, robot, settings)
+        self.scanners: dict[str, ObstaclePoints] = defaultdict(new_layer)  # by name
+        self._latest: dict[str, tuple[Scan, Array]] = {}  # by sensor, with the places that it added
+        self.sees_ahead = False  # At the last update, the sensors covered the lane ahead.
         self.places = np.empty((0, 2))  # of all obstacles, at the last update
         self.distant = np.empty((0, 2))  # coarse places of those that the robot has left behind
 
-    def update(self, frame: DepthFrame, pose: Pose, extra: Array | None = None) -> LocalMap:
-        """`extra` is (N, 2) body-frame obstacles, which hold for this frame only."""
-        view = self._observe(frame, pose)
-        self._floor.update(view, pose, frame.stamp, self.places)
-        if self._settings.predict:
-            self._tracker.update(view, pose, frame.stamp)
-        self._update_points(view, pose, frame.stamp)
-        self.places = self._all_places(view, pose, extra)
-        self.view = view
-
-        blind_range = (
-            min(view.lane_start(0.0), Readings.LONGEST_BLIND_RANGE) + Memory.FLOOR_CELL / 2
-        )
-        far_sides = self._points[self._points[:, _SEEN_FROM] == 0, _PLACE]
-        far = self._robot.outline.outer_radius + Memory.WIDEST_GAP
-        return LocalMap(
-            pose,
-            frame.stamp,
-            view.is_crowded,
-            blind_range,
-            obstacles=DistanceField.from_points(self.places, pose.position, far),
-            places=self.places,
-            distant=self.distant,
-            is_blinded=False,
-            has_company=bool((lengths(far_sides - pose.position) < Memory.COMPANY).any()),
-            movers=self._tracker.movers(),
-            trail=self._floor.trail,
-            **self._floor.fields(blind_range, far),
-        )
+    def on_level_ground(self) -> Reading:
+        """The first reading of the last update, as it would be if the ground were flat."""
+        scan, reading = self._main
+        return scan.on_level_ground() if isinstance(scan, DepthScan) else reading
 
     @property
-    def sees_ahead(self) -> bool:
-        """Whether a sensor covers the lane that the robot would drive along."""
-        return math.isfinite(self.view.lane_start(lane_half_width(self._robot.outline)))
+    def has_camera(self) -> bool:
+        return bool(self._cameras)
 
-    def _observe(self, frame: DepthFrame, pose: Pose) -> DepthObservation:
-        """A short ramp can lie wholly below the view. The floor past it was seen before."""
+    def update(
+        self, sensed: Reading | dict[str, Reading], pose: Pose, extra: Array | None = None
+    ) -> LocalMap:
+        """From one reading, or from several by their sensors' names. The first one times it.
 
-        def was_driveable(places: Array) -> Array:
-            return self._floor.is_well_seen(pose.to_world(places))
-
-        is_at_a_ramp = math.dist(pose.position, self._ramp_seen_at) < Tracing.RAMP_MEMORY
-        witness = was_driveable if is_at_a_ramp else None
-        view = DepthObservation(frame, self._robot, self._ground, self._settings, witness)
-        if view.ground.has_ramp:
-            self._ramp_seen_at = pose.position
-        return view
-
-    def _update_points(self, view: DepthObservation, pose: Pose, now: float) -> None:
-        floor = self._floor
-        moving = [track.number for track in self._tracker.tracks if track.is_moving]
-        old = _without_tracks(self._points, moving)
-        new = _without_tracks(self._new_points(view, pose, now), moving)
-        in_body = old[:, :_LAST_PRESENT].copy(order="F")
-        in_body[:, _PLACE] = pose.to_body(old[:, _PLACE])
-        ranges = lengths(in_body)
-        in_view, is_gone, seems_gone = view.absence(in_body)
-        np.copyto(old[:, _LAST_PRESENT], now, where=~seems_gone)
-        is_recent = np.abs(now - old[:, _LAST_PRESENT]) < self._settings.forget_after
-        is_kept = ~is_gone & is_recent & (ranges < Memory.RANGE)
-        self._leave_behind(old[ranges >= Memory.RANGE, _PLACE], pose)
-
-        # When someone walks off, their feet may be out of view. Those become unseen floor, which
-        # the robot does not enter either, but goes to look at.
-        cells = floor.cells(old)
-        is_solid = old[:, _HEIGHT] != 0
-        has_stayed = floor.near(3, floor.cells(new), cells[in_view & is_kept])
-        has_left = floor.near(1, cells[in_view & ~is_kept & is_solid])
-        is_remnant = ~in_view & is_solid & (has_left > has_stayed).take(cells)
-        floor.forget(cells[is_remnant])
-
-        # Kept for good, the noise of many far readings would thicken things and close gaps.
-        is_reread = floor.near(Memory.SAME_SURFACE, floor.cells(new)).take(cells) > 0
-        is_reread &= (
-            in_view & is_solid & (old[:, _SEEN_FROM] > np.maximum(ranges, Memory.FAR) - 0.05)
-        )
-        is_reread[is_reread] = view.rereads(in_body[is_reread])
-
-        is_kept &= ~(is_remnant | is_reread)
-        points = np.concatenate([old.compress(is_kept, axis=0), new, self._last_sightings(now)])
-        self._points = newest_in_each_voxel(points, pose)
-
-    def _new_points(self, view: DepthObservation, pose: Pose, now: float) -> Array:
-        found = view.obstacles()
-        behind, sources = self._far_sides(found, view, pose)
-        points = np.empty((len(found) + len(behind), _COLUMNS), order="F")
-        points[: len(found), :_LAST_PRESENT] = found
-        points[len(found) :, :_LAST_PRESENT] = behind
-        points[:, _SEEN_FROM] = lengths(points)
-        points[len(found) :, _SEEN_FROM] = 0  # No later reading stands for a far side.
-        points[:, _PLACE] = pose.to_world(points[:, _PLACE])
-        points[:, _LAST_PRESENT] = now
-        numbers = self._tracker.numbers_at(points[: len(found), _PLACE])
-        points[:, _TRACK] = np.concatenate([numbers, numbers[sources]])
-        return newest_in_each_voxel(points, pose)
-
-    def _far_sides(self, points: Array, view: DepthObservation, pose: Pose) -> tuple[Array, Array]:
-        """Whoever stands on floor that was seen clear has moved in, and hides more of it.
-
-        Returns those hidden points, and the index of the point before each.
+        `extra` is (N, 2) body-frame obstacles, which hold for this update only.
         """
-        eye = view.eye
-        level = np.flatnonzero(np.abs(points[:, _HEIGHT] - min(eye[2], self._robot.height)) < 0.1)
-        places = pose.to_world(points[level, _PLACE])
-        was_clear = self._floor.is_well_seen(places)
-        if not was_clear.any():
-            return points[:0], level[:0]
-        one_in_each_cell = np.unique(self._floor.cells(places[was_clear]), return_index=True)[1]
-        sources = level[was_clear][one_in_each_cell]
-        rays = points[sources] - eye
-        stretches = 1 + _PERSON_DEPTHS[:, None] / lengths(rays)
-        behind = eye + (stretches[..., None] * rays).reshape(-1, 3)
-        is_hidden = ~view.absence(behind)[1]
-        return behind[is_hidden], np.tile(sources, len(stretches))[is_hidden]
+        readings = sensed if isinstance(sensed, dict) else {type(sensed).__name__: sensed}
+        scans = [self._scan_of(*entry, pose) for entry in readings.items()]
+        self._main = scans[0], readings[scans[0].sensor]
+        stamp = scans[0].stamp
+        others = (scan for name, (scan, _) in self._latest.items() if name not in readings)
+        fresh = scans + [scan for scan in others if abs(scan.stamp - stamp) < PAIRING_GAP]
 
-    def _last_sightings(self, now: float) -> Array:
-        """Someone who came nearer as they left the view may have stopped right there."""
-        parts = [np.empty((0, _COLUMNS))]
-        for track in self._tracker.lost:
-            last = track.last
-            if track.velocity @ (last.centre - last.pose.position) < 0:
-                points = np.zeros((len(last.samples), _COLUMNS))
-                points[:, _PLACE] = last.samples[:, _PLACE]
-                points[:, _HEIGHT] = min(last.view.eye[2], self._robot.height)
-                points[:, _LAST_PRESENT] = now
-                parts.append(points)
-        return np.concatenate(parts)
+        # The sensors may share the lane ahead: each has its middle, or an edge, from some way on.
+        lanes = {scan: scan.lane_starts() for scan in fresh if self._vouches(scan)}
+        starts = np.min([np.full(3, math.inf), *lanes.values()], axis=0)
+        self.sees_ahead = bool(starts.max() < math.inf)
+        self._floor.follow(pose, stamp)
+        self._floor.lay_strip(float(starts.max()), pose, self.places)
+        for scan in scans:
+            self._add(scan)
+        self.places = self._all_places(fresh, pose, extra)
+        is_crowded = any(scan.is_crowded and lanes[scan][0] < math.inf for scan in lanes)
+        blind_range = min(float(starts[0]), self._settings.sight) + Memory.FLOOR_CELL / 2
+        return self._local_map(fresh, is_crowded, blind_range)
 
-    def _leave_behind(self, places: Array, pose: Pose) -> None:
-        if len(places):
-            cells = np.rint(np.concatenate([self.distant, places]) / Memory.FLOOR_CELL / 2)
-            distant = 2 * Memory.FLOOR_CELL * to_points(np.unique(to_complex(cells)))
-            self.distant = distant[lengths(distant - pose.position) < Memory.DISTANT]
+    def add(self, sensor: str, reading: Reading, pose: Pose) -> None:
+        """Between updates, from a sensor that keeps its own time."""
+        self._add(self._scan_of(sensor, reading, pose))
 
-    def _all_places(self, view: DepthObservation, pose: Pose, extra: Array | None) -> Array:
-        layers = [self._points[:, _PLACE]]
+    def add_returns(
+        self, sensor: str, returns: Array, eye: Array, pose: Pose, stamp: float | None
+    ) -> None:
+        """The same for (N, 3) body-frame returns. With no stamp, they are not tracked."""
+        scan = RayScan(sensor, returns, eye, pose, stamp or 0.0, self._robot, self._settings)
+        self._add(scan, is_timed=stamp is not None)
+
+    def has_failed(self, sensor: str) -> None:
+        """Its last scan does not stand for the present."""
+        self._latest.pop(sensor, None)
+
+    def _scan_of(self, sensor: str, reading: Reading, pose: Pose) -> Scan:
+        if isinstance(reading, PlanarScan):
+            return SweepScan(sensor, reading, pose, self._robot, self._settings)
+        if not self._cameras:  # What a scanner has vouched for does not hold beside a camera.
+            self._floor = FloorMemory(self._robot.outline, self._settings)
+        return self._cameras[sensor].scan(sensor, reading, pose, self._floor)
+
+    def _vouches(self, scan: Scan) -> bool:
+        return scan.sees_floor or (isinstance(scan, SweepScan) and not self._cameras)
+
+    def _add(self, scan: Scan, is_timed: bool = True) -> None:
+        self._floor.centre_on(scan.pose)
+        if self._vouches(scan):
+            self._floor.add(scan, self.places)
+        self._tracker.lost_while_nearing = []
+        if self._settings.predict and is_timed:
+            self._tracker.update(scan)
+        for points in (self._filmed, *self.scanners.values()):
+            points.drop_tracks(self._tracker.moving_numbers)
+        layer = self._filmed if scan.sees_floor else self.scanners[scan.sensor]
+        added, left_behind = layer.update(scan, self._floor, self._tracker, self._vouches(scan))
+        self._latest[scan.sensor] = (scan, added)
+        if len(left_behind):
+            cell = 2 * Memory.FLOOR_CELL
+            cells = np.rint(np.concatenate([self.distant, left_behind]) / cell)
+            distant = cell * to_points(np.unique(to_complex(cells)))
+            self.distant = distant[lengths(distant - scan.pose.position) < Memory.DISTANT]
+
+    def _local_map(self, fresh: Sequence[Scan], is_crowded: bool, blind_range: float) -> LocalMap:
+        pose, stamp = fresh[0].pose, fresh[0].stamp
+        far = self._robot.outline.outer_radius + Memory.WIDEST_GAP
+        far_sides = np.concatenate(
+            [one.far_sides for one in (self._filmed, *self.scanners.values())]
+        )
+        company = max(blind_range, Memory.FAR) + 2 * Tracking.RADIUS
+        scanners = [scan for scan in fresh if not self._vouches(scan)]
+        unseen, unseeable, assumed = self._floor.fields(blind_range, far, scanners)
+        return LocalMap(
+            pose,
+            stamp,
+            is_crowded,
+            blind_range,
+            obstacles=DistanceField.from_points(self.places, pose.position, far),
+            unseen=unseen,
+            unseeable=unseeable,
+            assumed=assumed,
+            places=self.places,
+            distant=self.distant,
+            has_company=bool((lengths(far_sides - pose.position) < company).any()),
+            movers=self._tracker.movers(stamp),
+            trail=self._floor.trail,
+        )
+
+    def _all_places(self, fresh: Sequence[Scan], pose: Pose, extra: Array | None) -> Array:
+        layers = [self._filmed.points[:, :2]]
+        cameras = [scan for scan in fresh if isinstance(scan, DepthScan)]
+        if len(cameras) > 1:  # What one of them sees counts, though the next sees through it.
+            layers += [self._latest[scan.sensor][1] for scan in cameras]
         for scanner in self.scanners.values():
-            places = scanner.points[:, _PLACE]
-            ground = view.ground.height_at(pose.to_body(places))  # A scanner sees a ramp as a wall.
-            is_ramp = (ground > 0) & (
-                np.abs(scanner.points[:, _HEIGHT] - ground) < self._robot.step_height
-            )
-            layers.append(places[~is_ramp])
+            points = scanner.points
+            for scan in cameras:  # A scanner sees a ramp as a wall.
+                ground = scan.ground.height_at(scan.pose.to_body(points[:, :2]))
+                is_ramp = (ground > 0) & (np.abs(points[:, 2] - ground) < self._robot.step_height)
+                points = points[~is_ramp]
+            layers.append(points[:, :2])
         if extra is not None:
             layers.append(pose.to_world(extra))
         return np.concatenate(layers)
-
-
-def _without_tracks(points: Array, numbers: list[int]) -> Array:
-    return points[~np.isin(points[:, _TRACK], numbers)] if numbers else points

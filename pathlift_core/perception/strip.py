@@ -11,9 +11,10 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.perception.constants import Memory
 
 
-def lane_half_width(body: Footprint) -> float:
-    """Of the lane straight ahead, which is a cell wider than the body at each side, m."""
-    return float(np.abs(body.border[:, 1]).max()) + Memory.FLOOR_CELL
+def lane_edges(body: Footprint) -> tuple[float, float]:
+    """The y of the right and the left edge of the lane ahead, a cell outside the body, m."""
+    across = body.border[:, 1]
+    return float(across.min()) - Memory.FLOOR_CELL, float(across.max()) + Memory.FLOOR_CELL
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,8 @@ class Strip:
     def holds(self, places: Array, beyond: float = 0.0) -> Array:
         """Which (N, 2) places in odom lie on it, or up to `beyond` metres past its end."""
         x, y = self.pose.to_body(places).T
-        across = self.body.border[:, 1]
-        is_between = (y > across.min() - Memory.FLOOR_CELL) & (y < across.max() + Memory.FLOOR_CELL)
-        return np.asarray(is_between & (x >= self._start) & (x < self.end + beyond))
+        right, left = lane_edges(self.body)
+        return np.asarray((y > right) & (y < left) & (x >= self._start) & (x < self.end + beyond))
 
     @property
     def _start(self) -> float:

@@ -26,7 +26,7 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.io.files import read_text, write_json
 from pathlift_core.lift.candidates import Admissibility
 from pathlift_core.lift.free_space import FreeSpace
-from pathlift_core.perception.depth_observation import DepthObservation
+from pathlift_core.perception.depth_scan import DepthScan
 from pathlift_core.perception.ground_estimator import GroundEstimator
 from pathlift_core.planner import fault_in
 from pathlift_core.priors.frame_buffer import FrameBuffer
@@ -110,7 +110,7 @@ class Collector:
         frame = without_body(frame.upright(), self._robot.outline)
         # A real frame has no perfect twin, so the guard's cleaned and levelled points stand in.
         space = FreeSpace(
-            frame, DepthObservation(frame, self._robot, self._ground, GuardSettings()).points()
+            frame, DepthScan(frame, self._robot, self._ground, GuardSettings()).points()
         )
         return example_of(frame, space, [(prior, expert) for prior in priors], Admissibility())
 

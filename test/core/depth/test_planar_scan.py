@@ -115,11 +115,11 @@ def test_a_message_may_be_turned_over_by_pitch_lie_on_the_floor_and_state_no_lim
 
 
 def drive(things, spoil=lambda ranges: ranges, **scanner):
-    """Toward (4, 0) for 20 s, by the view alone. Returns the poses and the last step."""
+    """Toward (4, 0) for 20 s, by the scanner alone. Returns the poses and the last step."""
     world, pilot, poses = world_of(*things), Pilot(ROBOT), [ORIGIN]
     for stamp in np.arange(1, 21, 0.2):
         scan = scan_of(world, poses[-1], stamp=stamp, **scanner)
-        frame = depth_view(replace(scan, ranges=spoil(scan.ranges)), ROBOT)
+        frame = replace(scan, ranges=spoil(scan.ranges))
         step = pilot.step(poses[-1].to_body(np.array([[5.0, 0]])), frame, poses[-1])
         poses.append(poses[-1].advanced(0.2 * step.linear, 0.2 * step.angular))
         if poses[-1].x > 4:
@@ -151,20 +151,22 @@ def test_it_stops_at_a_wall_even_one_that_gives_only_bad_readings():
     poses, _ = drive([wall(2)], lambda ranges: np.where(ranges < 2.5, np.nan, ranges))
     assert poses[:, 0].max() < 2 - ROBOT.radius
     blind = replace(scan_of(world_of()), ranges=np.full(360, np.nan))
-    assert Pilot(ROBOT).step(STRAIGHT, depth_view(blind, ROBOT), ORIGIN).status == Status.NO_DEPTH
+    assert Pilot(ROBOT).step(STRAIGHT, blind, ORIGIN).status == Status.NO_DEPTH
 
 
 @pytest.mark.parametrize(
     ("mount", "cause"),
     [
         (Mount(z=0.2, yaw=math.pi), "each side of ahead"),
-        (Mount(z=0.2, yaw=1.0), "each side of ahead"),
+        (Mount(z=0.2, yaw=1.5), "each side of ahead"),
         (Mount(z=0.2, pitch=-0.2), "level"),
     ],
 )
 def test_a_scanner_that_cannot_guard_the_way_ahead_gives_no_view(mount, cause):
+    scan = scan_of(world_of(wall(2)), mount=mount, span=math.pi)
     with pytest.raises(ValueError, match=cause):
-        depth_view(scan_of(world_of(wall(2)), mount=mount, span=math.pi), ROBOT)
+        depth_view(scan, ROBOT)
+    assert Pilot(ROBOT).step(STRAIGHT, scan, ORIGIN).code is Status.INPUT_BAD
 
 
 def test_a_sensor_leads_only_while_those_before_it_are_silent():

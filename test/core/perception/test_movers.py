@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from scenes import FAULTS, ROBOT, STRAIGHT, block, frame_of, wall
+from scenes import FAULTS, ROBOT, STRAIGHT, block, frame_of, scan_of, wall, world_of
 
 from pathlift_core import DepthFrame, GuardSettings, Pilot, Status
 from pathlift_core.bench.methods import FixedScale
-from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.poses import Pose, rotate, unit_vector
 from pathlift_core.perception.memory import ObstacleMemory
 from pathlift_core.sim.surface import cylinder
 
@@ -53,3 +55,46 @@ def test_it_keeps_to_its_side_for_someone_who_comes_head_on(side, sign):
         step = pilot.step(STRAIGHT, frame, pose)
     assert step.code is Status.YIELDING
     assert sign * step.path[-1, 1] > 0.4
+
+
+def legs(place, velocity, stamp):
+    """Each foot stands for half of a 1 s stride, and swings for the other half."""
+    along = np.array(velocity)
+    side = 0.1 * np.array([-along[1], along[0]]) / np.linalg.norm(along)
+    swing = along * (abs(stamp % 1 - 0.5) - 0.25) * 0.8
+    return [cylinder(Pose(*(place + sign * (swing + side))), 0.12, 0, 0.8) for sign in (1, -1)]
+
+
+@pytest.mark.parametrize("shape", [legs, lambda place, *_: [person(place)]])
+def test_a_scanner_tracks_walkers_all_round_though_the_wheels_lag(rng, shape):
+    room = [wall(5), wall(-5), block(0, 5, 10, 0.1), block(1, 1, 0.05, 0.05), block(-1, 2.5)]
+    delays, errors = [], []
+    for bearing in np.arange(0, 6.3, 0.8):
+        memory, seen_at = ObstacleMemory(ROBOT), []
+        velocity = -1.3 * unit_vector(bearing + rng.uniform(-1, 1))
+        for stamp in np.arange(12) / 10:
+            pose, odometry = (Pose(0.4 * t, 0, 0.3 * np.sin(3 * t)) for t in (stamp, stamp - 0.1))
+            place = 3.5 * unit_vector(bearing) + stamp * velocity
+            scan = scan_of(world_of(*room, *shape(place, velocity, stamp)), pose, stamp=stamp)
+            scan = replace(scan, ranges=scan.ranges + rng.normal(0, 0.01, 360))
+            for mover in memory.update(scan, odometry).movers:
+                assert odometry.to_body(mover.position) == pytest.approx(
+                    pose.to_body(place), abs=0.3
+                )
+                errors.append(rotate(mover.velocity, pose.yaw - odometry.yaw) - velocity)
+                seen_at.append(stamp)
+        delays.append(seen_at[0])
+    assert np.median(delays) <= 0.3
+    assert np.quantile(np.linalg.norm(errors, axis=1), 0.9) < 0.3
+
+
+def test_a_camera_and_a_scanner_share_one_track_that_outlasts_the_cameras_view():
+    memory = ObstacleMemory(ROBOT)
+    for stamp in np.arange(1, 24) / 10:
+        things = person((2.5 - 1.3 * stamp, 0.9)), wall(5.8)
+        scan = scan_of(world_of(*things), stamp=stamp)
+        local_map = memory.update({"camera": frame_of(*things, stamp=stamp), "scan": scan}, Pose())
+        if stamp > 0.35:
+            (mover,) = local_map.movers
+            assert mover.velocity == pytest.approx((-1.3, 0), abs=0.15)
+            assert len(local_map.places) == 0
