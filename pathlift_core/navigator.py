@@ -187,6 +187,8 @@ class Navigator:
         chain = RouteMap.from_images(taught.images(), None, None, descriptor)
         for name, keyframe in taught.places.items():
             chain.places[name] = min(bisect_left(taught.index.keyframes, keyframe), len(chain) - 1)
+        if taught.zones.all:
+            chain.damage.append("its closures and zones count only with the map's own localiser")
         return chain
 
     def last_image(self) -> Array | None:

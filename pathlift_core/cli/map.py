@@ -10,7 +10,7 @@ from pathlift_core.priors.topomap import write_topomap
 from pathlift_core.routes import RouteMap
 from pathlift_core.routes.map import editing, inspection, storage, writing
 from pathlift_core.routes.map.history import Change, History
-from pathlift_core.routes.map.names import printable
+from pathlift_core.routes.map.names import MAX_NAME_LENGTH, listed, printable
 from pathlift_core.viz.map_drawing import map_svg
 
 _END = "A place's name or a keyframe's number; place:12 or keyframe:12 if it could be either"
@@ -72,7 +72,7 @@ def _list(args: Namespace) -> int:
     print(f"{len(route)} keyframes along {length:.1f} m, with {len(edges) - len(driven)} joins")
     for name, number in route.places.items():
         print(f"{number:6}  {printable(name)}")
-    closed = sorted({n for edge in edges if edge.is_closed for n in (edge.start, edge.end)})
+    closed = sorted({n for edge in route.zones.barred.edges for n in (edge.start, edge.end)})
     if route.revisions:
         print(f"Learned anew: keyframes {inspection.as_ranges(sorted(route.revisions))}")
     if closed:
@@ -83,7 +83,7 @@ def _list(args: Namespace) -> int:
 def _check(args: Namespace) -> int:
     route = RouteMap.load(args.map)
     faults = inspection.faults(route)
-    print("\n".join(f"- {printable(fault)}" for fault in faults) or "No fault was found.")
+    print("\n".join(f"- {fault}" for fault in faults) or "No fault was found.")
     weak = inspection.weak_keyframes(route)
     if weak:
         print(f"Localisation will be weak at keyframes {inspection.as_ranges(weak)}.")
@@ -114,7 +114,7 @@ def _remove(args: Namespace) -> int:
 
 def _close(args: Namespace) -> int:
     with editing.edit(args.map, f"{args.name} {args.start} to {args.end}") as editor:
-        count = editor.set_closed(args.start, args.end, is_closed=args.name == "close")
+        count = (editor.close if args.name == "close" else editor.open)(args.start, args.end)
     return _report(args, f"{'Closed' if args.name == 'close' else 'Opened'} {count} edges.")
 
 
@@ -166,20 +166,20 @@ def _restore(args: Namespace, choose: Callable[[History], int]) -> int:
 
 
 def _described(change: Change, history: History) -> str:
-    words = [change.summary or change.kind]
+    words = [printable(change.summary or change.kind, 3 * MAX_NAME_LENGTH)]
     if change.number in history.keyframes:
         words.append("keyframes {} to {}".format(*history.keyframes[change.number]))
     if change.kind != "edit" and change.number in history.names:
-        words.append(", ".join(f'"{name}"' for name in history.names[change.number]))
+        words.append(listed(history.names[change.number], '"'))
     if not change.is_finished:
         words.append("unfinished")
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(change.began_at))
-    return f"{change.number:3}  {when}  {printable('; '.join(words))}"
+    return f"{change.number:3}  {when}  {'; '.join(words)}"
 
 
 def _report(args: Namespace, done: str) -> int:
     faults = inspection.faults(_outline(args.map))
-    print("\n".join([done, *(f"Now {printable(fault)}." for fault in faults)]))
+    print("\n".join([done, *(f"Now {fault}." for fault in faults)]))
     return 0
 
 

@@ -44,6 +44,7 @@ def map_svg(route: RouteMap, weak: set[int]) -> str:
         '<rect width="100%" height="100%" fill="white"/>',
         _image(Image.fromarray(plan.greys), "png", _MARGIN, _MARGIN, width, height),
         *_axes(plan.corner, far_corner, pixels),
+        *_zones(route, pixels),
         *_graph(route, pixels(route.poses[:, :2]), weak),
         *_legend(),
         *_thumbnails(route, shown, weak, top),
@@ -71,12 +72,21 @@ def _axes(top_left: Array, bottom_right: Array, pixels: Callable[[Array], Array]
     return elements
 
 
+def _zones(route: RouteMap, pixels: Callable[[Array], Array]) -> list[str]:
+    elements = []
+    for zone in route.zones.all:
+        corners = pixels(route.zones.in_map_frame(zone))
+        points = " ".join(f"{x},{y}" for x, y in corners)
+        elements.append(f'<polygon points="{points}" fill="{_COLOURS[zone.kind]}" opacity="0.3"/>')
+    return elements
+
+
 def _graph(route: RouteMap, spots: Array, weak: set[int]) -> list[str]:
     strokes = defaultdict(list)
     for edge in route.graph.edges:
         kind = "taught" if edge.end == edge.start + 1 else "join"
         kind = "weak" if {edge.start, edge.end} <= weak else kind
-        kind = "closed" if edge.is_closed else kind
+        kind = "closed" if edge in route.zones.barred.edges else kind
         strokes[kind].append("M{} {}L{} {}".format(*spots[edge.start], *spots[edge.end]))
     elements = [
         f'<path d="{"".join(strokes[kind])}" stroke="{colour}"'

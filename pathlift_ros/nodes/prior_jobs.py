@@ -10,6 +10,7 @@ from std_msgs.msg import Header
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.navigator import Goal, Navigator, PriorLoop
+from pathlift_core.routes.map.names import listed
 from pathlift_core.routes.mission.map_prior import Spot
 from pathlift_core.types import Observation, PriorOutput
 from pathlift_ros import topics
@@ -64,8 +65,7 @@ class PriorJobs:
             raise ValueError("give the map's folder")
         self._navigator.switch(Path(folder).expanduser())
         prior = self._navigator.loaded_map
-        places = ", ".join(prior.route.places) if prior else ""
-        return f"loaded {folder}; its places: {places or 'none'}"
+        return f"loaded {folder}; its places: {listed(prior.route.places if prior else ())}"
 
     def whereabouts(self) -> str:
         prior = self._navigator.loaded_map

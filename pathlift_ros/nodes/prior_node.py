@@ -16,6 +16,7 @@ from pathlift_core.common.threads import limit_threads
 from pathlift_core.control.itinerary import Itinerary, TimeoutSettings
 from pathlift_core.navigator import Navigator, NavigatorSettings, refusal
 from pathlift_core.priors.choice import MAP
+from pathlift_core.routes.map.names import printable
 from pathlift_core.types import Observation, PriorOutput, Status, code_of
 from pathlift_ros import topics
 from pathlift_ros.clock import STEADY, now
@@ -34,6 +35,7 @@ from pathlift_ros.worker import Worker
 _SENSOR_TIMEOUT = 0.75  # s; shorter than a prior holds, so that a stop names the sensor
 _TICK = 0.2  # s
 _MAP_CHECK_PERIOD = 1.0  # s
+_LONGEST_LINE = 1500  # characters in the log
 
 
 class PriorSettings(NavigatorSettings, TimeoutSettings):
@@ -258,7 +260,7 @@ class PriorNode(Node):
         """With the robot's place on the map, which only the worker may look up."""
 
         def on_done(whereabouts: Future[str]) -> None:
-            line = "; ".join(filter(None, [text, whereabouts.result()]))
+            line = "; ".join(filter(None, [printable(text, _LONGEST_LINE), whereabouts.result()]))
             if is_fault:
                 self.get_logger().error(line)
             else:

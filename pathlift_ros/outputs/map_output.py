@@ -10,6 +10,7 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pathlift_core.routes.map.map_view import MapView
+from pathlift_core.routes.map.names import printable
 from pathlift_ros import topics
 from pathlift_ros.outputs.markers import label_marker, lines_marker
 
@@ -41,24 +42,20 @@ class MapOutput:
 
 def _markers(view: MapView, header: Header) -> list[Marker]:
     spots = {number: pose.position for number, pose in view.keyframes.items()}
-    lines = {edge: np.array([spots[edge.start], spots[edge.end]]) for edge in view.edges}
+    lines = [np.array([spots[edge.start], spots[edge.end]]) for edge in view.edges]
     is_placed = math.isfinite(view.deviation)
     radius = max(2 * view.deviation, 0.05)
     robot = [view.robot.to_world(_ARROW), view.robot.to_world(radius * _RING)] if is_placed else []
     planned = np.reshape([spots[number] for number in view.planned], (-1, 2))
     markers = [
         Marker(header=header, action=Marker.DELETEALL),
-        lines_marker(
-            "graph", list(lines.values()), _GRAPH if is_placed else _UNPLACED, 0.03, header
-        ),
-        lines_marker(
-            "closed", [line for e, line in lines.items() if e.is_closed], _CLOSED, 0.08, header
-        ),
+        lines_marker("graph", lines, _GRAPH if is_placed else _UNPLACED, 0.03, header),
+        lines_marker("closed", [np.vstack([z, z[0]]) for z in view.zones], _CLOSED, 0.04, header),
         lines_marker("planned", [planned], _PLANNED, 0.06, header),
         lines_marker("belief", robot, _ROBOT, 0.03, header),
     ]
     for number, (name, pose) in enumerate(view.places.items()):
-        markers.append(label_marker("places", number, name, pose.position, header))
+        markers.append(label_marker("places", number, printable(name), pose.position, header))
     for marker in markers:
         marker.lifetime = Duration()  # The next array replaces them.
     return markers

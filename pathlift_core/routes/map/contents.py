@@ -10,8 +10,10 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.map.graph import Edge, RouteGraph
 from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.names import folded
+from pathlift_core.routes.map.zones import Zone
 
 MAX_KEYFRAMES = 10_000
+MAX_ZONES = 2 * MAX_KEYFRAMES  # A closure takes about one for each keyframe.
 MAX_PART_BYTES = 1_000_000  # of one image, depth image or scan
 
 AnyCamera = PinholeCamera | DoubleSphereCamera | EquirectangularCamera
@@ -25,11 +27,12 @@ class MapContents:
     damage: list[str] = field(default_factory=list)  # a line for each part that cannot be used
     poses: list[Pose] = field(default_factory=list)  # in the map frame, as far as laid out
     revisions: dict[int, Keyframe] = field(default_factory=dict)  # what was learned, by keyframe
+    zones: list[Zone] = field(default_factory=list)
 
     def check(self) -> None:
         """Raise ValueError for what could not be driven."""
         ends = [end for edge in self.graph.edges for end in (edge.start, edge.end)]
-        for number in (*self.places.values(), *ends):
+        for number in (*self.places.values(), *ends, *(zone.keyframe for zone in self.zones)):
             if not 0 <= number < len(self.keyframes):
                 raise ValueError(f"it has no keyframe {number}")
         if len(self.poses) > len(self.keyframes):

@@ -39,15 +39,13 @@ _TABLES = (
     # The pose of `end` in the body frame of `start`, and the upper half of its covariance.
     # A row with no `start` removes the edge of that number.
     "edges (change INTEGER, number INTEGER, start INTEGER, end INTEGER, one_way INTEGER,"
-    " closed INTEGER, x REAL, y REAL, yaw REAL, xx REAL, xy REAL, xyaw REAL, yy REAL, yyaw REAL,"
-    " yawyaw REAL, PRIMARY KEY (change, number)) WITHOUT ROWID",
+    " x REAL, y REAL, yaw REAL, xx REAL, xy REAL, xyaw REAL, yy REAL, yyaw REAL, yawyaw REAL,"
+    " PRIMARY KEY (change, number)) WITHOUT ROWID",
     # A row with no keyframe removes the name.
     "places (id INTEGER PRIMARY KEY, change INTEGER NOT NULL, name TEXT NOT NULL,"
     " keyframe INTEGER)",
-    # Pieces of floor, such as closed ones. `points` is JSON, in the keyframe's body frame.
-    # A row with no keyframe removes the zone of that number.
-    "zones (change INTEGER, number INTEGER, keyframe INTEGER, kind TEXT, points TEXT,"
-    " PRIMARY KEY (change, number)) WITHOUT ROWID",
+    # All of them, as JSON, for each change that altered any.
+    "zones (change INTEGER PRIMARY KEY, json TEXT NOT NULL)",
     # The view that is used in place of a taught one. It is no part of the history.
     "learned (taught INTEGER PRIMARY KEY, view INTEGER NOT NULL)",
 )

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from pathlift_core.routes.map.closures import closure
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.layout import lay_out
-from pathlift_core.routes.map.names import checked_name
-from pathlift_core.routes.map.route_map import RouteMap
+from pathlift_core.routes.map.names import checked_name, printable
+from pathlift_core.routes.map.route_map import HOME, RouteMap
 from pathlift_core.routes.map.storage import is_route_map
 from pathlift_core.routes.map.writing import MapWriter
+from pathlift_core.routes.map.zones import Zones
 
 
 class MapEditor:
@@ -22,11 +23,12 @@ class MapEditor:
         self._route = route
         self.places = dict(route.places)
         self.edges = list(route.graph.edges)
+        self.zones = list(route.zones.all)
 
     def rename(self, old: str, new: str) -> None:
         known = self._known(old)
         if self._route.find_place(new) not in (None, known):
-            raise ValueError(f'a place is already called "{new}"')
+            raise ValueError(f'a place is already called "{printable(new)}"')
         self.places[checked_name(new)] = self.places.pop(known)
 
     def remove(self, name: str) -> None:
@@ -38,21 +40,33 @@ class MapEditor:
         self.edges = [edge for edge in self.edges if edge not in way]
         return len(way)
 
-    def set_closed(self, start: str, end: str, is_closed: bool) -> int:
-        """For the stretch, and other drives' edges along it. Returns how many."""
-        graph = self._route.graph
-        chosen = {
-            one for edge in stretch(self._route, start, end) for one in graph.edges_beside(edge)
-        }
-        chosen = {edge for edge in chosen if edge.is_closed != is_closed}
-        self.edges = [replace(e, is_closed=is_closed) if e in chosen else e for e in self.edges]
-        return len(chosen)
+    def close(self, start: str, end: str) -> int:
+        """The floor along the stretch, to every drive. Returns how many edges that closes."""
+        band = closure(keyframe_at(self._route, start), stretch(self._route, start, end))
+        before = self._closed_edges()
+        self.zones += band
+        count = len(self._closed_edges() - before)
+        if not count:
+            del self.zones[-len(band) :]
+        return count
+
+    def open(self, start: str, end: str) -> int:
+        """Take away the closures that lie on the stretch. Returns how many edges that opens."""
+        way = stretch(self._route, start, end)
+        before = self._closed_edges()
+        cover = self._route.zones.cover
+        self.zones = [z for z in self.zones if z.kind != "closed" or cover(z).edges.isdisjoint(way)]
+        return len(before - self._closed_edges())
+
+    def _closed_edges(self) -> set[Edge]:
+        closures = [zone for zone in self.zones if zone.kind == "closed"]
+        return Zones(closures, self._route.graph, lambda: self._route.poses).barred.edges
 
     def _known(self, name: str) -> str:
         self._route.keyframe_of(name)
         known = self._route.find_place(name)
         if known is None:
-            raise ValueError(f'"{name}" is only where teaching began, and no named place')
+            raise ValueError(f'"{HOME}" is only where teaching began, and no named place')
         return known
 
 
@@ -64,9 +78,10 @@ def edit(path: Path, summary: str) -> Iterator[MapEditor]:
         editor = MapEditor(route)
         yield editor
         before, after = set(route.graph.edges), set(editor.edges)
-        if before != after or editor.places != route.places:
+        zones = None if tuple(editor.zones) == route.zones.all else editor.zones
+        if before != after or editor.places != route.places or zones is not None:
             added = [edge for edge in editor.edges if edge not in before]
-            writer.write(edges=added, removed=before - after, places=editor.places)
+            writer.write(edges=added, removed=before - after, places=editor.places, zones=zones)
 
 
 def lay_out_anew(path: Path) -> float:
@@ -110,5 +125,7 @@ def keyframe_at(route: RouteMap, where: str) -> int:
 def stretch(route: RouteMap, start: str, end: str) -> list[Edge]:
     way = route.graph.way(keyframe_at(route, start), keyframe_at(route, end))
     if not way:
-        raise ValueError(f"no stretch of the map lies between {start} and {end}")
+        raise ValueError(
+            f"no stretch of the map lies between {printable(start)} and {printable(end)}"
+        )
     return way

@@ -7,6 +7,11 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import dijkstra
+
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 
@@ -23,12 +28,16 @@ class Edge:
     end: int
     pose: UncertainPose | None = None  # of `end` in the body frame of `start`
     one_way: bool = False  # It may be driven only from `start` to `end`.
-    is_closed: bool = False  # The user forbids it.
 
     @cached_property
     def length(self) -> float:
         """In metres."""
         return max(self.pose.mean.distance, _SHORTEST_EDGE) if self.pose else _NOMINAL_LENGTH
+
+    @property
+    def step(self) -> Pose:
+        """Of `end` in the body frame of `start`. An edge with no pose leads straight ahead."""
+        return self.pose.mean if self.pose else Pose(_NOMINAL_LENGTH)
 
     def other(self, keyframe: int) -> int:
         return self.start + self.end - keyframe
@@ -66,6 +75,9 @@ class RouteGraph:
         for edges in (self.edges, self._edges_at[edge.start], self._edges_at[edge.end]):
             edges.remove(edge)
         self._forget()
+
+    def edges_at(self, keyframe: int) -> list[Edge]:
+        return self._edges_at.get(keyframe, [])
 
     def _forget(self) -> None:
         self._cached_poses.cache_clear()
@@ -107,11 +119,35 @@ class RouteGraph:
         """For each keyframe that leads to `goal`: the metres left, and the edge to take."""
 
         def leads_to(edge: Edge, keyframe: int) -> bool:
-            is_open = not (edge.is_closed or edge in closed)
-            return is_open and (edge.end == keyframe or not edge.one_way)
+            return edge not in closed and (edge.end == keyframe or not edge.one_way)
 
         found = self._spread(goal, math.inf, leads_to)
         return {keyframe: (distance, edge) for keyframe, distance, edge in found}
+
+    def lengths_from(self, start: int, count: int, closed: Collection[Edge]) -> Array:
+        """Of the shortest way to each of that many keyframes, m. Inf where there is none."""
+        lengths: dict[tuple[int, int], float] = {}
+        for edge in self.edges:
+            ways = [(edge.start, edge.end), (edge.end, edge.start)][: 1 if edge.one_way else 2]
+            for way in () if edge in closed else ways:
+                lengths[way] = min(edge.length, lengths.get(way, np.inf))
+        ends = np.array(list(lengths), np.int32).reshape(-1, 2).T
+        matrix = csr_matrix((list(lengths.values()), tuple(ends)), (count, count), float)
+        return dijkstra(matrix, indices=start)
+
+    def ways_out(self, start: int, area: Collection[int]) -> list[tuple[float, int, list[Edge]]]:
+        """To each first keyframe beyond that area, nearest first: the metres, it, and the edges."""
+
+        def leads_on(edge: Edge, keyframe: int) -> bool:
+            return keyframe in area and (edge.start == keyframe or not edge.one_way)
+
+        ways: dict[int, list[Edge]] = {}
+        exits = []
+        for keyframe, distance, edge in self._spread(start, math.inf, leads_on):
+            ways[keyframe] = [*ways[edge.other(keyframe)], edge] if edge else []
+            if keyframe not in area:
+                exits.append((distance, keyframe, ways[keyframe]))
+        return exits
 
     def way(self, start: int, goal: int) -> list[Edge] | None:
         """The edges of the shortest way, whether or not they may be driven."""
@@ -147,7 +183,7 @@ class RouteGraph:
             if distance > best[keyframe][0]:
                 continue
             yield keyframe, distance, best[keyframe][1]
-            for edge in self._edges_at.get(keyframe, ()):
+            for edge in self.edges_at(keyframe):
                 other = edge.other(keyframe)
                 total = distance + edge.length
                 if total < best.get(other, (reach,))[0] and may_use(edge, keyframe):

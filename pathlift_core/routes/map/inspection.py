@@ -8,6 +8,7 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.priors.matching import find_features
 from pathlift_core.routes.map.graph import RouteGraph
+from pathlift_core.routes.map.names import listed, printable
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.sensing.registration import align
 from pathlift_core.routes.sensing.snapshot import brightened
@@ -52,10 +53,10 @@ def faults(route: RouteMap) -> list[str]:
     """A line for each thing that would keep the robot from a place."""
     lines = list(route.damage)
     for name, goal in route.places.items():
-        ways = route.graph.ways_to(goal)
-        cut_off = [f'"{other}"' for other, start in route.places.items() if start not in ways]
-        if cut_off:
-            lines.append(f'no way leads to "{name}" from {", ".join(cut_off)}')
+        ways = route.graph.ways_to(goal, route.zones.barred.edges)
+        if cut_off := [other for other, start in route.places.items() if start not in ways]:
+            others = listed(cut_off, '"')
+            lines.append(f'no way leads to "{printable(name)}" from {others}')
     lines += [
         f"keyframes {as_ranges(part)} are not joined to the rest" for part in parts(route)[1:]
     ]
@@ -66,6 +67,8 @@ def way_as_taught(route: RouteMap, start: int, goal: int) -> list[int]:
     """The keyframes of a way that is driven as its images face. ValueError if there is none."""
     graph = RouteGraph()
     for edge in route.graph.edges:
+        if edge in route.zones.barred.edges:
+            continue
         is_join = edge.end != edge.start + 1
         if not is_join:
             graph.add(replace(edge, one_way=True))

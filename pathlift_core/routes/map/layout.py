@@ -43,7 +43,7 @@ def lay_out(count: int, edges: Sequence[Edge], fixed: Sequence[Pose] = ()) -> Ar
 
 
 def _measured(edge: Edge) -> UncertainPose:
-    return edge.pose or UncertainPose.within(Pose(edge.length), edge.length, 1.0)
+    return edge.pose or UncertainPose.within(edge.step, edge.length, 1.0)
 
 
 def _first_guess(count: int, edges: list[Edge], known: list[Pose]) -> tuple[Array, Array]:

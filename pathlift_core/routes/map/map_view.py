@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
@@ -18,6 +19,7 @@ class MapView:
     places: dict[str, Pose]
     robot: Pose
     deviation: float  # of the robot's place on the map, m; infinite if the layout is a guess
+    zones: list[Array]  # each one's (N, 2) corners
     planned: list[int] = field(default_factory=list)  # the keyframes on the way to the goal
 
     @classmethod
@@ -28,7 +30,8 @@ class MapView:
         poses = {number: origin.compose(pose.mean) for number, pose in nearby.items()}
         edges = [edge for edge in route.graph.edges if {edge.start, edge.end} <= poses.keys()]
         places = {name: poses[number] for name, number in route.places.items() if number in poses}
-        return cls(poses, edges, places, robot, place.pose.deviation)
+        zones = [z.placed(poses[z.keyframe]) for z in route.zones.all if z.keyframe in poses]
+        return cls(poses, edges, places, robot, place.pose.deviation, zones)
 
     def nearest(self, x: float, y: float) -> int:
         return min(self.keyframes, key=lambda number: math.dist(self.keyframes[number][:2], (x, y)))

@@ -1,8 +1,11 @@
 """What a place may be called."""
 
 import unicodedata
+from collections.abc import Collection
+from itertools import islice
 
 MAX_NAME_LENGTH = 200  # characters
+_MOST_LISTED = 100
 
 
 def checked_name(name: str) -> str:
@@ -18,10 +21,16 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip()).casefold()
 
 
-def printable(text: str) -> str:
+def printable(text: str, longest: int = MAX_NAME_LENGTH) -> str:
     """As one line that is safe in a log or a drawing. An old map's names may need that."""
-    line = "".join("\ufffd" if _is_unwritable(c) else c for c in text[: 3 * MAX_NAME_LENGTH])
+    line = "".join("\ufffd" if _is_unwritable(c) else c for c in text[:longest])
     return line if len(line) == len(text) else f"{line}..."
+
+
+def listed(names: Collection[str], quote: str = "") -> str:
+    """As one printable line."""
+    words = [f"{quote}{printable(name)}{quote}" for name in islice(names, _MOST_LISTED)]
+    return ", ".join(words + ["..."] * (len(names) > len(words))) or "none"
 
 
 def _is_unwritable(character: str) -> bool:

@@ -8,8 +8,6 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
 
 from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.geometry.cameras import Camera
@@ -22,10 +20,11 @@ from pathlift_core.routes.map.contents import MAX_KEYFRAMES, MapContents
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.layout import lay_out
-from pathlift_core.routes.map.names import folded
+from pathlift_core.routes.map.names import folded, listed, printable
 from pathlift_core.routes.map.storage import is_route_map, read_map
 from pathlift_core.routes.map.view_rows import parts_of
 from pathlift_core.routes.map.writing import write_revision
+from pathlift_core.routes.map.zones import Zone, Zones
 from pathlift_core.routes.sensing.descriptors import load_descriptors
 from pathlift_core.routes.sensing.place_index import PlaceIndex
 from pathlift_core.routes.sensing.scan import Scan
@@ -50,7 +49,8 @@ class RouteMap:
         self.damage = contents.damage
         self.revisions = contents.revisions  # what has been learned, by keyframe
         self._fixed_poses = contents.poses
-        self._folder: Path | None = None
+        self.set_zones(contents.zones)
+        self.folder: Path | None = None  # of a route map that was loaded
         self._name = "the topomap"  # for errors
         self._is_of_images = False
         self._descriptor_name = descriptor
@@ -81,7 +81,7 @@ class RouteMap:
         if not any(part.content for one in contents.keyframes for part in parts_of(one)):
             raise ValueError(f"the map {path} holds no keyframe that can be used")
         route = cls(contents, descriptor)
-        route._folder = path
+        route.folder = path
         return route
 
     @classmethod
@@ -141,14 +141,7 @@ class RouteMap:
         """The length of the shortest open way to each keyframe, m. Inf where there is none."""
         if not isinstance(keyframe, int | np.integer) or not 0 <= keyframe < len(self):
             raise ValueError(f"the map has no keyframe {keyframe!r:.20}: it has {len(self)}")
-        lengths: dict[tuple[int, int], float] = {}
-        for edge in self.graph.edges:
-            ways = [(edge.start, edge.end), (edge.end, edge.start)][: 1 if edge.one_way else 2]
-            for way in () if edge.is_closed else ways:
-                lengths[way] = min(edge.length, lengths.get(way, np.inf))
-        ends = np.array(list(lengths), np.int32).reshape(-1, 2).T
-        matrix = csr_matrix((list(lengths.values()), tuple(ends)), (len(self), len(self)), float)
-        return dijkstra(matrix, indices=keyframe)
+        return self.graph.lengths_from(keyframe, len(self), self.zones.barred.edges)
 
     def cached(
         self, name: str, make: Callable[[], derived.Arrays], recipe: str = ""
@@ -157,11 +150,11 @@ class RouteMap:
 
         `recipe` stands for whatever else it depends on, such as a model or the code's version.
         """
-        if self._folder is None:
+        if self.folder is None:
             return make()
         learned = sorted(self.revisions)
         seen = derived.fingerprint([*self.keyframes, *(self.revisions[n] for n in learned)])
-        return derived.cached(self._folder, name, f"{seen} {learned} {recipe}", make)
+        return derived.cached(self.folder, name, f"{seen} {learned} {recipe}", make)
 
     def images(self) -> Iterator[Array]:
         """The keyframes' images, in the order that they were taught."""
@@ -182,8 +175,8 @@ class RouteMap:
         if found is None and folded(name) == HOME:
             return 0
         if found is None:
-            known = ", ".join(f'"{place}"' for place in self.places) or "none"
-            raise ValueError(f'no place is called "{name:.200}". The map knows: {known}')
+            known = listed(self.places, '"')
+            raise ValueError(f'no place is called "{printable(name)}". The map knows: {known}')
         return self.places[found]
 
     def describe(self, keyframe: int) -> str:
@@ -191,7 +184,8 @@ class RouteMap:
         distances = self.graph.distances(keyframe)
         named = [(distances[n], name) for name, n in self.places.items() if n in distances]
         distance, name = min(named, default=(0.0, ""))
-        return f"keyframe {keyframe}" + (f', {distance:.1f} m from "{name}"' if name else "")
+        near = f', {distance:.1f} m from "{printable(name)}"'
+        return f"keyframe {keyframe}{near if name else ''}"
 
     def assume_camera(self, camera: Camera, mount: Mount) -> None:
         """A topomap does not say which camera took it, so it is taken to be the robot's."""
@@ -229,6 +223,11 @@ class RouteMap:
             self.graph.add(edge)
         self.submap.cache_clear()
         vars(self).pop("poses", None)
+        self.set_zones(self.zones.all)
+
+    def set_zones(self, zones: Iterable[Zone]) -> None:
+        """In memory."""
+        self.zones = Zones(zones, self.graph, lambda: self.poses)
 
     def revise(self, number: int, revised: Keyframe) -> None:
         """Localise by this view in place of the keyframe's, and keep it beside the map."""
@@ -237,8 +236,8 @@ class RouteMap:
         for cached in (self._revised, self.submap):
             cached.cache_clear()
         try:
-            if self._folder:
-                write_revision(self._folder, number, self.keyframes[number], revised)
+            if self.folder:
+                write_revision(self.folder, number, self.keyframes[number], revised)
         except (OSError, ValueError) as error:
             _log.warning(f"what the map has learned will not outlast this run: {error}")
 

@@ -2,23 +2,26 @@
 
 import sqlite3
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import FiniteFloat, TypeAdapter
+from pydantic import Field, FiniteFloat, TypeAdapter
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.map import version_1
-from pathlift_core.routes.map.contents import MapContents, check_count
+from pathlift_core.routes.map.contents import MAX_ZONES, MapContents, check_count
 from pathlift_core.routes.map.database import FILE, reading
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.history import History
 from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.names import folded
 from pathlift_core.routes.map.view_rows import ViewReader
+from pathlift_core.routes.map.zones import Zone
 
+ZONES: TypeAdapter[list[Zone]] = TypeAdapter(Annotated[list[Zone], Field(max_length=MAX_ZONES)])
 _NUMBERS = TypeAdapter(dict[int, int])
-_ENDS = TypeAdapter(list[tuple[int, int, bool, bool]])
+_ENDS = TypeAdapter(list[tuple[int, int, bool]])
 _MEASURES = TypeAdapter(list[tuple[float | None, ...]])
 _PLACES = TypeAdapter(list[tuple[int, str, int | None]])
 _POSES = TypeAdapter(list[tuple[int, FiniteFloat, FiniteFloat, FiniteFloat]])
@@ -53,6 +56,12 @@ def read_history(folder: Path) -> History | None:
         return History(database)
 
 
+def read_zones(folder: Path) -> list[Zone]:
+    """It is quick, however large the map."""
+    with reading(folder / FILE) as database:
+        return _zones(database, History(database))
+
+
 def changed_at(folder: Path) -> int:
     """When it was last taught or edited, in nanoseconds since 1970. Learning does not count."""
     if is_version_1(folder):
@@ -72,6 +81,7 @@ def read_contents(
     history = History(database)
     views = taught_views(database, history)
     contents = MapContents(places=_places(database, history), poses=_poses(database, history))
+    contents.zones = _zones(database, history)
     learned = _NUMBERS.validate_python(dict(database.execute("SELECT * FROM learned")))
     revised = {number: learned[view] for number, view in enumerate(views) if view in learned}
     if with_views:
@@ -127,6 +137,11 @@ def _places(database: sqlite3.Connection, history: History) -> dict[str, int]:
     return {name: keyframe for _, name, keyframe in places.values()}
 
 
+def _zones(database: sqlite3.Connection, history: History) -> list[Zone]:
+    rows = database.execute(f"SELECT json FROM zones WHERE {history.condition} ORDER BY -change")
+    return next((ZONES.validate_json(text) for (text,) in rows), [])
+
+
 def _poses(database: sqlite3.Connection, history: History) -> list[Pose]:
     rows = database.execute(
         f"SELECT keyframe, x, y, yaw FROM poses WHERE {history.condition} ORDER BY change, keyframe"
@@ -141,8 +156,8 @@ def _edges(database: sqlite3.Connection, history: History) -> dict[Edge, int]:
     found = database.execute(f"SELECT * FROM edges WHERE {history.condition} ORDER BY change, 2")
     latest = {row[1]: row[2:] for row in found}
     rows = {number: row for number, row in latest.items() if row[0] is not None}
-    ends = _ENDS.validate_python([row[:4] for row in rows.values()])
-    measures = _MEASURES.validate_python([row[4:] for row in rows.values()])
+    ends = _ENDS.validate_python([row[:3] for row in rows.values()])
+    measures = _MEASURES.validate_python([row[3:] for row in rows.values()])
     values = np.array(measures, float).reshape(-1, 9)
     covariances = values[:, [[3, 4, 5], [4, 6, 7], [5, 7, 8]]]
     poses = [
@@ -152,6 +167,6 @@ def _edges(database: sqlite3.Connection, history: History) -> dict[Edge, int]:
         )
     ]
     return {
-        Edge(start, end, pose, one_way, is_closed=closed): number
-        for number, (start, end, one_way, closed), pose in zip(rows, ends, poses, strict=True)
+        Edge(start, end, pose, one_way): number
+        for number, (start, end, one_way), pose in zip(rows, ends, poses, strict=True)
     }

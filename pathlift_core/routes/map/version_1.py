@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from itertools import compress
 from pathlib import Path
 from typing import Literal
 
@@ -13,9 +14,12 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.io.files import check_size
+from pathlift_core.routes.map.closures import closure
 from pathlift_core.routes.map.contents import MAX_PART_BYTES, AnyCamera, MapContents, check_count
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.keyframe import Keyframe
+from pathlift_core.routes.map.layout import lay_out
+from pathlift_core.routes.map.zones import Zone, Zones
 
 INDEX = "map.json"
 _MAX_INDEX_BYTES = 30_000_000
@@ -43,7 +47,7 @@ class _EdgeRecord(Settings):
     def edge(self) -> Edge:
         covariance = np.array(self.covariance or np.full((3, 3), np.nan))
         pose = self.pose and UncertainPose(Pose(*self.pose), covariance)
-        return Edge(self.start, self.end, pose, self.one_way, is_closed=self.closed)
+        return Edge(self.start, self.end, pose, self.one_way)
 
 
 class _Index(Settings):
@@ -87,6 +91,8 @@ def read(folder: Path, *, with_views: bool = True) -> MapContents:
         for edge in index.edges:
             contents.graph.add(edge.edge())
         contents.check()
+        closed = compress(contents.graph.edges, (edge.closed for edge in index.edges))
+        contents.zones = _closures(contents, list(closed))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"cannot read the map {path}: {explain(error)}") from error
     _read_revisions(folder / "learned", contents, with_views)
@@ -117,6 +123,20 @@ def _parse_index(text: str) -> _Index:
     if isinstance(content.get("keyframes"), list):
         check_count(len(content["keyframes"]))
     return _Index.model_validate(content)
+
+
+def _closures(contents: MapContents, closed: list[Edge]) -> list[Zone]:
+    """Version 1 closed edges. The floor under them is closed, to other drives too."""
+    runs: list[list[Edge]] = []
+    for edge in sorted((e for e in closed if e.end == e.start + 1), key=lambda edge: edge.start):
+        if not runs or runs[-1][-1].end != edge.start:
+            runs.append([])
+        runs[-1].append(edge)
+    zones = [zone for run in runs for zone in closure(run[0].start, run)]
+    graph = contents.graph
+    along_runs = Zones(zones, graph, lambda: lay_out(len(contents.keyframes), graph.edges))
+    joins = [e for e in closed if e.end != e.start + 1 and e not in along_runs.barred.edges]
+    return zones + [zone for join in joins for zone in closure(join.start, [join])]
 
 
 def _read_file(path: Path, crc32: int | None, damage: list[str]) -> bytes:

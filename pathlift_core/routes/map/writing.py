@@ -19,8 +19,15 @@ from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.history import History, begin_change, make_current
 from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.layout import lay_out
-from pathlift_core.routes.map.storage import is_route_map, is_version_1, read_contents, taught_views
+from pathlift_core.routes.map.storage import (
+    ZONES,
+    is_route_map,
+    is_version_1,
+    read_contents,
+    taught_views,
+)
 from pathlift_core.routes.map.view_rows import ViewReader, add_view, forget_learned, parts_of
+from pathlift_core.routes.map.zones import Zone
 
 
 class MapWriter:
@@ -63,8 +70,9 @@ class MapWriter:
         *,
         removed: Iterable[Edge] = (),
         places: Mapping[str, int] | None = None,
+        zones: list[Zone] | None = None,
     ) -> None:
-        """Add a keyframe and edges, take edges out, and replace all the places.
+        """Add a keyframe and edges, take edges out, and replace all the places or zones.
 
         To replace an edge, remove it and add another in one call. Those removed are the very
         objects that were written, or that `contents` held.
@@ -84,6 +92,8 @@ class MapWriter:
             _add_edges(database, change, added)
             if places is not None:
                 _add_places(database, change, self._places, places)
+            if zones is not None:
+                _set_zones(database, change, zones)
         self._count += keyframe is not None
         self._next_edge += len(edges)
         for edge in gone:
@@ -157,6 +167,7 @@ def create_map(folder: Path, contents: MapContents, changed_at: int | None = Non
             edges = contents.graph.edges
             _add_edges(database, change, {edge: number for number, edge in enumerate(edges)})
             _add_places(database, change, {}, contents.places)
+            _set_zones(database, change, contents.zones)
             _add_poses(database, change, 0, lay_out(len(contents.keyframes), edges, contents.poses))
             database.execute("UPDATE state SET changed_at = coalesce(?, changed_at)", (changed_at,))
     descriptor = os.open(folder, os.O_RDONLY)
@@ -240,9 +251,9 @@ def _add_edges(database: sqlite3.Connection, change: int, numbers: dict[Edge, in
         measure: list[float | None] = [None] * 9
         if edge.pose:
             measure = [*map(float, (*edge.pose.mean, *edge.pose.covariance[np.triu_indices(3)]))]
-        ends = map(int, (edge.start, edge.end, edge.one_way, edge.is_closed))
+        ends = map(int, (edge.start, edge.end, edge.one_way))
         database.execute(
-            f"REPLACE INTO edges VALUES (?{', ?' * 14})", (change, number, *ends, *measure)
+            f"REPLACE INTO edges VALUES (?{', ?' * 13})", (change, number, *ends, *measure)
         )
 
 
@@ -252,6 +263,11 @@ def _add_places(
     rows: list[tuple[str, int | None]] = [(name, None) for name in old if name not in new]
     rows += [(name, int(number)) for name, number in new.items() if old.get(name) != number]
     database.executemany("INSERT INTO places VALUES (NULL, ?, ?, ?)", [(change, *r) for r in rows])
+
+
+def _set_zones(database: sqlite3.Connection, change: int, zones: list[Zone]) -> None:
+    text = ZONES.dump_json(ZONES.validate_python(zones), exclude_defaults=True).decode()
+    database.execute("REPLACE INTO zones VALUES (?, ?)", (change, text))
 
 
 def _add_poses(database: sqlite3.Connection, change: int, first: int, poses: Array) -> None:

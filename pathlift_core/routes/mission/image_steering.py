@@ -31,7 +31,7 @@ class ChainSteering(ABC):
     look_time = 8.0
 
     def __init__(self, goal: int) -> None:
-        self._goal = goal
+        self.goal = goal
         self._side = 1.0  # +1 if the route was last seen to lie to the left, else -1
         self.subgoal = 0  # the keyframe to head for
 
@@ -43,9 +43,9 @@ class ChainSteering(ABC):
         """`keyframe` is the place's, or the goal if that comes first."""
 
     def lead(self, place: MapPose) -> Lead | None:
-        if place.keyframe > self._goal + _AHEAD // 2:
+        if place.keyframe > self.goal + _AHEAD // 2:
             return None
-        return self._lead(place, min(place.keyframe, self._goal))
+        return self._lead(place, min(place.keyframe, self.goal))
 
     def restart(self) -> None:  # noqa: B027 (It keeps nothing of a hypothesis.)
         pass
@@ -55,7 +55,7 @@ class ChainSteering(ABC):
         return PriorOutput(_line(2.0 * self._side), reason=Status.SEARCHING)
 
     def _progress(self, keyframe: int) -> float:
-        return keyframe / max(self._goal, 1)
+        return keyframe / max(self.goal, 1)
 
 
 class FeatureSteering(ChainSteering):
@@ -84,11 +84,11 @@ class FeatureSteering(ChainSteering):
         return any(map(self._shows_the_way, ahead)) or self._has_heading(place)
 
     def _lead(self, place: MapPose, keyframe: int) -> Lead | None:
-        window = range(max(keyframe - 1, 0), min(keyframe + _AHEAD, self._goal) + 1)
+        window = range(max(keyframe - 1, 0), min(keyframe + _AHEAD, self.goal) + 1)
         related = [(number, found) for number in window if (found := self._relation(number))]
         ahead = list(dropwhile(lambda pair: _is_passed(pair[1]), related))[:_AHEAD] or related[-1:]
         first = ahead[0][0] if ahead else keyframe
-        self.subgoal = min(first + 1, self._goal)
+        self.subgoal = min(first + 1, self.goal)
         progress = self._progress(keyframe)
         if not ahead:
             if not self._has_heading(place):
@@ -97,7 +97,7 @@ class FeatureSteering(ChainSteering):
         self._side = math.copysign(1, ahead[0][1].yaw)
         # The middle one of the bearings, so that one bad fit does no harm.
         bearing = float(np.median([bearing_of(_aim(relation)) for _, relation in ahead[-3:]]))
-        goal = dict(ahead).get(self._goal)
+        goal = dict(ahead).get(self.goal)
         proximity = max(0.0, 1 - goal.offset / _NEAR_GOAL) if goal else 0.0
         is_there = goal and goal.offset < (_AT_KEYFRAME if goal.is_ahead else _NEAR_GOAL / 2)
         output = PriorOutput(_line(bearing), proximity, progress=progress)
@@ -108,18 +108,18 @@ class FeatureSteering(ChainSteering):
         found = self._relation(keyframe)
         if found is None:
             return False
-        return found.is_ahead or found.offset < _AT_KEYFRAME or keyframe >= self._goal
+        return found.is_ahead or found.offset < _AT_KEYFRAME or keyframe >= self.goal
 
     def _relation(self, keyframe: int) -> Relation | None:
         view = self._localiser.motion.view
-        if keyframe == self._goal and self._goal_view:
+        if keyframe == self.goal and self._goal_view:
             return relate(view.view, self._goal_view.view)
         return self._matches.relation(view, keyframe)
 
     def _has_heading(self, place: MapPose) -> bool:
         """Only features can tell it where to stop, so it keeps short of the goal."""
         sure = self._by_heading and self._localiser.belief.sure()
-        is_short = place.keyframe <= self._goal - _AHEAD // 2
+        is_short = place.keyframe <= self.goal - _AHEAD // 2
         return bool(sure and sure.place is place and is_short and math.isfinite(heading_of(place)))
 
 
@@ -136,7 +136,7 @@ class HeadSteering(ChainSteering):
         return self._distances.is_in_reach(place.keyframe)
 
     def _lead(self, place: MapPose, keyframe: int) -> Lead:
-        distances, goal = self._distances, self._goal
+        distances, goal = self._distances, self.goal
         self.subgoal = next(dropwhile(distances.has_reached, range(keyframe + 1, goal)), goal)
         samples = self._head.toward(self.subgoal)
         self._side = np.sign(bearing_of(samples[0, -1])) or 1.0

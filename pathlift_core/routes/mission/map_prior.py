@@ -20,6 +20,7 @@ from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.map_view import MapView
 from pathlift_core.routes.map.route_map import RouteMap
+from pathlift_core.routes.map.zone_updates import ZoneUpdates
 from pathlift_core.routes.mission.goal_lookup import Target, find_image
 from pathlift_core.routes.mission.image_steering import ChainSteering, FeatureSteering, HeadSteering
 from pathlift_core.routes.mission.map_mission import MapMission
@@ -46,6 +47,7 @@ class MapPrior:
     def __init__(self, route: RouteMap, learn_after: float = 0.0) -> None:
         """The map learns a change that has lasted `learn_after` seconds; with 0, never."""
         self.route = route
+        self._zone_updates = ZoneUpdates(route)
         self._learner = MapLearner(route, learn_after) if learn_after else None
         self.localiser = Localiser(route)
         self._has_poses = route.has_poses
@@ -118,6 +120,7 @@ class MapPrior:
         localiser = self.localiser
         period = min(seen.stamp - self._stamp, _LONGEST_PERIOD)
         self._stamp = seen.stamp
+        self._zone_updates.check()
         mission = self._mission
         if self._has_poses:
             if seen.odometry is None:
@@ -136,7 +139,16 @@ class MapPrior:
         if self._mismatch:
             return PriorOutput(reason=Status.INPUT_MISSING.worded(self._mismatch))
         output = mission.guide(period if period > 0 else PRIOR_PERIOD)
+        if self._is_chain_barred(mission):
+            output = PriorOutput(reason=Status.NO_WAY)
         return replace(output, confidence=self._confidence())
+
+    def _is_chain_barred(self, mission: MapMission) -> bool:
+        """A route of images has only the one way."""
+        if not (isinstance(mission.steering, ChainSteering) and mission.followed):
+            return False
+        ahead = range(mission.followed.place.keyframe, mission.steering.goal)
+        return any(edge.start in ahead for edge in self.route.zones.barred.edges)
 
     def _track(self, seen: Observation, pose: Pose) -> None:
         self._pose = pose

@@ -1,13 +1,18 @@
 """The ways to a goal, and what to do when one of them stays blocked."""
 
 import math
+from collections import ChainMap
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from pathlift_core.geometry.polygons import gaps_to
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.routes.map.graph import Edge, RouteGraph
+from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
+from pathlift_core.routes.map.route_map import RouteMap
+from pathlift_core.routes.map.zones import TOUCH
 from pathlift_core.routes.mission.route_line import RouteLine
 from pathlift_core.routes.sensing.submap import Submap
 
@@ -15,14 +20,20 @@ _PATIENCE = 15.0  # s without progress, in which the guard may find a way round
 _PROGRESS = 0.3  # m
 _WAIT = 8.0  # s, before the guard gets another try
 _RETRY = 4.0  # s
+_CROSSING = 2.0  # m more that it may drive in a barred zone, to come out on the goal's side
 
 
 class Replanner:
-    def __init__(self, graph: RouteGraph, goal: int) -> None:
-        self._graph = graph
+    def __init__(self, route: RouteMap, goal: int) -> None:
+        self._route = route
+        self._graph = route.graph
         self._goal = goal
-        self._closed: set[Edge] = set()
-        self.ways = graph.ways_to(goal)
+        self._heed_zones()
+
+    def _heed_zones(self) -> None:
+        self._zones = self._route.zones
+        self._blocked: set[Edge] = set()
+        self.ways = self._graph.ways_to(self._goal, self._zones.barred.edges)
         self.restart()
 
     def restart(self) -> None:
@@ -37,16 +48,40 @@ class Replanner:
         return way
 
     def line(self, place: MapPose, goal_offset: Pose) -> RouteLine | None:
-        """None if no open way leads to the goal."""
+        """None if no open way leads to the goal. Where none may lead, it leads out first."""
+        if self._zones is not self._route.zones:
+            self._heed_zones()
         graph = self._graph
+        barred = self._zones.barred
+        is_inside = any(
+            zone.bars_the_way and gaps_to(corners, np.zeros((1, 2))) < TOUCH
+            for zone, corners in self._zones.around(place)
+        )
+        if place.keyframe in barred.keyframes or (is_inside and place.keyframe not in self.ways):
+            return self._line_out(place, goal_offset, _CROSSING * is_inside)
         link = graph.layout_around(place.keyframe, 1.0).get(self._goal)
-        if link and not any(edge.is_closed for edge in graph.way(place.keyframe, self._goal) or ()):
+        if link and barred.edges.isdisjoint(graph.way(place.keyframe, self._goal) or ()):
             # Straight there, even a little against a one-way edge.
             goal = link.compose(goal_offset).relative_to(place.pose.mean)
             return RouteLine(np.array([goal.position] * 2), [], 0.0, goal)
         return (
             RouteLine.plan(place, self.ways, goal_offset) if place.keyframe in self.ways else None
         )
+
+    def _line_out(self, place: MapPose, goal_offset: Pose, slack: float) -> RouteLine | None:
+        """By the nearest way out; or by one up to `slack` metres longer that leads to the goal."""
+        exits = self._graph.ways_out(place.keyframe, self._zones.barred.keyframes)
+        if not exits:
+            return None
+        useful = [one for one in exits if one[0] <= exits[0][0] + slack and one[1] in self.ways]
+        _, keyframe, way = min(useful, key=lambda e: e[0] + self.ways[e[1]][0], default=exits[0])
+        out: dict[int, tuple[float, Edge | None]] = {} if useful else {keyframe: (0.0, None)}
+        ways = ChainMap(out, self.ways)
+        for edge in reversed(way):
+            out[edge.other(keyframe)] = (ways[keyframe][0] + edge.length, edge)
+            keyframe = edge.other(keyframe)
+        line = RouteLine.plan(place, ways, goal_offset if useful else Pose())
+        return line if useful else replace(line, goal=None)
 
     def must_wait(
         self,
@@ -66,11 +101,11 @@ class Replanner:
         if edge is None:
             return False
         blocked = self._graph.edges_beside(edge, without=keyframe)
-        # What was closed earlier may have cleared, so it is tried again rather than nothing.
-        for closed in (self._closed | blocked, blocked):
-            ways = self._graph.ways_to(self._goal, closed)
+        # What was blocked earlier may have cleared, so it is tried again rather than nothing.
+        for closed in (self._blocked | blocked, blocked):
+            ways = self._graph.ways_to(self._goal, closed | self._zones.barred.edges)
             if keyframe in ways:
-                self._closed = closed
+                self._blocked = closed
                 self.ways = ways
                 self.restart()
                 return False

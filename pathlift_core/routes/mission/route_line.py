@@ -1,5 +1,6 @@
 """The planned way from the robot to its goal, in the robot's body frame."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.sensing.scan import PLANE, SurfacePoints
 
-CostsToGoal = dict[int, tuple[float, Edge | None]]  # as from RouteGraph.ways_to
+CostsToGoal = Mapping[int, tuple[float, Edge | None]]  # as from RouteGraph.ways_to
 _AHEAD = 4.0  # m of the way that are laid out
 _LOOKAHEAD = 1.7  # m, about the length of a lifted path
 _REJOIN = 0.5  # m along the line at which the robot aims, and as much again as it is off the line

@@ -45,7 +45,7 @@ class LineSteering:
     def __init__(self, localiser: Localiser, target: Target) -> None:
         self._localiser = localiser
         self._target = target
-        self.replanner = Replanner(localiser.route.graph, target.keyframe)
+        self.replanner = Replanner(localiser.route, target.keyframe)
         self._longest = 0.0  # m, the most that has been left
 
     def can_follow(self, place: MapPose) -> bool:

@@ -61,11 +61,11 @@ def test_a_bad_request_changes_nothing(folder, pathlift, line, cause):
 def test_an_undo_names_what_goes_and_can_be_undone(folder, pathlift):
     def state():
         route = RouteMap.load(folder)
-        edges = {(edge.start, edge.end, edge.is_closed) for edge in route.graph.edges}
-        return route.places, edges, route.poses.tolist()
+        edges = {(edge.start, edge.end) for edge in route.graph.edges}
+        return route.places, edges, route.zones.all, route.poses.tolist()
 
     states = [state()]
-    pathlift("map cut map 4 6")
+    pathlift("map close map 4 6")
     states.append(state())
     assert "Opened 0 edges" in pathlift("map open map 1 2")[1]  # It is no change.
     teach(folder, [(0.5, 0), (2, 0)], {"lab": (1.8, 0)})
@@ -74,7 +74,7 @@ def test_an_undo_names_what_goes_and_can_be_undone(folder, pathlift):
 
     assert re.match(r'Undid +4 .* drive; keyframes \d+ to \d+; "lab"', pathlift("map undo map")[1])
     assert state() == states[1]
-    assert "cut 4 to 6" in pathlift("map undo map")[1]
+    assert "close 4 to 6" in pathlift("map undo map")[1]
     assert state() == states[0]
     assert "Redid" in pathlift("map redo map")[1]
     assert state() == states[1]
@@ -119,7 +119,7 @@ def test_a_closed_stretch_is_driven_round_until_it_is_opened(folder, pathlift, l
     assert drive.follower.distance_left > 6
     assert drive.pose.x < 0.5
     assert pathlift("map open map 4 6")[0] == 0
-    assert RouteMap.load(folder).graph.ways_to(east)[0][0] < 5
+    assert RouteMap.load(folder).ways_from(0)[east] < 5
 
 
 def test_check_names_a_place_that_is_cut_off(folder, pathlift):

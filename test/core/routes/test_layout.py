@@ -10,6 +10,7 @@ from loop_scene import teach
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose, shifted
 from pathlift_core.routes import RouteMap
+from pathlift_core.routes.map.closures import closure
 from pathlift_core.routes.map.contents import MapContents
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.keyframe import Keyframe
@@ -78,8 +79,9 @@ def test_a_taught_map_is_true_and_stays_put_when_extended(taught_loop, tmp_path)
 
 def test_ways_heed_closed_and_one_way_edges():
     contents = MapContents([Keyframe()] * 4)
-    for edge in (Edge(0, 1), Edge(0, 1), Edge(1, 2, one_way=True), Edge(2, 3, is_closed=True)):
+    for edge in (Edge(0, 1), Edge(0, 1), Edge(1, 2, one_way=True), Edge(2, 3)):
         contents.graph.add(edge)
+    contents.zones = closure(2, [edge])
     route = RouteMap(contents)
     assert route.ways_from(0).tolist() == [0, 0.5, 1, math.inf]
     assert route.ways_from(2).tolist() == [math.inf, math.inf, 0, math.inf]

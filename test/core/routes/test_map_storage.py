@@ -47,11 +47,11 @@ def new(old):
 def summary(folder):
     route = RouteMap.load(folder)
     edges = [
-        (e.start, e.end, e.one_way, e.is_closed, e.pose.mean, e.pose.covariance.tolist())
+        (e.start, e.end, e.one_way, e.pose.mean, e.pose.covariance.tolist())
         for e in route.graph.edges
     ]
     views = fingerprint([*route.keyframes, *route.revisions.values()])
-    return views, edges, route.places, list(route.revisions), route.poses.tolist()
+    return views, edges, route.places, list(route.revisions), route.poses.tolist(), route.zones.all
 
 
 @contextmanager
@@ -138,7 +138,7 @@ def test_a_full_disk_loses_only_the_last_keyframe(new):
             writer.write(keyframe, [Edge(4, 5, STEP)], places={})
         assert summary(new) == before
         writer.write(keyframe, [Edge(4, 5, STEP)])
-    assert len(RouteMap.load(new).graph.ways_to(5)) == 3
+    assert np.isfinite(RouteMap.load(new).ways_from(5)).tolist() == [False] * 3 + [True] * 3
 
 
 def test_a_writer_that_dies_in_a_transaction_leaves_the_map_as_it_was(new):
@@ -169,6 +169,7 @@ def test_only_a_finished_drive_moves_a_place(new, is_finished):
         ("CREATE TRIGGER t AFTER INSERT ON state BEGIN DELETE FROM places; END", "its tables"),
         ("DROP TABLE learned; CREATE VIEW learned AS SELECT 1, 2", "its tables"),
         ("UPDATE places SET keyframe = 999", "no keyframe 999"),
+        ("""UPDATE zones SET json = replace(json, 'me":2', 'me":9')""", "no keyframe 9"),
         ("UPDATE edges SET xx = NULL", "needs a covariance"),
         ("UPDATE edges SET xx = -1", "not negative"),
         ("UPDATE edges SET x = NULL WHERE start = 1", "from 1 to 2 has no pose"),

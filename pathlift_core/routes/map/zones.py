@@ -1,0 +1,119 @@
+"""Pieces of floor with a rule. Each hangs on a keyframe, and so moves with the map."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property, lru_cache
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from pathlift_core.common.arrays import Array, lengths
+from pathlift_core.common.settings import Settings
+from pathlift_core.geometry.polygons import gaps_to
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.routes.map.graph import Edge, RouteGraph
+from pathlift_core.routes.map.map_pose import MapPose
+
+MAX_CORNERS = 500
+TOUCH = 0.05  # m from a zone, within which something counts as in it
+_LOCAL = 10.0  # m along edges, within which they tell how things lie better than the map frame does
+_NEAR = 6.0  # m from a keyframe, within which a zone may concern a robot there
+
+Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
+
+
+class Zone(Settings):
+    kind: Literal["closed"]
+    keyframe: int = Field(ge=0)
+    # In that keyframe's body frame.
+    corners: tuple[tuple[Metres, Metres], ...] = Field(min_length=3, max_length=MAX_CORNERS)
+
+    @property
+    def bars_the_way(self) -> bool:
+        return True
+
+    def placed(self, keyframe: Pose) -> Array:
+        """The (N, 2) corners, in the frame in which its keyframe has this pose."""
+        return keyframe.to_world(np.array(self.corners))
+
+
+class Cover(NamedTuple):
+    keyframes: set[int]
+    edges: set[Edge]
+
+
+class Zones:
+    """A map's zones, and what lies in them, whichever drive taught it."""
+
+    def __init__(self, zones: Iterable[Zone], graph: RouteGraph, poses: Callable[[], Array]):
+        """`poses` gives the keyframes' in the map frame, and is called only if there is a zone."""
+        self.all = tuple(zones)
+        self._graph = graph
+        self._poses = cache(poses)
+        self._near = lru_cache(maxsize=16)(self._near_keyframe)
+
+    @cached_property
+    def barred(self) -> Cover:
+        """What no way may lead through."""
+        covers = [self.cover(zone) for zone in self.all if zone.bars_the_way]
+        return Cover(
+            {number for cover in covers for number in cover.keyframes},
+            {edge for cover in covers for edge in cover.edges},
+        )
+
+    def cover(self, zone: Zone) -> Cover:
+        """The keyframes in it, and the edges that touch it."""
+        corners = np.array(zone.corners)
+        cover = Cover(set(), set())
+        for number, pose in self._keyframes_by(zone):
+            for edge in self._graph.edges_at(number):
+                if edge.start == number:
+                    count = 2 + min(math.ceil(edge.length / TOUCH), 1000)
+                    line = np.linspace(pose.position, pose.compose(edge.step).position, count)
+                    is_in = gaps_to(corners, line) < TOUCH
+                    cover.edges.update([edge] * bool(is_in.any()))
+                    cover.keyframes.update(np.compress(is_in[[0, -1]], (number, edge.end)).tolist())
+        return cover
+
+    def around(self, place: MapPose) -> list[tuple[Zone, Array]]:
+        """Those within a few metres, each with its (N, 2) corners in the robot's body frame."""
+        near = self._near(place.keyframe)
+        return [(zone, place.pose.mean.to_body(corners)) for zone, corners in near]
+
+    def in_map_frame(self, zone: Zone) -> Array:
+        return zone.placed(self._pose(zone.keyframe))
+
+    def _near_keyframe(self, number: int) -> list[tuple[Zone, Array]]:
+        placed = [(zone, zone.placed(self._link(number, zone.keyframe))) for zone in self.all]
+        return [
+            (zone, corners)
+            for zone, corners in placed
+            if (corners.min(axis=0) < _NEAR).all() and (corners.max(axis=0) > -_NEAR).all()
+        ]
+
+    def _keyframes_by(self, zone: Zone) -> Iterator[tuple[int, Pose]]:
+        """Those from which an edge could reach it, in the body frame of its own."""
+        corners = np.array(zone.corners)
+        spots = self._pose(zone.keyframe).to_body(self._poses()[:, :2])
+        for number, pose in self._graph.layout_around(zone.keyframe, _LOCAL).items():
+            spots[number] = pose[:2]
+        beyond = np.maximum(corners.min(axis=0) - spots, spots - corners.max(axis=0)).clip(0)
+        for number in np.flatnonzero(lengths(beyond) < self._reaches + TOUCH).tolist():
+            yield number, self._link(zone.keyframe, number)
+
+    @cached_property
+    def _reaches(self) -> Array:
+        """The longest edge from each keyframe, m."""
+        reaches = np.zeros(len(self._poses()))
+        for edge in self._graph.edges:
+            reaches[edge.start] = max(reaches[edge.start], edge.length)
+        return reaches
+
+    def _link(self, origin: int, other: int) -> Pose:
+        """The other keyframe, in the body frame of `origin`."""
+        local = self._graph.layout_around(origin, _LOCAL).get(other)
+        return local or self._pose(other).relative_to(self._pose(origin))
+
+    def _pose(self, number: int) -> Pose:
+        return Pose(*self._poses()[number].tolist())
