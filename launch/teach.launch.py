@@ -7,7 +7,7 @@ from pathlift_ros.bringup.launching import argument, orderly_ctrl_c
 from pathlift_ros.bringup.robot_arguments import RobotNodes, robot_arguments
 from pathlift_ros.main import DEPTH_NODES
 
-PARAMETERS = ("map", "name_button", "one_way")
+PARAMETERS = ("map", "name_button", "one_way", "resume")
 LAST_JOINS = "300"  # s that the recorder may take after Ctrl-C
 
 
@@ -18,6 +18,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("map", description="A new folder, or a route map to extend"),
             argument("name_button", "", "The number of the joystick's button that names a place"),
             argument("one_way", "", "true if this drive may be repeated only in its own direction"),
+            argument("resume", "", "true to go on with the map's unfinished drive"),
             argument(
                 "beside_robot",
                 "false",

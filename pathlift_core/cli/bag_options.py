@@ -3,14 +3,14 @@
 import math
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pathlift_core import Mount, Robot
 from pathlift_core.cli.options import add_settings, given, settings_from
 from pathlift_core.cli.sensor_files import add_camera, cameras_from, has_camera, stereo_rig
-from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
 from pathlift_core.depth import floor
 from pathlift_core.depth.calibration import ImageSettings
@@ -23,9 +23,12 @@ from pathlift_core.geometry.conversions import mount_from
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.replay import sources
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
-from pathlift_core.replay.odometry import BagOdometry, transform_tree
+from pathlift_core.replay.mounts import START, BagMounts, ToBody
+from pathlift_core.replay.odometry import BagOdometry
 from pathlift_core.replay.sensors import BagSensors, ColourCamera, Scanner
 from pathlift_core.replay.topics import Topics, find_topics, info_topic
+
+Value = TypeVar("Value")
 
 
 def add_bag(parser: ArgumentParser) -> None:
@@ -51,14 +54,14 @@ class OpenBag:
         self.robot = settings_from(args, Robot, "robot_", **dict(robot or {}))
         self.topics = find_topics(self.bag, settings_from(args, Topics), self._names.odom_frame)
         print("\n".join(f"{name}: {topic}" for name, topic in self.topics if topic))
-        self._tree = transform_tree(self.bag, self._names)
+        self._mounts = BagMounts(self.bag, self._names)
         self.odometry = self.new_odometry()
         self.lacks: Counter[str] = Counter()  # what observations had to do without, by cause
-        self._depth_mount: Mount | None = None
+        self._depth_mount: sources.MountAt | None = None
         self._source: sources.Source | None = None
 
     def new_odometry(self) -> BagOdometry:
-        return BagOdometry(self.bag, self.topics.odom_topic, self._names, self._tree)
+        return BagOdometry(self.bag, self.topics.odom_topic, self._names, self._mounts.tree)
 
     def guard_source(self) -> sources.Source:
         """For the messages of `topics.guard_topic`."""
@@ -88,8 +91,8 @@ class OpenBag:
             self._leave_out("rgb_topic", explain(error))
         return BagSensors(self.bag, self.topics, depth, colour, self.scanner(), self.lacks)
 
-    def colour(self, needs_calibration: bool = True) -> BagSensors:
-        """What a prior is shown. It may do without colour only on a route map."""
+    def sensors_for_prior(self, needs_calibration: bool) -> BagSensors:
+        """A prior may do without colour only on a route map."""
         if self._args.map:
             return self.sensors()
         if not self.topics.rgb_topic:
@@ -116,7 +119,7 @@ class OpenBag:
         is_stated = flags.keys() - {"roll"}  # A roll alone says which way up the camera is.
         stated = settings_from(self._args, Mount, "mount_") if is_stated else None
         if self.bag.kind(topic) == "PointCloud2":
-            to_body = stated.scanner_matrix if stated else in_tf
+            to_body = _fixed(stated.scanner_matrix) if stated else in_tf
             if to_body is None:
                 base = self._names.base_frame
                 raise ValueError(
@@ -126,41 +129,41 @@ class OpenBag:
             return sources.clouds(to_body, lidar, self.robot.outline, self.odometry)
 
         if stated:
-            mount = stated
+            mount_at = _fixed(stated)
             origin = "the flags"
         elif in_tf is not None:
-            mount = mount_from(in_tf, frame)
+            mount_at = _optical(in_tf, frame)
             origin = "TF"
         else:
             roll = settings_from(self._args, Mount, "mount_", z=1).roll
-            mount = sources.mount_from_floor(self.bag, topic, self._depth_of(), roll)
+            mount_at = _fixed(sources.mount_from_floor(self.bag, topic, self._depth_of(), roll))
             origin = "the floor"
-        print(f"By {origin}, the camera is {floor.describe(mount)}.")
-        self._depth_mount = mount
-        return sources.mounted(self._depth_of(), mount)
+        print(f"By {origin}, the camera is {floor.describe(mount_at(START))}.")
+        self._depth_mount = mount_at
+        return sources.mounted(self._depth_of(), mount_at)
 
     def _colour_camera(self, needs_calibration: bool) -> ColourCamera:
         """Call it after `source`: where TF does not place it, it sits at the depth camera."""
         topic = self.topics.rgb_topic
         frame, in_tf = self._placed(topic)
-        mount = self._depth_mount if in_tf is None else mount_from(in_tf, frame)
+        mount_at = self._depth_mount if in_tf is None else _optical(in_tf, frame)
         images = TopicCursor(self.bag, topic)
         if not needs_calibration:
-            return ColourCamera(images, None, False, mount)
-        mount = mount or settings_from(self._args, Mount, "mount_")
-        return ColourCamera(images, self._calibrations(topic), self._is_raw(topic), mount)
+            return ColourCamera(images, None, False, mount_at)
+        mount_at = mount_at or _fixed(settings_from(self._args, Mount, "mount_"))
+        return ColourCamera(images, self._calibrations(topic), self._is_raw(topic), mount_at)
 
     @cached_property
-    def _scanner_to_body(self) -> Array | None:
-        """4x4; or None if no scanner is used."""
+    def _scanner_to_body(self) -> ToBody | None:
+        """None if no scanner is used."""
         if not self.topics.scan_topic:
             return None
         frame, to_body = self._placed(self.topics.scan_topic)
         if to_body is None:  # Its height matters little, so the body need not lie on the floor.
-            to_body = self._tree.between(frame, "base_link")
+            to_body = self._mounts.follow(frame, "base_link")
         origin = "TF"
         if given(self._args, Mount, "scan_mount_"):
-            to_body = settings_from(self._args, Mount, "scan_mount_").scanner_matrix
+            to_body = _fixed(settings_from(self._args, Mount, "scan_mount_").scanner_matrix)
             origin = "the flags"
         if to_body is None:
             base = self._names.base_frame
@@ -169,14 +172,16 @@ class OpenBag:
                 raise ValueError(cause)
             self._leave_out("scan_topic", cause)
             return None
-        heading = round(math.degrees(math.atan2(to_body[1, 0], to_body[0, 0])))
-        way_up = "upright" if to_body[2, 2] > 0 else "upside down"
-        print(f"By {origin}, the scanner is {to_body[2, 3]:.2f} m high, {way_up}, yaw {heading}°.")
+        first = to_body(START)
+        heading = round(math.degrees(math.atan2(first[1, 0], first[0, 0])))
+        way_up = "upright" if first[2, 2] > 0 else "upside down"
+        print(f"By {origin}, the scanner is {first[2, 3]:.2f} m high, {way_up}, yaw {heading}°.")
         return to_body
 
     def _read_scan(self, message: Any) -> PlanarScan:
         assert self._scanner_to_body is not None
-        return scan_from(message, self._scanner_to_body, stamp_of(message))
+        stamp = stamp_of(message)
+        return scan_from(message, self._scanner_to_body(stamp), stamp)
 
     def _leave_out(self, name: str, cause: str) -> None:
         """Unless the user asked for that topic."""
@@ -184,10 +189,10 @@ class OpenBag:
             raise ValueError(cause)
         print(f"{getattr(self.topics, name)} is left out, as {cause}")
 
-    def _placed(self, topic: str) -> tuple[str, Array | None]:
-        """Its frame, and that frame's 4x4 pose on the body if TF gives one."""
+    def _placed(self, topic: str) -> tuple[str, ToBody | None]:
+        """Its frame, and that frame's pose on the body if TF gives one."""
         frame = self.bag.first(topic).header.frame_id
-        return frame, self._tree.between(frame, self._names.base_frame)
+        return frame, self._mounts.follow(frame, self._names.base_frame)
 
     def _depth_of(self) -> sources.DepthOf:
         """A new reader, which starts at the bag's beginning."""
@@ -214,3 +219,13 @@ class OpenBag:
                 " give --calibration, or --fx and the rest"
             )
         return sources.calibrations(TopicCursor(self.bag, info))
+
+
+def _fixed(value: Value) -> Callable[[float], Value]:
+    return lambda stamp: value
+
+
+def _optical(to_body: ToBody, frame: str) -> sources.MountAt:
+    """A frame that cannot be a camera's is refused at once."""
+    mount_from(to_body(START), frame)
+    return lambda stamp: mount_from(to_body(stamp), frame)

@@ -7,10 +7,13 @@ from pathlib import Path
 
 from pathlift_core.io.files import check_writable, write_durably
 from pathlift_core.priors.topomap import write_topomap
-from pathlift_core.routes import RouteMap
+from pathlift_core.routes import RouteMap, RouteRecorder
 from pathlift_core.routes.map import editing, inspection, storage, writing
 from pathlift_core.routes.map.history import Change, History
 from pathlift_core.routes.map.names import MAX_NAME_LENGTH, listed, printable
+from pathlift_core.routes.map.sensor_faults import sensor_faults
+from pathlift_core.routes.teaching import mending
+from pathlift_core.routes.teaching.drive_writer import UNFINISHED
 from pathlift_core.viz.map_drawing import map_svg
 
 _END = "A place's name or a keyframe's number; place:12 or keyframe:12 if it could be either"
@@ -30,9 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         return command
 
     add("list", _list, "List its places and its size")
-    add(
-        "check", _check, "Name its damage, unreachable places and weak stretches; exit 1 on a fault"
-    )
+    add("check", _check, "Name what is damaged, badly taught, cut off or weak; exit 1 on a fault")
     draw = add("draw", _draw, "Draw its floor plan, with thumbnails")
     draw.add_argument(
         "--out", type=Path, default=Path("out", "map.svg"), help="(default: %(default)s)"
@@ -42,6 +43,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("close", _close, "Keep the robot off a stretch", start=_END, end=_END)
     add("open", _close, "Open a closed stretch again", start=_END, end=_END)
     add("cut", _cut, "Take a stretch's edges out, as for a false join", start=_END, end=_END)
+    add("join", _join, "Join two ways at one spot, if the scans agree", start=_END, end=_END)
+    add("finish", _finish, "Keep an unfinished drive as far as it got, and make its joins")
     add("layout", _layout, "Fit the whole map frame anew, which moves the keyframes in it")
     add("forget", _forget, "Delete what it has learned, and go back to what was taught")
     add("history", _history, "List its drives and edits")
@@ -82,7 +85,10 @@ def _list(args: Namespace) -> int:
 
 def _check(args: Namespace) -> int:
     route = RouteMap.load(args.map)
+    history = storage.read_history(route.folder) if route.folder else None
     faults = inspection.faults(route)
+    faults += sensor_faults(route, history.drives if history else [range(len(route))])
+    faults += [UNFINISHED] * bool(history and history.unfinished)
     print("\n".join(f"- {fault}" for fault in faults) or "No fault was found.")
     weak = inspection.weak_keyframes(route)
     if weak:
@@ -122,6 +128,17 @@ def _cut(args: Namespace) -> int:
     with editing.edit(args.map, f"{args.name} {args.start} to {args.end}") as editor:
         count = editor.cut(args.start, args.end)
     return _report(args, f"Cut {count} edges.")
+
+
+def _join(args: Namespace) -> int:
+    edge = mending.join(args.map, args.start, args.end)
+    done = f"Joined keyframes {edge.start} and {edge.end}, which lie {edge.length:.2f} m apart."
+    return _report(args, f"{done} `pathlift map layout` fits the map frame to that.")
+
+
+def _finish(args: Namespace) -> int:
+    RouteRecorder(args.map, resume=True).close()
+    return _report(args, "Finished the drive.")
 
 
 def _layout(args: Namespace) -> int:

@@ -38,12 +38,12 @@ def prior_guide(
         raise ValueError("a route map is followed with odometry, and the bag holds none")
     loop = PriorLoop(navigator)
     loop.go_to(_goal(args, navigator), args.start)
-    colour = opened.colour(navigator.needs_calibration)
+    sensors = opened.sensors_for_prior(navigator.needs_calibration)
     try:
-        loop.take_up(colour.first())
+        loop.take_up(sensors.first())
     except ValueError as error:
         raise ValueError(f"cannot go to {args.goal or 'the goal'}: {explain(error)}") from error
-    return priors.by_prior(colour, loop)
+    return priors.by_prior(sensors, loop)
 
 
 def _goal(args: Namespace, navigator: Navigator) -> Goal:

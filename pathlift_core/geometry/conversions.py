@@ -1,6 +1,7 @@
 """ROS's geometry messages, whether rclpy or a bag reader made the objects."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -65,23 +66,34 @@ class TransformTree:
             if parent != self._odom_frame:
                 self._parents[link.child_frame_id.lstrip("/")] = (parent, link.transform)
 
-    def between(self, frame: str, base_frame: str) -> Array | None:
-        """4x4, from `frame` to `base_frame`; or None where TF does not join the two."""
-        ours = self._to_ancestors(frame.lstrip("/"))
-        theirs = self._to_ancestors(base_frame)
+    def between(
+        self, frame: str, base_frame: str, moved: Mapping[str, Array] | None = None
+    ) -> Array | None:
+        """4x4, from `frame` to `base_frame`; or None where TF does not join the two.
+
+        `moved` gives some frames' poses in their parents, in place of the latest.
+        """
+        ours, theirs = (self._to_ancestors(one, moved or {}) for one in (frame, base_frame))
         shared = next((name for name in ours if name in theirs), None)
         return None if shared is None else np.linalg.inv(theirs[shared]) @ ours[shared]
+
+    def links_between(self, frame: str, base_frame: str) -> set[str]:
+        """The frames whose poses in their parents lead from the one to the other."""
+        return self._to_ancestors(frame, {}).keys() ^ self._to_ancestors(base_frame, {}).keys()
 
     def body_in(self, frame: str, base_frame: str) -> Array | None:
         """4x4, the body's pose in a frame that odometry tracks. `base_link` may stand in for it."""
         found = (self.between(name, frame.lstrip("/")) for name in (base_frame, "base_link"))
         return next((matrix for matrix in found if matrix is not None), None)
 
-    def _to_ancestors(self, frame: str) -> dict[str, Array]:
+    def _to_ancestors(self, frame: str, moved: Mapping[str, Array]) -> dict[str, Array]:
+        frame = frame.lstrip("/")
         chain = {frame: np.eye(4)}
         while frame in self._parents and self._parents[frame][0] not in chain:
             parent, transform = self._parents[frame]
-            chain[parent] = matrix_from(transform) @ chain[frame]
+            chain[parent] = (moved[frame] if frame in moved else matrix_from(transform)) @ chain[
+                frame
+            ]
             frame = parent
         return chain
 

@@ -124,11 +124,11 @@ def _opens(path: Path) -> bool:
     return True
 
 
-class TopicCursor:
-    """Follows one topic along with another's stamps, which must not go back."""
+class Cursor:
+    """Follows some messages along with others' stamps, which must not go back."""
 
-    def __init__(self, bag: Bag, topic: str) -> None:
-        self._messages = bag.messages(topic)
+    def __init__(self, messages: Iterator[Any]) -> None:
+        self._messages = messages
         self._after = next(self._messages)
         self._before = self._after
 
@@ -141,3 +141,8 @@ class TopicCursor:
             self._before = self._after
             self._after = message
         return sorted([self._before, self._after], key=lambda one: abs(stamp_of(one) - stamp))
+
+
+class TopicCursor(Cursor):
+    def __init__(self, bag: Bag, topic: str) -> None:
+        super().__init__(bag.messages(topic))

@@ -20,7 +20,6 @@ from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.floor import MountCheck
 from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.geometry.paths import arc_lengths, from_origin
-from pathlift_core.geometry.robot import Robot
 from pathlift_core.pilot import Pilot
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
 from pathlift_core.replay.odometry import BagOdometry
@@ -38,7 +37,6 @@ VIDEO = "replay.mp4"
 TABLE = "frames.csv"
 _COLUMNS = ["version", "stamp", "status", "linear", "angular", "path_length", "valid_depth"]
 _COLUMNS += ["x", "y", "yaw", "clearance", "reason"]
-_ANY_ROBOT = Robot(max_speed=3, max_turn_rate=6)  # The recorded one may be the quicker.
 _log = logging.getLogger(__name__)
 
 
@@ -59,7 +57,7 @@ class Replay:
         self._scan_fault = ""
         self._mount_check = MountCheck()
         self._mount_warning = ""
-        self._jumps = JumpCheck(_ANY_ROBOT)
+        self._jumps = JumpCheck(self.odometry.robot)
         self.statuses: Counter[str] = Counter()
         self.last_status = ""
 

@@ -1,7 +1,6 @@
 """A bag's depth images, stereo pairs, clouds or scans, as depth frames."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import islice
 from typing import Any, Protocol
 
@@ -23,10 +22,12 @@ from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
+from pathlift_core.replay.mounts import ToBody
 from pathlift_core.replay.odometry import BagOdometry
 
 DepthOf = Callable[[Any], tuple[Array, Camera]]
 CalibrationOf = Callable[[Any, tuple[int, ...]], Calibration]  # from a message and its shape
+MountAt = Callable[[float], Mount]  # from a stamp
 _POINT_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))  # PointField's
 _LOOKS = 30  # frames in which the floor is looked for
 
@@ -67,20 +68,24 @@ def stereo_pairs(
     return depth_of
 
 
-def mounted(depth_of: DepthOf, mount: Mount) -> Source:
-    return lambda message: DepthFrame(*depth_of(message), mount, stamp_of(message))
+def mounted(depth_of: DepthOf, mount_at: MountAt) -> Source:
+    def frame_of(message: Any) -> DepthFrame:
+        stamp = stamp_of(message)
+        return DepthFrame(*depth_of(message), mount_at(stamp), stamp)
+
+    return frame_of
 
 
 def clouds(
-    to_body: Array, settings: LidarSettings, body: Footprint, odometry: BagOdometry
+    to_body_at: ToBody, settings: LidarSettings, body: Footprint, odometry: BagOdometry
 ) -> Source:
-    project = partial(
-        Projector(settings.camera(), settings.scans).frame, mount=facing_ahead(to_body)
-    )
+    projector = Projector(settings.camera(), settings.scans)
 
     def frame_of(message: Any) -> DepthFrame:
         cloud = cloud_from(message, point_layout(message), stamp_of(message))
-        return project(*cloud.at_its_end(to_body, body, odometry.pose_at))
+        to_body = to_body_at(stamp_of(message))
+        sweep = cloud.at_its_end(to_body, body, odometry.pose_at)
+        return projector.frame(*sweep, mount=facing_ahead(to_body))
 
     return frame_of
 

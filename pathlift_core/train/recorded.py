@@ -100,10 +100,11 @@ class Collector:
             raise ValueError("the robot stands still")
         way = from_origin(pose.to_body(self._odometry.way_on(frame.stamp)))
         along = arc_lengths(way)
+        stride = np.diff(along).max(initial=0)
+        if stride > _LONGEST_STRIDE or self._odometry.jumps_after(frame.stamp):
+            raise ValueError("odometry jumps")
         if not along[-1] > 0.8 * EXPERT_REACH:
             raise ValueError("too little of the drive is left")
-        if np.diff(along).max() > _LONGEST_STRIDE:
-            raise ValueError("odometry jumps")
         self._last = pose
         expert = points_at(way, EXPERT_REACH * progress_fractions())
         priors = islice(chain(answers, noisy_priors(way, 0.0, self._rng)), PRIORS_PER_FRAME)

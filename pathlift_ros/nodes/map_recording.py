@@ -4,6 +4,7 @@ Joining two drives can take seconds, so the map is written in a thread, and fram
 """
 
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from itertools import count
 
@@ -15,12 +16,15 @@ from std_srvs.srv import Trigger
 
 import pathlift_ros.msg as msg
 from pathlift_core.common.settings import explain
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import Observation, RouteRecorder
+from pathlift_core.routes.map.names import listed
 from pathlift_ros import topics
+from pathlift_ros.clock import now
 from pathlift_ros.health import HealthReporter
-from pathlift_ros.inputs.frames import declare_frames
+from pathlift_ros.inputs.frames import InputPending, declare_frames
 from pathlift_ros.inputs.observation_builder import ObservationBuilder
 from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.outputs.map_output import MapOutput
@@ -31,6 +35,7 @@ _SENSOR_TIMEOUT = 1.0  # s
 _QUEUE_LENGTH = 120  # frames, which is 30 s
 _PATIENCE = 8  # frames that the first keyframe waits for every sensor
 _LOG_EVERY = 10  # keyframes
+_Odometry = tuple[float, Pose | None]  # the time, and the robot's pose if that is known
 
 
 class MapRecording:
@@ -46,7 +51,8 @@ class MapRecording:
         self._is_stopped = False
         self._is_pressed = False
         self._write_error = ""
-        frames = declare_frames(node, sensors.has_camera)
+        self._sensor_fault = ""  # The worker sets it.
+        frames = self._frames = declare_frames(node, sensors.has_camera)
 
         # Outputs
         self._health = HealthReporter(node)
@@ -65,7 +71,7 @@ class MapRecording:
 
     def close(self) -> None:
         self._worker.finish()
-        self._log.info(self._finish())
+        self._log.info(self._finish(self._odometry()))
 
     def _on_seen(self, seen: Observation, header: Header, has_source: bool) -> None:
         if has_source:
@@ -80,7 +86,7 @@ class MapRecording:
         if len(self._worker) >= _QUEUE_LENGTH:
             return "the recorder has fallen behind, and drops frames: stand still for a while"
         self._worker.submit(partial(self._record, seen, stamp), self._on_recorded)
-        lacks = "; ".join(self._observations.lacks)
+        lacks = "; ".join(self._observations.lacks) or self._sensor_fault
         return self._write_error or (lacks and f"this stretch lacks a sensor: {lacks}")
 
     def _record(self, seen: Observation, stamp: Time) -> None:
@@ -89,6 +95,7 @@ class MapRecording:
         try:
             self._recorder.add(seen)
         finally:
+            self._sensor_fault = self._recorder.warning
             progress = msg.Teaching(stamp=stamp, keyframes=len(route), places=list(route.places))
             self._progress.publish(progress)
         self._views.publish(seen.stamp, self._recorder.view)
@@ -103,13 +110,26 @@ class MapRecording:
         was_pressed = self._is_pressed
         self._is_pressed = any(joy.buttons[self._name_button : self._name_button + 1])
         if self._is_pressed and not was_pressed:
-            self._worker.submit(self._name_by_number, self._on_recorded)
+            self._worker.submit(partial(self._name_by_number, self._odometry()), self._on_named)
 
-    def _name_by_number(self) -> None:
+    def _on_named(self, done: Future[None]) -> None:
+        if isinstance(error := done.exception(), Exception):
+            self._log.error(explain(error))
+
+    def _odometry(self) -> _Odometry:
+        """By this, the recorder knows whether the robot has driven on since its last frame."""
+        moment = now(self._health.node)
+        with suppress(InputPending):
+            stamp, pose = self._frames.latest_pose()
+            return moment, pose if moment - stamp < _SENSOR_TIMEOUT else None
+        return moment, None
+
+    def _name_by_number(self, odometry: _Odometry) -> None:
         names = (f"place {number}" for number in count(1))
-        self._name(next(name for name in names if not self._recorder.route.find_place(name)))
+        self._name(next(n for n in names if not self._recorder.route.find_place(n)), odometry)
 
-    def _name(self, name: str) -> None:
+    def _name(self, name: str, odometry: _Odometry) -> None:
+        self._recorder.passes(*odometry)
         self._recorder.name(name)
         self._log.info(f'named keyframe {len(self._recorder.route) - 1} "{name.strip()}"')
 
@@ -117,19 +137,21 @@ class MapRecording:
         self, request: NamePlace.Request, answer: NamePlace.Response
     ) -> NamePlace.Response:
         answer.success, answer.message = await self._worker.outcome_of(
-            partial(self._name, request.name)
+            partial(self._name, request.name, self._odometry())
         )
         return answer
 
     async def _on_stop(self, _: Trigger.Request, answer: Trigger.Response) -> Trigger.Response:
         self._is_stopped = True
         self._health.warning = ""
-        answer.success, answer.message = await self._worker.outcome_of(self._finish)
+        answer.success, answer.message = await self._worker.outcome_of(
+            partial(self._finish, self._odometry())
+        )
         return answer
 
-    def _finish(self) -> str:
+    def _finish(self, odometry: _Odometry) -> str:
+        if odometry[1]:  # It may well have been stopped before this node.
+            self._recorder.passes(*odometry)
         self._recorder.close()
         route = self._recorder.route
-        return (
-            f"the map holds {len(route)} keyframes; its places: {', '.join(route.places) or 'none'}"
-        )
+        return f"the map holds {len(route)} keyframes; its places: {listed(route.places)}"

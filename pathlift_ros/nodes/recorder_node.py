@@ -17,6 +17,7 @@ class RecorderSettings(KeyframeSpacing):
     map: str = Field(default="", description="A new folder to teach into, or a route map to extend")
     topomap: str = Field(default="", description="Or a new folder for 0.png, 1.png, ...")
     one_way: bool = Field(default=False, description="Repeat this drive only in its own direction")
+    resume: bool = Field(default=False, description="Go on with the map's unfinished drive")
     name_button: int = Field(
         default=-1, ge=-1, le=63, description='The button on joy that names "place 1", ...; or -1'
     )
@@ -33,7 +34,9 @@ class RecorderNode(Node):
             raise ValueError("recorder: sensors.colour is false, and a topomap is of colour images")
         self._teaching: MapRecording | TopomapRecording
         if settings.map:
-            recorder = RouteRecorder(settings.map, one_way=settings.one_way, spacing=settings)
+            recorder = RouteRecorder(
+                settings.map, one_way=settings.one_way, spacing=settings, resume=settings.resume
+            )
             self._teaching = MapRecording(self, recorder, sensors, settings.name_button)
         else:
             self._teaching = TopomapRecording(self, Path(settings.topomap).expanduser(), settings)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rclpy.node import Node
 
+from pathlift_core.control.plausibility import FreezeCheck
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
@@ -21,6 +22,7 @@ class TopomapRecording:
         self._spacing = spacing
         self._frames = declare_frames(node, has_camera=False)
         self._writer = TopomapWriter(folder)
+        self._freeze = FreezeCheck()
         self._last: Pose | None = None
         self._unsaved: AnyImage | None = None  # the newest, if the robot has moved on since
         MatchedSubscription(
@@ -34,6 +36,8 @@ class TopomapRecording:
     def _on_image(self, image: AnyImage) -> None:
         try:
             pose = self._frames.latest_pose()[1]  # Spacing needs no exact stamp.
+            if self._freeze.is_frozen(image.data, pose):
+                raise ValueError(f"{topics.RGB_IMAGE} is frozen: the robot moves, and it repeats")
             if self._spacing.is_due(self._last, pose):
                 self._save(image)
                 self._last = pose

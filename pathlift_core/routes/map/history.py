@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from itertools import takewhile
 from typing import Annotated, NamedTuple
 
 from pydantic import Field, TypeAdapter
@@ -46,6 +47,18 @@ class History:
     def condition(self) -> str:
         """SQL that picks the rows in force."""
         return f"change IN ({', '.join(str(change.number) for change in self.in_force)})"
+
+    @property
+    def drives(self) -> list[range]:
+        """The keyframes of each that is in force."""
+        spans = (self.keyframes.get(change.number) for change in self.in_force)
+        return [range(first, last + 1) for first, last in filter(None, spans)]
+
+    @property
+    def unfinished(self) -> list[int]:
+        """The drives since the last one that was finished, oldest first."""
+        drives = [change for change in self.in_force if change.kind != "edit"]
+        return [one.number for one in takewhile(lambda c: not c.is_finished, drives[::-1])][::-1]
 
     def leading_to(self, number: int) -> list[Change]:
         """That change and its ancestors, oldest first."""

@@ -12,6 +12,7 @@ _HYSTERESIS = 0.05  # m
 _SAME_PLACE = (0.4, 0.3)  # m, rad
 _AT_KEYFRAME = 1.0  # m
 _ON_ROUTE = 1.5  # m from a keyframe, which is as far as a search looks
+LONGEST_GAP = 2 * _ON_ROUTE  # m that an edge may bridge unseen
 _LINKED = 6.0  # m along edges, within which the graph tells how two poses lie
 
 

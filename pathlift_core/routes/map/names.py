@@ -10,9 +10,15 @@ _MOST_LISTED = 100
 
 def checked_name(name: str) -> str:
     """A place's name, without the spaces around it."""
-    name = name.strip()
+    name = as_text(name).strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH or any(map(_is_unwritable, name)):
         raise ValueError(f"a place's name must be one line of 1 to {MAX_NAME_LENGTH} characters")
+    return name
+
+
+def as_text(name: object) -> str:
+    if not isinstance(name, str):
+        raise ValueError(f"a place's name must be text, not {type(name).__name__}")
     return name
 
 

@@ -20,7 +20,7 @@ from pathlift_core.routes.map.contents import MAX_KEYFRAMES, MapContents
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.layout import lay_out
-from pathlift_core.routes.map.names import folded, listed, printable
+from pathlift_core.routes.map.names import as_text, folded, listed, printable
 from pathlift_core.routes.map.storage import is_route_map, read_map
 from pathlift_core.routes.map.view_rows import parts_of
 from pathlift_core.routes.map.writing import write_revision
@@ -162,9 +162,8 @@ class RouteMap:
 
     def find_place(self, name: str) -> str | None:
         """The name as the map spells it. Letter case and spaces around it do not matter."""
-        if not isinstance(name, str):
-            raise ValueError(f"a place's name must be text, not {type(name).__name__}")
-        return next((known for known in self.places if folded(known) == folded(name)), None)
+        key = folded(as_text(name))
+        return next((known for known in self.places if folded(known) == key), None)
 
     def keyframe_of(self, name: str) -> int:
         """A place's keyframe. An unknown name raises ValueError, which lists the known ones.

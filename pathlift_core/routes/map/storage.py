@@ -1,6 +1,7 @@
 """Reads a route map's folder. A writer may have it open meanwhile."""
 
 import sqlite3
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
@@ -62,6 +63,16 @@ def read_zones(folder: Path) -> list[Zone]:
         return _zones(database, History(database))
 
 
+def read_unfinished(folder: Path) -> tuple[int, dict[str, int]] | None:
+    """If the last drive was cut short: its first keyframe, and the places as it would have them."""
+    if not (folder / FILE).is_file():
+        return None
+    with reading(folder / FILE) as database:
+        history = History(database)
+        firsts = [history.keyframes[n][0] for n in history.unfinished if n in history.keyframes]
+        return (firsts[0], _places(database, history, history.unfinished)) if firsts else None
+
+
 def changed_at(folder: Path) -> int:
     """When it was last taught or edited, in nanoseconds since 1970. Learning does not count."""
     if is_version_1(folder):
@@ -121,7 +132,9 @@ def _read_views(
             contents.revisions[number] = keyframe
 
 
-def _places(database: sqlite3.Connection, history: History) -> dict[str, int]:
+def _places(
+    database: sqlite3.Connection, history: History, as_if_finished: Collection[int] = ()
+) -> dict[str, int]:
     """A drive that did not finish may be joined to nothing, so it takes no earlier name away."""
     places: dict[str, tuple[int, str, int]] = {}
     rows = database.execute(
@@ -129,7 +142,8 @@ def _places(database: sqlite3.Connection, history: History) -> dict[str, int]:
     )
     for change, name, keyframe in _PLACES.validate_python(rows.fetchall()):
         key = folded(name)
-        if key in places and places[key][0] != change and not history.changes[change].is_finished:
+        is_finished = history.changes[change].is_finished or change in as_if_finished
+        if key in places and places[key][0] != change and not is_finished:
             continue
         places.pop(key, None)
         if keyframe is not None:

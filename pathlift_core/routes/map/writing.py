@@ -102,11 +102,10 @@ class MapWriter:
         if places is not None:
             self._places = dict(places)
 
-    def finish(self, poses: Array) -> None:
-        """End a drive, with the (N, 3) poses of all keyframes. Only the new ones are stored."""
+    def finish(self, poses: Array, first: int) -> None:
+        """End a drive, with the (N, 3) poses of all keyframes. Those from its first are stored."""
         if self._change is None:
             return
-        first = self._stored_poses
         with self._changing() as (database, change):
             _add_poses(database, change, first, poses[first:])
             database.execute("UPDATE changes SET finished = 1 WHERE id = ?", (change,))
@@ -147,8 +146,6 @@ class MapWriter:
                 change = begin_change(database, self._kind, self.summary)
             yield database, change
             make_current(database, change)
-        if self._change is None:
-            self._stored_poses += len(self._unstored_poses)
         self._change = change
 
 

@@ -50,6 +50,6 @@ class ZoneUpdates:
             theirs = Pose(*poses[zone.keyframe].tolist())
             number = int(np.argmin(lengths(poses[:count, :2] - theirs.position)))
             corners = zone.placed(theirs.relative_to(Pose(*poses[number].tolist())))
-            return Zone(**dict(zone) | {"keyframe": number, "corners": corners.tolist()})
+            return Zone.model_validate(dict(zone, keyframe=number, corners=corners.tolist()))
 
         return [zone if zone.keyframe < count else hung_anew(zone) for zone in stored.zones.all]

@@ -165,6 +165,11 @@ def test_a_map_with_no_images_and_an_odd_name_is_drawn_but_not_exported(taught_l
     create_map(Path("map"), contents)
     assert "two\ufffdlines\ufffd\n" in pathlift("map list map")[1]
     assert pathlift("map check map")[0] == pathlift("map draw map")[0] == 0
+    route = RouteMap.load("map")
+    with pytest.raises(ValueError, match="two\ufffdlines") as refusal:
+        route.keyframe_of("a\nb" * 50_000)
+    assert (str(refusal.value) + route.describe(3)).isprintable()
+    assert len(str(refusal.value)) < 400
     assert len(ElementTree.parse("out/map.svg").findall("{*}image")) == 1
     status, output = pathlift("map export map north east --out round")
     assert (status, "no images" in output, Path("round").exists()) == (2, True, False)

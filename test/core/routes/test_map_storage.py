@@ -2,24 +2,25 @@
 
 import json
 import math
-import resource
+import os
 import shutil
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from loop_scene import Drive
-from map_files import run_sql
+from map_files import room_for, run_sql
 
 from pathlift_core import PlanarScan
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes import RouteMap, RouteRecorder
+from pathlift_core.routes.map import writing
 from pathlift_core.routes.map.derived import fingerprint
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.keyframe import Keyframe
@@ -54,16 +55,6 @@ def summary(folder):
     return views, edges, route.places, list(route.revisions), route.poses.tolist(), route.zones.all
 
 
-@contextmanager
-def room_for(size):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-
-
 def test_version_1_opens_whole_and_drives_without_being_written(old, lifter):
     files = sorted(old.rglob("*"))
     route = RouteMap.load(old)
@@ -95,6 +86,44 @@ def test_a_migration_that_fails_loses_nothing_and_damage_stays_named(old, pathli
     assert pathlift("map remove map dock")[0] == pathlift("map undo map")[0] == 0
     assert summary(old) == before
     assert read_map(old).damage == ["keyframe 2 is bridged, as its depth is damaged"]
+
+
+@pytest.mark.parametrize("step", ["_add_edges", "Path.replace", "os.fsync", "Path.rename"])
+def test_a_kill_during_a_migration_loses_nothing(old, pathlift, step):
+    """It dies just after that call."""
+    before = summary(old)
+    if not (child := os.fork()):
+        owner, _, name = step.rpartition(".")
+        owner = {"": writing, "Path": Path, "os": os}[owner]
+        call = getattr(owner, name)
+        setattr(owner, name, lambda *args: (call(*args), os._exit(9)))
+        try:
+            pathlift("map remove map dock")
+        finally:
+            os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
+    assert summary(old) == before
+    assert pathlift("map remove map dock")[0] == pathlift("map undo map")[0] == 0
+    assert summary(old) == before
+    assert not list(old.glob(".map*"))
+
+
+def test_an_edge_that_was_typed_into_version_1_is_refused(old, pathlift):
+    index = json.loads((old / "map.json").read_bytes())
+    index["edges"].append({"start": 0, "end": 3})
+    (old / "map.json").write_text(json.dumps(index))
+    status, output = pathlift("map check map")
+    assert (status, "the edge from 0 to 3 has no pose" in output) == (2, True)
+
+
+def test_an_edit_that_fails_or_changes_nothing_spends_no_undo(new, pathlift):
+    before = summary(new)
+    pathlift("map cut map 0 1")
+    assert pathlift("map open map 1 2")[0] == pathlift("map close map 2 3")[0] == 0
+    with room_for(100):
+        assert pathlift("map rename map dock quay")[0] == 2
+    assert "cut 0 to 1" in pathlift("map undo map")[1]
+    assert summary(new) == before
 
 
 def test_what_was_learned_is_forgotten_on_request(new, pathlift):
@@ -155,7 +184,7 @@ def test_only_a_finished_drive_moves_a_place(new, is_finished):
     with closing(MapWriter(new)) as writer:
         writer.write(Keyframe(planar=SCAN), places={"Küche": 2, "DOCK": 4, "lab": 4})
         if is_finished:
-            writer.finish(np.zeros((5, 3)))
+            writer.finish(np.zeros((5, 3)), 4)
     route = RouteMap.load(new)
     assert read_history(new).current.is_finished == is_finished
     assert (route.keyframe_of("dock"), route.keyframe_of("lab")) == (4 * is_finished, 4)
