@@ -4,22 +4,23 @@ The nodes host these parts in three processes. Everything else steps a Stack.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.control.input_monitor import InputMonitor
+from pathlift_core.control.plausibility import JumpCheck
 from pathlift_core.control.supervisor import (
     PLAN_TIMEOUT,
     PlanReport,
     Supervisor,
     SupervisorSettings,
 )
-from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.robot import Robot
 from pathlift_core.pilot import Pilot, Step
 from pathlift_core.types import Observation, PriorOutput, Status
 
@@ -34,10 +35,16 @@ def no_goal(seen: Observation) -> tuple[PriorOutput, Pose]:
 class Stack:
     """Give it a mission with `follow`, and then every observation."""
 
-    def __init__(self, pilot: Pilot, supervision: SupervisorSettings | None = None) -> None:
+    def __init__(
+        self,
+        pilot: Pilot,
+        supervision: SupervisorSettings | None = None,
+        recorded: Robot | None = None,
+    ) -> None:
         """With `supervision`, a fault holds the robot until the next goal, as in the nodes.
 
-        Without it, nothing holds it for longer than the fault lasts.
+        Without it, nothing holds it for longer than the fault lasts. `recorded` is for
+        a replay: a robot as quick as the one that drove, which obeys none of these commands.
         """
         self.pilot = pilot
         self.prior_output = PriorOutput()  # the mission's last
@@ -54,6 +61,8 @@ class Stack:
             odometry=InputMonitor("odom", "odometry", settings.odom_timeout, lambda: self._now),
             stops_at_stall=supervision is not None,
         )
+        if recorded:
+            self._supervisor.pose_jumps = JumpCheck(recorded)
 
     def follow(self, guide: Guide) -> None:
         """A new goal. Whatever was under way ends, and whatever held the robot lets it go."""
@@ -65,13 +74,11 @@ class Stack:
         self,
         seen: Observation,
         *,
-        cameras: Sequence[DepthFrame] = (),
         velocity: tuple[float, float] | None = None,
         obstacles: Array | None = None,
     ) -> Step:
         """Compute the command for one observation. Without a pose or ranges, it is a stop.
 
-        `cameras` are further depth frames of this moment, which the mission does not see.
         `velocity` and (N, 2) `obstacles` are as in `Pilot.step`.
         """
         self.prior_output, prior_pose = self._guide(seen)
@@ -94,7 +101,7 @@ class Stack:
             self._steadied(one, pose)
             if isinstance(one, PlanarScan)
             else replace(one, stamp=one.stamp or now)
-            for one in (seen.depth, seen.scan, *seen.others, *cameras)
+            for one in (seen.depth, seen.scan, *seen.others)
             if one
         ]
         self._last = (now, pose)

@@ -68,7 +68,7 @@ class Supervisor:
         self._is_driving = is_driving
         self._stops_at_stall = stops_at_stall and is_driving
         self._time_jumps = TimeJumpCheck()
-        self._pose_jumps = JumpCheck(tracker.robot)
+        self.pose_jumps = JumpCheck(tracker.robot)
         self._stall = StallCheck(tracker.robot, settings.odom_timeout)
         self._report = PlanReport(Plan.stop(Status.NO_PLAN))
         self._plan = self._report.plan  # It is dropped when time or odometry jumps.
@@ -106,7 +106,7 @@ class Supervisor:
             return False
         self._odometry.accept(stamp)
         self.pose = pose
-        has_jumped = self._pose_jumps.has_jumped(stamp, pose)
+        has_jumped = self.pose_jumps.has_jumped(stamp, pose)
         if has_jumped:
             self.interlock.interrupt("a jump in odometry")
             if self._plan.mode != Mode.STOP:

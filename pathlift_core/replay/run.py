@@ -1,4 +1,4 @@
-"""Steps a Pilot through a bag's frames, and writes a video and a table of what it would do."""
+"""Steps a Stack through a bag's frames, and writes a video and a table of what it would do."""
 
 import csv
 import logging
@@ -15,10 +15,10 @@ from tqdm import tqdm
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
-from pathlift_core.control.plausibility import JumpCheck
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.floor import MountCheck
 from pathlift_core.depth.frame import DepthFrame, readings
+from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.paths import arc_lengths, from_origin
 from pathlift_core.pilot import Pilot
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
@@ -28,7 +28,8 @@ from pathlift_core.replay.sensors import Scanner
 from pathlift_core.replay.sources import Source
 from pathlift_core.replay.topics import Topics
 from pathlift_core.replay.video import Video
-from pathlift_core.types import Status
+from pathlift_core.stack import Stack
+from pathlift_core.types import Observation, Status
 from pathlift_core.viz.drawing import INK, captioned
 from pathlift_core.viz.frame_picture import HEIGHT, frame_picture
 
@@ -57,7 +58,8 @@ class Replay:
         self._scan_fault = ""
         self._mount_check = MountCheck()
         self._mount_warning = ""
-        self._jumps = JumpCheck(self.odometry.robot)
+        self._stack = Stack(self.pilot, recorded=self.odometry.robot)
+        self._stack.follow(lambda seen: self.guide(self._frame, self._pose))
         self.statuses: Counter[str] = Counter()
         self.last_status = ""
 
@@ -110,13 +112,14 @@ class Replay:
     def _step(self, frame: DepthFrame, video: Video) -> dict[str, Any]:
         pose = self.odometry.pose_at(frame.stamp)
         frame = replace(frame, attitude=self.odometry.attitude)
-        prior_output, prior_pose = self.guide(frame, pose)
-        if not self.odometry.is_known or self._jumps.has_jumped(frame.stamp, pose):
+        if not self.odometry.is_known:
             self.pilot.reset()
-        if self.scanner:
-            self._remember(self.scanner, frame.stamp)
-        scanned = self.scanned(frame.stamp)
-        step = self.pilot.step(prior_output, frame, pose, prior_pose=prior_pose, obstacles=scanned)
+        scan = self._scan_near(frame.stamp)
+        depth = frame if self.topics.depth_topic or scan is None else None
+        self._frame, self._pose = frame, pose
+        seen = Observation(pose=pose, stamp=frame.stamp, depth=depth, scan=scan)
+        step = self._stack.step(seen, obstacles=self.scanned(frame.stamp))
+        prior_output = self._stack.prior_output
         self._mount_check.update(frame)
         self._mount_warning = self._mount_warning or self._mount_check.warning
         picture = frame_picture(frame, prior_output.samples, step.path, str(step.status))
@@ -132,12 +135,14 @@ class Replay:
         row = {name: round(float(value), 3) for name, value in numbers.items()}
         return {"stamp": frame.stamp, "status": str(step.status), "reason": step.code.name, **row}
 
-    def _remember(self, scanner: Scanner, stamp: float) -> None:
+    def _scan_near(self, stamp: float) -> PlanarScan | None:
+        if self.scanner is None:
+            return None
         try:
-            scan = scanner.near(stamp).at_its_end(self.odometry.pose_at)
-            self.pilot.remember(scan.ends(), scan.mount.position, self.odometry.pose_at(scan.stamp))
+            return self.scanner.near(stamp).at_its_end(self.odometry.pose_at)
         except ValueError as error:
             self._scan_fault = f"some frames lack {self.topics.scan_topic}: {explain(error)}"
+            return None
 
     def _colour_panel(self, stamp: float) -> list[Array]:
         """None at all if it cannot be read: the video does without."""

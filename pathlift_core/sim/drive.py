@@ -118,9 +118,8 @@ class Driver:
         simulation, base = self.simulation, self.simulation.base
         seen = simulation.observe(not self._is_blind and (simulation.image_due or self._is_first))
         self._is_first = False
-        cameras = simulation.further_depth()
         began = time.thread_time()
-        step = self.stack.step(seen, cameras=cameras, velocity=simulation.measured_velocity)
+        step = self.stack.step(seen, velocity=simulation.measured_velocity)
         times = self._prior_time, time.thread_time() - began - self._prior_time
         base.command(step.linear, step.angular)
         self.has_arrived = step.code is Status.ARRIVED

@@ -77,16 +77,9 @@ class HazardSimulation(Simulation):
         hazard = self.hazard
         depth = self._with_attitude(self.depth()) if hazard.has_camera else None
         scan = self._scan(hazard.scanner) if hazard.scanner else None
-        return Observation(pose=self.base.odometry, stamp=self.time, depth=depth, scan=scan)
-
-    def further_depth(self) -> list[DepthFrame]:
-        frames = []
-        for mount in self.hazard.further_cameras:
-            depth = self._read(self.world(), self.base.true_pose, mount, self._further_rng)
-            frames.append(DepthFrame(depth, self.rig.depth_camera, mount, self.time))
-            if self.people.everyone:
-                self.people.note_seen(frames[-1].points(), self.time, self.base.true_pose)
-        return list(map(self._with_attitude, frames))
+        others = tuple(map(self._further_depth, hazard.further_cameras))
+        odometry = self.base.odometry
+        return Observation(pose=odometry, stamp=self.time, depth=depth, scan=scan, others=others)
 
     @property
     def measured_velocity(self) -> tuple[float, float] | None:
@@ -131,6 +124,13 @@ class HazardSimulation(Simulation):
         start = hazard.start or pose_along(self.scenario.route, 0)
         delay = round(LATENCY / TICK)
         return Base(self.rig.robot, start, benchmark_errors(rng), delay, hazard.motors)
+
+    def _further_depth(self, mount: Mount) -> DepthFrame:
+        depth = self._read(self.world(), self.base.true_pose, mount, self._further_rng)
+        frame = DepthFrame(depth, self.rig.depth_camera, mount, self.time)
+        if self.people.everyone:
+            self.people.note_seen(frame.points(), self.time, self.base.true_pose)
+        return self._with_attitude(frame)
 
     def _with_attitude(self, frame: DepthFrame) -> DepthFrame:
         return replace(frame, attitude=self.stance()[1:]) if self.hazard.tells_attitude else frame

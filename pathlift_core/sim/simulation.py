@@ -151,10 +151,6 @@ class Simulation:
         camera, odometry = self.rig.colour_camera, self.base.odometry
         return Observation(image, camera, self.rig.mount, odometry, self.time, self.depth())
 
-    def further_depth(self) -> list[DepthFrame]:
-        """This tick's frames of any other depth cameras."""
-        return []
-
     @property
     def measured_velocity(self) -> tuple[float, float] | None:
         """None for a robot that does not report it."""

@@ -7,7 +7,7 @@ from builtin_interfaces.msg import Time
 from pydantic import Field
 from rclpy.node import Node
 from sensor_msgs.msg import LaserScan
-from std_msgs.msg import Header
+from std_msgs.msg import Float64, Header
 
 import pathlift_ros.msg as msg
 from pathlift_core import Robot
@@ -71,6 +71,7 @@ class LifterNode(Node):
         self._pose_jumps = JumpCheck(robot)
         self._mount_check = MountCheck()
         self._depth_stamp = Time()
+        self._goal_stamp = Time()
         self._forget()
 
         # Outputs
@@ -94,11 +95,16 @@ class LifterNode(Node):
         self._prior = PriorInput(self._health, prior_timeout, names.base_frame, self._stop)
         is_beside = sensors.scan and sensors.depth
         subscribe_to_scanners(self._health, self._frames, robot, self._planner, is_beside)
+        self.create_subscription(Float64, topics.SPEED_LIMIT, self._on_speed_limit, topics.LATCHED)
         self.create_timer(_CHECK_PERIOD, self._check)
 
     def destroy_node(self) -> None:
         self._incidents.close()
         super().destroy_node()
+
+    def _on_speed_limit(self, limit: Float64) -> None:
+        if limit.data > 0:
+            self._planner.speed_limit = limit.data
 
     def _forget(self) -> None:
         self._planner.reset()
@@ -143,6 +149,9 @@ class LifterNode(Node):
             frame = self._camera.depth_frame(reading, mount)
             frame = replace(frame, attitude=self._frames.attitude_at(stamp))
         prior = self._prior
+        if prior.goal_stamp != self._goal_stamp:
+            self._goal_stamp = prior.goal_stamp
+            self._planner.cancel()
         prior_output = PriorOutput() if prior.source.fault else prior.prior_output
         prior_pose = pose if prior_output.reason_to_stop else self._frames.pose_at(prior.stamp)
         if self._time_jumps.has_jumped(now(self)) | self._pose_jumps.has_jumped(frame.stamp, pose):

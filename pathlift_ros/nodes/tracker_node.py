@@ -1,9 +1,8 @@
 """A plan in, cmd_vel out, at once and on its own timer. Its supervisor owns the stop latch."""
 
-from functools import partial
-
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
+from std_msgs.msg import Float64
 from std_srvs.srv import Trigger
 
 import pathlift_ros.msg as msg
@@ -30,8 +29,7 @@ class TrackerNode(Node):
         super().__init__("tracker")
         # Parameters
         robot = declare(self, Robot, "robot.", changeable=("max_speed", "max_turn_rate"))
-        tracker = Tracker(robot, declare(self, TrackerSettings))
-        on_change(self, robot, "robot.", partial(setattr, tracker, "robot"))
+        self._tracker = Tracker(robot, declare(self, TrackerSettings))
         settings = declare(self, SupervisorSettings)
         is_steered = declare(self, ControllerSettings).controller == "nav2"
         self._frames = declare_frames(self, has_camera=False)
@@ -41,10 +39,13 @@ class TrackerNode(Node):
         self._statuses = StatusOutput(self)
         self._health = HealthReporter(self)
         self._goal_stamp = Time()  # of the last plan
+        self._speed_limits = self.create_publisher(Float64, topics.SPEED_LIMIT, topics.LATCHED)
+        self._on_limits(robot)
+        on_change(self, robot, "robot.", self._on_limits)
 
         # The core
         self._supervisor = Supervisor(
-            tracker,
+            self._tracker,
             settings,
             plans=self._health.watch(topics.PLAN, PLAN_TIMEOUT),
             odometry=self._health.watch(self._frames.topic, settings.odom_timeout),
@@ -61,6 +62,10 @@ class TrackerNode(Node):
     def destroy_node(self) -> None:
         self._commands.close()
         super().destroy_node()
+
+    def _on_limits(self, robot: Robot) -> None:
+        self._tracker.robot = robot
+        self._speed_limits.publish(Float64(data=robot.max_speed))
 
     def _on_plan(self, message: msg.Plan) -> None:
         time = now(self)

@@ -34,7 +34,7 @@ def test_a_trial_starts_untouched_and_its_sensors_are_as_listed(name):
     seen, hazard = simulation.observe(), simulation.hazard
     assert simulation.contact is None
     assert (bool(seen.depth), bool(seen.scan)) == (hazard.has_camera, bool(hazard.scanner))
-    assert len(simulation.further_depth()) == ("two-cameras" in name)
+    assert len(seen.others) == ("two-cameras" in name)
 
 
 def test_a_base_ignores_what_is_inside_its_dead_band():

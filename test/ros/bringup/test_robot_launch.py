@@ -16,6 +16,7 @@ from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image
+from std_msgs.msg import Float64
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pathlift_core import Robot
@@ -163,6 +164,9 @@ def test_a_stamped_base_gets_stamped_commands_that_obey_a_limit_that_is_set_at_r
     assert not is_accepted("robot.max_speed", 40.0)
     assert not is_accepted("robot.radius", 0.1)
     assert is_accepted("robot.max_speed", 0.1)
+    limits = []
+    probe.node.create_subscription(Float64, topics.SPEED_LIMIT, limits.append, topics.LATCHED)
+    probe.until(lambda: limits and limits[-1].data == 0.1)
     since = len(commands) + 2
     probe.until(lambda: len(commands) > since + 20)
     assert np.max([command.twist.linear.x for command in commands[since:]]) == pytest.approx(0.1)
