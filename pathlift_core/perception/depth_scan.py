@@ -15,7 +15,7 @@ from pathlift_core.depth.points import from_points
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.perception.constants import Memory, Readings
+from pathlift_core.perception.constants import Memory, Readings, Tracking
 from pathlift_core.perception.depth_filters import (
     averaged_along_rays,
     between_readings,
@@ -90,14 +90,23 @@ class DepthScan(Scan):
     def disbelieve_mirror_images(self, earlier: Sequence["DepthScan"]) -> None:
         """A lamp in a polished floor reads as a small pit, which slides as the robot moves.
 
-        So a small one is none where a frame from a few steps back has measured floor.
+        So a small one is none where a frame from a few steps back has measured floor. Nor is one
+        that is as deep as a ceiling is high, with floor just past it: a pit shows its far wall.
         """
-        if not (self._has_drop and earlier):
+        if not self._has_drop:
             return
         is_small = self._is_sunken & ~self._in_patches(self._is_sunken, Readings.FEW)
-        places = self.pose.to_world(self._crossings(is_small)[0])
-        is_floor = [scan.measures_floor(scan.pose.to_body(places)) for scan in earlier]
-        self._is_sunken[is_small] = ~np.any(is_floor, axis=0)
+        places = self._crossings(is_small)[0]
+        rays = places - self.eye[:2]
+        stretches = np.array([Memory.SAME_SURFACE, Memory.HIDDEN])[:, None] / lengths(rays)
+        past = (places + stretches[..., None] * rays).reshape(-1, 2)
+        is_image = self.measures_floor(past).reshape(2, -1).any(axis=0)
+        is_image &= self._points[2, is_small] < -Tracking.TALLEST
+        for scan in earlier:
+            is_image |= scan.measures_floor(scan.pose.to_body(self.pose.to_world(places)))
+        if is_image.any():
+            self._is_sunken[is_small] = ~is_image
+            self._is_sunken = self._in_patches(self._is_sunken, Readings.SMALLEST_PATCH)
 
     def measures_floor(self, places: Array) -> Array:
         """Which (N, 2) places it has a reading of, on the ground's own level."""
