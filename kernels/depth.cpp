@@ -1,4 +1,4 @@
-// Depth images, for perception/depth_filters.py, holes.py and depth_observation.py. NaN is no reading.
+// Depth images, for perception/depth_filters.py, holes.py and depth_scan.py. NaN is no reading.
 #include "kernels.hpp"
 
 namespace pathlift {

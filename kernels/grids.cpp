@@ -1,4 +1,4 @@
-// Square grids that are indexed [x, y], for perception/local_map.py, voxel_filter.py and movers.py.
+// Square grids that are indexed [x, y], for perception/local_map.py, obstacle_points.py and sightings.py.
 #include "distance_grid.hpp"
 
 namespace pathlift {

@@ -1,4 +1,4 @@
-// The floor under a depth frame, for perception/ground_cells.py and depth/tilt.py.
+// The floor under a depth frame, for perception/ground_cells.py.
 #include "kernels.hpp"
 
 namespace pathlift {

@@ -1,4 +1,4 @@
-// The readings of one thing that may be a person, for perception/movers.py.
+// The readings of one thing that may be a person, for perception/sightings.py.
 #include "kernels.hpp"
 
 namespace pathlift {

@@ -12,7 +12,6 @@ from pathlift_core import Mount, Robot
 from pathlift_core.cli.options import add_settings, given, settings_from
 from pathlift_core.cli.sensor_files import add_camera, cameras_from, has_camera, stereo_rig
 from pathlift_core.common.settings import explain
-from pathlift_core.depth import floor
 from pathlift_core.depth.calibration import ImageSettings
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.decoding import depth_from, scan_from
@@ -21,6 +20,7 @@ from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.depth.scan_view import BLIND_SPOTS
 from pathlift_core.geometry.conversions import mount_from
 from pathlift_core.geometry.frame_names import FrameNames
+from pathlift_core.perception import mount_check
 from pathlift_core.replay import sources
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
 from pathlift_core.replay.mounts import START, BagMounts, ToBody
@@ -138,7 +138,7 @@ class OpenBag:
             roll = settings_from(self._args, Mount, "mount_", z=1).roll
             mount_at = _fixed(sources.mount_from_floor(self.bag, topic, self._depth_of(), roll))
             origin = "the floor"
-        print(f"By {origin}, the camera is {floor.describe(mount_at(START))}.")
+        print(f"By {origin}, the camera is {mount_check.describe(mount_at(START))}.")
         self._depth_mount = mount_at
         return sources.mounted(self._depth_of(), mount_at)
 

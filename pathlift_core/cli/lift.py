@@ -14,7 +14,6 @@ from pathlift_core.cli.options import add_settings, given, settings_from
 from pathlift_core.cli.sensor_files import add_sensor_files, read_depth
 from pathlift_core.cli.waypoint_file import read_waypoints
 from pathlift_core.common.settings import Settings
-from pathlift_core.depth import floor
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import arc_lengths, from_origin
@@ -23,6 +22,7 @@ from pathlift_core.geometry.robot import Robot
 from pathlift_core.io.files import check_writable, write_image
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.lift.tokens import shows_enough
+from pathlift_core.perception import mount_check
 from pathlift_core.pilot import Pilot
 from pathlift_core.viz.frame_picture import frame_picture
 
@@ -85,7 +85,7 @@ def run(args: Namespace) -> int:
         result = {"length": round(length, 4), "path": path.astype(float).round(4).tolist()}
         print(json.dumps({"version": 1, **result, "mount": frame.mount.model_dump(), **verdict}))
     else:
-        print(f"# The camera is {floor.describe(frame.mount)}")
+        print(f"# The camera is {mount_check.describe(frame.mount)}")
         print(f"# {length:.2f} m long; x is ahead and y left, in metres; drawn in {args.picture}")
         if verdict:
             print(f"# The guard says: {verdict['status']}; clearance {clearance:.2f} m")
@@ -105,10 +105,10 @@ def _frame(args: Namespace) -> DepthFrame:
         raise ValueError(f"{args.input} is in the wrong unit: see --depth-unit and --baseline")
     mount = settings_from(args, Mount, "mount_", z=1)
     if args.estimate_mount:
-        seen = floor.estimate_mount(depth, camera, mount.roll)
+        seen = mount_check.estimate_mount(depth, camera, mount.roll)
         mount = mount.model_copy(update={"z": seen.z, "pitch": seen.pitch, "roll": seen.roll})
     frame = DepthFrame(depth, camera, mount)
-    doubt = floor.disagreement(frame)
+    doubt = mount_check.disagreement(frame)
     if doubt:
         print(f"pathlift: warning: {doubt}", file=sys.stderr)
     return frame

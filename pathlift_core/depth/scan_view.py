@@ -7,8 +7,7 @@ import numpy as np
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.depth.lidar import LidarSettings
 from pathlift_core.depth.planar_scan import PlanarScan
-from pathlift_core.depth.tilt import MAX_TILT
-from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.mount import MAX_TILT, Mount
 from pathlift_core.geometry.robot import Robot
 
 BLIND_SPOTS = (

@@ -12,6 +12,7 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.poses import Pose
 
+MAX_TILT = math.radians(3.5)  # A sensor that is off by less is taken to be mounted as stated.
 _OPTICAL_TO_CAMERA_BODY = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 

@@ -1,6 +1,7 @@
 """The lowest flat surface in each cell of a polar grid around the camera. Body frame."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +9,6 @@ import numpy as np
 import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.depth.tilt import fit_slopes
 from pathlift_core.perception.constants import Memory, Tracing
 
 SECTORS = round(math.tau / Tracing.SECTOR)
@@ -21,6 +21,16 @@ def sectors_of(offsets: Array) -> Array:
     """For (N, 2) finite offsets from the camera."""
     bearings = np.arctan2(offsets[:, 1], offsets[:, 0]) + math.pi
     return (bearings / Tracing.SECTOR).astype(np.intp) % SECTORS
+
+
+def fit_slopes(points: Array, start: Sequence[float], inertia: float) -> tuple[float, float]:
+    """Along x and y, of the floor through the origin that (3, N) points lie on, in metres.
+
+    `inertia`, in m², holds them at `start`. Mats and low boxes drop out as the tolerance halves.
+    """
+    tolerances = tuple(Tracing.FLAT * share for share in (4, 2, 1, 0.5))
+    slopes = kernels.fit_slopes(points.T, complex(*start), inertia, tolerances)
+    return slopes.real, slopes.imag
 
 
 @dataclass(frozen=True, eq=False)

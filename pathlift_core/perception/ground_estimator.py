@@ -7,12 +7,23 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
-from pathlift_core.geometry.mount import Mount, rotation_about
+from pathlift_core.geometry.mount import MAX_TILT, Mount, rotation_about
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.perception.constants import Tracing
 from pathlift_core.perception.ground import Ground
 from pathlift_core.perception.ground_cells import DIRECTIONS, GroundCells
 from pathlift_core.perception.ground_tracer import GroundTracer
+
+
+def levelled(mount: Mount, points: Array) -> Mount:
+    """As one frame's floor corrects it. `points` are (N, 3) readings by that mount, or NaN."""
+    tilt = GroundCells.of(points, mount.position).wheel_plane(mount.position, MAX_TILT)
+    return mount if tilt is None else _without_tilt(mount, tilt)
+
+
+def _without_tilt(mount: Mount, tilt: Array) -> Mount:
+    correction = rotation_about(1, tilt[0]) @ rotation_about(0, -tilt[1])
+    return Mount.from_optical_pose(correction @ mount.rotation, (mount.x, mount.y, mount.z))
 
 
 class GroundEstimator:
@@ -42,8 +53,7 @@ class GroundEstimator:
             self._wobble = max(Tracing.WOBBLE_DECAY * self._wobble, departure)
             self._usual_tilt = self._usual_tilt + Tracing.TILT_GAIN * (tilt - self._usual_tilt)
         cells = cells.levelled(tilt)
-        correction = rotation_about(1, tilt[0]) @ rotation_about(0, -tilt[1])
-        mount = Mount.from_optical_pose(correction @ mount.rotation, (mount.x, mount.y, mount.z))
+        mount = _without_tilt(mount, tilt)
 
         # The slopes of a true horizontal, in that frame. With no attitude, the wheels stand level.
         horizontal = np.zeros(2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.depth.planar_scan import PlanarScan
-from pathlift_core.depth.tilt import MAX_TILT
+from pathlift_core.geometry.mount import MAX_TILT
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.perception.constants import Memory, Readings

@@ -16,10 +16,10 @@ from tqdm import tqdm
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import explain
 from pathlift_core.depth.colour import rgb_from
-from pathlift_core.depth.floor import MountCheck
 from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.paths import arc_lengths, from_origin
+from pathlift_core.perception.mount_check import MountCheck
 from pathlift_core.pilot import Pilot
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
 from pathlift_core.replay.odometry import BagOdometry

@@ -7,7 +7,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.depth import floor
 from pathlift_core.depth.calibration import Calibration, fitting
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.decoding import cloud_from, depth_from
@@ -21,6 +20,7 @@ from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.perception import mount_check
 from pathlift_core.replay.bag import Bag, TopicCursor, stamp_of
 from pathlift_core.replay.mounts import ToBody
 from pathlift_core.replay.odometry import BagOdometry
@@ -100,7 +100,7 @@ def mount_from_floor(bag: Bag, topic: str, depth_of: DepthOf, rough_roll: float)
     cause = ""
     for message in islice(bag.messages(topic), _LOOKS):
         try:
-            mount = floor.estimate_mount(*depth_of(message), rough_roll)
+            mount = mount_check.estimate_mount(*depth_of(message), rough_roll)
             seen.append((mount.z, mount.pitch, wrap_angle(mount.roll - rough_roll)))
         except ValueError as error:
             cause = str(error)

@@ -15,9 +15,9 @@ from pathlift_core.common.settings import Settings, explain
 from pathlift_core.control.plausibility import JumpCheck
 from pathlift_core.control.timing import TimeJumpCheck
 from pathlift_core.depth.calibration import ImageSettings
-from pathlift_core.depth.floor import MountCheck
 from pathlift_core.depth.scan_view import BLIND_SPOTS, depth_view
 from pathlift_core.lift.lifter import LifterSettings
+from pathlift_core.perception.mount_check import MountCheck
 from pathlift_core.planner import Planner, PlannerSettings
 from pathlift_core.replay.incident import Moment
 from pathlift_core.safety.settings import GuardSettings

@@ -93,7 +93,8 @@ class MapMission:
 
     def _keep_count(self, period: float) -> None:
         motion = self._localiser.motion
-        self._time += period
+        if not (self.state is State.LOOKING and motion.view.is_blank):
+            self._time += period
         self._turned += motion.step.mean.yaw
         if self.state is not State.LOOKING:
             self._since_look = max(self._since_look + motion.step.mean.x, 0.0)

@@ -11,11 +11,12 @@ from scipy.spatial import KDTree
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.depth.planar_scan import PlanarScan
-from pathlift_core.depth.tilt import TiltEstimator
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.upright import upright
+from pathlift_core.lift.tokens import shows_enough
+from pathlift_core.perception.ground_estimator import levelled
 from pathlift_core.priors.matching import View, ViewMaker
 from pathlift_core.routes.sensing.outline import scan_of_depth, scan_of_sweep
 from pathlift_core.routes.sensing.paint_edges import paint_edges
@@ -51,6 +52,11 @@ class Snapshot:
         if seen.image is None:
             return cls(depth=depth, planar=planar)
         return cls(*upright(shrunk(seen.image), *seen.calibration()), depth, planar)
+
+    @property
+    def is_blank(self) -> bool:
+        """Its depth shows nothing, as before a near wall."""
+        return self.depth is not None and not shows_enough(self.depth)
 
     @cached_property
     def scan(self) -> Scan | None:
@@ -90,7 +96,8 @@ class Snapshot:
         """(3, N) depth readings in the body frame, levelled by the floor."""
         assert self.depth is not None
         optical = np.moveaxis(self.depth.camera.depth_rays(), -1, 0) * self.depth.depth
-        mount = TiltEstimator().level(self.depth.mount, optical)
+        sample = optical[:, :, ::4].reshape(3, -1).T
+        mount = levelled(self.depth.mount, self.depth.mount.to_body(sample))
         optical = optical.reshape(3, -1)
         optical = optical.compress(np.isfinite(optical[2]), axis=1)
         return mount.rotation.astype("f4") @ optical + mount.position.astype("f4")[:, None]

@@ -22,13 +22,13 @@ from pathlift_core import (
     PlanarScan,
     Status,
 )
-from pathlift_core.depth import floor
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.decoding import depth_from
 from pathlift_core.depth.lidar import Cloud
 from pathlift_core.depth.stereo_rig import StereoRig, StereoSettings
 from pathlift_core.geometry.conversions import mount_from
+from pathlift_core.perception import mount_check
 
 ORANGE = (200, 120, 40)
 Y, U, V = 132, 81, 169  # the same, by BT.601
@@ -132,8 +132,10 @@ def test_a_camera_that_is_not_upright_behaves_as_one_that_is(lifter, roll):
     assert lifter.lift(STRAIGHT, rolled) == pytest.approx(lifter.lift(STRAIGHT, upright), abs=0.02)
     paths = [Pilot(ROBOT, lifter).step(STRAIGHT, frame, ORIGIN).path for frame in (upright, rolled)]
     assert paths[1][-1] == pytest.approx(paths[0][-1], abs=0.05)
-    assert floor.disagreement(rolled) == ""
-    assert floor.estimate_mount(rolled.depth, camera, roll + 0.3).z == pytest.approx(0.4, abs=0.01)
+    assert mount_check.disagreement(rolled) == ""
+    assert mount_check.estimate_mount(rolled.depth, camera, roll + 0.3).z == pytest.approx(
+        0.4, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("roll", [0, math.pi])

@@ -12,10 +12,10 @@ import real_frames
 from scenes import CAMERA, MOUNT, ORIGIN, ROBOT, STRAIGHT, block, frame_of, wall
 
 from pathlift_core import Mount, Pilot, Status
-from pathlift_core.depth import floor
 from pathlift_core.depth.calibration import Calibration, is_raw
 from pathlift_core.depth.decoding import depth_from
 from pathlift_core.geometry.conversions import mount_from
+from pathlift_core.perception import mount_check
 
 MILLIMETRES = np.array([[0, 1500, 1501, 0], [250, 40000, 0, 0]], np.uint16)
 
@@ -129,23 +129,23 @@ def test_the_floor_gives_the_mount(rng):
     for _ in range(20):
         mount = Mount(z=rng.uniform(0.15, 1.2), pitch=rng.uniform(0, 0.5), roll=rng.normal(0, 0.1))
         frame = frame_of(wall(4), block(2, 0.5, 0.8, 0.8), mount=mount)
-        assert dict(floor.estimate_mount(frame.depth, CAMERA)) == pytest.approx(
+        assert dict(mount_check.estimate_mount(frame.depth, CAMERA)) == pytest.approx(
             dict(mount), abs=0.01
         )
     with pytest.raises(ValueError, match="no floor"):
-        floor.estimate_mount(frame_of(wall(0.3)).depth, CAMERA)
+        mount_check.estimate_mount(frame_of(wall(0.3)).depth, CAMERA)
 
 
 def test_real_floors_agree_with_their_labels(data, manifest):
     for real in real_frames.load(data, manifest):
-        assert floor.disagreement(real.frame) == "", real.name
+        assert mount_check.disagreement(real.frame) == "", real.name
 
 
 @pytest.mark.parametrize(
     ("change", "warns"), [({}, False), ({"z": 0.55}, True), ({"pitch": 0}, True)]
 )
 def test_a_wrong_mount_is_reported_after_several_looks(change, warns):
-    check, frame = floor.MountCheck(), frame_of(wall(3))
+    check, frame = mount_check.MountCheck(), frame_of(wall(3))
     for stamp in range(5):
         assert not check.warning
         check.update(replace(frame, mount=MOUNT.model_copy(update=change), stamp=stamp))

@@ -6,11 +6,11 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame, readings
-from pathlift_core.depth.tilt import MAX_TILT, fit_slopes
 from pathlift_core.geometry.cameras import Camera
-from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.mount import MAX_TILT, Mount
 from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.geometry.upright import upright
+from pathlift_core.perception.ground_cells import fit_slopes
 
 _POINTS = 1500
 _GUESSES = 600
