@@ -1,7 +1,9 @@
 """A prior and range readings to a Plan: lift, then guard."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -13,7 +15,7 @@ from pathlift_core.control.tracker import TrackerSettings
 from pathlift_core.depth.body import without_body
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.depth.planar_scan import PlanarScan
-from pathlift_core.depth.scan_view import depth_view
+from pathlift_core.depth.scan_view import BLIND_SPOTS, depth_view
 from pathlift_core.geometry.paths import from_origin
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
@@ -165,6 +167,8 @@ class Planner:
         if local_map and not self._memory.sees_ahead:
             has_lost_its_camera = self._memory.has_camera and isinstance(frame, PlanarScan)
             fault = self.debug.fault = Status.NO_DEPTH if has_lost_its_camera else _FACES_AWAY
+        if isinstance(frame, PlanarScan) and not self._memory.has_camera:
+            _tell_of_blind_spots()
         if reason := _reason_to_stop(prior_output, fault, is_blinded):
             self._arbiter.pause()
             return Plan.stop(reason)
@@ -238,6 +242,12 @@ class Planner:
         if not np.linalg.norm(polyline[-1]) >= _SHORTEST_PATH:
             return turn if abs(bearing) > _FACING else Plan.stop(Status.BLOCKED)
         return Plan(Mode.DRIVE, Status.DRIVING, pose.to_world(polyline))
+
+
+@cache
+def _tell_of_blind_spots() -> None:
+    """Once in a process."""
+    logging.getLogger(__name__).warning(BLIND_SPOTS)
 
 
 def fault_in(reading: Reading, *poses: Pose) -> str:

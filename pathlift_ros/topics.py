@@ -6,6 +6,7 @@ RGB_IMAGE = "rgb/image"
 RGB_INFO = "rgb/camera_info"
 DEPTH_IMAGE = "depth/image"
 DEPTH_INFO = "depth/camera_info"
+FURTHER_CAMERAS = ("depth2", "depth3", "depth4")  # each with an image and a camera_info
 LEFT_IMAGE = "left/image"
 LEFT_INFO = "left/camera_info"
 RIGHT_IMAGE = "right/image"

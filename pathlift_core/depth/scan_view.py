@@ -1,4 +1,4 @@
-"""A planar scan as a depth image, so that a robot with no other range sensor can be guarded."""
+"""A planar scan as a depth image, for a lifter and for pictures. The guard needs none."""
 
 import math
 
@@ -22,7 +22,7 @@ def depth_view(scan: PlanarScan, robot: Robot) -> DepthFrame:
     """Each return is a wall, and level floor is assumed up to it. A bad reading shows nothing.
 
     The view looks ahead from the scanner. Raises ValueError if the scanner is not level, or does
-    not sweep all of that view. Tell the user of BLIND_SPOTS.
+    not sweep all of that view.
     """
     if abs(scan.mount.scanner_matrix[2, 2]) < math.cos(MAX_TILT):
         raise ValueError("to drive by a scanner alone, it must be level")

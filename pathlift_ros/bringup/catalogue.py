@@ -20,6 +20,7 @@ from pathlift_ros.nodes.lifter_node import PriorAgeSettings
 from pathlift_ros.nodes.prior_node import PriorSettings
 from pathlift_ros.nodes.recorder_node import RecorderSettings
 from pathlift_ros.outputs.command_output import CommandSettings
+from pathlift_ros.topics import FURTHER_CAMERAS
 
 Section = tuple[str, str, list[type[Settings]]]
 SECTIONS: list[Section] = [
@@ -36,7 +37,7 @@ SECTIONS: list[Section] = [
     ("Recorder", "", [RecorderSettings]),
     ("Lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
     ("The guard: lifter", "guard.", [GuardSettings]),
-    ("Scanners beside the camera: lifter", "obstacles.", [ObstacleSettings]),
+    ("Further cameras, and scanners: lifter", "obstacles.", [ObstacleSettings]),
     ("Incidents: lifter", "incidents.", [IncidentSettings]),
     ("Stereo", "", [StereoSettings, ThreadSettings]),
     ("Lidar", "", [LidarNodeSettings]),
@@ -46,4 +47,5 @@ SECTIONS: list[Section] = [
 ]
 GROUPS = [(prefix, group) for _, prefix, groups in SECTIONS for group in groups]
 GROUPS += [("points_mount.", Mount), ("scan_mount.", Mount)]
+GROUPS += [(f"{name}_mount.", Mount) for name in FURTHER_CAMERAS]
 FIELDS = {prefix + name: (group, name) for prefix, group in GROUPS for name in group.model_fields}

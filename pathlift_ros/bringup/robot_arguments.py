@@ -19,7 +19,7 @@ from pathlift_ros.parameters.parameter_file import ParameterFile
 CONFIG = Path(get_package_share_directory("pathlift_ros"), "config")
 CAMERAS = read_yaml(CONFIG / "cameras.yaml")
 PRESETS = {path.stem: path for path in sorted(CONFIG.glob("robots/*.yaml"))}
-IMAGES = ("rgb", "depth", "left", "right")
+IMAGES = ("rgb", "depth", "left", "right", *topics.FURTHER_CAMERAS)
 OTHER_TOPICS = (topics.POINTS, topics.SCAN, topics.ODOM, topics.CMD_VEL, topics.JOY)
 _SWITCH = ("", "true", "false")
 
@@ -87,12 +87,15 @@ class RobotNodes:
         ]
 
 
-def _sensors(arguments: Mapping[str, str]) -> dict[str, bool]:
+def _sensors(arguments: Mapping[str, str]) -> dict[str, int]:
     """Those that the arguments state."""
     names = (name for name in ("colour", "scan") if arguments[name])
-    stated = {f"sensors.{name}": arguments[name] == "true" for name in names}
+    stated: dict[str, int] = {f"sensors.{name}": arguments[name] == "true" for name in names}
     if arguments["depth"] == "scan":
         stated |= {"sensors.depth": False, "sensors.scan": True}
+    for count, name in enumerate(topics.FURTHER_CAMERAS, 1):
+        if arguments[f"{name}_topic"]:
+            stated["obstacles.cameras"] = count
     return stated
 
 

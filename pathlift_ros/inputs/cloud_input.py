@@ -71,19 +71,21 @@ class CloudSubscriber:
         self._body = body
         self._use = use
         self._to_body = frames.scanner(mount_prefix)
-        self._held: PoseWaitQueue[tuple[Cloud, str]] = PoseWaitQueue(node, self._on_cloud, source)
+        self._held: PoseWaitQueue[tuple[Cloud, Header]] = PoseWaitQueue(
+            node, self._on_cloud, source
+        )
         SensorSubscriber(node, PointCloud2, source, self._on_message, frames, _sees_nothing)
 
     def _on_message(self, message: PointCloud2) -> None:
         try:
-            self._held.add((cloud_of(message), message.header.frame_id))
+            self._held.add((cloud_of(message), message.header))
         except ValueError as error:
             self._source.skip(f"{self._source.topic}: {explain(error)}")
 
-    def _on_cloud(self, reading: tuple[Cloud, str]) -> None:
-        cloud, frame = reading
+    def _on_cloud(self, reading: tuple[Cloud, Header]) -> None:
+        cloud, header = reading
         try:
-            to_body = self._to_body(frame)
+            to_body = self._to_body(header)
             placed = StampedCloud(*cloud.at_its_end(to_body, self._body, self._pose_at), to_body)
             self._use(placed)
             self._source.accept(placed.stamp)

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from nav_msgs.msg import Odometry
 from pydantic import Field
 from rclpy import time
 from rclpy.node import Node
+from std_msgs.msg import Header
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.control.timing import on_another_clock
@@ -69,15 +71,20 @@ class FixedFrames:
             Odometry, topics.ODOM, self._on_odometry, topics.RECENT_READINGS
         )
 
-    def mount(self, optical_frame: str) -> Mount:
+    def mount(self, header: Header) -> Mount:
         if self._mount is None:
             raise ValueError("with frames: fixed, start the node with a route map to follow one")
         return self._mount
 
-    def scanner(self, prefix: str) -> Callable[[str], Array]:
-        """From a scanner's frame name to its 4x4 pose on the body. Here, parameters give that."""
+    def further_camera(self, prefix: str) -> Callable[[Header], Mount]:
+        """From an image's header to its camera's mount. Here, parameters give that."""
+        mount = declare(self._node, Mount, prefix)
+        return lambda header: mount
+
+    def scanner(self, prefix: str) -> Callable[[Header], Array]:
+        """The same, to a scanner's 4x4 pose on the body."""
         matrix = declare(self._node, Mount, prefix).scanner_matrix
-        return lambda frame: matrix
+        return lambda header: matrix
 
     def pose_at(self, stamp: Time) -> Pose:
         self.latest_pose()
@@ -132,11 +139,16 @@ class TfFrames:
         self._tf2 = import_tf2()
         self._buffer = self._tf2.Buffer()
         self._listener = self._tf2.TransformListener(self._buffer, node)
+        self._first_mounts: dict[str, Array] = {}  # by frame
+        self._moving: set[str] = set()  # the frames that have left those
 
-    def mount(self, optical_frame: str) -> Mount:
-        return mount_from(self._to_body(optical_frame), optical_frame)
+    def mount(self, header: Header) -> Mount:
+        return mount_from(self._to_body(header), header.frame_id)
 
-    def scanner(self, prefix: str) -> Callable[[str], Array]:
+    def further_camera(self, prefix: str) -> Callable[[Header], Mount]:
+        return self.mount
+
+    def scanner(self, prefix: str) -> Callable[[Header], Array]:
         return self._to_body
 
     def pose_at(self, stamp: Time) -> Pose:
@@ -152,8 +164,18 @@ class TfFrames:
         _check_clock(self._node, "odometry", latest[0], self._buffer.clear)
         return latest
 
-    def _to_body(self, frame: str) -> Array:
-        return matrix_from(self._look_up(self.names.base_frame, frame, Time()).transform)
+    def _to_body(self, header: Header) -> Array:
+        """At the header's stamp. A mount that has never moved need not keep up with its sensor."""
+        base, frame = self.names.base_frame, header.frame_id
+        latest = matrix_from(self._look_up(base, frame, Time()).transform)
+        if not np.array_equal(latest, self._first_mounts.setdefault(frame, latest)):
+            self._moving.add(frame)
+        try:
+            return matrix_from(self._look_up(base, frame, header.stamp).transform)
+        except InputPending:
+            if frame in self._moving:
+                raise
+            return latest
 
     def _stamped_pose(self, stamp: Time) -> tuple[float, Pose]:
         found = self._look_up(self.names.odom_frame, self.names.base_frame, stamp)

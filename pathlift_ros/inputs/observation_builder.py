@@ -138,11 +138,11 @@ class ObservationBuilder:
         stamp = seconds(image.header.stamp)
         if need is Need.CAMERA:
             view = self._lenses[topics.RGB_IMAGE].colour(image, undistort=False)
-            return Observation(*view, self._frames.mount(image.header.frame_id), stamp=stamp)
+            return Observation(*view, self._frames.mount(image.header), stamp=stamp)
         mount = None
         if isinstance(self._frames, TfFrames):
             with suppress(InputPending, ValueError):
-                mount = self._frames.mount(image.header.frame_id)
+                mount = self._frames.mount(image.header)
         return Observation(rgb_from(image), None, mount, stamp=stamp)
 
     def _everything(self, leader: _Sensor, message: Any) -> tuple[Observation, bool]:
@@ -200,5 +200,5 @@ class ObservationBuilder:
         moved = pose.relative_to(then)
         if moved.distance > _FARTHEST_SHIFT:
             raise ValueError("odometry has jumped between two sensors' readings")
-        mount = self._frames.mount(image.header.frame_id)
+        mount = self._frames.mount(image.header)
         return mount if pose == then else mount.seen_from(moved)

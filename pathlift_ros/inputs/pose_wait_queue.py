@@ -16,7 +16,7 @@ _MOST_HELD = 8
 
 
 class PoseWaitQueue(Generic[Reading]):
-    """Hands `use` the newest reading for which it does not raise Waiting, and drops the older."""
+    """Hands `use` the newest reading for which it does not raise InputPending; drops the older."""
 
     def __init__(self, node: Node, use: Callable[[Reading], None], source: InputMonitor) -> None:
         self._use = use

@@ -24,7 +24,7 @@ class ScanSubscriber:
         SensorSubscriber(node, LaserScan, source, use, frames, _sees_nothing)
 
     def scan(self, message: LaserScan) -> PlanarScan:
-        to_body = self._to_body(message.header.frame_id)
+        to_body = self._to_body(message.header)
         return scan_from(message, to_body, seconds(message.header.stamp))
 
     def at_its_end(self, message: LaserScan) -> tuple[PlanarScan, Pose]:

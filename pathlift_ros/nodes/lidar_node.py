@@ -48,8 +48,8 @@ class LidarNode(Node):
             self._own_mount = facing_ahead(cloud.sensor_to_body)
             base = self._frames.names.base_frame
             self._tf.sendTransform(transform_message(self._own_mount.matrix, base, self._frame))
-        mount = self._own_mount or self._frames.mount(self._frame)
+        header = Header(stamp=stamp_at(cloud.stamp), frame_id=self._frame)
+        mount = self._own_mount or self._frames.mount(header)
         with self._health.timed():
             frame = self._projector.frame(cloud.points, cloud.stamp, cloud.pose, mount)
-        header = Header(stamp=stamp_at(frame.stamp), frame_id=self._frame)
         self._depth.publish(frame.depth, frame.camera, header)

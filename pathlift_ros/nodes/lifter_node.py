@@ -30,7 +30,7 @@ from pathlift_ros.conversions.messages import seconds
 from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, image_type
 from pathlift_ros.inputs.frames import declare_frames
-from pathlift_ros.inputs.obstacle_inputs import remember_scan, subscribe_to_scanners
+from pathlift_ros.inputs.obstacle_inputs import subscribe_to_further_sensors
 from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
 from pathlift_ros.inputs.prior_input import PriorInput
 from pathlift_ros.inputs.scan_input import ScanSubscriber
@@ -94,8 +94,8 @@ class LifterNode(Node):
             self.get_logger().warning(BLIND_SPOTS)
         self._prior = PriorInput(self._health, prior_timeout, names.base_frame, self._stop)
         is_beside = sensors.scan and sensors.depth
-        subscribe_to_scanners(self._health, self._frames, robot, self._planner, is_beside)
         self.create_subscription(Float64, topics.SPEED_LIMIT, self._on_speed_limit, topics.LATCHED)
+        subscribe_to_further_sensors(self._health, self._frames, robot, self._planner, is_beside)
         self.create_timer(_CHECK_PERIOD, self._check)
 
     def destroy_node(self) -> None:
@@ -142,9 +142,9 @@ class LifterNode(Node):
         stamp = reading.header.stamp
         if isinstance(reading, LaserScan):
             scan, pose = self._scanner.at_its_end(reading)
-            frame = depth_view(scan, self._robot)
+            frame = depth_view(scan, self._robot)  # as an incident records it
         else:
-            mount = self._frames.mount(reading.header.frame_id)
+            mount = self._frames.mount(reading.header)
             pose = self._frames.pose_at(stamp)
             frame = self._camera.depth_frame(reading, mount)
             frame = replace(frame, attitude=self._frames.attitude_at(stamp))
@@ -156,9 +156,7 @@ class LifterNode(Node):
         prior_pose = pose if prior_output.reason_to_stop else self._frames.pose_at(prior.stamp)
         if self._time_jumps.has_jumped(now(self)) | self._pose_jumps.has_jumped(frame.stamp, pose):
             self._forget()
-        if scan:  # It also sees beside and behind that view.
-            remember_scan(self._planner, topics.SCAN, scan, pose)
-        plan = self._planner.plan(prior_output, frame, pose, prior_pose)
+        plan = self._planner.plan(prior_output, scan or frame, pose, prior_pose)
         fault = self._planner.debug.fault
         if fault:
             self._depth.reject(fault)

@@ -71,7 +71,7 @@ class ViewerNode(Node):
 
     def _drawn_on(self, image: AnyImage) -> Image:
         plan = plan_from(self._plan)
-        mount = self._frames.mount(image.header.frame_id)
+        mount = self._frames.mount(image.header)
         is_current = seconds(image.header.stamp) <= plan.expiry
         path = self._frames.latest_pose()[1].to_body(plan.path[1:] if is_current else plan.path[:0])
         view = camera_panel(*self._lens.colour(image), mount, path, _HEIGHT)

@@ -131,3 +131,15 @@ def test_distances_do_not_depend_on_what_was_asked_before(rng):
             cells = rng.integers(-20, 100, 2) + rng.integers(-6, 6, (20, 2))
             expected = np.minimum(0.05 * whole[tuple(cells.clip(0, 79).T)], 0.6)
             assert field.at(corner + 0.05 * cells) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("beyond", [4.5, 7.5])  # The farther wall is out of the camera's range.
+def test_the_way_through_a_door_is_free_and_seen_within_a_second_of_its_opening(rng, beyond):
+    memory, jambs = ObstacleMemory(ROBOT), [block(3.05, y, 0.1, 2, top=2.5) for y in (-1.5, 1.5)]
+    leaf = [block(3.03, 0, 0.05, 1, top=2.1)]
+    for tick, x in enumerate([0, 0.5, 1, 1.5, *[2] * 7]):
+        pose = Pose(x)
+        frame = frame_of(*jambs, wall(beyond), *leaf * (tick < 6), pose=pose, stamp=tick / 5)
+        local_map = memory.update(replace(frame, depth=FAULTS.apply(frame.depth, rng)), pose)
+    way = np.linspace((2.6, 0), (3.8, 0), 25)
+    assert min(local_map.obstacles.at(way).min(), local_map.unseen.at(way).min()) > 0.4

@@ -18,8 +18,9 @@ from pathlift_core.depth.decoding import depth_from
 from pathlift_core.sim.sensors import Stereo
 from pathlift_ros import msg, topics
 from pathlift_ros.conversions.images import camera_message, image_message
-from pathlift_ros.conversions.messages import path_message, seconds, stamp_at
+from pathlift_ros.conversions.messages import path_message, seconds, stamp_at, transform_message
 from pathlift_ros.inputs.cloud_input import cloud_message, cloud_of
+from pathlift_ros.inputs.frames import FrameSettings, InputPending, TfFrames
 from pathlift_ros.main import DEPTH_NODES, NODES
 
 LIBRARIES = {"stereo": "message_filters", "lidar": "sensor_msgs_py", "livox": "sensor_msgs_py"}
@@ -105,6 +106,44 @@ def test_the_lifter_heeds_a_scanner_and_stops_without_it(sandbox, probe, drivers
     silent = "obstacles/scan is missing or stale"
     drivers.feed(lambda: lifter_inputs(drivers, frame), lambda: plans[-1].reason.endswith(silent))
     assert (plans[-1].mode, plans[-1].fault) == (msg.Plan.STOP, True)
+
+
+def test_a_second_camera_sees_ahead_for_one_that_faces_back(sandbox, probe, drivers):
+    plans, frame = probe.listen(msg.Plan, topics.PLAN), frame_of(wall(4))
+
+    def both():
+        return lifter_inputs(drivers, frame) | {
+            "depth2/camera_info": camera_message(frame.camera, drivers.header()),
+            "depth2/image": image_message(frame.depth, drivers.header()),
+        }
+
+    values = ("obstacles.cameras:=1", "mount.yaw:=3.14", "depth2_mount.z:=0.4")
+    values += ("depth2_mount.pitch:=0.1",)
+    sandbox.start(["lifter"], [word for value in values for word in ("-p", value)])
+    drivers.feed(both, lambda: plans and plans[-1].reason == Status.DRIVING)
+    silent = "depth2/image is missing or stale"
+    drivers.feed(lambda: lifter_inputs(drivers, frame), lambda: silent in plans[-1].reason)
+    assert (plans[-1].mode, plans[-1].fault) == (msg.Plan.STOP, True)
+
+
+def test_a_mount_that_moves_is_taken_at_each_stamp(require, probe):
+    require("tf2_ros")
+    frames = TfFrames(probe.node, FrameSettings())
+
+    def turn_head(stamp, yaw):
+        link = transform_message(Mount(z=0.4, yaw=yaw).matrix, "base_footprint", "head")
+        link.header.stamp = stamp_at(stamp)
+        frames._buffer.set_transform(link, "test")
+
+    def yaw_at(stamp):
+        return frames.mount(Header(stamp=stamp_at(stamp), frame_id="head")).yaw
+
+    turn_head(1, 0.0)
+    assert yaw_at(1.2) == pytest.approx(0, abs=1e-6)
+    turn_head(2, 0.4)
+    assert yaw_at(1.5) == pytest.approx(0.2)
+    with pytest.raises(InputPending):
+        yaw_at(2.1)
 
 
 def test_the_lifter_drives_by_a_scanner_alone_and_says_what_that_cannot_see(
