@@ -201,7 +201,14 @@ class DepthScan(Scan):
         """From the step's height up to the body's."""
         heights = (self._robot.step_height, self._robot.height)[: 1 + self._sees_the_top]
         ahead, points = lane(self._robot.outline, self._settings.sight, *heights)
-        is_covered = self._project(points)[2].reshape(-1, 3, len(ahead)).all(axis=0)
+        pixels, _, in_view = self._project(points)
+        is_covered = in_view.reshape(-1, 3, len(ahead)).all(axis=0)
+        is_hidden = in_view & (self._ranges.take(pixels) < self._robot.outline.outer_radius)
+        if is_hidden.any():  # A mast may hide a stretch of a line. The cover begins past that.
+            is_hidden[is_hidden] = self._is_on_the_body(self._points.T[pixels[is_hidden]])
+            lines = is_hidden.reshape(-1, 3, len(ahead)).max(axis=0)
+            is_before = np.logical_or.accumulate(lines[:, ::-1], axis=1)[:, ::-1]
+            is_covered &= ~is_before | lines[:, -1:]
         return np.where(is_covered, ahead, math.inf).min(axis=1)
 
     def screened_sectors(self) -> tuple[Array, Array]:

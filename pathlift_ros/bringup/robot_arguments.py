@@ -87,10 +87,10 @@ class RobotNodes:
         ]
 
 
-def _sensors(arguments: Mapping[str, str]) -> dict[str, int]:
+def _sensors(arguments: Mapping[str, str]) -> dict[str, Any]:
     """Those that the arguments state."""
     names = (name for name in ("colour", "scan") if arguments[name])
-    stated: dict[str, int] = {f"sensors.{name}": arguments[name] == "true" for name in names}
+    stated: dict[str, Any] = {f"sensors.{name}": arguments[name] == "true" for name in names}
     if arguments["depth"] == "scan":
         stated |= {"sensors.depth": False, "sensors.scan": True}
     for count, name in enumerate(topics.FURTHER_CAMERAS, 1):
