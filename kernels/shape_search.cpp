@@ -6,7 +6,8 @@
 namespace pathlift {
 namespace {
 
-constexpr int kShifts = 16;  // cells along each axis; one row of them is one vector sum
+constexpr int kShifts = 16;  // cells along each axis
+constexpr int kRows = 4;     // of those shifts, whose sums fit in registers together
 constexpr int kFacings = 8;
 constexpr int kFull = 64;  // the reward for a point that lies right on a surface
 
@@ -49,13 +50,9 @@ class ShapeSearch {
     std::vector<std::int16_t> scores(headings_ * kShifts * kShifts, kTaken);
     for (int heading = 0; heading < headings_; ++heading) {
       if (std::abs(std::remainder(2 * kPi * heading / headings_ - yaw, 2 * kPi)) > spread) continue;
-      for (int row = 0; row < kShifts; ++row) {
-        using Row = std::int16_t __attribute__((vector_size(2 * kShifts), aligned(2), may_alias));
-        Row sums = {};
-        for (int i = 0; i < points; ++i) {
-          sums += *reinterpret_cast<const Row*>(&grid[corners_[heading * points + i] + row * size_]);
-        }
-        *reinterpret_cast<Row*>(&scores[(heading * kShifts + row) * kShifts]) = sums;
+      for (int row = 0; row < kShifts; row += kRows) {
+        add_up(&grid[row * size_], &corners_[heading * points], points,
+               &scores[(heading * kShifts + row) * kShifts]);
       }
     }
     std::vector<double> found;
@@ -80,6 +77,18 @@ class ShapeSearch {
   }
 
  private:
+  // The points' rewards, for kRows rows of shifts. A wider vector than the processor's is slow.
+  void add_up(const std::int16_t* grid, const int* corners, int points, std::int16_t* out) const {
+    using Half = std::int16_t __attribute__((vector_size(kShifts), aligned(2), may_alias));
+    Half sums[2 * kRows] = {};
+    for (int i = 0; i < points; ++i) {
+      for (int k = 0; k < 2 * kRows; ++k) {
+        sums[k] += reinterpret_cast<const Half*>(grid + corners[i] + k / 2 * size_)[k % 2];
+      }
+    }
+    for (int k = 0; k < 2 * kRows; ++k) reinterpret_cast<Half*>(out)[k] = sums[k];
+  }
+
   bool is_inside(Point place) const {
     return std::max(std::abs(place.real()), std::abs(place.imag())) < (half_ - 1) * cell_;
   }
