@@ -19,6 +19,7 @@ _RANGE_NOISE = 0.02  # share of a landmark's range
 _GATE = 3.0  # deviations
 _INDEPENDENT = 15  # Landmarks share their keyframes' errors, so more than this many add nothing.
 _OWN_LENS = 0.01  # deviation of the focal length's logarithm, where that is known
+_BARRELS = (1e-3, 0.1)  # deviations of the radial distortion k1: in a rectified photo, a raw one
 
 
 class Sightings(NamedTuple):
@@ -41,8 +42,18 @@ def resect(seen: Sightings, focal: float | None = None) -> Resection | None:
     if _distinct(seen.pixels) < _FEWEST_INLIERS:
         return None
     guesses = [_guess(seen, one) for one in ([focal] if focal else _FOCALS)]
-    fits = [_refined(seen, camera, focal) for camera in guesses if camera is not None]
-    found = [fit for fit in fits if fit]
+    cameras = [camera for camera in guesses if camera is not None]
+    rectified, raw = (
+        _likeliest([fit for camera in cameras if (fit := _refined(seen, camera, focal, barrel))])
+        for barrel in _BARRELS
+    )
+    # A free distortion leaves the place vaguer, so it must explain clearly more of the photo.
+    if rectified and raw and raw.inliers <= rectified.inliers + math.sqrt(rectified.inliers) / 2:
+        return rectified
+    return raw or rectified
+
+
+def _likeliest(found: list[Resection]) -> Resection | None:
     if not found:
         return None
     best = max(found, key=lambda fit: (fit.inliers, -fit.pose.deviation))
@@ -55,7 +66,7 @@ def resect(seen: Sightings, focal: float | None = None) -> Resection | None:
 
 
 def _guess(seen: Sightings, focal: float) -> Array | None:
-    """A camera is its position, its rotation vector into the optical frame, and its log focal."""
+    """A camera is its position, rotation vector into the optical frame, log focal, and k1."""
     ransac = cv2.UsacParams()
     ransac.threshold = _GATE
     lens = np.diag([focal / _FEATURE_NOISE, focal / _FEATURE_NOISE, 1])
@@ -65,20 +76,22 @@ def _guess(seen: Sightings, focal: float) -> Array | None:
     if not (is_found and np.isfinite([turn, shift]).all()):
         return None
     position = -Rotation.from_rotvec(turn.ravel()).inv().apply(shift.ravel())
-    return np.array([*position, *turn.ravel(), math.log(focal)])
+    return np.array([*position, *turn.ravel(), math.log(focal), 0.0])
 
 
-def _refined(seen: Sightings, camera: Array, focal: float | None) -> Resection | None:
+def _refined(
+    seen: Sightings, camera: Array, focal: float | None, barrel: float
+) -> Resection | None:
     """Least squares on the sightings that agree, each weighted by its own noise."""
     lens = (math.log(focal), _OWN_LENS) if focal else (np.log(_FOCALS).mean(), 1.0)
 
     def residuals(camera: Array, weights: Array) -> Array:
         errors = np.einsum("nij,nj->ni", weights, _pixels(camera, seen.landmarks) - seen.pixels)
-        return np.append(errors, (camera[6] - lens[0]) / lens[1])
+        return np.append(errors, [(camera[6] - lens[0]) / lens[1], camera[7] / barrel])
 
     for gate in (2 * _GATE, _GATE, _GATE):
         weights = _weights(camera, seen)
-        agrees = np.linalg.norm(residuals(camera, weights)[:-1].reshape(-1, 2), axis=1) < gate
+        agrees = np.linalg.norm(residuals(camera, weights)[:-2].reshape(-1, 2), axis=1) < gate
         inliers = _distinct(seen.pixels[agrees])
         if inliers < _FEWEST_INLIERS:
             return None
@@ -107,9 +120,11 @@ def _weights(camera: Array, seen: Sightings) -> Array:
 
 
 def _pixels(camera: Array, points: Array) -> Array:
-    """What lies behind the camera lands far outside the image."""
+    """What lies behind the camera lands far outside the image, so distortion must not fold back."""
     optical = (points - camera[:3]) @ cv2.Rodrigues(camera[3:6])[0].T
-    return np.exp(min(camera[6], 5)) * optical[:, :2] / np.maximum(optical[:, 2:], 1e-3)
+    flat = optical[:, :2] / np.maximum(optical[:, 2:], 1e-3)
+    squared = np.square(flat).sum(axis=1, keepdims=True)
+    return np.exp(min(camera[6], 5)) * flat * (1 + squared) ** camera[7].clip(-0.45, 0.45)
 
 
 def _distinct(pixels: Array) -> int:

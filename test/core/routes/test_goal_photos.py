@@ -1,5 +1,6 @@
 import math
 
+import cv2
 import numpy as np
 import pytest
 from loop_scene import HALL, simulation_at, teach
@@ -52,6 +53,18 @@ def test_a_flat_wall_leaves_the_distance_in_doubt(depths, is_sure, rng):
     assert (fit.pose.deviation < 0.1) == is_sure
     assert fit.pose.mean.distance < 3 * fit.pose.deviation
     assert fit.height == pytest.approx(1.4, abs=0.2)
+
+
+def test_a_raw_lens_does_not_move_the_place(rng):
+    mount = Mount(z=0.4)
+    rays = np.column_stack([rng.uniform(-0.8, 0.8, (60, 2)), np.ones(60)])
+    landmarks = mount.to_body(rays * rng.uniform(2, 4, (60, 1)))
+    pixels = cv2.projectPoints(
+        rays, np.zeros(3), np.zeros(3), np.diag([0.6, 0.6, 1]), np.array([-0.25, 0.06, 0, 0])
+    )[0][:, 0]
+    fit = resect(Sightings(pixels, landmarks, landmarks - mount.position))
+    assert fit.inliers == 60
+    assert fit.pose.mean.distance < 0.05
 
 
 def test_a_topomap_takes_a_photo_that_is_no_copy_of_a_keyframe(tmp_path):
