@@ -9,8 +9,8 @@ from pathlift_core.routes.map.graph import RouteGraph
 from pathlift_core.routes.map.map_pose import MapPose
 
 SURE = 0.99  # the probability that a fix, a join and an arrival each need
-_NEGLIGIBLE = 1e-5
-_MOST_HYPOTHESES = 40
+NEGLIGIBLE = 1e-5
+MOST_HYPOTHESES = 40
 
 
 @dataclass(eq=False)
@@ -102,5 +102,5 @@ class Belief:
         self.hypotheses.sort(key=lambda one: -one.weight)
         for rank, one in enumerate(list(self.hypotheses)):
             one.weight /= total
-            if one.weight < _NEGLIGIBLE or rank >= _MOST_HYPOTHESES:
+            if one.weight < NEGLIGIBLE or rank >= MOST_HYPOTHESES:
                 self.give_up(one)

@@ -7,12 +7,12 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.priors.distance_head import DistanceSettings
+from pathlift_core.routes.localisation.belief import SURE
 from pathlift_core.routes.localisation.evidence import Sight, Verdict
 from pathlift_core.routes.localisation.place_evidence import facing_any_way
 from pathlift_core.routes.map.map_pose import MapPose
 
 Measure = Callable[[Sequence[int]], Array]  # the present view's distances to keyframes, in frames
-_AT_NEAR = math.log(100)  # log ratio of a keyframe that has been reached
 _SWEEP_SPACING = 8  # views between two looks at the whole route
 
 
@@ -63,7 +63,8 @@ class DistanceEvidence:
         lost = self._settings.lost_frames + 1
         near = min(self._settings.near_frames + 1, lost / 2)
         distance = min(self._distances[keyframe] + 1, lost * lost / near)
-        return _AT_NEAR * math.log(lost / distance) / math.log(lost / near)
+        reached = -math.log(1 - SURE)  # the log ratio at `near`
+        return reached * math.log(lost / distance) / math.log(lost / near)
 
     def _take(self, sight: Sight, places: Sequence[MapPose]) -> None:
         """The window goes to the likeliest place, unless only others were in reach last time."""

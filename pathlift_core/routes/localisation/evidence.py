@@ -1,13 +1,17 @@
 """The interface to each way of telling places apart."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Generator, Iterator, Sequence
+from itertools import repeat
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.sensing.snapshot import Snapshot
 from pathlift_core.routes.sensing.submap import Submap
+
+Result = TypeVar("Result")
+Job = Generator[None, None, Result]  # It can pause, and yields once for each millisecond of work.
 
 
 class Sight(NamedTuple):
@@ -38,7 +42,7 @@ def with_benefit_of_doubt(verdicts: Sequence[Verdict]) -> list[Verdict]:
 
 
 class Evidence(Protocol):
-    """Both methods yield None after each few milliseconds of work, so that a search can pause."""
+    """Both methods also yield the `work` that they have done, so that a search can pause."""
 
     def propose(self, sight: Sight, among: Sequence[int]) -> Iterator[MapPose | None]:
         """Places near those keyframes from which it may have been seen, best first."""
@@ -47,6 +51,30 @@ class Evidence(Protocol):
         """One for each place, as if none of this had been seen before."""
 
 
+def work(milliseconds: int) -> Iterator[None]:
+    """What a step takes on a laptop's core. It is counted and not timed, so that a run repeats."""
+    return repeat(None, milliseconds)
+
+
+def judging(evidence: Evidence, sight: Sight, places: Sequence[MapPose]) -> Job[list[Verdict]]:
+    verdicts = []
+    for verdict in evidence.judge(sight, places):
+        if verdict:
+            verdicts.append(verdict)
+        else:
+            yield
+    return verdicts
+
+
 def verdicts_of(evidence: Evidence, sight: Sight, places: Sequence[MapPose]) -> list[Verdict]:
     """With no pause."""
-    return list(filter(None, evidence.judge(sight, places)))
+    return finished(judging(evidence, sight, places))
+
+
+def finished(job: Job[Result]) -> Result:
+    """Run it to its end."""
+    while True:
+        try:
+            next(job)
+        except StopIteration as end:
+            return end.value

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.routes.localisation.evidence import Sight, Verdict
+from pathlift_core.routes.localisation.evidence import Sight, Verdict, work
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.sensing.feature_pose import FEWEST_INLIERS, fit_features
@@ -12,6 +12,7 @@ from pathlift_core.routes.sensing.snapshot import Snapshot
 
 _PROPOSED = 4  # keyframes for each image
 _WORTH = 8.0  # the most that one image can say, as a log
+_FIT_TIME = 18  # ms, most of it to find a keyframe's features
 _BLACK = 16  # grey level, under which a camera was covered or the light was off
 _SAME_VIEW = (1.0, 0.6)  # m and rad from a keyframe, within which its image should match
 _AGREEING = 4.0  # deviations
@@ -27,32 +28,33 @@ class FeatureEvidence:
         view = sight.view
         if view.image is None or len(view.view.rays) < 2 * FEWEST_INLIERS:
             return
-        yield from [None] * 10
+        yield from work(min(len(among), 60))
         alike = self._route.index.most_alike(view.image, among, _PROPOSED)
-        yield from [None] * 10
         for number in alike:
-            yield from [None] * 4
+            yield from work(_FIT_TIME)
             fit = fit_features(view, self._route.latest(number))
             if fit and fit.inliers >= 2 * FEWEST_INLIERS:
                 yield MapPose(number, fit.pose)
 
     def judge(self, sight: Sight, places: Sequence[MapPose]) -> Iterator[Verdict | None]:
         """A fit counts as much as the best one, so that a twin gains nothing by a better image."""
+        if len(sight.view.view.rays) < FEWEST_INLIERS:
+            yield from (Verdict(place, 0.0) for place in places)
+            return
         verdicts = []
         for place in places:
             verdicts.append(self._compared(sight.view, place))
-            yield from [None] * 3 * (len(sight.view.view.rays) >= FEWEST_INLIERS)
+            if verdicts[-1]:
+                yield from work(_FIT_TIME)
         best = max(filter(None, verdicts), key=lambda one: one.log_ratio, default=None)
         for place, verdict in zip(places, verdicts, strict=True):
             if verdict is None and best and best.log_ratio > 0:
-                yield from [None] * 3
+                yield from work(_FIT_TIME)
                 verdict = Verdict(place, 0.0, blind=float(self._may_be_twins(best.place, place)))
             yield verdict or Verdict(place, 0.0)
 
     def _compared(self, view: Snapshot, place: MapPose) -> Verdict | None:
         """None if the map has no image that looks that way from there."""
-        if len(view.view.rays) < FEWEST_INLIERS:
-            return Verdict(place, 0.0)
         graph = self._route.graph
         around = graph.around(place.keyframe, 2 * _SAME_VIEW[0])
         offsets = {n: place.pose.mean.relative_to(link.mean) for n, link in around.items()}

@@ -109,10 +109,10 @@ class Localiser:
         in_map = Pose(*self.route.poses[keyframe].tolist()).compose(pose.mean)
         return Fix(keyframe, pose.mean.yaw, pose.mean, pose.deviation, in_map)
 
-    def update(self, seen: Observation, pauses: int | None = None) -> None:
-        """With `pauses`, a search goes only so far, a few milliseconds for each, until the next."""
+    def update(self, seen: Observation, period: float | None = None) -> None:
+        """With a `period` in seconds, a search is spread over updates so that each keeps to it."""
         self.is_metric = True
-        self.motion = self._poses.update(seen, pauses)
+        self.motion = self._poses.update(seen, period)
 
     def update_by_image(self, view: Snapshot, is_lost: bool = False) -> None:
         """A robot that `is_lost` does not drive along the route."""

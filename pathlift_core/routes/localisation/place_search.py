@@ -1,25 +1,25 @@
 """Finds and judges every place on a map that a sight may show."""
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
+from pathlift_core.routes.localisation.belief import MOST_HYPOTHESES, NEGLIGIBLE
 from pathlift_core.routes.localisation.evidence import (
     Evidence,
+    Job,
     Sight,
     Verdict,
-    verdicts_of,
+    judging,
     with_benefit_of_doubt,
 )
 from pathlift_core.routes.map.graph import RouteGraph
 from pathlift_core.routes.map.map_pose import MapPose
 
-_MOST_JUDGED = 40  # proposals of each kind of evidence
-# Differences in log ratio:
-_BETTER = 3.0
-_HOPELESS = 10.0
+BASIN = UncertainPose.within(Pose(), 0.3, 0.1)  # from within which a scan fit finds its place
+_BETTER = 3.0  # difference in log ratio
 
 
 class Findings(NamedTuple):
@@ -36,26 +36,24 @@ def search(
     among: Sequence[int],
     known: Sequence[MapPose] = (),
     guesses: Sequence[MapPose] = (),
-) -> Generator[None, None, Findings]:
-    """It pauses each few milliseconds. The first evidence judges each place by itself."""
+) -> Job[Findings]:
+    """The first evidence judges each place by itself."""
     first, *others = evidence
-    verdicts: list[Verdict] = []
-    for place in (*known, *guesses):
-        verdicts += verdicts_of(first, sight, [place])
-        yield
+    verdicts = yield from judging(first, sight, [*known, *guesses])
     tried: list[MapPose] = []
     unjudged = 0.0
     for source in evidence:
         ratios: list[float] = []
         for proposal in source.propose(sight, among):
-            if proposal and len(ratios) == _MOST_JUDGED:  # The rest may be as good as the last few.
+            if proposal is None:
+                yield
+            elif len(ratios) == MOST_HYPOTHESES:  # The rest may be as good as the last few.
                 unjudged += sum(ratios[-len(ratios) // 4 :])
                 break
-            if proposal and not any(proposal.is_same(place, graph) for place in tried):
+            elif not any(proposal.is_same(place, graph) for place in tried):
                 tried.append(proposal)
-                verdicts += verdicts_of(first, sight, [proposal])
+                verdicts += yield from judging(first, sight, [proposal])
                 ratios.append(math.exp(verdicts[-1].log_ratio))
-            yield
 
     refitted = set()
     for index in range(len(known)):  # Tracking can settle a little way from where a search fits.
@@ -77,13 +75,10 @@ def search(
         if index < len(known) or not any(place.is_same(verdicts[i].place, graph) for i in held):
             ranked.append(index)
     # What is hopeless by the first evidence is not worth the others' time.
-    least = max((one.log_ratio for one in verdicts), default=0) - _HOPELESS
+    least = max((one.log_ratio for one in verdicts), default=0) + math.log(NEGLIGIBLE)
     ranked = [i for i in ranked if i < len(known) or verdicts[i].log_ratio > min(least, 0)]
     for source in others:
-        further = []
-        for judged in source.judge(sight, [verdicts[index].place for index in ranked]):
-            further += [judged] if judged else []
-            yield
+        further = yield from judging(source, sight, [verdicts[index].place for index in ranked])
         further = with_benefit_of_doubt(further)
         unjudged *= math.exp(max((one.log_ratio for one in further), default=0))
         for index, one in zip(ranked, further, strict=True):
@@ -92,16 +87,7 @@ def search(
     return Findings(verdicts[: len(known)], refitted, new, unjudged)
 
 
-def facing_any_way(keyframe: int) -> list[MapPose]:
-    """Guesses for a robot that stands there. A search misses it if little of its view is mapped."""
+def guesses_at(keyframe: int) -> list[MapPose]:
+    """For a robot that stands there. A search misses it if little of its view is mapped."""
     yaws = (math.tau * (turn / 16 - 0.5) for turn in range(16))
     return [MapPose(keyframe, UncertainPose.within(Pose(yaw=yaw), 0.25, 0.2)) for yaw in yaws]
-
-
-def finished(job: Generator[None, None, Findings]) -> Findings:
-    """Run a search to its end."""
-    while True:
-        try:
-            next(job)
-        except StopIteration as end:
-            return end.value

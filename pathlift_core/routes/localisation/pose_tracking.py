@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
@@ -12,16 +12,18 @@ from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.localisation.belief import Belief, Hypothesis
 from pathlift_core.routes.localisation.evidence import (
     Evidence,
+    Job,
     Sight,
     Verdict,
+    judging,
     verdicts_of,
     with_benefit_of_doubt,
 )
 from pathlift_core.routes.localisation.feature_evidence import FeatureEvidence
-from pathlift_core.routes.localisation.place_search import facing_any_way, search
+from pathlift_core.routes.localisation.place_search import BASIN, guesses_at, search
 from pathlift_core.routes.localisation.rivals import HINT, PriorOdds, add_rivals
 from pathlift_core.routes.localisation.scan_evidence import ScanEvidence
-from pathlift_core.routes.localisation.scan_odometry import OdometryStep, ScanOdometry
+from pathlift_core.routes.localisation.scan_odometry import KEPT_RANGE, OdometryStep, ScanOdometry
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.types import Observation
@@ -29,9 +31,7 @@ from pathlift_core.types import Observation
 # Chances:
 _ASTRAY = 0.002  # in each metre, that the wheels slip or the robot is moved, unseen
 _CARRIED = 0.5  # that it was moved, when its view no longer fits the last ones
-_DRAGGED = UncertainPose.within(Pose(), 0.25, 0.1)  # by which bad matches may have moved a track
-_WIDE_DRIVE = 3.0  # m, which show as much of a place as a look round does
-_NEARBY = 8.0  # m along edges, within which a surprise is looked into
+WIDE_DRIVE = 3.0  # m, which show as much of a place as a look round does
 _FARTHEST = 6.0  # m from any keyframe, at which a hypothesis has left the map
 _JUDGED = (20, 4)  # hypotheses that scans and that features judge in a tick; the others wait
 _NEWS = 0.3  # share of a view that must be new, for another search
@@ -46,9 +46,9 @@ class PoseTracking:
         self._hint: tuple[int, Pose] | None = None  # a keyframe, and the odometry's pose there
         # The belief before each of the scans that the odometry keeps was weighed.
         self._earlier: deque[tuple[dict[Hypothesis, float], float]] = deque()
-        self._search: Iterator[None] | None = None
+        self._search: Job[None] | None = None
         self._news = math.inf  # views since the last search began
-        self.is_surprised = False  # A view since then has spoken against the likeliest place.
+        self._is_surprised = False  # A view since then has spoken against the likeliest place.
 
     @property
     def is_searching(self) -> bool:
@@ -63,7 +63,7 @@ class PoseTracking:
         yaws = np.sort([pose.yaw for pose, _ in self.odometry.scans])
         widest_gap = np.diff(yaws, append=yaws[:1] + math.tau).max(initial=0)
         places = [complex(pose.x, pose.y) for pose, _ in self.odometry.scans]
-        is_narrow = widest_gap > math.pi / 2 and np.abs(np.diff(places)).sum() < _WIDE_DRIVE
+        is_narrow = widest_gap > math.pi / 2 and np.abs(np.diff(places)).sum() < WIDE_DRIVE
         return self._was_lost and bool(is_narrow)
 
     @property
@@ -79,11 +79,11 @@ class PoseTracking:
             self._hint = (keyframe, self.odometry.pose)
 
     def look_again(self) -> None:
-        self.is_surprised = True
+        self._is_surprised = True
         self._news = math.inf
 
-    def update(self, seen: Observation, pauses: int | None) -> OdometryStep:
-        """A search goes on for so many of its pauses in each update; with None, to its end."""
+    def update(self, seen: Observation, period: float | None) -> OdometryStep:
+        """A search gets what is left of half a `period`, s. With None, it runs to its end."""
         belief = self._belief
         motion = self.odometry.update(seen)
         sight = Sight(motion.view, motion.live)
@@ -95,10 +95,10 @@ class PoseTracking:
         if motion.is_broken:
             self._doubt(_CARRIED)
             self._hint = None
+        spent = 0  # ms
         if motion.is_key:
             self._remember()
-            self._weigh(sight, motion.novelty)
-            pauses = pauses and max(pauses - 2 * len(belief.hypotheses), 1)  # That took its share.
+            spent = len(list(self._weighing(sight, motion.novelty)))
         else:  # Between the scans that count, the likeliest places are only corrected.
             leading = belief.hypotheses[:2]
             source = self._evidence[motion.live is None]
@@ -106,14 +106,13 @@ class PoseTracking:
             for one, verdict in zip(leading, verdicts, strict=True):
                 one.place = verdict.place
 
-        if pauses and not belief.hypotheses:  # There is nothing else to do.
-            pauses *= 2
         if self._search is None and self._news >= _NEWS and (among := self._where_to_search()):
             self._news = 0.0
-            self.is_surprised = False
+            self._is_surprised = False
             wide = Sight(motion.view, self.odometry.surroundings())
             self._search = self._searching(wide, among, self.odometry.pose)
-        if self._search and len(list(islice(self._search, pauses))) != pauses:
+        left = None if period is None else max(round(1000 * period / 2) - spent, 1)
+        if self._search and len(list(islice(self._search, left))) != left:
             self._search = None
         return motion
 
@@ -130,15 +129,15 @@ class PoseTracking:
         while len(self._earlier) > max(len(self.odometry.scans), 1):
             self._earlier.popleft()
 
-    def _weigh(self, sight: Sight, novelty: float) -> None:
+    def _weighing(self, sight: Sight, novelty: float) -> Job[None]:
         belief = self._belief
         self._news += novelty
         for source, most in zip(self._evidence, _JUDGED, strict=True):
             places = _places(belief.hypotheses)
-            verdicts = verdicts_of(source, sight, places[:most])
+            verdicts = yield from judging(source, sight, places[:most])
             verdicts += [Verdict(place, 0.0, blind=1.0) for place in places[len(verdicts) :]]
             verdicts = with_benefit_of_doubt(verdicts)
-            self.is_surprised |= bool(verdicts) and verdicts[0].is_surprising
+            self._is_surprised |= bool(verdicts) and verdicts[0].is_surprising
             # Until a search has ended, `elsewhere` may hold a twin of the best place.
             may_hold_twin = self._search and not belief.sure()
             floor = max([0.0, *(one.log_ratio for one in verdicts if may_hold_twin)])
@@ -149,13 +148,13 @@ class PoseTracking:
 
     def _where_to_search(self) -> Sequence[int]:
         sure = self._belief.sure()
-        if self._was_lost or not self._belief.is_on_map or (self.is_surprised and not sure):
+        if self._was_lost or not self._belief.is_on_map or (self._is_surprised and not sure):
             return range(len(self._route))
-        if sure and self.is_surprised:
-            return list(self._route.graph.distances(sure.place.keyframe, _NEARBY))
+        if sure and self._is_surprised:  # as far as the kept scans can overlap this place's
+            return list(self._route.graph.distances(sure.place.keyframe, 2 * KEPT_RANGE))
         return ()
 
-    def _searching(self, sight: Sight, among: Sequence[int], origin: Pose) -> Iterator[None]:
+    def _searching(self, sight: Sight, among: Sequence[int], origin: Pose) -> Job[None]:
         """`origin` is the odometry's pose when the sight was seen."""
         graph = self._route.graph
         known = list(self._belief.hypotheses)
@@ -167,8 +166,9 @@ class PoseTracking:
         guesses = []
         if self._hint and not (earlier or self._belief.sure()):
             since_hint = _vague(origin.relative_to(self._hint[1]))
-            guesses = [place.moved(since_hint, graph) for place in facing_any_way(self._hint[0])]
-        guesses += [MapPose(one.keyframe, one.pose.compose(_DRAGGED)) for one in places[:1]]
+            guesses = [place.moved(since_hint, graph) for place in guesses_at(self._hint[0])]
+        # Bad matches may have dragged the likeliest place a little way off.
+        guesses += [MapPose(one.keyframe, one.pose.compose(BASIN)) for one in places[:1]]
         findings = yield from search(sight, self._evidence, graph, among, places, guesses)
 
         hint = self._hint and (self._hint[0], self._hint[1].relative_to(origin))

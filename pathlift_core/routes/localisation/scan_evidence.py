@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.routes.localisation.evidence import Sight, Verdict
+from pathlift_core.routes.localisation.evidence import Sight, Verdict, work
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.sensing.registration import track
@@ -38,13 +38,14 @@ class ScanEvidence:
             scans = route.scans_around(centre, self._below)
             found = search.peaks(scans, *self._headings.get(centre, ()))
             peaks += [(score, MapPose(centre, pose)) for score, pose in found]
-            yield None
+            yield from work(1)
         peaks.sort(key=lambda peak: -peak[0])
         for score, place in peaks:
             if score >= _WORTH_A_LOOK * peaks[0][0]:
+                yield from work(1)
                 yield place.moved(UncertainPose(), route.graph, self._below)
 
-    def judge(self, sight: Sight, places: Sequence[MapPose]) -> Iterator[Verdict]:
+    def judge(self, sight: Sight, places: Sequence[MapPose]) -> Iterator[Verdict | None]:
         for place in places:
             if sight.surfaces is None:
                 yield Verdict(place, 0.0)
@@ -53,6 +54,7 @@ class ScanEvidence:
             place = MapPose(place.keyframe, track(sight.surfaces, submap, place.pose))
             seen = submap.compare(sight.surfaces, place.pose.mean)
             is_surprising = bool((seen.log_ratios < 0).any())
+            yield from work(5)
             yield Verdict(place, seen.log_ratio, is_surprising, seen.blind * place.is_on_route)
 
     def _centres(self, among: Sequence[int]) -> Iterator[int]:

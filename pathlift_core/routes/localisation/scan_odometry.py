@@ -9,6 +9,7 @@ import numpy as np
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose, wrap_angle
 from pathlift_core.geometry.uncertain_pose import UncertainPose, difference
+from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes.localisation.wheel_calibration import WheelCalibration
 from pathlift_core.routes.sensing.registration import Alignment, align
 from pathlift_core.routes.sensing.scan import Scan
@@ -18,14 +19,13 @@ from pathlift_core.types import Observation
 
 _KEY_SPACING = (0.4, 0.4)  # m and rad between the scans that are kept
 _KEPT_SCANS = 24
-_KEPT_RANGE = 4.0  # m
+KEPT_RANGE = 4.0  # m
 _MATCHED_NOISE = 0.15  # share of the wheels' variance that is left where scans match
 _SLIP = UncertainPose.within(Pose(), 0.2, 0.15)  # the heavy tail of a step's error
 _SLIP_EVIDENCE = 1.5  # patches by which a slip must fit better than what the wheels say
 _TOP_SPEEDS = (3.0, 6.0)  # m/s and rad/s, of any robot
 _TOP_ACCELERATIONS = (3.0, 8.0)  # m/s² and rad/s²
 _STEP_SLACK = (0.12, 0.25)  # m and rad
-_USUAL_PERIOD = 0.25  # s, where the stamps do not tell
 _STRANGE_SCANS = 3  # in a row, after which the scans before them are given up
 
 
@@ -61,7 +61,7 @@ class ScanOdometry:
         assert seen.odometry is not None
         then, before = self._last or (seen.stamp, seen.odometry)
         self._last = (seen.stamp, seen.odometry)
-        period = seen.stamp - then if seen.stamp > then else _USUAL_PERIOD
+        period = seen.stamp - then if seen.stamp > then else PRIOR_PERIOD
         reported, *others = self._possible_steps(seen.odometry.relative_to(before), period)
         steps = [step for step in (*others, reported) if step]
         view = Snapshot.of(seen, _scaled(steps[0].mean, 1 / period))
@@ -165,7 +165,7 @@ class ScanOdometry:
         self._covariance = np.zeros((3, 3))
         self._strange_scans = 0
         self.scans.append((self.pose, scan))
-        while self.scans[0][0].relative_to(self.pose).distance > _KEPT_RANGE:
+        while self.scans[0][0].relative_to(self.pose).distance > KEPT_RANGE:
             self.scans.popleft()
         self._submap = self.surroundings()
         return True
@@ -174,9 +174,9 @@ class ScanOdometry:
 def _novelty(agreement: Agreement | None, moved: Pose) -> float:
     """The same walls are news again after some metres, as the map there is other scans."""
     if agreement is None or not agreement.total.any():
-        return min(moved.distance / _KEPT_RANGE + abs(moved.yaw) / math.pi, 1.0)
+        return min(moved.distance / KEPT_RANGE + abs(moved.yaw) / math.pi, 1.0)
     unseen = 1 - agreement.matched.sum() / agreement.total.sum()
-    return min(max(float(unseen), moved.distance / _KEPT_RANGE), 1.0)
+    return min(max(float(unseen), moved.distance / KEPT_RANGE), 1.0)
 
 
 def _scaled(step: Pose, share: float) -> Pose:

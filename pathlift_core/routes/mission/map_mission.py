@@ -11,11 +11,12 @@ from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.priors.prior import ARRIVED
 from pathlift_core.routes.localisation.belief import SURE, Hypothesis
 from pathlift_core.routes.localisation.localiser import Localiser
+from pathlift_core.routes.localisation.pose_tracking import WIDE_DRIVE
 from pathlift_core.routes.mission.steering import Lead, Steering
 from pathlift_core.types import PriorOutput, Status
 
 _FULL_TURN = math.tau - 0.3  # rad; the view's width covers the rest
-_LOOK_SPACING = (0.5, 3.0)  # m between looks round: when it cannot go on, and when it can
+_LOOK_SPACING = 0.5  # m between looks round, when it cannot go on
 _LONGEST_TRIAL = 1.5  # m
 _VAGUE = (0.15, 0.35)  # m of deviation: above which it may not arrive, and at which it looks round
 _DOCKED = (0.07, 0.2)  # m from the goal: ahead, and beside
@@ -68,7 +69,7 @@ class MapMission:
         self.is_lost = hypothesis is None
         if hypothesis is None:
             is_searching = self._localiser.is_searching
-            return self._look(0) or PriorOutput(
+            return self._look() or PriorOutput(
                 reason=Status.SEARCHING if is_searching else Status.LOST
             )
         lead = self.steering.lead(hypothesis.place)
@@ -80,9 +81,11 @@ class MapMission:
         if not self._localiser.is_metric:
             self._since_look = math.inf  # Images tell no metres, so any step counts.
         may_be_off = self._localiser.is_metric and not self._belief.is_on_map
-        if (may_be_off or hypothesis.place.pose.deviation > _VAGUE[1]) and (look := self._look(1)):
+        is_vague = hypothesis.place.pose.deviation > _VAGUE[1]
+        if (may_be_off or is_vague) and (look := self._look(WIDE_DRIVE)):
             return look
-        if lead.must_wait(period):
+        # A blocked way is what a wrong hypothesis meets, so an unlikely one gets less patience.
+        if lead.must_wait(period / max(self._belief.share_at(hypothesis.place), 1 / 3)):
             return self._give_up(hypothesis, _report(lead, reason=Status.BLOCKED))
         return self._follow(hypothesis, lead)
 
@@ -133,7 +136,7 @@ class MapMission:
             self._on_trial = 0.0
             return likely
         # A look round has left a weak fit at best. A short drive shows more of the place.
-        has_looked = self._since_look - self._on_trial < _LOOK_SPACING[0]
+        has_looked = self._since_look - self._on_trial < _LOOK_SPACING
         if not (self._localiser.is_metric and has_looked and self._on_trial < _LONGEST_TRIAL):
             return []
         self._on_trial += max(self._localiser.motion.step.mean.x, 0.0)
@@ -150,9 +153,9 @@ class MapMission:
             self.steering.restart()
         return self.followed
 
-    def _look(self, can_go_on: int) -> PriorOutput | None:
-        """Begin a look round, unless the last one was here."""
-        if self._since_look < _LOOK_SPACING[can_go_on] or self._localiser.is_searching:
+    def _look(self, spacing: float = _LOOK_SPACING) -> PriorOutput | None:
+        """Begin a look round, unless the last one was within that many metres."""
+        if self._since_look < spacing or self._localiser.is_searching:
             return None
         self._looks_from_goal = self.state is State.CONFIRMING
         self._enter(State.LOOKING)
@@ -191,7 +194,7 @@ class MapMission:
             return _report(lead, reason=Status.CONFIRMING)
         if not self._may_arrive:
             unconfirmed = _report(lead, reason=Status.UNCONFIRMED)
-            return self._look(0) or self._give_up(hypothesis, unconfirmed)
+            return self._look() or self._give_up(hypothesis, unconfirmed)
         self._enter(State.ARRIVED)
         left = goal.distance if self._localiser.is_metric else math.nan
         self._arrival = replace(ARRIVED, distance_left=left)

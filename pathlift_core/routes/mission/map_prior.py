@@ -31,7 +31,6 @@ from pathlift_core.types import Observation, PriorOutput, Status
 
 _LONGEST_PERIOD = 1.0  # s that a gap in the observations counts as, in any wait
 _AHEAD = 3.0  # m along edges
-_PAUSES = 30  # of a search in one tick, which is about 100 ms
 
 
 class Spot(NamedTuple):
@@ -154,7 +153,7 @@ class MapPrior:
         self._pose = pose
         if self._mismatch != "":  # Once it has been served, odometry bridges a sensor's outage.
             self._mismatch = self.localiser.mismatch(seen)
-        self.localiser.update(seen, _PAUSES)
+        self.localiser.update(seen, PRIOR_PERIOD)
         motion = self.localiser.motion
         self.has_jumped = motion.has_jumped or motion.is_broken
         if self._learner:

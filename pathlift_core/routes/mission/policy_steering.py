@@ -12,13 +12,13 @@ from pathlift_core.geometry.poses import Pose, bearing_of, unit_vector, wrap_ang
 from pathlift_core.priors.checked_policy import CheckedPolicy
 from pathlift_core.priors.interface import Subgoal
 from pathlift_core.routes.mission.map_prior import MapPrior
+from pathlift_core.routes.mission.route_line import LOOKAHEAD
 from pathlift_core.types import Observation, PriorOutput, Status
 
 _NEAREST = 0.3  # m ahead of the robot, for a subgoal
 _FARTHEST = 1.3  # m from it
 _DOCKING = 0.6  # m from the goal, within which the map steers
-_HELD_LENGTH = 1.8  # m, to which the last answer is laid on the floor
-_USED_UP = 0.5  # m from its end
+_USED_UP = 0.5  # m from the end of the last answer, which is laid on the floor
 _PARTED = 0.7  # rad between it and the route
 _ASIDE = 1.2  # rad; a subgoal that lies farther round cannot be in view
 
@@ -79,7 +79,7 @@ class PolicySteering:
             output = self._steered(output, *in_view[-1], recent)
             if output.reason_to_stop is None:
                 direction = unit_vector(bearing_of(output.samples[:, -1].mean(axis=0)))
-                self._held = here.to_world(_HELD_LENGTH * direction)
+                self._held = here.to_world(LOOKAHEAD * direction)
             return output
         pose = options[0][1]
         facing = unit_vector(pose.yaw) + unit_vector(bearing_of(pose.position))

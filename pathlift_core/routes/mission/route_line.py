@@ -15,7 +15,7 @@ from pathlift_core.routes.sensing.scan import PLANE, SurfacePoints
 
 CostsToGoal = Mapping[int, tuple[float, Edge | None]]  # as from RouteGraph.ways_to
 _AHEAD = 4.0  # m of the way that are laid out
-_LOOKAHEAD = 1.7  # m, about the length of a lifted path
+LOOKAHEAD = 1.7  # m, about the length of a lifted path
 _REJOIN = 0.5  # m along the line at which the robot aims, and as much again as it is off the line
 _SHORTCUT = 0.45  # m from the robot, within which a later part of the line is taken at once
 _HALF_WIDTH = 0.3  # m to each side, within which something stands in the way
@@ -62,11 +62,11 @@ class RouteLine:
         """
         progress = self._progress
         offset = float(np.linalg.norm(points_at(self.polyline, progress)))
-        first = min(_REJOIN + offset, _LOOKAHEAD - 0.3) - (offset if progress == 0 else 0)
-        ahead = progress + np.arange(0, _LOOKAHEAD, 0.05)
+        first = min(_REJOIN + offset, LOOKAHEAD - 0.3) - (offset if progress == 0 else 0)
+        ahead = progress + np.arange(0, LOOKAHEAD, 0.05)
         is_near = np.linalg.norm(points_at(self.polyline, ahead), axis=1) < _SHORTCUT
         start = (ahead[is_near] - _SHORTCUT).max(initial=progress)
-        points = points_at(self.polyline, start + np.linspace(first, _LOOKAHEAD, 8))
+        points = points_at(self.polyline, start + np.linspace(first, LOOKAHEAD, 8))
         farthest = np.linalg.norm(points, axis=1).argmax()
         return points[np.minimum(np.arange(len(points)), farthest)]
 
@@ -83,5 +83,5 @@ class RouteLine:
 
     @cached_property
     def _progress(self) -> float:
-        nearby = np.searchsorted(arc_lengths(self.polyline), _LOOKAHEAD) + 1
+        nearby = np.searchsorted(arc_lengths(self.polyline), LOOKAHEAD) + 1
         return progress_along(self.polyline[:nearby], np.zeros(2))

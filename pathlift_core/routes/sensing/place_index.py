@@ -91,6 +91,8 @@ class PlaceIndex:
             if given.shape != (len(numbers), *own.shape) or given.dtype != own.dtype:
                 raise ValueError("the place index was made with other descriptors")
         self._grids.update(zip(numbers.tolist(), map(list, zip(*grids, strict=True)), strict=True))
+        self._rows.update((number, _row_means(self._grids[number])) for number in numbers.tolist())
+        self._whitenings()  # Neither is left for the first look-up, which a tick waits for.
 
     def most_alike(self, image: Array, among: Iterable[int], count: int) -> list[int]:
         likeness = self.compare(image, self.shortlist(image, among))

@@ -4,19 +4,17 @@ import math
 
 import numpy as np
 
-from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.localisation.belief import Belief, Hypothesis
-from pathlift_core.routes.localisation.evidence import Evidence, Sight
+from pathlift_core.routes.localisation.evidence import Evidence, Sight, finished
 from pathlift_core.routes.localisation.feature_evidence import FeatureEvidence
-from pathlift_core.routes.localisation.place_search import finished, search
+from pathlift_core.routes.localisation.place_search import BASIN, search
 from pathlift_core.routes.localisation.scan_evidence import ScanEvidence
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.sensing.scan import PLANE
 from pathlift_core.routes.teaching.drive import WINDOW, Drive
 
-_BASIN = UncertainPose.within(Pose(), 0.3, 0.1)  # from within which a scan fit finds its place
 _SHORTEST_SAVING = 1.5  # m by which a join must shorten the way
 _JOIN_LENGTHS = (0.55, 1.0)  # m: for any join, and for one that saves a long way
 _LONG_WAY = 10.0  # m
@@ -41,7 +39,7 @@ def close_loop(drive: Drive, number: int, may_search: bool) -> tuple[Edge | None
         predicted, key=lambda old: predicted[old].mean.distance + predicted[old].deviation
     )
     guess = MapPose(nearest, predicted[nearest])
-    if guess.pose.deviation < _BASIN.deviation:
+    if guess.pose.deviation < BASIN.deviation:
         predicted = {}
     elif not may_search:
         return None, 0
@@ -56,7 +54,7 @@ def check_step(drive: Drive, loose: Edge) -> Edge | None:
     sight = drive.sight(loose.end)
     before = drive.graph.around(loose.start, WINDOW)
     predicted = {old: link.inverse().compose(loose.pose) for old, link in before.items()}
-    by_wheels = MapPose(loose.start, UncertainPose(loose.pose.mean, _BASIN.covariance / 9))
+    by_wheels = MapPose(loose.start, UncertainPose(loose.pose.mean, BASIN.covariance / 9))
     place = _fit(drive, sight, by_wheels, predicted, loose.end)
     if place and place.keyframe in before:
         pose = before[place.keyframe].compose(place.pose)
@@ -75,11 +73,11 @@ def _fit(
     """The place that the sight is sure to show: at the guess, or near a predicted keyframe."""
     route = drive.route
     headings = {
-        old: (pose.mean.yaw, 3 * math.sqrt(pose.covariance[2, 2] + _BASIN.covariance[2, 2]))
+        old: (pose.mean.yaw, 3 * math.sqrt(pose.covariance[2, 2] + BASIN.covariance[2, 2]))
         for old, pose in predicted.items()
     }
     evidence: list[Evidence] = [ScanEvidence(route, below, headings), FeatureEvidence(route, below)]
-    known = [guess] if guess.pose.deviation < _BASIN.deviation else []
+    known = [guess] if guess.pose.deviation < BASIN.deviation else []
     findings = finished(search(sight, evidence, route.graph, list(predicted), known))
 
     def prior(place: MapPose) -> float:
@@ -103,7 +101,7 @@ def _fit(
 
 def _chance(pose: UncertainPose, predicted: UncertainPose) -> float:
     """That the prediction falls within that pose's basin. Its tails are Student's."""
-    basin = UncertainPose(pose.mean, _BASIN.covariance)
+    basin = UncertainPose(pose.mean, BASIN.covariance)
     share = np.linalg.det(basin.covariance) / np.linalg.det(basin.covariance + predicted.covariance)
     return math.sqrt(share) * (1 + predicted.disagreement(basin) ** 2 / 5) ** -4
 

@@ -7,11 +7,14 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.routes.localisation.belief import Belief, Hypothesis
-from pathlift_core.routes.localisation.evidence import Evidence, Verdict, verdicts_of
+from pathlift_core.routes.localisation.belief import SURE
+from pathlift_core.routes.localisation.evidence import Evidence, Verdict, finished, verdicts_of
 from pathlift_core.routes.localisation.feature_evidence import FeatureEvidence
-from pathlift_core.routes.localisation.place_search import facing_any_way, finished, search
+from pathlift_core.routes.localisation.place_search import guesses_at, search
 from pathlift_core.routes.localisation.scan_evidence import ScanEvidence
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
@@ -21,6 +24,8 @@ from pathlift_core.routes.teaching.joins import join_edge
 FOLLOWED = 25.0  # m of the drive, to each side of a fit, that have their say
 _RIVALS = 16
 _AT_A_PLACE = 10.0  # the odds that a drive which fits right on a named place began there
+# How it then stood, as often one way as the other: there and facing any way, or as in a dock.
+_STANCES = (UncertainPose.within(Pose(), 0.3, math.pi), UncertainPose.within(Pose(), 0.1, 0.1))
 _USUAL_LOSS = 0.1  # share of what a view could say for the right place, which it does not
 _STRIDE = 3  # keyframes
 
@@ -29,6 +34,14 @@ class _Meeting(NamedTuple):
     number: int  # of the drive's keyframe
     verdict: Verdict
     prior: float  # against the drive's not meeting the map there
+
+
+class _Track(NamedTuple):
+    """One way in which the drive may lie on the map."""
+
+    places: dict[int, MapPose]  # by the drive's keyframe
+    against: float  # the log of what speaks against it, as a twin may fit for any length
+    meetings: list[_Meeting]  # that lie on it
 
 
 class Meetings:
@@ -46,16 +59,13 @@ class Meetings:
             expected = dict.fromkeys(named, _AT_A_PLACE / max(len(named), 1))
         if drive.hints.get(number) in unlinked:
             expected = {drive.hints[number]: 10 * _AT_A_PLACE}
-        guesses = [place for keyframe in expected for place in facing_any_way(keyframe)]
-        below = max(unlinked) + 1
-        evidence: list[Evidence] = [ScanEvidence(route, below), FeatureEvidence(route, below)]
+        guesses = [place for keyframe in expected for place in guesses_at(keyframe)]
+        evidence = self._evidence(max(unlinked) + 1)
         findings = finished(
             search(drive.sight(number), evidence, route.graph, unlinked, (), guesses)
         )
         for one in findings.new:
-            chance = expected.get(one.place.keyframe, 0) * math.exp(
-                -0.5 * (one.place.pose.mean.distance / 0.3) ** 2
-            )
+            chance = expected.get(one.place.keyframe, 0) * _standing_at(one.place.pose)
             self._found.append(_Meeting(number, one, chance + 1 / len(unlinked)))
 
     def decide(self, until: float) -> Edge | None:
@@ -65,55 +75,60 @@ class Meetings:
         linked = {number: graph.distances(number) for number in {one.number for one in self._found}}
         self._found = [o for o in self._found if o.verdict.place.keyframe not in linked[o.number]]
         ranked = sorted(self._found, key=lambda one: -one.verdict.log_ratio - math.log(one.prior))
-        tracks: dict[Hypothesis, dict[int, MapPose]] = {}
+        tracks: list[_Track] = []
         for one in ranked:
-            place = one.verdict.place
-            if len(tracks) == _RIVALS or one.verdict.log_ratio <= 0:
+            if one.verdict.log_ratio <= 0 or (tracks and not self._is_rival(tracks[0], one)):
                 continue
-            if any(self._is_on(track, one.number, place) for track in tracks.values()):
-                continue
-            track, log_ratio = self._followed(one)
-            tracks[Hypothesis(place, one.prior * math.exp(log_ratio))] = track
-        if not tracks:
-            return None
+            if track := next((track for track in tracks if self._is_on(track, one)), None):
+                track.meetings.append(one)
+            elif len(tracks) < _RIVALS:
+                tracks.append(self._followed(one))
         # Two tracks are rivals even where they pass the same place, as they do so at other times.
-        best = max(tracks, key=lambda one: one.weight)
-        belief = Belief(graph)
-        rest = sum(one.weight for one in tracks if one is not best)
-        belief.replace([best], 1 + rest)
-        track = tracks[best]
-        if not belief.sure() or drive.distance_to(next(iter(track))) > until:
+        odds = [self._odds(track) for track in tracks]
+        if max(odds, default=0) < SURE * (1 + sum(odds)):
             return None
-        edges = (join_edge(drive, n, place, self._below(n)) for n, place in track.items())
+        places = tracks[odds.index(max(odds))].places
+        if drive.distance_to(next(iter(places))) > until:
+            return None
+        edges = (join_edge(drive, n, place, self._below(n)) for n, place in places.items())
         return next(filter(None, edges), None)
+
+    def _odds(self, track: _Track) -> float:
+        """Against not meeting. A track may begin at a named place, and be seen best farther on."""
+        number, verdict, _ = max(track.meetings, key=lambda one: one.verdict.log_ratio)
+        sight = self._drive.sight(number)
+        sources = self._evidence(self._below(number))
+        support = sum(verdicts_of(one, sight, [verdict.place])[0].log_ratio for one in sources)
+        return max(one.prior for one in track.meetings) * math.exp(support - track.against)
+
+    def _evidence(self, below: int) -> list[Evidence]:
+        return [ScanEvidence(self._drive.route, below), FeatureEvidence(self._drive.route, below)]
 
     def _below(self, number: int) -> int:
         """The first keyframe of the piece of the drive that this one is in."""
         return min(self._drive.graph.distances(number))
 
-    def _is_on(self, track: dict[int, MapPose], number: int, place: MapPose) -> bool:
-        """Whether that place follows from the track, within the drive's drift."""
-        graph = self._drive.route.graph
-        via = min(track, key=lambda known: abs(known - number))
-        step = self._drive.graph.around(via).get(number)
-        link = graph.around(place.keyframe).get(track[via].keyframe)
-        if step is None or link is None:
-            return True  # It concerns another piece, of the drive or of the map.
-        expected = link.compose(track[via].pose).compose(step)
+    def _is_rival(self, track: _Track, meeting: _Meeting) -> bool:
+        """Whether it concerns the same pieces, of the drive and of the map."""
+        first = track.meetings[0]
+        on_map = self._drive.route.graph.distances(first.verdict.place.keyframe)
+        is_same_drive = meeting.number in self._drive.graph.distances(first.number)
+        return is_same_drive and meeting.verdict.place.keyframe in on_map
+
+    def _is_on(self, track: _Track, meeting: _Meeting) -> bool:
+        """Whether its place follows from the track, within the drive's drift."""
+        place = meeting.verdict.place
+        via = min(track.places, key=lambda known: abs(known - meeting.number))
+        step = self._drive.graph.around(via)[meeting.number]
+        link = self._drive.route.graph.around(place.keyframe)[track.places[via].keyframe]
+        expected = link.compose(track.places[via].pose).compose(step)
         return expected.disagreement(UncertainPose.within(place.pose.mean, 0.1, 0.05)) < 4
 
-    def _followed(self, meeting: _Meeting) -> tuple[dict[int, MapPose], float]:
-        """Where the drive's keyframes then lie on the map, and the log of the likelihood ratio.
-
-        Farther along, only what speaks against it is added, as a twin may fit for any length.
-        """
+    def _followed(self, meeting: _Meeting) -> _Track:
         route = self._drive.route
         below = self._below(meeting.number)
-        place = meeting.verdict.place
-        track = {meeting.number: place}
-        sight = self._drive.sight(meeting.number)
-        sources: list[Evidence] = [ScanEvidence(route, below), FeatureEvidence(route, below)]
-        support = sum(verdicts_of(source, sight, [place])[0].log_ratio for source in sources)
+        places = {meeting.number: meeting.verdict.place}
+        scans = ScanEvidence(route, below)
         against = 0.0
         for direction in (1, -1):
             place = meeting.verdict.place
@@ -123,13 +138,13 @@ class Meetings:
                     break
                 is_due = number % _STRIDE == 0 and place.is_on_route
                 if is_due and (sight := self._drive.sight(number, 1.0)).surfaces:
-                    place = verdicts_of(sources[0], sight, [place])[0].place
+                    place = verdicts_of(scans, sight, [place])[0].place
                     seen = route.submap(place.keyframe, below).compare(
                         sight.surfaces, place.pose.mean
                     )
                     against += (1 - _USUAL_LOSS) * seen.best_log_ratios.sum() - seen.log_ratio
-                track[number] = place
-        return track, support - max(against, 0.0)
+                places[number] = place
+        return _Track(places, max(against, 0.0), [meeting])
 
     def _steps(self, number: int, direction: int) -> Iterator[tuple[int, UncertainPose]]:
         drive = self._drive
@@ -140,3 +155,10 @@ class Meetings:
                 return
             yield number + direction, edge.seen_from(number)
             number += direction
+
+
+def _standing_at(pose: UncertainPose) -> float:
+    """The density of a start at that pose from a named place, against the first stance's peak."""
+    sizes = np.sqrt([np.linalg.det(one.covariance + pose.covariance) for one in _STANCES])
+    gaps = np.array([one.disagreement(pose) for one in _STANCES])
+    return float(np.mean(sizes[0] / sizes * np.exp(-(gaps**2) / 2)))

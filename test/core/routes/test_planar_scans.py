@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from loop_scene import CORNERS, HALL, curved
-from scenes import SCANNER, scan_of
+from scenes import SCANNER, block, scan_of, world_of
 
 from pathlift_core import Mount
 from pathlift_core.geometry.paths import arc_lengths
@@ -18,11 +18,11 @@ LINE = curved(*CORNERS)
 LAP = [pose_along(LINE, along) for along in np.arange(0, arc_lengths(LINE)[-1], 0.1)]
 
 
-def seen_along(poses, wheels=None, **scanner):
+def seen_along(poses, wheels=None, world=HALL, **scanner):
     for index, (pose, odometry) in enumerate(zip(poses, wheels or poses, strict=True)):
         stamp = 100 + index / 4
         yield Observation(
-            pose=odometry, stamp=stamp, scan=scan_of(HALL, pose, stamp=stamp, **scanner)
+            pose=odometry, stamp=stamp, scan=scan_of(world, pose, stamp=stamp, **scanner)
         )
 
 
@@ -76,6 +76,21 @@ def test_a_robot_that_is_carried_in_teaching_gets_no_way_through_the_wall(tmp_pa
     assert np.isfinite(route.ways_from(0)).all()
     for edge in route.graph.edges:
         assert truth[edge.end].relative_to(truth[edge.start]).distance < 1
+
+
+def test_among_like_bays_a_drive_that_began_at_a_place_is_joined_there(tmp_path):
+    """Shifted by a bay it fits as well, and both fit best some way from where it began."""
+    walls = [block(5, y, 40, 0.1, top=2.5) for y in (-1, 1)]
+    bays = world_of(*walls, *(block(x, 0.9, 1.0, 0.5, top=2.5) for x in range(-9, 21, 3)))
+    poses = [Pose(x) for x in np.arange(0, 9, 0.25)]
+    for is_first in (True, False):
+        with RouteRecorder(tmp_path) as recorder:
+            for index, seen in enumerate(seen_along(poses, world=bays, span=1.5, range_max=5.0)):
+                recorder.add(seen)
+                if is_first and index == 0:
+                    recorder.name("dock")
+    route = RouteMap.load(tmp_path)
+    assert np.abs(route.poses - true_poses(route, poses)).max() < 0.15
 
 
 @pytest.mark.parametrize("lag", [0.0, 0.125])
