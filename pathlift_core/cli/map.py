@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
+from pathlift_core.cli import map_zone
 from pathlift_core.io.files import check_writable, write_durably
 from pathlift_core.priors.topomap import write_topomap
 from pathlift_core.routes import RouteMap, RouteRecorder
@@ -15,6 +16,7 @@ from pathlift_core.routes.map.sensor_faults import sensor_faults
 from pathlift_core.routes.teaching import mending
 from pathlift_core.routes.teaching.drive_writer import UNFINISHED
 from pathlift_core.viz.map_drawing import map_svg
+from pathlift_core.viz.nav2_export import FILES, write_nav2
 
 _END = "A place's name or a keyframe's number; place:12 or keyframe:12 if it could be either"
 
@@ -53,6 +55,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("redo", _redo, "Bring back what was last undone")
     export = add("export", _export, "Write a route as ViNT's image folder", start=_END, end=_END)
     export.add_argument("--out", type=Path, required=True, help="A new folder")
+    nav2 = add("nav2", _nav2, "Write it as Nav2's occupancy map and route graph")
+    nav2.add_argument(
+        "--out", type=Path, default=Path("out", "nav2"), help="(default: %(default)s)"
+    )
+    map_zone.add_arguments(commands.add_parser("zone", help="List or edit its zones"), _report)
 
 
 def run(args: Namespace) -> int:
@@ -78,6 +85,8 @@ def _list(args: Namespace) -> int:
     closed = sorted({n for edge in route.zones.barred.edges for n in (edge.start, edge.end)})
     if route.revisions:
         print(f"Learned anew: keyframes {inspection.as_ranges(sorted(route.revisions))}")
+    if zones := {f"{zone.name} ({zone.kind})": None for zone in route.zones.all if zone.name}:
+        print(f"Zones: {listed(zones)}")
     if closed:
         print(f"Closed: keyframes {inspection.as_ranges(closed)}")
     return 0
@@ -103,6 +112,16 @@ def _draw(args: Namespace) -> int:
     route = RouteMap.load(args.map)
     write_durably(args.out, map_svg(route, set(inspection.weak_keyframes(route))).encode())
     print(f"Wrote {args.out}")
+    return 0
+
+
+def _nav2(args: Namespace) -> int:
+    check_writable(args.out)
+    route = RouteMap.load(args.map)
+    if not (route.has_depth or route.has_planar):
+        raise ValueError("only a map that was taught with depth or a scanner has a floor plan")
+    write_nav2(route, args.out)
+    print(f"Wrote {', '.join(FILES)} in {args.out}")
     return 0
 
 

@@ -1,40 +1,23 @@
 """A world from a ROS map: a YAML file and the image that it names."""
 
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-from pydantic import ConfigDict, Field, ValidationError
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.common.settings import Settings, explain
 from pathlift_core.geometry.mount import rotation_about
-from pathlift_core.io.files import read_picture, read_yaml
+from pathlift_core.io.files import read_picture
+from pathlift_core.io.ros_map import UNKNOWN_GREY, RosMap
 from pathlift_core.sim.buildings import CEILING
 from pathlift_core.sim.surface import Surface
 from pathlift_core.sim.world import World
 
 MAP_SUFFIXES = (".yaml", ".yml")
-_UNKNOWN_GREY = 205  # what map savers write for space that was never seen
-
-
-class _MapFile(Settings):
-    model_config = ConfigDict(extra="ignore")
-
-    image: str
-    resolution: float = Field(gt=0, le=1)
-    origin: tuple[float, float, float]
-    free_thresh: float = Field(ge=0, le=1)
-    negate: bool = False
-    mode: Literal["trinary", "scale", "raw"] = "trinary"
 
 
 def load_map(path: Path) -> World:
     """Whatever the map does not show to be free becomes wall."""
-    try:
-        description = _MapFile.model_validate(read_yaml(path))
-    except ValidationError as error:
-        raise ValueError(f"{path} is not a ROS map: {explain(error)}") from error
+    description = RosMap.read(path)
     free = _free_cells(description, path.parent / description.image)
     if not free.any():
         raise ValueError(f"{path} has no free space: check its negate and free_thresh")
@@ -57,7 +40,7 @@ def load_map(path: Path) -> World:
     return World(Surface.join([Surface.patterned(p @ turn + (x, y, 0), c) for p, c in parts]))
 
 
-def _free_cells(description: _MapFile, image_path: Path) -> Array:
+def _free_cells(description: RosMap, image_path: Path) -> Array:
     pixels = read_picture(image_path, "RGBA")
     grey = pixels[..., :3].mean(axis=-1)
     opaque = pixels[..., 3] == 255
@@ -65,7 +48,7 @@ def _free_cells(description: _MapFile, image_path: Path) -> Array:
         return opaque & (grey / 100 < description.free_thresh)
     occupancy = grey / 255 if description.negate else 1 - grey / 255
     # A common free_thresh, 0.25, would otherwise turn all the unknown space into open floor.
-    unknown = (grey == _UNKNOWN_GREY) & (description.mode == "trinary")
+    unknown = (grey == UNKNOWN_GREY) & (description.mode == "trinary")
     return opaque & ~unknown & (occupancy < description.free_thresh)
 
 

@@ -22,6 +22,7 @@ _COLUMNS = 6
 _MOST_THUMBNAILS = 36  # besides the places'
 _LABEL_SPACING = 45  # px at least between keyframes' numbers, or between the axes' ticks
 _COLOURS = {"taught": "#1565c0", "join": "#2e7d32", "weak": "#d32f2f", "closed": "#8e24aa"}
+_ZONE_COLOURS = {"closed": "#8e24aa", "keep_out": "#b71c1c", "slow": "#ef6c00", "door": "#00838f"}
 
 
 def map_svg(route: RouteMap, weak: set[int]) -> str:
@@ -74,11 +75,17 @@ def _axes(top_left: Array, bottom_right: Array, pixels: Callable[[Array], Array]
 
 def _zones(route: RouteMap, pixels: Callable[[Array], Array]) -> list[str]:
     elements = []
+    labels = {}
     for zone in route.zones.all:
         corners = pixels(route.zones.in_map_frame(zone))
         points = " ".join(f"{x},{y}" for x, y in corners)
-        elements.append(f'<polygon points="{points}" fill="{_COLOURS[zone.kind]}" opacity="0.3"/>')
-    return elements
+        colour = f'fill="{_ZONE_COLOURS[zone.kind]}"'
+        elements.append(f'<polygon points="{points}" {colour} opacity="0.3"/>')
+        if zone.name:
+            label = f"{zone.name}: {f'{zone.percent:g} %' if zone.percent else zone.kind}"
+            x, y = corners[corners[:, 1].argmin()]
+            labels[label] = _text(x + 3, y - 3, label, colour)
+    return [*elements, *labels.values()]
 
 
 def _graph(route: RouteMap, spots: Array, weak: set[int]) -> list[str]:

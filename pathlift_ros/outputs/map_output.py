@@ -9,6 +9,7 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from pathlift_core.common.arrays import Array
 from pathlift_core.routes.map.map_view import MapView
 from pathlift_core.routes.map.names import printable
 from pathlift_ros import topics
@@ -18,6 +19,7 @@ _PERIOD = 1.0  # s
 _GRAPH = (90, 140, 220)
 _UNPLACED = (130, 130, 130)
 _CLOSED = (240, 70, 70)
+_ZONES = (255, 150, 40)
 _PLANNED = (255, 230, 60)
 _ROBOT = (0, 220, 220)
 _ARROW = np.array([(0, 0), (0.5, 0), (0.35, 0.1), (0.35, -0.1), (0.5, 0)])  # m
@@ -47,10 +49,14 @@ def _markers(view: MapView, header: Header) -> list[Marker]:
     radius = max(2 * view.deviation, 0.05)
     robot = [view.robot.to_world(_ARROW), view.robot.to_world(radius * _RING)] if is_placed else []
     planned = np.reshape([spots[number] for number in view.planned], (-1, 2))
+    outlines: dict[bool, list[Array]] = {True: [], False: []}
+    for zone, corners in view.zones:
+        outlines[zone.bars_the_way].append(np.vstack([corners, corners[0]]))
     markers = [
         Marker(header=header, action=Marker.DELETEALL),
         lines_marker("graph", lines, _GRAPH if is_placed else _UNPLACED, 0.03, header),
-        lines_marker("closed", [np.vstack([z, z[0]]) for z in view.zones], _CLOSED, 0.04, header),
+        lines_marker("closed", outlines[True], _CLOSED, 0.04, header),
+        lines_marker("zones", outlines[False], _ZONES, 0.04, header),
         lines_marker("planned", [planned], _PLANNED, 0.06, header),
         lines_marker("belief", robot, _ROBOT, 0.03, header),
     ]

@@ -1,6 +1,6 @@
 """Changes to a route map on disk. Each is written whole, and can be undone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -9,10 +9,11 @@ import numpy as np
 from pathlift_core.routes.map.closures import closure
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.layout import lay_out
-from pathlift_core.routes.map.names import checked_name, printable
+from pathlift_core.routes.map.names import checked_name, folded, listed, printable
 from pathlift_core.routes.map.route_map import HOME, RouteMap
 from pathlift_core.routes.map.storage import is_route_map
 from pathlift_core.routes.map.writing import MapWriter
+from pathlift_core.routes.map.zone_file import MAX_NAMED_ZONES, DrawnZone
 from pathlift_core.routes.map.zones import Zones
 
 
@@ -20,14 +21,14 @@ class MapEditor:
     """A stretch runs between two places or keyframe numbers, by the shortest way."""
 
     def __init__(self, route: RouteMap) -> None:
-        self._route = route
+        self.route = route
         self.places = dict(route.places)
         self.edges = list(route.graph.edges)
         self.zones = list(route.zones.all)
 
     def rename(self, old: str, new: str) -> None:
         known = self._known(old)
-        if self._route.find_place(new) not in (None, known):
+        if self.route.find_place(new) not in (None, known):
             raise ValueError(f'a place is already called "{printable(new)}"')
         self.places[checked_name(new)] = self.places.pop(known)
 
@@ -36,13 +37,13 @@ class MapEditor:
 
     def cut(self, start: str, end: str) -> int:
         """Take out the stretch's own edges, as for a false join. Returns how many."""
-        way = set(stretch(self._route, start, end))
+        way = set(stretch(self.route, start, end))
         self.edges = [edge for edge in self.edges if edge not in way]
         return len(way)
 
     def close(self, start: str, end: str) -> int:
         """The floor along the stretch, to every drive. Returns how many edges that closes."""
-        band = closure(keyframe_at(self._route, start), stretch(self._route, start, end))
+        band = closure(keyframe_at(self.route, start), stretch(self.route, start, end))
         before = self._closed_edges()
         self.zones += band
         count = len(self._closed_edges() - before)
@@ -52,19 +53,46 @@ class MapEditor:
 
     def open(self, start: str, end: str) -> int:
         """Take away the closures that lie on the stretch. Returns how many edges that opens."""
-        way = stretch(self._route, start, end)
+        way = stretch(self.route, start, end)
         before = self._closed_edges()
-        cover = self._route.zones.cover
-        self.zones = [z for z in self.zones if z.kind != "closed" or cover(z).edges.isdisjoint(way)]
+        cover = self.route.zones.cover
+        self.zones = [z for z in self.zones if z.name or cover(z).edges.isdisjoint(way)]
         return len(before - self._closed_edges())
 
+    def add_zones(self, drawn: Sequence[DrawnZone]) -> None:
+        known = {folded(zone.name) for zone in self.zones}
+        for zone in (zone for zone in drawn if folded(zone.name) in known):
+            raise ValueError(f'a zone is already called "{zone.name}"')
+        if not (self.route.has_poses and len(self.route)):
+            raise ValueError("only a map that was taught with odometry can have zones")
+        if sum(bool(zone.name) for zone in self.zones) + len(drawn) > MAX_NAMED_ZONES:
+            raise ValueError(f"a map may have at most {MAX_NAMED_ZONES} zones")
+        self.zones += [zone.hung_on(self.route) for zone in drawn]
+
+    def remove_zone(self, name: str) -> None:
+        kept = [zone for zone in self.zones if not zone.name or folded(zone.name) != folded(name)]
+        if kept == self.zones:
+            known = listed(self._zone_names(), '"')
+            raise ValueError(f'no zone is called "{printable(name)}". The map has: {known}')
+        self.zones = kept
+
+    def replace_zones(self, drawn: Sequence[DrawnZone]) -> str:
+        """The named ones. Returns the names that have gone, as text."""
+        before = self._zone_names()
+        self.zones = [zone for zone in self.zones if not zone.name]
+        self.add_zones(drawn)
+        return listed([name for name in before if name not in self._zone_names()], '"')
+
+    def _zone_names(self) -> dict[str, None]:
+        return dict.fromkeys(zone.name for zone in self.zones if zone.name)
+
     def _closed_edges(self) -> set[Edge]:
-        closures = [zone for zone in self.zones if zone.kind == "closed"]
-        return Zones(closures, self._route.graph, lambda: self._route.poses).barred.edges
+        closures = [zone for zone in self.zones if not zone.name]
+        return Zones(closures, self.route.graph, lambda: self.route.poses).barred.edges
 
     def _known(self, name: str) -> str:
-        self._route.keyframe_of(name)
-        known = self._route.find_place(name)
+        self.route.keyframe_of(name)
+        known = self.route.find_place(name)
         if known is None:
             raise ValueError(f'"{HOME}" is only where teaching began, and no named place')
         return known

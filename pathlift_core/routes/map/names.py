@@ -8,11 +8,11 @@ MAX_NAME_LENGTH = 200  # characters
 _MOST_LISTED = 100
 
 
-def checked_name(name: str) -> str:
-    """A place's name, without the spaces around it."""
+def checked_name(name: str, owner: str = "place") -> str:
+    """Without the spaces around it."""
     name = as_text(name).strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH or any(map(_is_unwritable, name)):
-        raise ValueError(f"a place's name must be one line of 1 to {MAX_NAME_LENGTH} characters")
+        raise ValueError(f"a {owner}'s name must be one line of 1 to {MAX_NAME_LENGTH} characters")
     return name
 
 

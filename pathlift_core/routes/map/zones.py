@@ -18,20 +18,28 @@ from pathlift_core.routes.map.map_pose import MapPose
 MAX_CORNERS = 500
 TOUCH = 0.05  # m from a zone, within which something counts as in it
 _LOCAL = 10.0  # m along edges, within which they tell how things lie better than the map frame does
+_RUN_UP = 0.5  # m, both for the body and for slowing down
 _NEAR = 6.0  # m from a keyframe, within which a zone may concern a robot there
 
-Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
+_Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
+Corners = Annotated[
+    tuple[tuple[_Metres, _Metres], ...], Field(min_length=3, max_length=MAX_CORNERS)
+]
+Percent = Annotated[float, Field(ge=5, le=100)]
 
 
 class Zone(Settings):
-    kind: Literal["closed"]
+    """No way leads through a closed zone or a keep-out. Only the keep-out forbids a detour too."""
+
+    name: str = ""  # Several may share one. The pieces of a closed stretch have none.
+    kind: Literal["closed", "keep_out", "slow", "door"]
+    percent: Percent | None = None  # of the top speed
     keyframe: int = Field(ge=0)
-    # In that keyframe's body frame.
-    corners: tuple[tuple[Metres, Metres], ...] = Field(min_length=3, max_length=MAX_CORNERS)
+    corners: Corners  # in that keyframe's body frame
 
     @property
     def bars_the_way(self) -> bool:
-        return True
+        return self.kind in ("closed", "keep_out")
 
     def placed(self, keyframe: Pose) -> Array:
         """The (N, 2) corners, in the frame in which its keyframe has this pose."""
@@ -80,6 +88,17 @@ class Zones:
         """Those within a few metres, each with its (N, 2) corners in the robot's body frame."""
         near = self._near(place.keyframe)
         return [(zone, place.pose.mean.to_body(corners)) for zone, corners in near]
+
+    def pace(self, place: MapPose, ahead: Array) -> float:
+        """The share of its top speed for a robot there, which heads for that body-frame point."""
+        way = np.array([(0, 0), ahead * _RUN_UP / max(math.hypot(*ahead), 1e-9)])
+        reach = _RUN_UP + 2 * place.pose.deviation
+        limits = [
+            zone.percent / 100
+            for zone, corners in self.around(place)
+            if zone.percent and gaps_to(corners, way).min() < reach
+        ]
+        return min(limits, default=1.0)
 
     def in_map_frame(self, zone: Zone) -> Array:
         return zone.placed(self._pose(zone.keyframe))

@@ -140,6 +140,9 @@ class MapPrior:
         output = mission.guide(period if period > 0 else PRIOR_PERIOD)
         if self._is_chain_barred(mission):
             output = PriorOutput(reason=Status.NO_WAY)
+        elif self._has_poses and mission.followed and len(output.samples):
+            allowed = self.route.zones.pace(mission.followed.place, output.samples[0, -1])
+            output = replace(output, pace=min(output.pace, allowed))
         return replace(output, confidence=self._confidence())
 
     def _is_chain_barred(self, mission: MapMission) -> bool:

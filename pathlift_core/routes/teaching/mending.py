@@ -35,13 +35,12 @@ def _checked_join(route: RouteMap, old: int, new: int) -> Edge:
     link = route.graph.around(old).get(new)
     if link:
         edge = close_loop(drive, new, may_search=True)[0]
-        edge = edge if edge and edge.start in nearby else None
     else:
         drive.hints[new] = old
         meetings = Meetings(drive)
         meetings.look(new, [number for number in nearby if number < new])
         edge = meetings.decide(math.inf)
-    if edge is None:
+    if edge is None or edge.start not in nearby:
         apart = f"; the map has them {link.mean.distance:.1f} m apart" if link else ""
         raise ValueError(
             f"the scans do not show keyframes {old} and {new} to lie within 1 m of each other,"

@@ -104,6 +104,7 @@ class RouteRecorder:
             motion = self._odometry.update(sound)
             view, step = motion.view, motion.step
             self._is_loose |= motion.is_broken
+            self._sensors.check_odometry(seen, step.mean)
         self._moved = self._moved and self._moved.compose(step)
         has_keyframes = len(self.route) > self.first_keyframe
         is_resumed = has_keyframes and self._latest is None

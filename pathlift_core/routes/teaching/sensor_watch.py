@@ -11,6 +11,8 @@ from pathlift_core.control.plausibility import FreezeCheck
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.depth.sensor_order import PAIRING_GAP
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.types import Observation, Status
 
 OUTAGE = 2 * PAIRING_GAP  # s for which one reading can be the nearest; a longer wait is a fault
@@ -24,6 +26,8 @@ class SensorWatch:
         self._freezes: dict[str, FreezeCheck] = defaultdict(FreezeCheck)
         self._sound_at: dict[str, float] = {}  # s; or when it was first offered
         self._first: float | None = None  # s
+        self._odometry: Pose | None = None
+        self._unreported = Pose()  # what the scans have shown since that
 
     def sound(self, seen: Observation) -> Observation | None:
         """Less what cannot be used. None if that leaves nothing."""
@@ -32,6 +36,24 @@ class SensorWatch:
         if all(reading is None for reading in kept.values()):
             return None
         return replace(seen, **kept)  # type: ignore[arg-type]
+
+    def check_odometry(self, seen: Observation, matched: Pose) -> None:
+        """`matched` is the step that the scans show. They go on alone as far as they can."""
+        if seen.odometry != self._odometry:
+            self._odometry = seen.odometry
+            self._unreported = Pose()
+            self._sound_at["pose"] = seen.stamp
+            self.faults.pop("pose", None)
+            return
+        self._unreported = self._unreported.compose(matched)
+        if KeyframeSpacing().is_due(Pose(), self._unreported):
+            self._warn("pose", "odometry is frozen: the scans move, and it repeats")
+
+    def _warn(self, kind: str, fault: str) -> None:
+        if kind not in self.faults:
+            self.faults[kind] = fault
+            since = self._sound_at[kind] - (self._first or 0.0)
+            _log.warning(f"{since:.0f} s into the drive, {fault}")
 
     def _reading(self, seen: Observation, kind: str) -> Array | DepthFrame | PlanarScan | None:
         reading = getattr(seen, kind)
@@ -48,10 +70,8 @@ class SensorWatch:
         if not fault:
             self._sound_at[kind] = seen.stamp
             self.faults.pop(kind, None)
-        elif is_lasting and kind not in self.faults:
-            self.faults[kind] = fault
-            since = self._sound_at[kind] - (self._first or 0.0)
-            _log.warning(f"{since:.0f} s into the drive, {fault}")
+        elif is_lasting:
+            self._warn(kind, fault)
         return None if fault else reading
 
     def _is_repeated(self, seen: Observation, kind: str) -> bool:

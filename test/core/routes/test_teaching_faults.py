@@ -130,6 +130,15 @@ def test_a_failed_sensor_is_warned_of_and_names_nothing(tmp_path, caplog, spoil,
     assert RouteMap.load(tmp_path).ways_from(0)[-1] == pytest.approx(29 / 8, abs=0.15)
 
 
+def test_frozen_odometry_is_warned_of_while_the_scans_go_on(tmp_path, caplog):
+    observations = frames(LAP[:24])
+    observations[12:] = [replace(seen, pose=LAP[12]) for seen in observations[12:]]
+    with RouteRecorder(tmp_path) as recorder:
+        feed(recorder, observations)
+    assert "3 s into the drive, odometry is frozen" in caplog.text
+    assert recorder.route.ways_from(0)[-1] == pytest.approx(23 / 8, abs=0.15)
+
+
 def test_no_way_leads_across_a_long_gap(tmp_path, caplog):
     observations = frames(LAP[:70])
     with RouteRecorder(tmp_path) as recorder:

@@ -71,6 +71,15 @@ def test_a_closed_branch_leaves_its_fork_open_and_closes_what_crosses_it():
     assert route.zones.barred.keyframes == {5, 6, 7}
 
 
+@pytest.mark.parametrize(("kind", "is_barred"), [("keep_out", 1), ("slow", 0), ("door", 0)])
+def test_of_the_other_kinds_only_a_keep_out_bars_the_way(kind, is_barred):
+    route = corridor(9, (3, 4))
+    route.set_zones(zone.model_copy(update={"kind": kind}) for zone in route.zones.all)
+    assert barred(route) == [(3, 4)] * is_barred
+    ((_, corners),) = route.zones.around(MapPose(2, UncertainPose(Pose(0.1, 0, math.pi / 2))))
+    assert corners.mean(axis=0) == pytest.approx([0, -0.65], abs=0.01)
+
+
 def test_a_drive_that_is_joined_only_far_off_is_closed_too():
     poses = [Pose(n / 2) for n in range(40)] + [Pose(n / 2, 0.4, math.pi) for n in range(39, 0, -1)]
     route = map_of(poses, [(n, n + 1) for n in range(78)])

@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from drivers import scan_message
+from nav_msgs.msg import Odometry
+from pathlift_ros.srv import NamePlace
 from rclpy.parameter import Parameter
 from scenes import CAMERA, MOUNT, RAMPS, frame_of, scan_of, through_a_lens, wall, world_of
 
@@ -114,6 +116,24 @@ def test_the_recorder_teaches_by_a_scanner_and_names_a_camera_that_is_missing(
         lambda: readings(drivers, "s"),
         lambda: progress and stages and "rgb/image is missing" in stages[-1].warning,
     )
+
+    def name_after_an_outage(x):
+        odometry = Odometry()
+        odometry.pose.pose.position.x = x
+
+        def alone():
+            odometry.header = drivers.header()
+            return {topics.ODOM: odometry}
+
+        end = drivers.time + 2
+        drivers.feed(alone, lambda: drivers.time > end and client.service_is_ready())
+        answer = client.call_async(NamePlace.Request(name="lab"))
+        drivers.feed(alone, answer.done)
+        return answer.result().message
+
+    client = probe.node.create_client(NamePlace, topics.NAME_PLACE)
+    assert name_after_an_outage(0.0) == ""
+    assert "gave nothing sound there" in name_after_an_outage(2.0)
     recorder.terminate()
     assert (recorder.wait(60), len(RouteMap.load(tmp_path / "map"))) == (0, 1)
 
