@@ -20,6 +20,12 @@ orbbec:  # OrbbecSDK_ROS2 (a7ccc5c)
   depth: camera/depth/image_raw
   left: camera/left_ir/image_raw
   right: camera/right_ir/image_raw
-turtlebot4:  # Its OAK-D, as turtlebot4_robot (f2f30da) starts it
+turtlebot4:  # Its OAK-D, as turtlebot4_robot (f2f30da) starts it: a square crop, 41° wide
   rgb: oakd/rgb/preview/image_raw
   depth: oakd/stereo/image_raw
+turtlebot4_wide:  # Its whole view, once rgb.i_publish_topic is set
+  rgb: oakd/rgb/image_raw
+  depth: oakd/stereo/image_raw
+clearpath:  # The first RealSense, as clearpath_robot (fbfe872) renames it
+  rgb: sensors/camera_0/color/image
+  depth: sensors/camera_0/depth/image

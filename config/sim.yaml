@@ -2,6 +2,7 @@
 /**:
   ros__parameters:
     use_sim_time: true
+    wait_for_map: true  # The simulator teaches it.
     frames: fixed
     mount:
       z: 0.4

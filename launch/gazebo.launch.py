@@ -1,24 +1,27 @@
 """Our robot in Gazebo Harmonic, driven by robot.launch.py, whose arguments apply here too."""
 
+import shlex
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import xacro
 from ament_index_python import get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import ExecuteProcess, IncludeLaunchDescription, OpaqueFunction, Shutdown
-from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
+from launch.actions import ExecuteProcess, IncludeLaunchDescription, OpaqueFunction
 
 from pathlift_core.io.files import write_json
 from pathlift_ros.bringup import gazebo
-from pathlift_ros.bringup.launching import OWN_TF, argument
+from pathlift_ros.bringup.launching import argument, end_launch, node, require, verbatim
+from pathlift_ros.bringup.wiring import OWN_TF
+from pathlift_ros.tether import tether
 
 SHARE = Path(get_package_share_directory("pathlift_ros"))
 _scratch = TemporaryDirectory(prefix="pathlift_")  # removed when the launch ends
 
 
 def generate_launch_description() -> LaunchDescription:
+    for package in ("ros_gz_bridge", "robot_state_publisher"):
+        require(package)
     return LaunchDescription(
         [
             argument("obstacles", "true", "false leaves them out, to teach", "true", "false"),
@@ -26,6 +29,7 @@ def generate_launch_description() -> LaunchDescription:
             argument("real_time_factor", "1", "Lower it if the nodes cannot keep up"),
             argument("namespace", "sim", "Keeps the simulated cmd_vel apart from a real robot's"),
             argument("use_sim_time", "true", "Gazebo publishes the clock", "true"),
+            argument("global_tf", "false", "Gazebo's TF lies in that namespace", "false"),
             IncludeLaunchDescription(str(SHARE / "launch" / "robot.launch.py")),
             OpaqueFunction(function=_gazebo),
         ]
@@ -46,29 +50,29 @@ def _gazebo(context: LaunchContext) -> list[Action]:
 
     private = {"GZ_PARTITION": folder.name}  # Another Gazebo would share our topics.
     window = ["-s", "--headless-rendering"] if arguments["headless"] == "true" else []
-    shared = {
-        "namespace": arguments["namespace"],
-        "remappings": [*OWN_TF, ("/clock", arguments["clock_topic"])],
-    }
-    description = ParameterValue(robot, value_type=str)
+    remappings = [*OWN_TF, ("/clock", arguments["clock_topic"])]
     return [
         ExecuteProcess(
             cmd=["gz", "sim", "-r", *window, str(folder / "world.sdf")],
+            name="gz",
+            prefix=shlex.join(tether()),
             additional_env=private,
             output="screen",
-            on_exit=Shutdown(),
+            on_exit=end_launch,
         ),
-        Node(
-            package="ros_gz_bridge",
-            executable="parameter_bridge",
+        node(
+            "ros_gz_bridge",
+            "parameter_bridge",
+            arguments,
             parameters=[{"config_file": str(folder / "bridge.yaml")}],
             additional_env=private,
-            **shared,
+            remappings=remappings,
         ),
-        Node(
-            package="robot_state_publisher",
-            executable="robot_state_publisher",
-            parameters=[{"robot_description": description, "use_sim_time": True}],
-            **shared,
+        node(
+            "robot_state_publisher",
+            "robot_state_publisher",
+            arguments,
+            parameters=[verbatim({"robot_description": robot, "use_sim_time": True})],
+            remappings=remappings,
         ),
     ]

@@ -6,10 +6,11 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import OpaqueFunction
 
 from pathlift_ros.bringup.launching import (
-    RESPAWN_DELAY,
+    RESPAWN,
     argument,
     end_on_bad_settings,
     orderly_ctrl_c,
+    require,
 )
 from pathlift_ros.bringup.nav2_launching import nav2_nodes
 from pathlift_ros.bringup.robot_arguments import CONFIG, RobotNodes, robot_arguments
@@ -25,6 +26,7 @@ def generate_launch_description() -> LaunchDescription:
             *robot_arguments(),
             argument("map", "", "The route map's folder"),
             argument("topomap", "", "Or a folder of 0.png, 1.png, ..."),
+            argument("wait_for_map", "false", "That folder is yet to be taught", "true", "false"),
             argument("prior", "", f"map, features, a checkpoint file, or {NONE} to run your own"),
             argument("descriptor", "", "A DINOv2 model's hub name or folder, to recognise places"),
             argument("controller", "", "Who steers: tracker, the default, or nav2"),
@@ -42,14 +44,15 @@ def _nodes(context: LaunchContext) -> list[Action]:
     given: dict[str, Any] = {name: arguments[name] for name in PARAMETERS if arguments[name]}
     if arguments["drive"] == "false":
         given["drive"] = False
+    if arguments["wait_for_map"] == "true":
+        given["wait_for_map"] = True
     robot = RobotNodes(arguments, given)
     is_steered = robot.values_for("tracker").get("controller", "").lower() == "nav2"
     names = ["lifter", "tracker", "viewer", *DEPTH_NODES[arguments["depth"]]]
     names += ["prior"] * (arguments["prior"] != NONE) + ["bridge"] * is_steered
-    nodes = [
-        robot.node(name, respawn=True, respawn_delay=RESPAWN_DELAY, on_exit=end_on_bad_settings)
-        for name in names
-    ]
+    nodes = [robot.node(name, on_exit=end_on_bad_settings, **RESPAWN) for name in names]
+    if is_steered:
+        require("nav2_msgs")
     if is_steered and arguments["nav2_params"] != NONE:
         ours = robot.values_for("bridge") | robot.values_for("tracker")
         nodes += nav2_nodes(CONFIG / "nav2", arguments, ours, robot.remappings)

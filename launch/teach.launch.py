@@ -1,14 +1,13 @@
 """Records a route map while you drive. It takes the robot's arguments as robot.launch.py does."""
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from pathlift_ros.bringup.launching import argument, orderly_ctrl_c
+from pathlift_ros.bringup.launching import argument, end_launch, orderly_ctrl_c
 from pathlift_ros.bringup.robot_arguments import RobotNodes, robot_arguments
-from pathlift_ros.main import DEPTH_NODES
+from pathlift_ros.main import DEPTH_NODES, LAST_JOINS
 
 PARAMETERS = ("map", "name_button", "one_way", "resume")
-LAST_JOINS = "300"  # s that the recorder may take after Ctrl-C
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -38,7 +37,7 @@ def _nodes(context: LaunchContext) -> list[Action]:
     robot = RobotNodes(arguments, given | {"topomap": ""})
     depth_nodes = () if arguments["beside_robot"] == "true" else DEPTH_NODES[arguments["depth"]]
     return [
-        robot.node("recorder", on_exit=Shutdown(), sigterm_timeout=LAST_JOINS),
-        *(robot.node(name, on_exit=Shutdown()) for name in depth_nodes),
+        robot.node("recorder", on_exit=end_launch, sigterm_timeout=str(LAST_JOINS)),
+        *(robot.node(name, on_exit=end_launch) for name in depth_nodes),
         *robot.rviz(),
     ]

@@ -127,7 +127,7 @@ class Navigator:
                 self._fault = self._read_route()
             except (ValueError, OSError) as error:
                 self._fault = explain(error)
-        return self._fault
+        return self._fault if changed_at == self._checked_at else ""
 
     @property
     def loaded_map(self) -> MapPrior | None:

@@ -29,6 +29,8 @@ DEPTH_NODES = {
 }
 ALL_NODES = (*NODES, "stereo", "lidar", "recorder", "viewer", "habitat", "bridge")
 BAD_SETTINGS = 2  # exit status
+LAST_JOINS = 300  # s that the recorder may take after Ctrl-C
+_LAST_WORDS = 5  # s that any other node may
 _SIMULATORS = {"simulator", "habitat"}
 
 
@@ -56,12 +58,25 @@ class _RosLog(logging.Handler):
         get_logger("pathlift").warning(record.getMessage())
 
 
+def _stop_on_signals(patience: int) -> threading.Event:
+    """A launch kills a node that does not end. If the launch has gone, an alarm does."""
+    stop = threading.Event()
+    parent = os.getppid()
+
+    def on_signal(*_: object) -> None:
+        stop.set()
+        if os.getppid() != parent:
+            signal.alarm(patience)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, on_signal)
+    return stop
+
+
 def _spin(names: Sequence[str]) -> None:
     # rclpy's own handlers would close the context before the tracker could send its last zeros.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
+    stop = _stop_on_signals(LAST_JOINS if "recorder" in names else _LAST_WORDS)
     executor = SingleThreadedExecutor()
     try:
         for name in names:

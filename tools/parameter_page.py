@@ -11,13 +11,16 @@ INTRODUCTION = """# Parameters
 
 Each node reads its parameters once, at start. A value out of range ends it with status 2 and the
 parameter's name. Only the tracker's `robot.max_speed` and `robot.max_turn_rate` can be
-set later."""
-SIMULATOR: Section = ("Simulator", "", [DemoSettings, SimulatorSettings])
+set later, up to the values that it started with. The simulator also reads the frames, the robot
+and the mount."""
+SIMULATOR = Section("Simulator", "simulator", "", [DemoSettings, SimulatorSettings])
 
 
 def main() -> None:
     print(INTRODUCTION)
-    for title, prefix, groups in (*SECTIONS, SIMULATOR):
+    for title, readers, prefix, groups in (*SECTIONS, SIMULATOR):
+        if readers not in ("", title.lower()):
+            title += f": {', '.join(readers.split())}"
         print(f"\n## {title}\n\n| Name | Default | Range | Meaning |\n| --- | --- | --- | --- |")
         for group in groups:
             for name, field in group.model_fields.items():

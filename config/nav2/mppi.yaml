@@ -4,6 +4,7 @@
     FollowPath:
       plugin: nav2_mppi_controller::MPPIController
       motion_model: DiffDrive
+      DiffDrive: {plugin: "mppi::DiffDriveMotionModel"}  # From Nav2 1.5, a model is a plugin.
       vx_min: 0.0
       batch_size: 1000
       time_steps: 40

@@ -1,5 +1,6 @@
 # TurtleBot3 Waffle and Waffle Pi, from the URDF and the limits in ROBOTIS-GIT/turtlebot3 (da785b7).
 # Its driver has no command timeout: see the wheels-up test in docs/first-drive.md.
+# In a namespace it keeps /tf, and prefixes its frames: add global_tf:=true frame_prefix:=NAMESPACE/
 # It has never been run on that robot. Raise the height to cover whatever you add.
 /**:
   ros__parameters:

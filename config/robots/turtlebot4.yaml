@@ -1,4 +1,5 @@
-# TurtleBot 4, from the URDF and nav2.yaml in turtlebot/turtlebot4 (d688175). Add camera:=turtlebot4.
+# TurtleBot 4, from the URDF and nav2.yaml in turtlebot/turtlebot4 (d688175).
+# Add camera:=turtlebot4_wide, and set its camera up as docs/sensors.md says.
 # It has never been run on that robot. Raise the height to cover whatever you add.
 /**:
   ros__parameters:

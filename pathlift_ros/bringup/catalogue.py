@@ -1,4 +1,6 @@
-"""Every parameter of the nodes that run on a robot: a title, a prefix, and groups of settings."""
+"""Every parameter of the nodes that run on a robot, and which of them read it."""
+
+from typing import NamedTuple
 
 from pathlift_core import Mount, Robot
 from pathlift_core.common.settings import Settings
@@ -11,6 +13,7 @@ from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import PlannerSettings
 from pathlift_core.replay.incident import IncidentSettings
 from pathlift_core.safety.settings import GuardSettings
+from pathlift_ros.bringup.wiring import TopicSettings
 from pathlift_ros.inputs.frames import FrameSettings
 from pathlift_ros.inputs.nav2_commands import BridgeSettings, ControllerSettings
 from pathlift_ros.inputs.obstacle_inputs import ObstacleSettings
@@ -20,32 +23,54 @@ from pathlift_ros.nodes.lifter_node import PriorAgeSettings
 from pathlift_ros.nodes.prior_node import PriorSettings
 from pathlift_ros.nodes.recorder_node import RecorderSettings
 from pathlift_ros.outputs.command_output import CommandSettings
+from pathlift_ros.parameters.parameter_file import Known
 from pathlift_ros.topics import FURTHER_CAMERAS
 
-Section = tuple[str, str, list[type[Settings]]]
-SECTIONS: list[Section] = [
-    ("Frames: every node but stereo and bridge", "", [FrameSettings]),
-    ("The robot: lifter, tracker, lidar and simulator", "robot.", [Robot]),
-    (
-        "The sensor's mount: simulator; and with `frames: fixed` the nodes that read one",
-        "mount.",
-        [Mount],
+
+class Section(NamedTuple):
+    title: str
+    readers: str  # the nodes' names, with spaces between
+    prefix: str
+    groups: list[type[Settings]]
+
+
+_PLACED = "prior recorder lifter lidar viewer"
+SECTIONS = [
+    Section("Frames", f"{_PLACED} tracker", "", [FrameSettings]),
+    Section("The robot", "lifter tracker lidar", "robot.", [Robot]),
+    Section("The robot's topics, for the launch files", "", "", [TopicSettings]),
+    Section("The sensor's mount, with `frames: fixed`", _PLACED, "mount.", [Mount]),
+    Section(
+        "Which sensors there are", "prior recorder lifter viewer", "sensors.", [SensorSettings]
     ),
-    ("Which sensors there are: prior, recorder, lifter and viewer", "sensors.", [SensorSettings]),
-    ("Images: prior, recorder, lifter, stereo and viewer", "", [ImageSettings]),
-    ("Prior", "", [PriorSettings]),
-    ("Recorder", "", [RecorderSettings]),
-    ("Lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
-    ("The guard: lifter", "guard.", [GuardSettings]),
-    ("Further cameras, and scanners: lifter", "obstacles.", [ObstacleSettings]),
-    ("Incidents: lifter", "incidents.", [IncidentSettings]),
-    ("Stereo", "", [StereoSettings, ThreadSettings]),
-    ("Lidar", "", [LidarNodeSettings]),
-    ("Tracker", "", [CommandSettings, ControllerSettings, TrackerSettings]),
-    ("Stopping: tracker", "", [SupervisorSettings]),
-    ("Bridge", "", [BridgeSettings]),
+    Section("Images", "prior recorder lifter stereo viewer", "", [ImageSettings]),
+    Section("Prior", "prior", "", [PriorSettings]),
+    Section("Recorder", "recorder", "", [RecorderSettings]),
+    Section("Lifter", "lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
+    Section("The guard", "lifter", "guard.", [GuardSettings]),
+    Section("Further cameras, and scanners", "lifter", "obstacles.", [ObstacleSettings]),
+    Section("Incidents", "lifter", "incidents.", [IncidentSettings]),
+    Section("Stereo", "stereo", "", [StereoSettings, ThreadSettings]),
+    Section("Lidar", "lidar", "", [LidarNodeSettings]),
+    Section("Tracker", "tracker", "", [CommandSettings, ControllerSettings, TrackerSettings]),
+    Section("Stopping", "tracker", "", [SupervisorSettings]),
+    Section("Bridge", "bridge", "", [BridgeSettings]),
 ]
-GROUPS = [(prefix, group) for _, prefix, groups in SECTIONS for group in groups]
-GROUPS += [("points_mount.", Mount), ("scan_mount.", Mount)]
-GROUPS += [(f"{name}_mount.", Mount) for name in FURTHER_CAMERAS]
-FIELDS = {prefix + name: (group, name) for prefix, group in GROUPS for name in group.model_fields}
+_FURTHER_MOUNTS = [
+    *(Section("", "lifter", f"{name}_mount.", [Mount]) for name in ("points", *FURTHER_CAMERAS)),
+    Section("", "prior recorder lifter", "scan_mount.", [Mount]),
+]
+
+
+def fields(*further: Section) -> dict[str, Known]:
+    """By name. Several nodes may each have a parameter of one name."""
+    known: dict[str, Known] = {}
+    for _, readers, prefix, groups in (*further, *SECTIONS, *_FURTHER_MOUNTS):
+        for group in groups:
+            for field in group.model_fields:
+                others = known[prefix + field].readers if prefix + field in known else ()
+                known[prefix + field] = Known(group, field, {*others, *readers.split()})
+    return known
+
+
+FIELDS = fields()

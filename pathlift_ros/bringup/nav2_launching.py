@@ -9,7 +9,7 @@ from pathlift_core import Robot
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.io.files import read_yaml
 from pathlift_ros import topics
-from pathlift_ros.bringup.launching import RESPAWN_DELAY, verbatim
+from pathlift_ros.bringup.launching import RESPAWN, node, verbatim
 
 _PACKAGES = {
     "controller_server": "nav2_controller",
@@ -30,37 +30,35 @@ def nav2_nodes(
     read_yaml(chosen)  # launch would skip a mistyped path.
     servers = list(_PACKAGES) if ours.get("nav2", "").lower() == "plugin" else ["controller_server"]
     clock = {"use_sim_time": ours["use_sim_time"]}
-    fitted = _fitted_to_the_robot(ours) | clock
+    fitted = fitted_to_the_robot(ours) | clock
     fitted["remembered.map_topic"] = f"/{namespace}/{topics.OBSTACLE_GRID}".replace("//", "/")
     fitted["default_nav_to_pose_bt_xml"] = str(config / "follow_lifted_path.xml")
-    # Only the tracker may publish cmd_vel.
-    remappings = [(topics.CMD_VEL, topics.NAV2_CMD_VEL), *remappings]
+    # Only the tracker may publish cmd_vel, and only the prior takes goals.
+    kept_apart = [(topics.CMD_VEL, topics.NAV2_CMD_VEL), (topics.GOAL_POSE, "nav2/goal_pose")]
+    remappings = [*kept_apart, *remappings]
     nodes = [
-        Node(
-            package=_PACKAGES[name],
-            executable=name,
-            namespace=namespace,
+        node(
+            _PACKAGES[name],
+            name,
+            arguments,
             parameters=[config / "common.yaml", verbatim(fitted), chosen],
             remappings=remappings,
-            output="screen",
             ros_arguments=["--log-level", "warn"],  # Each new path would be logged.
-            respawn=True,
-            respawn_delay=RESPAWN_DELAY,
+            **RESPAWN,
         )
         for name in servers
     ]
-    manager = Node(
-        package="nav2_lifecycle_manager",
-        executable="lifecycle_manager",
-        namespace=namespace,
+    manager = node(
+        "nav2_lifecycle_manager",
+        "lifecycle_manager",
+        arguments,
         parameters=[{"autostart": True, "node_names": servers} | clock],
         remappings=remappings,
-        output="screen",
     )
     return [*nodes, manager]
 
 
-def _fitted_to_the_robot(ours: dict[str, Any]) -> dict[str, Any]:
+def fitted_to_the_robot(ours: dict[str, Any]) -> dict[str, Any]:
     """Each server takes the names that it knows, and passes over the others."""
     robot = Robot(
         **{k.removeprefix("robot."): v for k, v in ours.items() if k.startswith("robot.")}
@@ -76,6 +74,9 @@ def _fitted_to_the_robot(ours: dict[str, Any]) -> dict[str, Any]:
         "FollowPath.CostCritic.consider_footprint": bool(robot.footprint),
         "FollowPath.vx_max": robot.max_speed,
         "FollowPath.wz_max": robot.max_turn_rate,
+        "FollowPath.ax_max": robot.acceleration,
+        "FollowPath.ax_min": -robot.braking,
+        "FollowPath.az_max": robot.turn_acceleration,
         # DWB
         "FollowPath.max_vel_x": robot.max_speed,
         "FollowPath.max_speed_xy": robot.max_speed,

@@ -9,18 +9,18 @@ from ament_index_python import get_package_share_directory
 from launch.actions import DeclareLaunchArgument
 from launch_ros.actions import Node
 
+from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.io.files import read_yaml
 from pathlift_ros import topics
 from pathlift_ros.bringup import catalogue
-from pathlift_ros.bringup.launching import OWN_TF, argument, verbatim
+from pathlift_ros.bringup.launching import argument, node, verbatim
+from pathlift_ros.bringup.wiring import IMAGES, TopicSettings, remappings
 from pathlift_ros.main import ALL_NODES
 from pathlift_ros.parameters.parameter_file import ParameterFile
 
 CONFIG = Path(get_package_share_directory("pathlift_ros"), "config")
 CAMERAS = read_yaml(CONFIG / "cameras.yaml")
 PRESETS = {path.stem: path for path in sorted(CONFIG.glob("robots/*.yaml"))}
-IMAGES = ("rgb", "depth", "left", "right", *topics.FURTHER_CAMERAS)
-OTHER_TOPICS = (topics.POINTS, topics.SCAN, topics.ODOM, topics.CMD_VEL, topics.JOY)
 _SWITCH = ("", "true", "false")
 
 
@@ -33,10 +33,16 @@ def robot_arguments() -> list[DeclareLaunchArgument]:
         argument("camera", "none", "Whose topic names to use", "none", *CAMERAS),
         argument("rviz", "false", "Open RViz", "true", "false"),
         argument("namespace", "", "For the nodes, their topics and TF"),
+        argument("global_tf", "false", "Keep /tf out of that namespace", "true", "false"),
+        argument("frame_prefix", "", "Goes before odom_frame and base_frame, such as tb3_0/"),
         argument("use_sim_time", "false", "Follow /clock", "true", "false"),
         argument("params_file", "", "Further parameters, which override the robot file's"),
         *(argument(f"{name}_topic", "", f"In place of {name}/image") for name in IMAGES),
-        *(argument(f"{name}_topic", name, f"In place of {name}") for name in OTHER_TOPICS),
+        *(argument(f"{name}_info_topic", "", "If it is not beside the image") for name in IMAGES),
+        *(
+            argument(name, "", f.description or "")
+            for name, f in TopicSettings.model_fields.items()
+        ),
         argument("clock_topic", "/clock", "For a simulator that has a clock of its own"),
     ]
 
@@ -52,39 +58,31 @@ class RobotNodes:
         names = filter(None, (arguments["params_file"], arguments["robot"]))
         paths = (PRESETS.get(name.lower()) or Path(name).expanduser() for name in names)
         self._files = [ParameterFile(path, catalogue.FIELDS, ALL_NODES) for path in paths]
-        self.remappings = _remappings(arguments)
-        self._shared = {"namespace": arguments["namespace"], "remappings": self.remappings}
 
-    def values_for(self, node: str) -> dict[str, Any]:
+        stated = dict(FrameNames()) | dict(TopicSettings()) | self.values_for("tracker")
+        for name in FrameNames.model_fields:
+            self._given[name] = arguments["frame_prefix"] + stated[name]
+        wired = {name: arguments[name] or stated[name] for name in TopicSettings.model_fields}
+        self.remappings = remappings({**arguments, **wired}, CAMERAS.get(arguments["camera"], {}))
+
+    def values_for(self, name: str) -> dict[str, Any]:
         namespace = self._arguments["namespace"]
-        in_files = (file.values_for(namespace, node) for file in self._files)
+        in_files = (file.values_for(namespace, name) for file in self._files)
         return dict(ChainMap(self._given, *in_files, _usual_sensors(self._arguments)))
 
     def node(self, name: str, **options: Any) -> Node:
-        parameters = [verbatim(self.values_for(name))]
-        return Node(
-            package="pathlift_ros",
-            executable=name,
-            parameters=parameters,
-            output="screen",
-            **self._shared,
-            **options,
-        )
+        return self._node("pathlift_ros", name, self.values_for(name), **options)
 
     def rviz(self) -> list[Node]:
         """None unless it was asked for."""
         if self._arguments["rviz"] != "true":
             return []
-        view = ["-d", str(CONFIG / "pathlift.rviz")]
-        return [
-            Node(
-                package="rviz2",
-                executable="rviz2",
-                arguments=view,
-                parameters=[self._clock],
-                **self._shared,
-            )
-        ]
+        view = ["-d", str(CONFIG / "pathlift.rviz"), "-f", self._given["odom_frame"]]
+        return [self._node("rviz2", "rviz2", self._clock, arguments=view, output="log")]
+
+    def _node(self, package: str, name: str, values: dict[str, Any], **options: Any) -> Node:
+        options |= {"parameters": [verbatim(values)], "remappings": self.remappings}
+        return node(package, name, self._arguments, **options)
 
 
 def _sensors(arguments: Mapping[str, str]) -> dict[str, Any]:
@@ -103,16 +101,3 @@ def _usual_sensors(arguments: Mapping[str, str]) -> dict[str, bool]:
     """A robot that drives by a scanner has no camera, unless one is named."""
     is_named = arguments["camera"] != "none" or bool(arguments["rgb_topic"])
     return {"sensors.colour": is_named} if arguments["depth"] == "scan" else {}
-
-
-def _remappings(arguments: Mapping[str, str]) -> list[tuple[str, str]]:
-    preset = CAMERAS.get(arguments["camera"], {})
-    pairs = [(name, arguments[f"{name}_topic"]) for name in OTHER_TOPICS]
-    pairs += [*OWN_TF, ("/clock", arguments["clock_topic"])]
-    for name in IMAGES:
-        if name == "depth" and arguments["depth"] != "rgbd":
-            continue  # Our own depth must not be published on the camera's topic.
-        image = arguments[f"{name}_topic"] or preset.get(name)
-        if image:
-            pairs += [(f"{name}/image", image), (f"{name}/camera_info", topics.info_beside(image))]
-    return pairs

@@ -27,7 +27,7 @@ def main() -> int:
     except ValueError as error:
         parser.error(explain(error))
     parameters |= given(args, NavigatorSettings) | given(args, LifterSettings)
-    parameters |= {"animation": str(args.animation), "real_time_factor": 1000}
+    parameters |= {"animation": str(args.animation), "real_time_factor": 1000, "wait_for_map": True}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Either way, the nodes end too.
 
     with TemporaryDirectory() as scratch, Sandbox() as sandbox:

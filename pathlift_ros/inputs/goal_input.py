@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PointStamped
+from geometry_msgs.msg import Point, PointStamped, PoseStamped
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
 from rclpy.task import Future
 from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import String
+from std_msgs.msg import Header, String
 
 import pathlift_ros.msg as msg
 from pathlift_core.control.itinerary import VisitRules
@@ -59,7 +59,8 @@ class GoalInput:
             (Image, topics.GOAL_IMAGE, self._replace),
             (CompressedImage, topics.GOAL_COMPRESSED, self._replace),
             (String, topics.GOAL_PLACE, lambda name: self._replace(name.data)),
-            (PointStamped, topics.CLICKED_POINT, self._on_click),
+            (PointStamped, topics.CLICKED_POINT, lambda m: self._on_click(m.header, m.point)),
+            (PoseStamped, topics.GOAL_POSE, lambda m: self._on_click(m.header, m.pose.position)),
         ):
             node.create_subscription(kind, topic, on_goal, topics.NEWEST)
         self._server = ActionServer(
@@ -106,9 +107,9 @@ class GoalInput:
         self._stop(Status.NEW_GOAL)
         self._start(Request([goal]))
 
-    def _on_click(self, click: PointStamped) -> None:
-        spot = Spot(click.point.x, click.point.y)
-        if click.header.frame_id == self._odom_frame and all(map(math.isfinite, spot)):
+    def _on_click(self, header: Header, point: Point) -> None:
+        spot = Spot(point.x, point.y)
+        if header.frame_id == self._odom_frame and all(map(math.isfinite, spot)):
             self._replace(spot)
         else:
             text = f"a click counts only in the frame {self._odom_frame}: set RViz's fixed frame"

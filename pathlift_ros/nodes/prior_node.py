@@ -36,11 +36,16 @@ _SENSOR_TIMEOUT = 0.75  # s; shorter than a prior holds, so that a stop names th
 _TICK = 0.2  # s
 _MAP_CHECK_PERIOD = 1.0  # s
 _LONGEST_LINE = 1500  # characters in the log
+_NO_GOAL_ON_A_MAP = Status.NO_GOAL.worded(f"{Status.NO_GOAL} or a place")
 
 
 class PriorSettings(NavigatorSettings, TimeoutSettings):
     map: str = Field(default="", description="A route map's folder; read again when it changes")
     topomap: str = Field(default="", description="Or a folder of 0.png, 1.png, ...")
+    wait_for_map: bool = Field(
+        default=False,
+        description="Start though that folder cannot be read, as it is yet to be taught",
+    )
 
     @model_validator(mode="after")
     def _has_one_route(self) -> "PriorSettings":
@@ -70,7 +75,8 @@ class PriorNode(Node):
         self._navigator = Navigator(self._settings)
         folder = self._settings.map or self._settings.topomap
         if folder:
-            self._navigator.use(Path(folder).expanduser())
+            take = self._navigator.use if self._settings.wait_for_map else self._navigator.switch
+            take(Path(folder).expanduser())
         self.get_logger().info(f"the prior is {self._navigator}")
         has_camera = self._sensors.has_camera and self._navigator.needs_calibration
         self._frames = declare_frames(self, has_camera)
@@ -85,7 +91,8 @@ class PriorNode(Node):
         self._jobs = PriorJobs(self, self._navigator, self._health, self._frames.names)
         self._task: tuple[Itinerary, Leg] | None = None
         self._goal_stamp = Time()
-        self._idle = PriorOutput(reason=Status.NO_GOAL)  # what it says while it has no answer
+        no_goal = _NO_GOAL_ON_A_MAP if self._settings.map else Status.NO_GOAL
+        self._idle = PriorOutput(reason=no_goal)  # what it says while it has no answer
         self._seen = Header()  # of the latest observation
         self._is_behind = False  # That has yet to be answered.
         self._were_refused = False  # The policy could not use the last images.
@@ -250,7 +257,9 @@ class PriorNode(Node):
         """So that `doctor` and the log name a bad map before any goal does."""
 
         def on_done(fault: Future[str]) -> None:
-            self._health.warning = fault.result()
+            is_awaited = self._settings.wait_for_map and not self._navigator.loaded_map
+            code = Status.INPUT_MISSING if is_awaited else Status.INPUT_BAD
+            self._health.warning = code.worded(fault.result())
             self._catch_up()
 
         if self._task is None and not len(self._worker):

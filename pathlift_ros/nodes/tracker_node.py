@@ -36,8 +36,8 @@ class TrackerNode(Node):
 
         # Outputs
         self._commands = CommandOutput(self, self._frames.names.base_frame)
-        self._statuses = StatusOutput(self)
         self._health = HealthReporter(self)
+        self._statuses = StatusOutput(self, self._health.start_up)
         self._goal_stamp = Time()  # of the last plan
         self._speed_limits = self.create_publisher(Float64, topics.SPEED_LIMIT, topics.LATCHED)
         self._on_limits(robot)
@@ -95,8 +95,9 @@ class TrackerNode(Node):
         finally:
             self._commands.send(command)
             self._statuses.publish(command, self._supervisor.pose, self._goal_stamp)
-            is_held = code_of(command.reason) in _WORTH_A_WARNING
-            self._health.warning = f"stopped: {command.reason}" if is_held else ""
+            code = code_of(command.reason)
+            warning = code.worded(f"stopped: {command.reason}")
+            self._health.warning = warning if code in _WORTH_A_WARNING else ""
 
     def _read_pose(self) -> None:
         try:

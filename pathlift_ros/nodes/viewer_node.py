@@ -66,7 +66,9 @@ class ViewerNode(Node):
         if image:
             try:
                 self._views.publish(self._drawn_on(image))
-            except (InputPending, ValueError) as error:
+            except InputPending as error:  # The nodes that drive report what stays missing.
+                self.get_logger().info(str(error), throttle_duration_sec=5.0)
+            except ValueError as error:
                 self.get_logger().warning(explain(error), throttle_duration_sec=5.0)
 
     def _drawn_on(self, image: AnyImage) -> Image:

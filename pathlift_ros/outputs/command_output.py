@@ -42,7 +42,7 @@ class CommandOutput:
             self._publisher = node.create_publisher(self._kind, topics.CMD_VEL, topics.NEWEST)
             node.create_timer(_CHECK_PERIOD, self._check_type, clock=STEADY)
         else:
-            node.get_logger().warning("drive is false: the robot will not move")
+            node.get_logger().info("drive is false: the robot will not move")
 
     def send(self, command: Command) -> None:
         if command.mode == Mode.STOP:

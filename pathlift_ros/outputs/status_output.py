@@ -8,18 +8,19 @@ from rclpy.node import Node
 import pathlift_ros.msg as msg
 from pathlift_core.control.tracker import Command
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.types import DEAD_ENDS, FAULTS, PAUSES, Status, code_of, joined
+from pathlift_core.types import DEAD_ENDS, FAULTS, PAUSES, Mode, Status, code_of, joined
 from pathlift_ros import topics
 from pathlift_ros.conversions.messages import status_message
-from pathlift_ros.health import REPORT_PERIOD
+from pathlift_ros.health import REPORT_PERIOD, StartUp
 
 _MISSED_REPORTS = 3
 
 
 class StatusOutput:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, start_up: StartUp) -> None:
         self._node = node
-        self._logged = ""
+        self._start_up = start_up
+        self._logged = ("", False)
         self._stages: dict[str, tuple[float, msg.Stage]] = {}
         self._statuses = node.create_publisher(msg.Status, topics.STATUS, topics.NEWEST)
         node.create_subscription(msg.Stage, topics.HEALTH, self._on_stage, topics.RECENT_READINGS)
@@ -30,6 +31,8 @@ class StatusOutput:
         status = status_message(command, self._node.get_clock().now().to_msg())
         status.goal_stamp = goal_stamp
         status.stages = [stage for _, stage in self._stages.values()]
+        if command.mode != Mode.STOP:
+            self._start_up.end()
         code = code_of(command.reason)
         if code is Status.INPUT_MISSING:
             status.reason = str(joined([status.reason, *_why_no_depth(status.stages)]))
@@ -38,14 +41,17 @@ class StatusOutput:
         self._log(Status.DRIVING if code is Status.DETOURING else command.reason, pose)
 
     def _log(self, reason: str, pose: Pose) -> None:
-        if reason == self._logged:
+        is_excused = self._start_up.excuses(code_of(reason))
+        if (reason, is_excused) == self._logged:
             return
-        self._logged = reason
+        self._logged = (reason, is_excused)
         logger = self._node.get_logger()
         placed = f"{reason}; at {pose.describe()} in odom"
-        if code_of(reason) in FAULTS:
+        if is_excused:
+            logger.info(f"starting: {reason}")
+        elif code_of(reason) in FAULTS:
             logger.error(placed)
-        elif code_of(reason) in DEAD_ENDS | PAUSES:
+        elif code_of(reason) in DEAD_ENDS | PAUSES - {Status.DRY_RUN}:
             logger.warning(placed)
         else:
             logger.info(str(reason))

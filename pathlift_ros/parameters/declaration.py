@@ -41,8 +41,9 @@ def declare(
         raise ValueError(f"{node.get_name()}: {cause}") from error
 
 
-def on_change(node: Node, current: Group, prefix: str, apply: Callable[[Group], None]) -> None:
-    """Check what the user sets at run time as at the start, and hand on the new group."""
+def on_change(node: Node, first: Group, prefix: str, apply: Callable[[Group], None]) -> None:
+    """Hand on the group whenever the user sets one of its limits, up to the value at the start."""
+    current = first
 
     def check(changes: list[Parameter]) -> SetParametersResult:
         nonlocal current
@@ -50,9 +51,16 @@ def on_change(node: Node, current: Group, prefix: str, apply: Callable[[Group], 
             p.name.removeprefix(prefix): p.value for p in changes if p.name.startswith(prefix)
         }
         try:
-            current = type(current)(**dict(current) | values)
+            changed = type(current)(**dict(current) | values)
         except ValidationError as error:
             return SetParametersResult(successful=False, reason=explain(error))
+        for name in values:
+            if getattr(changed, name) > (most := getattr(first, name)):
+                reason = (
+                    f"the nodes plan for a {prefix}{name} of {most:g}: raise it in the robot file"
+                )
+                return SetParametersResult(successful=False, reason=reason)
+        current = changed
         apply(current)
         return SetParametersResult(successful=True)
 

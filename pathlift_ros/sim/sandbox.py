@@ -10,6 +10,8 @@ from types import TracebackType
 
 from ament_index_python import get_package_share_directory
 
+from pathlift_ros.tether import tether
+
 _INHERITED_ROUTES = (  # Each could carry traffic off this host.
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
@@ -33,6 +35,8 @@ class Sandbox:
         self.environment.pop("ROS_LOCALHOST_ONLY", None)
         if os.environ.get("ROS_DISTRO") == "humble":  # It has no discovery range.
             self.environment["ROS_LOCALHOST_ONLY"] = "1"
+        if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):  # It heeds neither.
+            self.environment["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"
         self._processes: list[subprocess.Popen[bytes]] = []
 
     def start(
@@ -47,7 +51,14 @@ class Sandbox:
         self, program: Sequence[str], ros_args: Sequence[str] = (), stdout: int | None = None
     ) -> "subprocess.Popen[bytes]":
         """Any Python program that takes ROS arguments."""
-        command = [sys.executable, *program, "--ros-args", "-r", f"__ns:={self.namespace}"]
+        command = [
+            *tether(),
+            sys.executable,
+            *program,
+            "--ros-args",
+            "-r",
+            f"__ns:={self.namespace}",
+        ]
         command += ["--disable-rosout-logs", *ros_args]
         for topic in ("clock", "tf", "tf_static", "parameter_events", "diagnostics"):
             command += ["-r", f"/{topic}:={topic}"]

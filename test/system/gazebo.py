@@ -18,7 +18,9 @@ ROUTE = np.array([(0, 0), (2.5, 0.1), (4, 0.55), (5.7, 0.4), (7.3, 0.1)])
 
 
 def generate_test_description():
-    return description(include("gazebo.launch.py", headless="true", namespace=NAMESPACE))
+    return description(
+        include("gazebo.launch.py", headless="true", wait_for_map="true", namespace=NAMESPACE)
+    )
 
 
 class TestGazebo(DriveTest):

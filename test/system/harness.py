@@ -10,7 +10,6 @@ import numpy as np
 from ament_index_python import get_package_share_directory
 from launch import LaunchDescription
 from launch.actions import GroupAction, IncludeLaunchDescription
-from launch_ros.actions import Node
 from launch_testing.actions import ReadyToTest
 from nav_msgs.msg import Odometry
 from PIL import Image
@@ -21,6 +20,7 @@ from std_msgs.msg import Header
 from pathlift_core import Robot
 from pathlift_core.sim.demo import DEMO_MOUNT, DemoSettings
 from pathlift_ros import msg, topics
+from pathlift_ros.bringup.launching import node
 from pathlift_ros.conversions.images import image_message
 
 SHARE = Path(get_package_share_directory("pathlift_ros"))
@@ -40,14 +40,15 @@ def simulated_robot(namespace, parameters, remappings=(), **arguments):
     """robot.launch.py, and the built-in simulator in place of its drivers, over real TF."""
     topomap = str(SCRATCH / namespace)
     usual = {"frames": "tf", "topomap": topomap, "send_goal": False, "answer_timeout": 10}
-    simulator = Node(
-        package="pathlift_ros",
-        executable="simulator",
-        namespace=namespace,
+    simulator = node(
+        "pathlift_ros",
+        "simulator",
+        {"namespace": namespace},
         parameters=[SHARE / "config" / "sim.yaml", usual | SHORT_ROUTE | parameters],
         remappings=[(f"/{name}", name) for name in ("tf", "tf_static", "clock")] + [*remappings],
     )
     fixed = {"topomap": topomap, "use_sim_time": "true", "clock_topic": "clock"}
+    fixed["wait_for_map"] = "true"
     return [simulator, include("robot.launch.py", namespace=namespace, **fixed, **arguments)]
 
 
@@ -67,7 +68,7 @@ class User(Probe):
 
     def wait_until_idle(self):
         def is_idle():
-            return {status.reason for status in self.statuses[-20:]} == {"waiting for a goal image"}
+            return {status.code for status in self.statuses[-20:]} == {"NO_GOAL"}
 
         self.until(lambda: len(self.statuses) > 20 and is_idle())
         self.until(self._goals.get_subscription_count)

@@ -28,7 +28,9 @@ PLACES = {name: way[-1] for branch in BRANCHES for name, way in branch.items()}
 
 
 def generate_test_description():
-    return description(include("gazebo.launch.py", headless="true", namespace=NAMESPACE))
+    return description(
+        include("gazebo.launch.py", headless="true", wait_for_map="true", namespace=NAMESPACE)
+    )
 
 
 @contextmanager

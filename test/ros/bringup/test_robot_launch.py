@@ -1,14 +1,12 @@
 """robot.launch.py and its settings. Its whole drives are in test/system."""
 
 import os
-import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 from ament_index_python import get_package_share_directory
 from geometry_msgs.msg import Twist, TwistStamped
@@ -21,32 +19,16 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from pathlift_core import Robot
 from pathlift_core.depth.colour import rgb_from
+from pathlift_core.io.files import read_yaml
 from pathlift_core.viz.drawing import PATH
 from pathlift_ros import msg, topics
 from pathlift_ros.bringup import catalogue
+from pathlift_ros.bringup.wiring import remappings
 from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.main import ALL_NODES, NODES
 from pathlift_ros.parameters.parameter_file import ParameterFile
 
 CONFIG = Path(__file__).parents[3] / "config"
-
-
-@pytest.fixture
-def launch(require, sandbox):
-    for library in ("launch_ros", "ros2launch", "tf2_ros", "message_filters", "sensor_msgs_py"):
-        require(library)
-
-    @contextmanager
-    def launch(*arguments):
-        command = ["ros2", "launch", "pathlift_ros", "robot.launch.py", *arguments]
-        command.append(f"namespace:={sandbox.namespace}")
-        with subprocess.Popen(command, env=sandbox.environment) as process:
-            try:
-                yield process
-            finally:
-                process.send_signal(signal.SIGINT)
-
-    return launch
 
 
 def test_it_stays_up_and_names_what_it_waits_for(launch, probe):
@@ -78,50 +60,31 @@ def test_with_only_a_scanner_it_waits_for_that_alone(launch, probe):
 )
 def test_the_arguments_say_which_sensors_there_are(require, line, sensors):
     require("launch_ros")
-    from pathlift_ros.bringup.robot_arguments import RobotNodes, robot_arguments
-
-    arguments = {one.name: "".join(t.text for t in one.default_value) for one in robot_arguments()}
-    arguments |= dict(word.split(":=") for word in line.split())
-    values = RobotNodes(arguments, {}).values_for("prior")
+    values = nodes_for(line).values_for("prior")
     stated = SensorSettings(**{k[8:]: v for k, v in values.items() if k.startswith("sensors.")})
     assert [name for name, is_there in stated if is_there] == sensors.split()
 
 
-def test_a_mistyped_robot_file_ends_the_launch(launch, capfd):
-    with launch("robot:=lost.yaml") as process:
-        assert process.wait(60) != 0
-    assert "lost.yaml" in capfd.readouterr().out
+def nodes_for(line):
+    from pathlift_ros.bringup.robot_arguments import RobotNodes, robot_arguments
+
+    arguments = {one.name: "".join(t.text for t in one.default_value) for one in robot_arguments()}
+    return RobotNodes(arguments | dict(word.split(":=") for word in line.split()), {})
 
 
-CTRL_C_AT_THE_FORK = """
-import os, signal, subprocess, sys
-from ros2cli.cli import main
-
-def start_and_interrupt(self, command, *arguments, start=subprocess.Popen.__init__, **options):
-    start(self, command, *arguments, **options)
-    if command[0].endswith("/tracker"):
-        print("forked", self.pid, file=sys.stderr, flush=True)
-        signal.raise_signal(signal.SIGINT)
-
-signal.signal(signal.SIGINT, getattr(signal, sys.argv.pop(1)))
-subprocess.Popen.__init__ = start_and_interrupt
-main()
-"""
+def test_a_preset_names_its_topics_and_an_argument_overrides_them(require):
+    require("launch_ros")
+    assert dict(nodes_for("robot:=husky_a200").remappings)["odom"] == "platform/odom/filtered"
+    assert dict(nodes_for("robot:=husky_a200 odom_topic:=wheels").remappings)["odom"] == "wheels"
 
 
-@pytest.mark.parametrize("handler", ["default_int_handler", "SIG_IGN"])  # in a terminal; after &
-@pytest.mark.parametrize("file", ["robot.launch.py", "sim.launch.py"])
-def test_ctrl_c_while_a_node_is_forked_leaves_no_orphan(launch, sandbox, capfd, file, handler):
-    command = [sys.executable, "-c", CTRL_C_AT_THE_FORK, handler, "launch", "-n", "pathlift_ros"]
-    command += [file, f"namespace:={sandbox.namespace}"]
-    process = psutil.Popen(command, env=sandbox.environment)
-    try:
-        process.wait(30)
-    except psutil.TimeoutExpired:
-        for left in (*process.children(), process):
-            left.kill()
-        raise
-    assert not psutil.pid_exists(int(capfd.readouterr().err.split("forked")[1].split()[0]))
+def test_nav2_is_given_the_robots_accelerations(require):
+    require("launch_ros")
+    from pathlift_ros.bringup.nav2_launching import fitted_to_the_robot
+
+    limits = {"robot.acceleration": 0.3, "robot.braking": 0.7, "robot.turn_acceleration": 1.1}
+    fitted = fitted_to_the_robot(limits)
+    assert [fitted[f"FollowPath.{n}"] for n in ("ax_max", "ax_min", "az_max")] == [0.3, -0.7, 1.1]
 
 
 def test_without_drive_everything_shows_and_nothing_moves(sandbox, probe, settings):
@@ -163,7 +126,9 @@ def test_a_stamped_base_gets_stamped_commands_that_obey_a_limit_that_is_set_at_r
     assert commands[-1].header.stamp.sec > 0
     assert not is_accepted("robot.max_speed", 40.0)
     assert not is_accepted("robot.radius", 0.1)
-    assert is_accepted("robot.max_speed", 0.1)
+    assert not is_accepted("robot.max_speed", 0.5)  # The lifter plans for 0.4.
+    assert not is_accepted("robot.max_turn_rate", 1.5)
+    assert all(is_accepted("robot.max_speed", speed) for speed in (0.2, 0.4, 0.1))
     limits = []
     probe.node.create_subscription(Float64, topics.SPEED_LIMIT, limits.append, topics.LATCHED)
     probe.until(lambda: limits and limits[-1].data == 0.1)
@@ -192,6 +157,21 @@ def test_each_preset_describes_a_robot_and_says_that_it_is_untried(path):
     assert "never been run" in path.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("image", ["/a/b/image_raw", "/a/b/image_raw/compressedDepth"])
-def test_camera_info_lies_beside_the_image(image):
-    assert topics.info_beside(image) == "/a/b/camera_info"
+@pytest.mark.parametrize(
+    ("line", "info"),
+    [
+        ("rgb_topic:=/a/b/image_raw", "/a/b/camera_info"),
+        ("rgb_topic:=/a/b/image_raw/compressedDepth", "/a/b/camera_info"),
+        ("rgb_topic:=/a/b/compressed rgb_info_topic:=/a/b/lens", "/a/b/lens"),
+        ("camera:=oak rgb_topic:=oak/rgb/image_raw/compressed", "oak/rgb/camera_info"),
+        ("camera:=clearpath", "sensors/camera_0/color/camera_info"),
+        (
+            "camera:=clearpath rgb_topic:=sensors/camera_0/color/compressed",
+            "sensors/camera_0/color/camera_info",
+        ),
+    ],
+)
+def test_camera_info_is_found(line, info):
+    arguments = defaultdict(str, (word.split(":=") for word in line.split()))
+    camera = read_yaml(CONFIG / "cameras.yaml").get(arguments["camera"], {})
+    assert dict(remappings(arguments, camera))["rgb/camera_info"] == info

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from pathlift_ros.tether import tether
+
 TESTS = Path(__file__).parents[2]
 LIBRARIES = ("launch_ros", "launch_testing", "tf2_ros", "message_filters", "sensor_msgs_py")
 
@@ -19,7 +21,8 @@ def launch_test(require, sandbox):
     environment = sandbox.environment | {"PYTHONPATH": paths, "GZ_IP": "127.0.0.1"}
 
     def launch_test(name, **arguments):
-        command = [sys.executable, "-m", "launch_testing.launch_test", TESTS / "system" / name]
+        command = [*tether(), sys.executable, "-m", "launch_testing.launch_test"]
+        command += [TESTS / "system" / name]
         command += [f"{key}:={value}" for key, value in arguments.items()]
         return subprocess.run(command, env=environment, cwd=TESTS / "ros").returncode
 

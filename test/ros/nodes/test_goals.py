@@ -49,7 +49,7 @@ def call(probe, kind, name, **fields):
 def start_idle(sandbox, probe, arguments):
     statuses = probe.listen(msg.Status, topics.STATUS)
     sandbox.start(NODES, arguments)
-    probe.until(lambda: statuses and statuses[-1].reason == "waiting for a goal image")
+    probe.until(lambda: statuses and statuses[-1].code == "NO_GOAL")
     return statuses
 
 

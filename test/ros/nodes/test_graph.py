@@ -63,7 +63,7 @@ def test_time_waits_for_a_slow_node_and_the_robot_stops_for_a_dead_one(sandbox, 
     lifter = sandbox.start(["lifter"], settings())
     sandbox.start(["simulator", "prior", "tracker"], settings(answer_timeout=8, slow_depth=False))
     probe.until(lambda: odometry and odometry[-1].twist.twist.linear.x > 0.3)
-    assert any(len(path.poses) > 20 and path.header.frame_id == "odom" for path in paths)
+    probe.until(lambda: any(len(p.poses) > 20 and p.header.frame_id == "odom" for p in paths))
 
     since = len(statuses)
     lifter.send_signal(signal.SIGSTOP)
@@ -124,7 +124,9 @@ def test_the_sandbox_leaves_the_users_network_behind(monkeypatch):
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
     monkeypatch.setenv("ROS_STATIC_PEERS", "localhost")
     monkeypatch.setenv("ROS_DOMAIN_ID", "7")
+    monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_zenoh_cpp")
     for environment in (Sandbox().environment for _ in range(500)):
         assert environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
         assert environment["ROS_DOMAIN_ID"] not in ("0", "7")
         assert "ROS_STATIC_PEERS" not in environment
+        assert environment["RMW_IMPLEMENTATION"] == "rmw_fastrtps_cpp"

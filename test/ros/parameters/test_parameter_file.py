@@ -1,6 +1,8 @@
+import importlib
 from pathlib import Path
 
 import pytest
+import rclpy
 
 from pathlift_core import Robot
 from pathlift_ros.bringup.catalogue import FIELDS
@@ -33,11 +35,25 @@ def read(tmp_path):
         CLEAN.replace("/**", "/left/tracker"),
         CLEAN + "controller_server:\n  ros__parameters:\n    anything: 1\n",
         CLEAN + CLEAN.replace("/**", "/right/tracker").replace("0.2", "0.9"),
-        CLEAN + CLEAN.replace("/**", "lifter").replace("0.2", "0.9"),
+        CLEAN + "slam_toolbox:\n  ros__parameters:\n    base_frame: a\n    use_sim_time: true\n",
+        CLEAN.replace("/**", "lifter"),
+        CLEAN.replace("/**", "viewer"),
     ],
 )
-def test_it_is_read_as_people_save_it(read, text):
-    assert read(text, "left") == {"robot.radius": 0.2}
+def test_it_is_read_as_people_save_it_and_all_nodes_agree_on_the_body(read, text):
+    for node in ("tracker", "lifter", "lidar"):
+        assert read(text, "left", node) == {"robot.radius": 0.2}
+
+
+def section(heading, line):
+    return f"{heading}:\n  ros__parameters:\n    {line}\n"
+
+
+def test_of_two_speed_limits_the_lower_holds_and_other_settings_stay_with_their_node(read):
+    text = section("/**", "robot.max_speed: 0.4") + section("tracker", "robot.max_speed: 0.2")
+    text += section("stereo", "threads: 2")
+    assert read(text, node="lifter") == {"robot.max_speed": 0.2}
+    assert read(text, node="stereo")["threads"] == 2
 
 
 @pytest.mark.parametrize(
@@ -52,6 +68,14 @@ def test_it_is_read_as_people_save_it(read, text):
         ("cmd_vel_type: Twisted", "cmd_vel_type: Input should be 'auto', 'Twist' or"),
         (CLEAN + "      radius: 0.4\n", "radius twice"),
         (CLEAN.replace("  ", "\t"), "not valid YAML"),
+        (CLEAN.replace("/**", "pathlift"), "no node pathlift; use the heading /"),
+        (CLEAN + section("my_robot", "deadman_timeout: 0.5"), "no node my_robot"),
+        (CLEAN + section("nav", "{robot.height: 1, other: 1}"), "no node nav"),
+        (section("my_robot", "base_frame: base_link"), "no parameter to our nodes"),
+        (CLEAN.replace("/**", "/left/**"), "no parameter to our nodes in the namespace /:"),
+        (section("/**", "drive: true") + CLEAN.replace("/**", "/left/**"), "gives no size"),
+        (CLEAN + section("lifter", "robot.radius: 0.9"), "radius is 0.2 for .* 0.9 for lifter"),
+        (section("lifter", "deadman_timeout: 0.5"), "lifter does not read deadman_timeout"),
         ("a: &a {b: *a}", "aliases"),
     ],
 )
@@ -81,3 +105,21 @@ def test_a_mangled_file_is_read_or_refused(read, rng):
         except ValueError as error:
             refused += "robot.yaml" in str(error) or pytest.fail(str(error))
     assert 20 < refused < 200
+
+
+@pytest.mark.parametrize("name", ["prior", "recorder", "lifter", "tracker", "viewer"])
+def test_the_catalogue_knows_what_each_node_reads(tmp_path, sandbox, name):
+    values = ["frames:=fixed", "mount.z:=0.4", "scan_mount.z:=0.2", "sensors.scan:=true"]
+    values += [f"recorder:map:={tmp_path / 'map'}"]
+    arguments = [word for value in values for word in ("-p", value)]
+    rclpy.init(args=["--ros-args", *arguments], domain_id=sandbox.domain)
+    try:
+        module = importlib.import_module(f"pathlift_ros.nodes.{name}_node")
+        node = getattr(module, f"{name.title()}Node")()
+        declared = set(node.get_parameters_by_prefix(""))
+        node.destroy_node()
+    finally:
+        rclpy.shutdown()
+    listed = {parameter for parameter, known in FIELDS.items() if name in known.readers}
+    assert "base_frame" in declared
+    assert declared - listed <= {"use_sim_time", "start_type_description_service"}
