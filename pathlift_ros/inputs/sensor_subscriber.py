@@ -5,8 +5,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from builtin_interfaces.msg import Time
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
+from rclpy.subscription import Subscription
 
 from pathlift_core.control.input_monitor import InputMonitor
 from pathlift_core.control.plausibility import FreezeCheck
@@ -19,21 +21,36 @@ _MATCH_PERIOD = 0.5  # s
 
 
 class MatchedSubscription:
-    """Reliable while all its writers are: best effort loses about half of all VGA images."""
+    """Reliable while all its writers are: best effort loses about half of all VGA images.
+
+    The old subscription overlaps the new for a period, or the message that it holds would be lost.
+    """
 
     def __init__(self, node: Node, kind: type, name: str, use: Callable[[Any], None]) -> None:
         self._node = node
-        self._subscribe = partial(node.create_subscription, kind, name, use)
+        self._subscribe = partial(node.create_subscription, kind, name, self._on_message)
+        self._use = use
+        self._retiring: Subscription | None = None
+        self._stamp: Time | None = None  # of the last message
         self._qos = topics.NEWEST_READING
         self._subscription = self._subscribe(self._qos)
         node.create_timer(_MATCH_PERIOD, self._match_writers, clock=STEADY)
 
+    def _on_message(self, message: Any) -> None:
+        is_twin = self._retiring is not None and message.header.stamp == self._stamp
+        self._stamp = message.header.stamp
+        if not is_twin:
+            self._use(message)
+
     def _match_writers(self) -> None:
+        if self._retiring is not None:
+            self._node.destroy_subscription(self._retiring)
+            self._retiring = None
         writers = self._node.get_publishers_info_by_topic(self._subscription.topic_name)
         offered = {writer.qos_profile.reliability for writer in writers}
         qos = topics.NEWEST if offered == {ReliabilityPolicy.RELIABLE} else topics.NEWEST_READING
         if writers and qos is not self._qos:
-            self._node.destroy_subscription(self._subscription)
+            self._retiring = self._subscription
             self._qos = qos
             self._subscription = self._subscribe(qos)
 
