@@ -1,23 +1,23 @@
-"""The endurance benchmark: patrols of a large map that changes. One file is kept for each."""
+"""The endurance benchmark: patrols of a large map that changes."""
 
 import math
 import shutil
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Iterator
+from functools import partial
+from itertools import cycle, pairwise
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from pydantic import BaseModel, Field
 from scipy.stats import chi2
 from tqdm import tqdm
 
-from pathlift_core.bench.report import Rows
+from pathlift_core.bench.report import Report, Rows, contacts, every_trial
+from pathlift_core.bench.runner import Case, Done, Suite
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.parallel import Workers
 from pathlift_core.control.itinerary import Itinerary, TimeoutSettings, VisitRules
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Navigator, NavigatorSettings, PriorLoop
 from pathlift_core.pilot import Pilot
@@ -27,11 +27,10 @@ from pathlift_core.sim.missions import RIG
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.patrol import PatrolSimulation, teach_campus
 from pathlift_core.sim.scenario import Split
-from pathlift_core.sim.simulation import CONTACTS, Outcome
+from pathlift_core.sim.simulation import Outcome
 from pathlift_core.stack import no_goal
 from pathlift_core.types import Observation, PriorOutput
 
-VERSION = 1
 _PATROLS_OF_A_MAP = 5
 _LONGEST_LEG = 3600.0  # s; the robot's own timeouts end a leg long before
 
@@ -71,64 +70,58 @@ class PatrolResult(BaseModel):
     legs: list[LegResult]
 
 
-@dataclass(frozen=True)
-class EnduranceRun:
-    settings: EnduranceSettings
-    folder: Path
+def suite(settings: EnduranceSettings, patrols: int, maps: Path) -> Suite:
+    """`maps` is the folder into which each campus is taught."""
+    settings.load_if_named()
 
-    def results(self, patrols: int, workers: Workers) -> list[PatrolResult]:
-        """Teach and drive whatever is missing."""
-        self.settings.load_if_named()  # Bad input must not claim the folder.
-        claim_folder(self.folder / "bench.json", {"version": VERSION, **self.settings.model_dump()})
-        due = [patrol for patrol in range(patrols) if not self._record(patrol).exists()]
-        campuses = sorted({patrol // _PATROLS_OF_A_MAP for patrol in due})
-        untaught = [campus for campus in campuses if not self._map(campus).exists()]
-        for _ in tqdm(workers.map(self._teach, untaught), "Teaching", len(untaught), unit="map"):
-            pass
-        done = workers.map(self._patrol, due)
-        for _ in tqdm(done, "Driving", total=patrols, initial=patrols - len(due), unit="patrol"):
-            pass
-        records = map(self._record, range(patrols))
-        return [PatrolResult.model_validate_json(read_text(path)) for path in records]
+    def teach(due: list[Case], workers: Workers) -> None:
+        campuses = sorted({case.trial // _PATROLS_OF_A_MAP for case in due})
+        untaught = [campus for campus in campuses if not (maps / str(campus)).exists()]
+        taught = workers.map(partial(_teach, settings, maps), untaught)
+        list(tqdm(taught, "Teaching", len(untaught), unit="map"))
 
-    def _map(self, campus: int) -> Path:
-        return self.folder / "maps" / str(campus)
+    return Suite(
+        name="endurance",
+        settings=settings.model_dump(),
+        cases=[Case("", patrol) for patrol in range(patrols)],
+        run=partial(_patrol, settings, maps),
+        conclude=lambda results: Report([table(results)], every_trial(results)),
+        record=PatrolResult,
+        prepare=teach,
+    )
 
-    def _record(self, patrol: int) -> Path:
-        return self.folder / "trials" / f"{patrol}.json"
 
-    def _teach(self, campus: int) -> None:
-        partial = self._map(campus).with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        seed = int(self.settings.rng(campus, 3).integers(2**62))
-        teach_campus(self.settings.campus(campus), seed, partial)
-        partial.rename(self._map(campus))
+def _teach(settings: EnduranceSettings, maps: Path, campus: int) -> None:
+    unfinished = maps / f"{campus}.partial"
+    shutil.rmtree(unfinished, ignore_errors=True)
+    seed = int(settings.rng(campus, 3).integers(2**62))
+    teach_campus(settings.campus(campus), seed, unfinished)
+    unfinished.rename(maps / str(campus))
 
-    def _patrol(self, patrol: int) -> None:
-        number = patrol // _PATROLS_OF_A_MAP
-        campus = self.settings.campus(number)
-        rng = self.settings.rng(patrol, 4)
-        places = rng.permutation(list(campus.places)).tolist()
-        simulation = PatrolSimulation(campus, places[0], rng)
-        robot = None
-        legs = []
-        for leg in count():
-            start = places[leg % len(places)]
-            goal = places[(leg + 1) % len(places)]
-            simulation.begin_leg(start, goal)
-            robot = robot or _Robot(simulation, self._map(number), self.settings)
-            result, trail = robot.drive(start, goal)
-            legs.append(result)
-            if result.outcome is not Outcome.ARRIVED:
-                picture = Image.fromarray(overview(simulation, trail)).quantize(32)
-                write_image(self.folder / "trials" / f"{patrol}-{leg}.png", picture)
-                simulation.put_down_at(goal)
-                robot = None
-            # A robot that never moves must end too.
-            if sum(max(leg.distance, 10) for leg in legs) >= self.settings.patrol_length:
-                break
-        record = PatrolResult(patrol=patrol, campus=number, legs=legs)
-        write_json(self._record(patrol), record.model_dump(mode="json"))
+
+def _patrol(settings: EnduranceSettings, maps: Path, cases: list[Case]) -> Iterator[Done]:
+    (case,) = cases
+    number = case.trial // _PATROLS_OF_A_MAP
+    campus = settings.campus(number)
+    rng = settings.rng(case.trial, 4)
+    places = rng.permutation(list(campus.places)).tolist()
+    simulation = PatrolSimulation(campus, places[0], rng)
+    robot = None
+    legs = []
+    pictures = {}
+    for leg, (start, goal) in enumerate(pairwise(cycle(places))):
+        simulation.begin_leg(start, goal)
+        robot = robot or _Robot(simulation, maps / str(number), settings)
+        result, trail = robot.drive(start, goal)
+        legs.append(result)
+        if result.outcome is not Outcome.ARRIVED:
+            pictures[f"-{leg}"] = overview(simulation, trail)
+            simulation.put_down_at(goal)
+            robot = None
+        # A robot that never moves must end too.
+        if sum(max(leg.distance, 10) for leg in legs) >= settings.patrol_length:
+            break
+    yield Done(case, PatrolResult(patrol=case.trial, campus=number, legs=legs), pictures)
 
 
 class _Robot:
@@ -191,7 +184,7 @@ def table(results: list[PatrolResult]) -> Rows:
             str(len(legs)),
             str(seen),
             f"{seen * scale:.1f} [{low * scale:.1f}, {high * scale:.1f}]",
-            str(sum(outcome in CONTACTS for outcome in failures)),
+            str(contacts(legs)),
             str(failures.count(Outcome.WRONG_PLACE)),
         ],
     ]

@@ -1,22 +1,30 @@
 """The guard on real floors, with real cameras, among people who do not stop."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
 from pydantic import BaseModel, Field
-from tqdm import tqdm
 
-from pathlift_core.bench.report import Rows, cell
-from pathlift_core.bench.statistics import mean, rate
+from pathlift_core.bench.report import (
+    Columns,
+    Report,
+    cell,
+    contacts,
+    every_trial,
+    grouped,
+    median,
+    successes,
+    table,
+)
+from pathlift_core.bench.runner import Case, Done, Suite
+from pathlift_core.bench.statistics import mean
 from pathlift_core.bench.trial import turn_change
 from pathlift_core.common.arrays import Array, lengths
-from pathlift_core.common.parallel import Workers
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import PathLifter
 from pathlift_core.sim.barn_world import BARN_RADIUS
@@ -27,10 +35,9 @@ from pathlift_core.sim.hazard_simulation import HazardSimulation
 from pathlift_core.sim.hazards import SUITES, VARIANTS
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.scenario import Split
-from pathlift_core.sim.simulation import CONTACTS, Outcome
+from pathlift_core.sim.simulation import Outcome
 from pathlift_core.sim.world_source import WorldSource, is_barn
 
-VERSION = 1
 BARN = "barn"  # It needs its worlds, so it runs only when it is named.
 NAMES = (*SUITES, *VARIANTS)
 _SET_OFF = 0.5  # m; a stop counts only after a drive
@@ -69,7 +76,7 @@ class HazardResult(BaseModel):
     time: float  # s
     distance: float  # m
     score: float  # BARN's
-    jerk: float = 0.0  # mean change of the turn rate, rad/s²
+    jerk: float | None = None  # mean change of the turn rate, rad/s²
     setback: float | None = None  # m that it drove away from a new goal
     door_gap: float | None = None  # m, the least between the body and the shut leaf
     door_delay: float | None = None  # s from its opening until the robot went on
@@ -134,51 +141,38 @@ def _at_the_door(simulation: HazardSimulation, driver: Driver) -> dict[str, Any]
     return {"door_gap": gap, "door_delay": next(gone_on, None)}
 
 
-@dataclass(frozen=True)
-class HazardRun:
-    settings: HazardSettings
-    names: tuple[str, ...]
-    folder: Path
-
-    def results(self, trials: int, workers: Workers) -> list[HazardResult]:
-        """Drive whatever is missing."""
-        for name in self.names:  # Bad input must not claim the folder.
-            self.settings.simulation(name, 0)
-        claim_folder(self.folder / "bench.json", {"version": VERSION, **self.settings.model_dump()})
-        jobs = [(name, trial) for name in self.names for trial in range(trials)]
-        due = [job for job in jobs if not self._record(*job).exists()]
-        done = workers.map(self._run_trial, due)
-        for _ in tqdm(done, "Driving", total=len(jobs), initial=len(jobs) - len(due), unit="trial"):
-            pass
-        return [HazardResult.model_validate_json(read_text(self._record(*job))) for job in jobs]
-
-    def _record(self, name: str, trial: int) -> Path:
-        return self.folder / "trials" / name / f"{trial}.json"
-
-    def _run_trial(self, job: tuple[str, int]) -> None:
-        settings = self.settings
-        simulation = settings.simulation(*job)
-        lifter = settings.load_if_named()
-        result, trail = drive_hazard(*job, simulation, lifter)
-        path = self._record(*job)
-        if not result.passed:
-            picture = Image.fromarray(overview(simulation, trail))
-            write_image(path.with_suffix(".png"), picture.quantize(32))
-        write_json(path, result.model_dump(mode="json"))
+def suite(settings: HazardSettings, names: Collection[str], trials: int) -> Suite:
+    settings.load_if_named()
+    if BARN in names:
+        settings.simulation(BARN, 0)
+    return Suite(
+        name="hazards",
+        settings=settings.model_dump(),
+        cases=[Case(name, trial) for name in names for trial in range(trials)],
+        run=partial(_drive, settings),
+        conclude=_conclude,
+        record=HazardResult,
+    )
 
 
-def table(results: list[HazardResult]) -> Rows:
-    rows = [["Suite", "Passed", "%", "Contacts or falls", "At fault", "Time, s", "Turn change", ""]]
-    for name in dict.fromkeys(result.suite for result in results):
-        own = [result for result in results if result.suite == name]
-        passed = sum(result.passed for result in own)
-        contacts = sum(result.outcome in CONTACTS for result in own)
-        at_fault = sum(result.at_fault for result in own)
-        share = cell(rate(passed, len(own)), 100, 0)
-        time, jerk = np.median([(result.time, result.jerk) for result in own], axis=0)
-        row = [name, f"{passed} of {len(own)}", share, str(contacts), str(at_fault)]
-        rows.append([*row, f"{time:.0f}", f"{jerk:.2f}", _remark(own)])
-    return rows
+def _drive(settings: HazardSettings, cases: list[Case]) -> Iterator[Done]:
+    for case in cases:
+        simulation = settings.simulation(*case)
+        result, trail = drive_hazard(*case, simulation, settings.load_if_named())
+        yield Done(case, result, {} if result.passed else {"": overview(simulation, trail)})
+
+
+def _conclude(results: list[HazardResult]) -> Report:
+    columns: Columns = {
+        **successes("Passed", lambda result: result.passed),
+        "Contacts or falls": contacts,
+        "At fault": lambda own: sum(result.at_fault for result in own),
+        "Time, s": lambda own: median(own, "time", 0),
+        "Turn change": lambda own: median(own, "jerk", 2),
+        "": _remark,
+    }
+    suites = grouped(results, lambda result: result.suite)
+    return Report([table("Suite", suites, columns)], every_trial(results))
 
 
 def _remark(results: list[HazardResult]) -> str:

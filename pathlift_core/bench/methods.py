@@ -1,5 +1,6 @@
 """The methods that the benchmark compares. `NAME:key=value` overrides a method's tuning."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -56,20 +57,6 @@ class Method:
     local_planner: type[Dwa | Mppi] | None = None
     guard: bool = False
     memory: bool = False  # The lifter is shown remembered obstacles.
-
-    def prepare(self, budget: variants.TrainingBudget, folder: Path, workers: Workers) -> None:
-        """Train what it needs into the variants' folder."""
-        if self.lifter in _METRIC:
-            metricnet.prepare(budget.variant_steps, budget.variant_frames, folder, workers)
-        elif self.lifter not in (NO_LIFTER, FIXED, NETWORK, TARGET):
-            variants.prepare(self.lifter, budget, folder, workers)
-
-    def check(self, settings: LifterSettings, prior: str) -> None:
-        needs_memory = self.lifter == NETWORK and self.memory and not self.guard
-        if needs_memory and not Lifter.load(settings.weights).has_memory:
-            raise ValueError(f"lift-memory needs weights that take one, such as --weights {MEMORY}")
-        if self.lifter in _METRIC:
-            _generative(prior)
 
     def contestant(
         self, simulation: Simulation, settings: LifterSettings, prior: str, folder: Path
@@ -132,6 +119,32 @@ def parse_method(text: str) -> Method:
     if method.lifter == NO_LIFTER and overrides:  # The guard first tries the prior at this scale.
         return replace(method, lifter=FIXED, tuning=tuning)
     return replace(method, tuning=tuning)
+
+
+def checked(
+    names: Iterable[str],
+    settings: LifterSettings,
+    prior: str,
+    budget: variants.TrainingBudget,
+    folder: Path,
+) -> Callable[[Workers], None]:
+    """Raises ValueError for a method that cannot run. Returns what trains them into `folder`."""
+    methods = [parse_method(name) for name in names]
+    for method in methods:
+        needs_memory = method.lifter == NETWORK and method.memory and not method.guard
+        if needs_memory and not Lifter.load(settings.weights).has_memory:
+            raise ValueError(f"lift-memory needs weights that take one, such as --weights {MEMORY}")
+        if method.lifter in _METRIC:
+            _generative(prior)
+
+    def train(workers: Workers) -> None:
+        for lifter in (method.lifter for method in methods):
+            if lifter in _METRIC:
+                metricnet.prepare(budget.variant_steps, budget.variant_frames, folder, workers)
+            elif lifter not in (NO_LIFTER, FIXED, NETWORK, TARGET):
+                variants.prepare(lifter, budget, folder, workers)
+
+    return train
 
 
 @cache

@@ -1,8 +1,9 @@
-"""The missions' benchmark: teach once, then drive each mission. One file is kept for each drive."""
+"""The missions' benchmark: teach once, then drive each mission."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -10,21 +11,19 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 import numpy as np
-from PIL import Image
 from pydantic import BaseModel
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
-from tqdm import tqdm
 
-from pathlift_core.bench.methods import DEFAULT, parse_method
+from pathlift_core.bench.methods import DEFAULT, checked, parse_method
+from pathlift_core.bench.mission_report import conclude
+from pathlift_core.bench.runner import Case, Done, Suite
 from pathlift_core.bench.settings import POLICY_TIMEOUT
 from pathlift_core.bench.trial import nodes_reached
 from pathlift_core.bench.variants import TrainingBudget
 from pathlift_core.common.arrays import Array
-from pathlift_core.common.parallel import Workers
 from pathlift_core.geometry.paths import arc_lengths
 from pathlift_core.geometry.poses import Pose, wrap_angle
-from pathlift_core.io.files import claim_folder, read_text, write_image, write_json
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Goal, Navigator, NavigatorSettings, PriorLoop, refusal
 from pathlift_core.pilot import Pilot
@@ -49,7 +48,6 @@ from pathlift_core.sim.world import World
 from pathlift_core.sim.world_source import WorldSource, load_world
 from pathlift_core.types import Observation, PriorOutput
 
-VERSION = 1
 PLAIN = "plain"
 _LOOK_ALIKES = (("twin rooms", generate_twin_rooms), ("aisles", generate_aisles))
 _NEEDS_A_MAP = ("return", "branch", *TROUBLES)
@@ -104,81 +102,74 @@ class MissionResult(BaseModel):
     map_size: float  # MB for each 100 m taught
 
 
-@dataclass(frozen=True)
-class MissionRun:
-    settings: MissionSettings
-    missions: tuple[str, ...]
-    folder: Path
-    methods: tuple[str, ...] = (DEFAULT,)
+def suite(
+    settings: MissionSettings,
+    missions: Sequence[str],
+    methods: Sequence[str],
+    trials: int,
+    variants: Path,
+    budget: TrainingBudget,
+) -> Suite:
+    """`variants` is the folder into which methods are trained."""
+    for name in set(missions) & set(_NEEDS_A_MAP):
+        if not settings.navigation.uses_map:
+            raise ValueError(f"the prior {settings.prior} has no map, which {name} needs")
+    train = checked(methods, settings, settings.prior, budget, variants)
+    Navigator(settings.navigation)
+    settings.world_of(0)
+    groups = {
+        name if method == DEFAULT else f"{name}-{quote(method, safe='=')}": (name, method)
+        for name, method in product(missions, methods)
+    }
+    return Suite(
+        name="missions",
+        settings=settings.model_dump(),
+        cases=[Case(group, trial) for group in groups for trial in range(trials)],
+        run=partial(_drive, settings, groups, variants),
+        conclude=conclude,
+        record=MissionResult,
+        batch=lambda case: case.trial,
+        prepare=lambda due, workers: train(workers),
+        defaults={"localiser": "map"},
+    )
 
-    def prepare(self, budget: TrainingBudget, workers: Workers) -> None:
-        """Check the request against the folder, and train what its methods need."""
-        settings = self.settings
-        methods = [parse_method(name) for name in self.methods]
-        for name in set(self.missions) & set(_NEEDS_A_MAP):
+
+def _drive(
+    settings: MissionSettings, groups: dict[str, tuple[str, str]], variants: Path, cases: list[Case]
+) -> Iterator[Done]:
+    """One trial's missions, by each method. The branch comes last, as it extends the map."""
+    missions = _TrialMissions(settings, cases[0].trial)
+    usual = Navigator(settings.navigation)
+    with TemporaryDirectory() as scratch:
+
+        @cache  # Missions with the same teaching share its map.
+        def taught(teaching: Teaching) -> tuple[Path | list[Array], float]:
             if not settings.navigation.uses_map:
-                raise ValueError(f"the prior {settings.prior} has no map, which {name} needs")
-        for method in methods:
-            method.check(settings, settings.prior)
-        Navigator(settings.navigation)  # Bad input must not claim the folder.
-        settings.world_of(0)
-        identity = {"version": VERSION, **settings.model_dump()}
-        claim_folder(self.folder / "bench.json", identity, {"localiser": "map"})
-        for method in methods:
-            method.prepare(budget, self.folder / "variants", workers)
+                return _topomap(teaching), 0.0
+            folder = Path(mkdtemp(dir=scratch), "map")
+            return folder, teach(folder, teaching, HOME, END)
 
-    def results(self, trials: int, workers: Workers) -> list[MissionResult]:
-        """Drive whatever is missing."""
-        due = [trial for trial in range(trials) if self._missing(trial)]
-        done = workers.map(self._run_trial, due)
-        for _ in tqdm(done, "Driving", total=trials, initial=trials - len(due), unit="trial"):
-            pass
-        keys = product(self.missions, self.methods, range(trials))
-        return [MissionResult.model_validate_json(read_text(self._record(*key))) for key in keys]
-
-    def _record(self, mission: str, method: str, trial: int) -> Path:
-        name = mission if method == DEFAULT else f"{mission}-{quote(method, safe='=')}"
-        return self.folder / "trials" / name / f"{trial}.json"
-
-    def _missing(self, trial: int) -> list[tuple[str, str]]:
-        """Missions and methods. The branch comes last, as it extends the map."""
-        drives = product(sorted(self.missions, key=lambda name: name == "branch"), self.methods)
-        return [drive for drive in drives if not self._record(*drive, trial).exists()]
-
-    def _run_trial(self, trial: int) -> None:
-        settings = self.settings
-        missions = _TrialMissions(settings, trial)
-        usual = Navigator(settings.navigation)
-        with TemporaryDirectory() as scratch:
-
-            @cache  # Missions with the same teaching share its map.
-            def taught(teaching: Teaching) -> tuple[Path | list[Array], float]:
-                if not settings.navigation.uses_map:
-                    return _topomap(teaching), 0.0
-                folder = Path(mkdtemp(dir=scratch), "map")
-                return folder, teach(folder, teaching, HOME, END)
-
-            has_branch = False
-            for name, method in self._missing(trial):
-                world_name, mission = missions.named(name)
-                route, map_size = taught(mission.teaching)
-                if name == "branch" and isinstance(route, Path) and not has_branch:
-                    teach(route, missions.course[1].second, None, OTHER_END)
-                    has_branch = True
-                driver, policy = parse_method(method).contestant(
-                    mission.simulation, settings, settings.prior, self.folder / "variants"
-                )
-                navigator = Navigator(settings.navigation, policy) if policy else usual
-                navigator.use(route)
-                goal = mission.goal if isinstance(route, Path) else route[-1]
-                measures, trail = drive_mission(mission, goal, navigator, driver)
-                measures |= {"world": world_name, "map_size": map_size}
-                result = MissionResult(trial=trial, mission=name, method=method, **measures)
-                path = self._record(name, method, trial)
-                if result.outcome != Outcome.ARRIVED and name != ELSEWHERE:
-                    picture = Image.fromarray(overview(mission.simulation, trail))
-                    write_image(path.with_suffix(".png"), picture.quantize(32))
-                write_json(path, result.model_dump(mode="json"))
+        has_branch = False
+        for case in sorted(cases, key=lambda case: groups[case.group][0] == "branch"):
+            name, method = groups[case.group]
+            world_name, mission = missions.named(name)
+            route, map_size = taught(mission.teaching)
+            if name == "branch" and isinstance(route, Path) and not has_branch:
+                teach(route, missions.course[1].second, None, OTHER_END)
+                has_branch = True
+            pilot, policy = parse_method(method).contestant(
+                mission.simulation, settings, settings.prior, variants
+            )
+            navigator = Navigator(settings.navigation, policy) if policy else usual
+            navigator.use(route)
+            goal = mission.goal if isinstance(route, Path) else route[-1]
+            measures, trail = drive_mission(mission, goal, navigator, pilot)
+            measures |= {"world": world_name, "map_size": map_size}
+            result = MissionResult(trial=case.trial, mission=name, method=method, **measures)
+            has_failed = result.outcome is not Outcome.ARRIVED and name != ELSEWHERE
+            yield Done(
+                case, result, {"": overview(mission.simulation, trail)} if has_failed else {}
+            )
 
 
 @dataclass

@@ -12,17 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
-from tqdm import tqdm
 
 from pathlift_core.bench.drive_files import RealDrive, Sensor
-from pathlift_core.bench.report import Rows
+from pathlift_core.bench.report import Report, Rows
+from pathlift_core.bench.runner import Case, Done, Suite
 from pathlift_core.common.arrays import Array
-from pathlift_core.common.parallel import Workers
 from pathlift_core.geometry.paths import arc_lengths
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes import Localiser, RouteMap, RouteRecorder
 
-VERSION = 1
 TOLD = "told"
 UNTOLD = "untold"
 _SAME_PLACE = 0.5  # m
@@ -58,15 +56,23 @@ def drive_files(path: Path) -> list[Path]:
     return files
 
 
-def score_folder(path: Path, sensor: Sensor, workers: Workers) -> dict[str, Counts]:
+def suite(path: Path, sensor: Sensor) -> Suite:
     """Of a drive's file, or of a folder of them."""
     files = drive_files(path)
     for file in files:
-        RealDrive.load(file)  # A bad one is refused before the long work.
-    scores = tqdm(
-        workers.map(partial(_score, sensor), files), "Replaying", len(files), unit="drive"
-    )
-    return {file.stem: counts for counts, file in zip(scores, files, strict=True)}
+        RealDrive.load(file)
+
+    def conclude(results: list[Counts]) -> Report:
+        scores = {file.stem: counts for file, counts in zip(files, results, strict=True)}
+        return Report([table(scores)], {"drives": scores})
+
+    cases = [Case("", index) for index in range(len(files))]
+    run = partial(_run, sensor, files)
+    return Suite(f"drives-{sensor}", {"sensor": sensor}, cases, run, conclude)
+
+
+def _run(sensor: Sensor, files: list[Path], cases: list[Case]) -> list[Done]:
+    return [Done(case, _score(sensor, files[case.trial])) for case in cases]
 
 
 def replays(drive: RealDrive, keyframes: Array) -> Iterator[Replay]:

@@ -6,13 +6,15 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
-from tqdm import tqdm
 
-from pathlift_core.bench.report import Rows
+from pathlift_core.bench.report import Report, Rows
+from pathlift_core.bench.runner import Case, Done, Suite
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
@@ -24,7 +26,6 @@ from pathlift_core.routes.localisation.evidence import Evidence
 from pathlift_core.routes.localisation.match_evidence import MatchEvidence
 from pathlift_core.routes.localisation.place_evidence import PlaceEvidence
 
-VERSION = 1
 TRUTH = "truth.csv"
 _COLUMNS = ("taught", "repeat", "frame", "taught_frame")
 _TRACKED = 2  # frames
@@ -45,7 +46,7 @@ class PairScore(BaseModel):
     foreign: float
 
 
-def score_folder(folder: Path, prior: str, descriptor: str | None) -> list[PairScore]:
+def suite(folder: Path, prior: str, descriptor: str) -> Suite:
     """Of a route's folder, or of a folder of routes."""
     if prior not in (MAP, FEATURES):
         raise ValueError(f"real routes are scored for the priors {MAP} and {FEATURES}, not {prior}")
@@ -56,7 +57,17 @@ def score_folder(folder: Path, prior: str, descriptor: str | None) -> list[PairS
     ]
     if not pairs:
         raise ValueError(f"{folder} holds no {TRUTH} that pairs two traversals")
-    return [_score(*pair, prior, descriptor) for pair in tqdm(pairs, "Localising", unit="pair")]
+    return Suite(
+        name="routes",
+        settings={"prior": prior, "descriptor": descriptor},
+        cases=[Case("", index) for index in range(len(pairs))],
+        run=partial(_run, pairs, prior, descriptor or None),
+        conclude=lambda scores: Report([table(scores)], {"pairs": list(map(dict, scores))}),
+    )
+
+
+def _run(pairs: list[Any], prior: str, descriptor: str | None, cases: list[Case]) -> list[Done]:
+    return [Done(case, _score(prior, descriptor, *pairs[case.trial])) for case in cases]
 
 
 def read_truth(path: Path) -> dict[tuple[str, str], dict[int, int]]:
@@ -101,7 +112,7 @@ def table(scores: list[PairScore]) -> Rows:
 
 
 def _score(
-    route: Path, taught: str, repeat: str, truth: dict[int, int], prior: str, descriptor: str | None
+    prior: str, descriptor: str | None, route: Path, taught: str, repeat: str, truth: dict[int, int]
 ) -> PairScore:
     taught_files = numbered_images(route / taught)
     repeat_files = numbered_images(route / repeat)

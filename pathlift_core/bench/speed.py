@@ -16,7 +16,8 @@ import numpy as np
 
 from pathlift_core.bench.local_planners import LocalPilot, LocalPlannerSettings, Mppi
 from pathlift_core.bench.methods import FixedScale
-from pathlift_core.bench.report import Rows
+from pathlift_core.bench.report import Report, Rows
+from pathlift_core.bench.runner import Case, Done, Suite
 from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.common.arrays import Array
 from pathlift_core.control.tracker import Tracker
@@ -44,7 +45,6 @@ from pathlift_core.sim.drive import Driver
 from pathlift_core.sim.simulation import Simulation
 from pathlift_core.types import Observation, PriorOutput, Status
 
-VERSION = 1
 CAMERA = PinholeCamera.from_fov(640, 480, math.pi / 2)
 _TENFOLD = CAMERA.resized(2024)
 _NAV2_SIZE = LocalPlannerSettings(
@@ -98,6 +98,25 @@ class _Moment(NamedTuple):
         if has_memory:
             scene = with_memory(scene, np.zeros((SECTORS, 2)))
         return scene, tokens.prior_tokens(prior[None])
+
+
+def suite(settings: BenchSettings, trials: int) -> Suite:
+    """Run it in this process."""
+    if settings.depth != "rgbd":
+        raise ValueError("--speed times 640x480 depth images: leave out --depth")
+    stages = SpeedBenchmark(settings)
+
+    def run(cases: list[Case]) -> Iterable[Done]:
+        for case in cases:
+            stages.measure(settings.simulation(case.trial))
+            yield Done(case, None)
+
+    def conclude(_: list[None]) -> Report:
+        title = f"{len(stages.times[STEP])} frames of 640x480, on one core."
+        return Report([title, stages.table()], {"ms": stages.times})
+
+    cases = [Case("", trial) for trial in range(trials)]
+    return Suite("speed", settings.model_dump(), cases, run, conclude)
 
 
 class SpeedBenchmark:

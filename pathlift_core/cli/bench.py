@@ -5,34 +5,32 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from pydantic import BaseModel, Field
-from tqdm import tqdm
+from pydantic import Field
 
 from pathlift_core.bench import (
+    comparison,
     endurance,
     hazards,
-    mission_report,
     missions,
-    open_loop,
     real_drives,
     real_routes,
-    report,
     speed,
-    variants,
 )
 from pathlift_core.bench.drive_files import Sensor
+from pathlift_core.bench.endurance import EnduranceSettings
+from pathlift_core.bench.hazards import HazardSettings
 from pathlift_core.bench.methods import ABLATIONS, DEFAULT, LIFT_GUARD, METHODS, NAMED
-from pathlift_core.bench.missions import MissionRun, MissionSettings
-from pathlift_core.bench.run import BenchmarkRun
-from pathlift_core.bench.settings import ROUTE, BenchSettings
+from pathlift_core.bench.missions import MissionSettings
+from pathlift_core.bench.runner import Suite, run_suite
+from pathlift_core.bench.settings import BenchSettings
+from pathlift_core.bench.variants import TrainingBudget
 from pathlift_core.cli.options import add_settings, given, settings_from
 from pathlift_core.common.parallel import Workers
 from pathlift_core.common.settings import Settings
 from pathlift_core.common.threads import limit_threads
-from pathlift_core.io.files import atomic_write, check_writable, write_json
-from pathlift_core.lift.lifter import Lifter
+from pathlift_core.io.files import check_writable
 from pathlift_core.navigator import NavigatorSettings
-from pathlift_core.priors.choice import FEATURES, MAP
+from pathlift_core.priors.choice import MAP
 from pathlift_core.sim.missions import ELSEWHERE, FREE, MISSIONS
 from pathlift_core.sim.troubles import TROUBLES
 
@@ -116,9 +114,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="For --drives: the robot's own scan, by default, or that drawn as a depth image",
     )
     add_settings(parser, NavigatorSettings, only=("descriptor", "localiser"))
-    add_settings(parser, hazards.HazardSettings, only=("barn_speed",))
-    add_settings(parser, endurance.EnduranceSettings, only=("blocks", "patrol_length"))
-    for group in (RunSettings, BenchSettings, variants.TrainingBudget, Workers):
+    add_settings(parser, HazardSettings, only=("barn_speed",))
+    add_settings(parser, EnduranceSettings, only=("blocks", "patrol_length"))
+    for group in (RunSettings, BenchSettings, TrainingBudget, Workers):
         add_settings(parser, group)
     parser.add_argument(
         "--out",
@@ -130,35 +128,46 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     check_writable(args.out)
-    settings = settings_from(args, BenchSettings)
+    workers = settings_from(args, Workers)
+    if args.speed:
+        limit_threads(1)
+        workers = Workers(workers=1)
+    print(run_suite(_suite(args), args.out, workers))
+    return 0
+
+
+def _suite(args: Namespace) -> Suite:
+    bench = settings_from(args, BenchSettings)
     extent = settings_from(args, RunSettings)
+    trials = args.trials and extent.trials
+    training = args.out / "variants", settings_from(args, TrainingBudget)
     if args.drives:
-        return _score_drives(args)
+        _refuse_other_flags(args, Workers, "real drives")
+        return real_drives.suite(args.drives, args.sensor or "scan")
     if args.sensor:
         raise ValueError("--sensor is for --drives: the simulator's is --depth")
     if extent.speed:
-        return _time_stages(settings, extent.trials if args.trials else _SPEED_TRIALS, args.out)
+        return speed.suite(bench, trials or _SPEED_TRIALS)
     if extent.endurance:
-        return _patrol(args, extent.trials if args.trials else _PATROLS)
+        _refuse_other_flags(args, EnduranceSettings, "patrols")
+        patrols = settings_from(args, EnduranceSettings)
+        return endurance.suite(patrols, trials or _PATROLS, args.out / "maps")
     if args.routes:
-        return _score_routes(args)
+        return real_routes.suite(args.routes, (args.prior or MAP).lower(), args.descriptor or "")
     if args.missions is not None or args.troubles is not None:
-        return _drive_missions(args, settings, extent.trials if args.trials else _MISSION_TRIALS)
+        _refuse_other_flags(args, MissionSettings, "missions")
+        shared = bench.model_dump(include=set(MissionSettings.model_fields) - {"prior"})
+        settings = settings_from(args, MissionSettings, **shared, prior=MAP, descriptor="")
+        asked = ((args.missions, _MISSIONS), (args.troubles, TROUBLES))
+        names = [name for some, every in asked if some is not None for name in some or every]
+        methods = _methods(args.methods or [LIFT_GUARD if settings.weights else DEFAULT])
+        return missions.suite(settings, names, methods, trials or _MISSION_TRIALS, *training)
     if args.hazards is not None:
-        return _drive_hazards(args, extent.trials if args.trials else _HAZARD_TRIALS)
-    run = BenchmarkRun(settings, _methods(args.methods or _METHODS), args.out)
-    workers = settings_from(args, Workers)
-    run.prepare(settings_from(args, variants.TrainingBudget), workers)
-    summary = report.summary_of(run, run.results(extent.trials, workers))
-    if extent.open_loop:
-        lifter = Lifter.load(settings.weights, settings.device)
-        learned = "" if settings.prior.lower() in (ROUTE, FEATURES, MAP) else settings.prior
-        summary["open_loop"] = open_loop.sweeps(lifter, learned=learned)
-    write_json(args.out / "results.json", summary)
-    with atomic_write(args.out / "report.html") as scratch:
-        scratch.write_text(report.as_page(run, summary), encoding="utf-8")
-    print(f"{report.as_text(summary)}\n\nEach failure is drawn in {args.out / 'report.html'}")
-    return 0
+        _refuse_other_flags(args, HazardSettings, "hazards")
+        chosen = dict.fromkeys(args.hazards or hazards.NAMES)
+        return hazards.suite(settings_from(args, HazardSettings), chosen, trials or _HAZARD_TRIALS)
+    methods = _methods(args.methods or _METHODS)
+    return comparison.suite(bench, methods, extent.trials, *training, extent.open_loop)
 
 
 def _methods(words: Sequence[str]) -> tuple[str, ...]:
@@ -166,90 +175,7 @@ def _methods(words: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _drive_missions(args: Namespace, bench: BenchSettings, trials: int) -> int:
-    _refuse_other_flags(args, MissionSettings, "missions")
-    shared = bench.model_dump(include=set(MissionSettings.model_fields) - {"prior"})
-    settings = settings_from(args, MissionSettings, **shared, prior=MAP, descriptor="")
-    asked = ((args.missions, _MISSIONS), (args.troubles, TROUBLES))
-    chosen = (name for some, every in asked if some is not None for name in some or every)
-    names = tuple(dict.fromkeys(chosen))
-    methods = _methods(args.methods or [LIFT_GUARD if settings.weights else DEFAULT])
-    run = MissionRun(settings, names, args.out, methods)
-    workers = settings_from(args, Workers)
-    run.prepare(settings_from(args, variants.TrainingBudget), workers)
-    results = run.results(trials, workers)
-    _write_trials(args.out / "missions.json", missions.VERSION, settings, results)
-    print(f"{mission_report.as_text(results)}\n\nEach failure is drawn in {args.out / 'trials'}")
-    return 0
-
-
-def _drive_hazards(args: Namespace, trials: int) -> int:
-    _refuse_other_flags(args, hazards.HazardSettings, "hazards")
-    settings = settings_from(args, hazards.HazardSettings)
-    run = hazards.HazardRun(settings, tuple(dict.fromkeys(args.hazards or hazards.NAMES)), args.out)
-    results = run.results(trials, settings_from(args, Workers))
-    _write_trials(args.out / "hazards.json", hazards.VERSION, settings, results)
-    print(report.as_markdown(hazards.table(results)))
-    print(f"\nEach failure is drawn in {args.out / 'trials'}")
-    return 0
-
-
-def _patrol(args: Namespace, patrols: int) -> int:
-    _refuse_other_flags(args, endurance.EnduranceSettings, "patrols")
-    settings = settings_from(args, endurance.EnduranceSettings)
-    run = endurance.EnduranceRun(settings, args.out)
-    results = run.results(patrols, settings_from(args, Workers))
-    _write_trials(args.out / "endurance.json", endurance.VERSION, settings, results)
-    print(report.as_markdown(endurance.table(results)))
-    print(f"\nEach failure is drawn in {args.out / 'trials'}")
-    return 0
-
-
-def _write_trials(
-    path: Path, version: int, settings: Settings, results: Sequence[BaseModel]
-) -> None:
-    trials = [result.model_dump(mode="json") for result in results]
-    write_json(path, {"version": version, "settings": settings.model_dump(), "trials": trials})
-
-
 def _refuse_other_flags(args: Namespace, allowed: type[Settings], suite: str) -> None:
     chosen = given(args, BenchSettings) | given(args, NavigatorSettings)
     for name in chosen.keys() - allowed.model_fields.keys():
         raise ValueError(f"the {suite}' difficulty is fixed: leave out --{name.replace('_', '-')}")
-
-
-def _score_routes(args: Namespace) -> int:
-    prior = (args.prior or MAP).lower()
-    scores = real_routes.score_folder(args.routes, prior, args.descriptor or None)
-    summary = {
-        "version": real_routes.VERSION,
-        "settings": {"prior": prior, "descriptor": args.descriptor or ""},
-        "pairs": [score.model_dump() for score in scores],
-    }
-    write_json(args.out / "routes.json", summary)
-    print(report.as_markdown(real_routes.table(scores)))
-    return 0
-
-
-def _score_drives(args: Namespace) -> int:
-    _refuse_other_flags(args, Workers, "real drives")
-    sensor: Sensor = args.sensor or "scan"
-    scores = real_drives.score_folder(args.drives, sensor, settings_from(args, Workers))
-    summary = {"version": real_drives.VERSION, "settings": {"sensor": sensor}, "drives": scores}
-    write_json(args.out / f"drives-{sensor}.json", summary)
-    print(report.as_markdown(real_drives.table(scores)))
-    return 0
-
-
-def _time_stages(settings: BenchSettings, trials: int, folder: Path) -> int:
-    if settings.depth != "rgbd":
-        raise ValueError("--speed times 640x480 depth images: leave out --depth")
-    limit_threads(1)
-    stages = speed.SpeedBenchmark(settings)
-    for trial in tqdm(range(trials), "Timing", unit="drive"):
-        stages.measure(settings.simulation(trial))
-    summary = {"version": speed.VERSION, "settings": settings.model_dump(), "ms": stages.times}
-    write_json(folder / "speed.json", summary)
-    print(f"{len(stages.times[speed.STEP])} frames of 640x480, on one core.\n")
-    print(report.as_markdown(stages.table()))
-    return 0

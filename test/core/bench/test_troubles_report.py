@@ -17,6 +17,5 @@ def test_wrong_arrivals_and_the_reasons_of_the_rest_are_reported():
         MissionResult(trial=trial, outcome=outcome, status=status, miss=miss, **usual)
         for trial, (outcome, status, miss) in enumerate(endings)
     ]
-    row = mission_report.as_text(results).splitlines()[2]
-    cells = [cell.strip() for cell in row.split("|")[1:-1]]
+    cells = mission_report.conclude(results).sections[0][1]
     assert cells == ["slip", "1 of 5", "20 [4, 62]", "1, up to 1.2 m off", "1", "lost (2)"]

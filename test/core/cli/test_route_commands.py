@@ -87,7 +87,7 @@ def test_real_routes_are_scored(pathlift, taught_loop):
         for n in range(24)
     ]
     Path("loop/truth.csv").write_text("\n".join([TRUTH.split()[0], *rows]))
-    assert pathlift("bench --routes loop")[0] == 0
+    assert pathlift("bench --routes loop --workers 1")[0] == 0
     right, wrong = json.loads(Path("out/bench/routes.json").read_text())["pairs"]
     assert right["tracked"] > 0.8 > 0.1 > right["misplaced"] + right["foreign"]
     assert wrong["misplaced"] > 0.8 > 0.1 > wrong["tracked"]
