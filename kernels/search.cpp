@@ -1,98 +1,368 @@
-// The search for a way over the floor, for planning/detour_planner.py.
+// The search for a way over the floor, for planning/search.py.
+//
+// It is a hybrid A*: poses are continuous, and cells only prune them. Its heuristic is the cost to
+// go of the body's inscribed disc, from a backward search over the cells that runs on demand.
 #include <queue>
 
-#include "kernels.hpp"
+#include "distance_grid.hpp"
 
 namespace pathlift {
 namespace {
 
-constexpr int kMoves[16][2] = {{0, 1},  {1, 0},  {1, 1},   {1, -1}, {1, 2},   {2, 1},
-                               {1, -2}, {2, -1}, {0, -1},  {-1, 0}, {-1, -1}, {-1, 1},
+constexpr int kMoves[16][2] = {{0, 1},   {1, 0},   {1, 1},  {1, -1}, {1, 2},  {2, 1},
+                               {1, -2},  {2, -1},  {0, -1}, {-1, 0}, {-1, -1}, {-1, 1},
                                {-1, -2}, {-2, -1}, {-1, 2}, {-2, 1}};
+constexpr double kSteer = kPi / 36;  // rad, the least turn of a step
+constexpr double kNudge = kSteer / 4;  // rad, by which a long body peels off a wall
+constexpr double kGreed = 1.15;      // by which the heuristic is inflated
+constexpr size_t kMostPoses = 20000;  // that one search settles
 
-// A* over a square grid. A cell costs `cost` for each metre, which is infinite where it is barred,
-// and a way pays `end_cost` for its last cell. `remaining` never exceeds what is still to pay.
-// Returns the flat indices of the cheapest way's cells after `start`, and its total.
-py::tuple cheapest_way(const DenseArray<double>& cost, const DenseArray<double>& end_cost,
-                       const DenseArray<double>& remaining, Index start, double spacing) {
-  const Index count = cost.size();
-  const Index side = Index(std::lround(std::sqrt(double(count))));
-  require(side * side == count && end_cost.size() == count && remaining.size() == count,
-          "the grids must be square, and of one size");
-  require(start >= 0 && start < count, "the start must lie in the grid");
-  const double* costs = cost.data();
-  const double* bounds = remaining.data();
-  std::array<double, 16> half_lengths;
-  for (int move = 0; move < 16; ++move) {
-    half_lengths[move] = spacing / 2 * std::hypot(kMoves[move][0], kMoves[move][1]);
+template <typename T>
+using MinHeap = std::priority_queue<T, std::vector<T>, std::greater<>>;
+using Entry = std::pair<double, Index>;
+
+struct Pose {
+  Point place;
+  double yaw;
+};
+
+// How far the body is from each kind of cell, less what it must keep.
+struct Spare {
+  double obstacle, unseen, unseeable;
+};
+
+// What a metre costs at a pose. It holds the rules, and the fields that they are judged on.
+class Floor {
+ public:
+  Floor(const py::object& rules, Point start)
+      : obstacles_(rules.attr("obstacles").cast<DistanceGrid&>()),
+        unseen_(rules.attr("unseen").cast<DistanceGrid&>()),
+        unseeable_(rules.attr("unseeable").cast<DistanceGrid&>()),
+        start_(start),
+        radius_(constant(rules, "radius")),
+        spacing_(constant(rules, "outline_spacing")),
+        blind_range_(constant(rules, "blind_range")),
+        least_unseen_(constant(rules, "least_unseen")),
+        comfort_(constant(rules, "comfort")),
+        cramped_(constant(rules, "cramped")),
+        unseen_rate_(constant(rules, "unseen_rate")),
+        astray_(constant(rules, "astray")),
+        outline_(points_of(rules.attr("outline"))),
+        gap_step_(constant(rules, "gap_step")) {
+    const auto gaps = rules.attr("least_gaps").cast<DenseArray<double>>();
+    least_gaps_.assign(gaps.data(), gaps.data() + gaps.size());
+    require(!least_gaps_.empty(), "there must be a least gap");
+    for (const auto& guide : rules.attr("guides")) guides_.push_back(points_of(guide));
+    for (Point point : outline_) swing_ = std::max(swing_, length(point));
   }
 
-  std::vector<double> spent(count, kInfinity);
-  std::vector<Index> previous(count, -1);
-  std::vector<uint8_t> is_done(count, false);
-  using Entry = std::pair<double, Index>;
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
-  spent[start] = 0;
-  queue.emplace(0, start);
-  Index end = start;
-  double total = kInfinity;
-  while (!queue.empty() && queue.top().first < total) {
-    const Index cell = queue.top().second;
-    queue.pop();
-    if (is_done[cell]) continue;
-    is_done[cell] = true;
-    if (spent[cell] + end_cost.data()[cell] < total) {
-      total = spent[cell] + end_cost.data()[cell];
-      end = cell;
+  double swing() const { return swing_; }
+
+  // For the inscribed disc alone, if there is no yaw. `driven` is how far the robot has come.
+  Spare spare(Point place, const double* yaw, double driven) {
+    const Point facing = yaw && swing_ ? std::polar(1.0, *yaw) : 0;
+    const size_t index = size_t(clamped(driven / gap_step_, 0, least_gaps_.size() - 1));
+    const double unseen = gap(unseen_, place, facing, least_unseen_ + comfort_) - least_unseen_;
+    return {gap(obstacles_, place, facing, least_gaps_[index] + comfort_) - least_gaps_[index],
+            unseen,
+            unseen < 0 ? gap(unseeable_, place, facing, least_unseen_) - least_unseen_ : unseen};
+  }
+
+  double rate(Point place, const Spare& spare) const {
+    double rate = 1 + cramped_ * square(clamped(1 - spare.obstacle / comfort_, 0, 1));
+    if (spare.unseen < 0) {  // It is dearest where it is about to be too near to see.
+      rate += unseen_rate_ * clamped(1.2 - (length(place - start_) - blind_range_), 0.2, 1);
     }
-    const Index from_x = cell / side;
-    const Index from_y = cell % side;
-    for (int move = 0; move < 16; ++move) {
-      const Index x = from_x + kMoves[move][0];
-      const Index y = from_y + kMoves[move][1];
-      if (x < 0 || x >= side || y < 0 || y >= side) continue;
-      const Index next = x * side + y;
-      const double sum = spent[cell] + (costs[cell] + costs[next]) * half_lengths[move];
-      if (sum < spent[next] && !is_done[next]) {
-        spent[next] = sum;
-        previous[next] = cell;
-        queue.emplace(sum + bounds[next], next);
+    return rate;
+  }
+
+  // For being away from the lines that the way should keep to.
+  double astray(Point place) const {
+    double rate = 0;
+    for (const auto& guide : guides_) {
+      double least = square(comfort_);
+      for (size_t i = 1; i < guide.size(); ++i) {
+        const Point step = guide[i] - guide[i - 1], offset = place - guide[i - 1];
+        const Point miss = offset - clamped(dot(offset, step) / dot(step, step), 0, 1) * step;
+        least = std::min(least, dot(miss, miss));
+      }
+      rate += astray_ * std::sqrt(least) / comfort_;
+    }
+    return rate;
+  }
+
+ private:
+  static std::vector<Point> points_of(const py::handle& array) {
+    const auto points = array.cast<Array<double>>();
+    const auto rows = rows_of(points, 2);
+    std::vector<Point> found;
+    for (Index i = 0; i < rows.shape(0); ++i) found.emplace_back(rows(i, 0), rows(i, 1));
+    return found;
+  }
+
+  // Exact up to `enough`. A point of the outline with room to spare vouches for its neighbours.
+  double gap(DistanceGrid& field, Point place, Point facing, double enough) {
+    const double centre = field.at(place);
+    if (facing == 0.0) return centre - radius_;
+    double least = std::min(centre - radius_, enough);
+    if (centre - swing_ >= least) return least;
+    for (size_t i = 0; i < outline_.size(); ++i) {
+      const Point arm = outline_[i];
+      const Point turned(dot(std::conj(arm), facing), cross(std::conj(arm), facing));
+      const double here = field.at(place + turned);
+      least = std::min(least, here);
+      i += size_t((here - least) / spacing_);
+    }
+    return least;
+  }
+
+  DistanceGrid &obstacles_, &unseen_, &unseeable_;
+  Point start_;
+  double radius_, spacing_, blind_range_, least_unseen_;  // m
+  double comfort_, cramped_, unseen_rate_, astray_;
+  std::vector<Point> outline_;
+  double gap_step_;                 // m
+  std::vector<double> least_gaps_;  // m, after each such step from the start
+  std::vector<std::vector<Point>> guides_;
+  double swing_ = 0;  // m
+};
+
+class Search {
+ public:
+  // `ends` is a square grid of what a way pays to end in each cell. `corner` is its first centre.
+  Search(const py::object& rules, Point start, double yaw, const DenseArray<double>& ends,
+         Point corner, double cell)
+      : rules_(rules),
+        floor_(rules, start),
+        start_{start, yaw},
+        side_(Index(std::lround(std::sqrt(double(ends.size()))))),
+        corner_(corner),
+        cell_(cell),
+        turn_cost_(constant(rules, "turn_cost")),
+        halt_cost_(constant(rules, "halt_cost")),
+        toll_(constant(rules, "toll")),
+        check_step_(constant(rules, "check_step")),
+        is_seen_only_(rules.attr("is_seen_only").cast<bool>()),
+        cells_(ends.size()) {
+    require(side_ > 2 && side_ * side_ == ends.size(), "the grid must be square");
+    std::vector<Entry> sources;
+    for (Index i = 0; i < ends.size(); ++i) {
+      cells_[i].end = cells_[i].to_go = ends.data()[i];
+      cells_[i].next = i;
+      if (cells_[i].end < kInfinity) sources.emplace_back(cells_[i].end + from_start(i), i);
+    }
+    backward_ = MinHeap<Entry>(std::greater<>(), std::move(sources));
+  }
+
+  // (N, 3) poses from the start on. From each to the next, it turns and then goes straight.
+  Array<double> way() {
+    // A disc can turn anywhere, so few headings do for it.
+    const double pivot = floor_.swing() ? kSteer : kPi / 8, stride = 1.5 * cell_;
+    const double bin = floor_.swing() ? kNudge : pivot;
+    const Index headings = std::lround(2 * kPi / bin);
+    std::vector<bool> is_settled(cells_.size() * headings);
+    const auto state = [&](const Pose& pose) {
+      const Index heading = std::lround((pose.yaw - start_.yaw) / bin) % headings;
+      return nearest(pose.place) * headings + (heading + headings) % headings;
+    };
+    std::vector<Node> nodes{{start_, -1, 0, 0, floor_.spare(start_.place, &start_.yaw, 0)}};
+    MinHeap<Entry> open;
+    open.emplace(0, 0);
+    Entry best{kGreed * cells_[nearest(start_.place)].end, 0};
+    for (size_t count = 0; count < kMostPoses && !open.empty() && open.top().first < best.first;) {
+      const Index index = open.top().second;
+      open.pop();
+      if (is_settled[state(nodes[index].pose)]) continue;
+      if (index && !is_reached(nodes[index], nodes[nodes[index].parent])) continue;
+      const Node node = nodes[index];
+      is_settled[state(node.pose)] = true;
+      ++count;
+
+      const Cell& cell = cells_[nearest(node.pose.place)];
+      best = std::min(best, {node.spent + kGreed * cell.end, index});
+      const auto offer = [&](Point step, double turn, double cost) {
+        const Pose pose{node.pose.place + step, node.pose.yaw + turn};
+        if (is_settled[state(pose)]) return;
+        const double spent = node.spent + cost + turn_cost_ * std::abs(turn);
+        const double total = spent + kGreed * heuristic(pose);
+        if (!(total < best.first)) return;
+        open.emplace(total, nodes.size());
+        nodes.push_back({pose, index, spent, node.driven + length(step), {}});
+      };
+      const double rate = floor_.rate(node.pose.place, node.spare) + floor_.astray(node.pose.place);
+      const double room = std::min(node.spare.obstacle, std::abs(node.spare.unseen));
+      for (int steer = -2; steer <= 2; ++steer) {
+        const double turn = steer * kSteer;
+        const bool must_halt = floor_.swing() * std::abs(turn) / 2 > room;
+        offer(std::polar(stride, node.pose.yaw + turn), turn, rate * stride + must_halt * halt_cost_);
+      }
+      if (!index && node.spare.obstacle < floor_.swing() * kSteer) {
+        for (double turn : {-kNudge, kNudge}) {
+          offer(std::polar(stride, node.pose.yaw + turn), turn, rate * stride);
+        }
+      }
+      const bool is_turning = index && node.pose.place == nodes[node.parent].pose.place;
+      for (double turn : {-pivot, pivot}) offer(0, turn, is_turning ? 0 : halt_cost_);
+    }
+
+    std::vector<double> rows;
+    for (Index i = best.second; i >= 0; i = nodes[i].parent) {
+      const Pose& pose = nodes[i].pose;
+      rows.insert(rows.end(), {pose.yaw, pose.place.imag(), pose.place.real()});
+    }
+    std::reverse(rows.begin(), rows.end());
+    return Array<double>({Index(rows.size() / 3), Index(3)}, rows.data());
+  }
+
+  // For (N, 3) poses along some way: what a metre costs at each, and the disc's cost to go.
+  py::tuple costs(const Array<double>& poses) {
+    const auto rows = rows_of(poses, 3);
+    std::vector<double> rates, to_go;
+    for (Index i = 0; i < rows.shape(0); ++i) {
+      const Point place(rows(i, 0), rows(i, 1));
+      const Spare spare = floor_.spare(place, &rows(i, 2), length(place - start_.place));
+      rates.push_back(floor_.rate(place, spare) + floor_.astray(place));
+      to_go.push_back(cost_to_go(place));
+    }
+    return py::make_tuple(to_array(rates), to_array(to_go));
+  }
+
+ private:
+  struct Cell {
+    double end, to_go;
+    float rate = 0;  // until it is worked out; infinite where the disc may not stand
+    int32_t next;
+    bool is_unseeable = false, is_settled = false;
+  };
+
+  struct Node {
+    Pose pose;
+    Index parent;
+    double spent, driven;
+    Spare spare;  // It is worked out only once the node comes up.
+  };
+
+  Point centre(Index cell) const { return corner_ + cell_ * Point(cell / side_, cell % side_); }
+  double from_start(Index cell) const { return length(centre(cell) - start_.place); }
+
+  Index nearest(Point place) const {
+    const Point scaled = (place - corner_) / cell_;
+    return Index(clamped(scaled.real() + 0.5, 0, side_ - 1)) * side_ +
+           Index(clamped(scaled.imag() + 0.5, 0, side_ - 1));
+  }
+
+  bool is_barred(const Spare& spare) const {
+    return spare.obstacle < 0 || (is_seen_only_ && spare.unseen < 0);
+  }
+
+  // Checks the move to a node, which turns and then goes straight. It charges the toll for entering
+  // floor that cannot be seen from the start.
+  bool is_reached(Node& node, const Node& parent) {
+    node.spare = floor_.spare(node.pose.place, &node.pose.yaw, node.driven);
+    if (is_barred(node.spare)) return false;
+    const Point step = node.pose.place - parent.pose.place;
+    const double turn = node.pose.yaw - parent.pose.yaw;
+    const double swung = floor_.swing() * std::abs(turn), moved = swung + length(step);
+    const double room = std::min({node.spare.obstacle, parent.spare.obstacle,
+                                  std::abs(node.spare.unseen), std::abs(parent.spare.unseen)});
+    bool is_unseeable = node.spare.unseeable < 0;
+    const int checks = room < moved / 2 ? int(moved / check_step_) + 1 : 0;
+    for (int i = 1; i < checks; ++i) {
+      const double done = moved * i / checks, straight = std::max(done - swung, 0.0);
+      const double yaw = parent.pose.yaw + (straight ? turn : turn * done / swung);
+      const Point place = parent.pose.place + std::polar(straight, node.pose.yaw);
+      const Spare spare = floor_.spare(place, &yaw, parent.driven + straight);
+      if (is_barred(spare)) return false;
+      is_unseeable |= spare.unseeable < 0;
+    }
+    node.spent += toll_ * (is_unseeable && parent.spare.unseeable >= 0);
+    return true;
+  }
+
+  // With the turn toward where the disc would go.
+  double heuristic(const Pose& pose) {
+    const double to_go = cost_to_go(pose.place);
+    const Index cell = nearest(pose.place);
+    const Point ahead = centre(cells_[cells_[cell].next].next) - centre(cell);
+    if (!cells_[cell].is_settled || ahead == 0.0) return to_go;
+    const double turn = std::remainder(bearing_of(ahead.real(), ahead.imag()) - pose.yaw, 2 * kPi);
+    return to_go + turn_cost_ * std::max(std::abs(turn) - 3 * kSteer, 0.0);
+  }
+
+  // Interpolated where the four cells around are open, and else by way of the best of them.
+  double cost_to_go(Point place) {
+    const Point scaled = (place - corner_) / cell_;
+    const Index x = Index(std::floor(scaled.real())), y = Index(std::floor(scaled.imag()));
+    if (!(x >= 0 && y >= 0 && x < side_ - 1 && y < side_ - 1)) return kInfinity;
+    double blend = 0, least = kInfinity;
+    for (int corner = 0; corner < 4; ++corner) {
+      const Index cell = (x + corner / 2) * side_ + y + corner % 2;
+      const Point offset = scaled - Point(x + corner / 2, y + corner % 2);
+      const double to_go = settled(cell);
+      blend += (1 - std::abs(offset.real())) * (1 - std::abs(offset.imag())) * to_go;
+      least = std::min(least, to_go + cell_ * length(offset) * cells_[cell].rate);
+    }
+    return blend < least ? blend : least;
+  }
+
+  // The cells may miss a strip of seen floor that the body fits, so they forgive that much.
+  Cell& rated(Index index) {
+    Cell& cell = cells_[index];
+    if (cell.rate == 0) {
+      const Point place = centre(index);
+      Spare spare = floor_.spare(place, nullptr, from_start(index));
+      spare.unseen += cell_ / 2;
+      cell.is_unseeable = spare.unseeable + cell_ / 2 < 0;
+      cell.rate = is_barred(spare) ? kInfinity : floor_.rate(place, spare) + floor_.astray(place);
+    }
+    return cell;
+  }
+
+  // Takes the backward search up again until it has settled that cell.
+  double settled(Index wanted) {
+    if (std::isinf(rated(wanted).rate)) return kInfinity;
+    while (!cells_[wanted].is_settled && !backward_.empty()) {
+      const Index index = backward_.top().second;
+      backward_.pop();
+      Cell& cell = rated(index);
+      if (cell.is_settled || std::isinf(cell.rate)) continue;
+      cell.is_settled = true;
+      for (const auto& [dx, dy] : kMoves) {
+        const Index x = index / side_ + dx, y = index % side_ + dy;
+        if (x < 0 || x >= side_ || y < 0 || y >= side_ || cells_[x * side_ + y].is_settled) continue;
+        Cell& before = rated(x * side_ + y);
+        const double metres = cell_ * std::sqrt(double(dx * dx + dy * dy));
+        const double to_go = cell.to_go + metres * (cell.rate + before.rate) / 2 +
+                             toll_ * (cell.is_unseeable && !before.is_unseeable);
+        if (to_go < before.to_go) {
+          before.to_go = to_go;
+          before.next = int32_t(index);
+          backward_.emplace(to_go + from_start(x * side_ + y), x * side_ + y);
+        }
       }
     }
+    return cells_[wanted].is_settled ? cells_[wanted].to_go : kInfinity;
   }
 
-  std::vector<Index> way;
-  for (Index cell = end; cell != start; cell = previous[cell]) way.push_back(cell);
-  std::reverse(way.begin(), way.end());
-  return py::make_tuple(to_array(way), total);
-}
-
-// From each of (N, 2) places to the nearest of (M, 2) others; infinite if there is none.
-Array<double> nearest_distances(const Array<double>& places, const Array<double>& others) {
-  const auto rows = rows_of(places, 2);
-  const auto targets = rows_of(others, 2);
-  const Index count = rows.shape(0);
-  std::vector<double> xs(count), ys(count), least(count, kInfinity);
-  for (Index i = 0; i < count; ++i) {
-    xs[i] = rows(i, 0);
-    ys[i] = rows(i, 1);
-  }
-  for (Index j = 0; j < targets.shape(0); ++j) {
-    const double x = targets(j, 0);
-    const double y = targets(j, 1);
-    for (Index i = 0; i < count; ++i) {
-      least[i] = std::min(least[i], square(xs[i] - x) + square(ys[i] - y));
-    }
-  }
-  for (double& value : least) value = std::sqrt(value);
-  return to_array(least);
-}
+  py::object rules_;  // It keeps the fields alive.
+  Floor floor_;
+  Pose start_;
+  Index side_;
+  Point corner_;
+  double cell_;  // m
+  double turn_cost_, halt_cost_, toll_, check_step_;
+  bool is_seen_only_;
+  std::vector<Cell> cells_;
+  MinHeap<Entry> backward_;
+};
 
 }  // namespace
 
 void bind_search(py::module_& module) {
-  module.def("cheapest_way", &cheapest_way);
-  module.def("nearest_distances", &nearest_distances);
+  py::class_<Search>(module, "Search")
+      .def(py::init<const py::object&, Point, double, const DenseArray<double>&, Point, double>())
+      .def("way", &Search::way)
+      .def("costs", &Search::costs);
 }
 
 }  // namespace pathlift

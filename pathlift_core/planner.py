@@ -170,7 +170,7 @@ class Planner:
         if isinstance(frame, PlanarScan) and not self._memory.has_camera:
             _tell_of_blind_spots()
         if reason := _reason_to_stop(prior_output, fault, is_blinded):
-            self._arbiter.pause()
+            self._arbiter.cancel()
             return Plan.stop(reason)
 
         # Canonicalise the prior (§3.1), and bring it to where the robot is now.

@@ -18,9 +18,9 @@ from pathlift_core.perception.local_map import LocalMap
 from pathlift_core.perception.memory import ObstacleMemory
 from pathlift_core.pilot import Pilot
 from pathlift_core.planner import PathLifter, Planner
-from pathlift_core.planning.sweep import required_gap
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.safety.settings import GuardSettings
+from pathlift_core.safety.sweep import Sweeper
 from pathlift_core.types import Mode, Plan, PriorOutput
 
 _DT = PRIOR_PERIOD  # s between commands, and between the states of a rollout
@@ -57,9 +57,8 @@ class _Cost:
             for field in (self.local_map.obstacles, self.local_map.unseen)
         )
         moved = np.linalg.norm(poses[..., :2] - here[:, :2], axis=-1)
-        collided = np.logical_or.accumulate(
-            gaps[0] < required_gap(gaps[1], moved, tuning.margin), 1
-        )
+        least = Sweeper(self.local_map, outline, tuning.margin).least_gaps(moved, tuning.margin)
+        collided = np.logical_or.accumulate(gaps[0] < least, 1)
         to_goal = self.goal - poses[..., :2]
         distances = np.linalg.norm(to_goal, axis=-1)
         askew = np.abs(np.angle((to_goal[:, -1] @ (1, 1j)) * np.exp(-1j * poses[:, -1, 2])))

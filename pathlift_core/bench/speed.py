@@ -20,7 +20,7 @@ from pathlift_core.bench.report import Report, Rows
 from pathlift_core.bench.runner import Case, Done, Suite
 from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.common.arrays import Array
-from pathlift_core.control.tracker import Tracker
+from pathlift_core.control.tracker import Tracker, TrackerSettings
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.paths import canonicalise, from_origin
@@ -36,7 +36,9 @@ from pathlift_core.lift.onnx_runtime import OnnxRuntime
 from pathlift_core.lift.torch_runtime import TorchRuntime
 from pathlift_core.perception.memory import ObstacleMemory
 from pathlift_core.pilot import Pilot, Step
-from pathlift_core.planning.guard import Guard
+from pathlift_core.planner import PlannerSettings
+from pathlift_core.planning.arbiter import Arbiter
+from pathlift_core.planning.intent import Intent
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import RouteFollower, RouteMap
 from pathlift_core.safety.settings import GuardSettings
@@ -202,15 +204,15 @@ class SpeedBenchmark:
 
     def _after_the_lift(self, robot: Robot, moments: list[_Moment]) -> None:
         memory = ObstacleMemory(robot)
-        guard = Guard(robot, GuardSettings())
+        arbiter = Arbiter(robot, GuardSettings(), TrackerSettings(), PlannerSettings().turn_angle)
         tracker = Tracker(robot)
         for index, (prior_output, frame, pose, *_) in enumerate(moments):
             paths = self._lifter.lift(prior_output.samples, frame)
             lifted = list(pose.to_world(from_origin(paths))) if self._settings.weights else []
-            aim = canonicalise(prior_output.samples[0])[-1], prior_output.goal_proximity
+            priors = canonicalise(prior_output.samples[0])[None]
+            intent = Intent(priors, robot.max_speed, lift=partial(_given, lifted))
             local_map = self._call(_MEMORY, index, partial(memory.update, frame, pose))
-            choose = partial(guard.plan, partial(list, lifted), *aim, local_map)
-            plan = self._call(_GUARD, index, choose)
+            plan = self._call(_GUARD, index, partial(arbiter.plan, local_map, intent))
             self._call(_TRACKER, index, partial(tracker.command, plan, pose, frame.stamp))
 
 
@@ -227,6 +229,10 @@ def _record(driver: Driver) -> list[_Moment]:
     driver.on_step = add
     driver.drive()
     return moments
+
+
+def _given(lifted: list[Array], _priors: Array) -> list[Array]:
+    return lifted
 
 
 def _enlarged(moment: _Moment) -> _Moment:

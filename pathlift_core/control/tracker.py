@@ -8,7 +8,6 @@ from pydantic import Field
 
 from pathlift_core.common.settings import Settings
 from pathlift_core.control.corridor import Corridor
-from pathlift_core.control.progress import ProgressCheck
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.types import Mode, Plan, Status
@@ -46,10 +45,6 @@ class Tracker:
         self.reset()
 
     def reset(self) -> None:
-        self._halt()
-        self._progress = ProgressCheck()
-
-    def _halt(self) -> None:
         self._velocity = (0.0, 0.0)
         self._time = math.inf
 
@@ -67,8 +62,8 @@ class Tracker:
         """
         reason = reason_to_stop(plan, pose, now)
         if reason:
-            self._halt()
-            return Command(0.0, 0.0, Mode.STOP, self._progress.explain(reason, pose, now))
+            self.reset()
+            return Command(0.0, 0.0, Mode.STOP, reason)
         dt = min(now - self._time, _LONGEST_STEP) if now > self._time else CONTROL_PERIOD
         if velocity is not None and all(map(math.isfinite, velocity)):
             self._velocity = self._near(velocity, dt)
@@ -87,7 +82,7 @@ class Tracker:
                 wanted = self._on_the_same_arc(wanted, corridor, dt)
         self._velocity = self.robot.reachable(self._velocity, wanted, dt)
         self._time = now
-        return Command(*self._velocity, plan.mode, self._progress.explain(plan.reason, pose, now))
+        return Command(*self._velocity, plan.mode, plan.reason)
 
     def _near(self, measured: tuple[float, float], dt: float) -> tuple[float, float]:
         """The last command, as far as the base can have followed it.

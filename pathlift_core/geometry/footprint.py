@@ -5,7 +5,7 @@ import numpy as np
 from pathlift_core.common.arrays import Array, lengths, to_complex, to_points
 from pathlift_core.geometry.paths import nearest_on_segments, resample
 
-_OUTLINE_SPACING = 0.04  # m
+OUTLINE_SPACING = 0.04  # m
 
 
 class Footprint:
@@ -21,7 +21,7 @@ class Footprint:
             gaps = nearest_on_segments(closed[:-1], closed[1:], np.zeros(2))[1]
             self.inner_radius = float(gaps.min())
             self.outer_radius = float(np.linalg.norm(closed, axis=1).max())
-            sides = (resample(closed[i : i + 2], _OUTLINE_SPACING) for i in range(len(corners)))
+            sides = (resample(closed[i : i + 2], OUTLINE_SPACING) for i in range(len(corners)))
             outline = np.concatenate([side[:-1] for side in sides])
         # Discs that anything must meet on its way into the body: the inner one, then the outline.
         self.disc_centres: Array = np.vstack([np.zeros(2), outline])

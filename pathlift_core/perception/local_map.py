@@ -27,29 +27,29 @@ class DistanceField:
     def __init__(self, marked: Array, corner: Array, cell: float, far: float) -> None:
         self._marked = marked
         self._corner = corner
-        self._cell = cell
-        self._far = far
+        self.cell = cell
+        self.far = far
 
     @cached_property
     def grid(self) -> kernels.DistanceGrid:
-        return kernels.DistanceGrid(self._marked, complex(*self._corner), self._cell, self._far)
+        return kernels.DistanceGrid(self._marked, complex(*self._corner), self.cell, self.far)
 
     @cached_property
     def places(self) -> Array:
         """(N, 2) centres of the marked cells."""
         cells = divmod(np.flatnonzero(self._marked), len(self._marked))
-        return self._corner + self._cell * np.transpose(cells)
+        return self._corner + self.cell * np.transpose(cells)
 
     @classmethod
-    def from_points(cls, points: Array, centre: Array, far: float) -> "DistanceField":
-        corner = Memory.OBSTACLE_CELL * (
-            np.rint(centre / Memory.OBSTACLE_CELL) - Memory.OBSTACLE_HALF
-        )
+    def from_points(
+        cls, points: Array, centre: Array, far: float, cell: float = Memory.OBSTACLE_CELL
+    ) -> "DistanceField":
+        corner = cell * (np.rint(centre / cell) - Memory.OBSTACLE_HALF)
         marked = np.zeros((2 * Memory.OBSTACLE_HALF,) * 2, bool)
-        marked.ravel()[flat_cells(points, corner, Memory.OBSTACLE_CELL, len(marked))] = True
+        marked.ravel()[flat_cells(points, corner, cell, len(marked))] = True
         last = len(marked) - 1
         marked[::last] = marked[:, ::last] = True  # Nothing beyond the grid passes a check.
-        return cls(marked, corner, Memory.OBSTACLE_CELL, far)
+        return cls(marked, corner, cell, far)
 
     def at(self, points: Array) -> Array:
         """For (..., 2) points, in metres."""
@@ -57,7 +57,7 @@ class DistanceField:
 
     def is_marked(self, points: Array) -> Array:
         """Which of (N, 2) points lie in a marked cell. It needs no distances."""
-        cells = flat_cells(points, self._corner, self._cell, len(self._marked))
+        cells = flat_cells(points, self._corner, self.cell, len(self._marked))
         return self._marked.take(cells)
 
     def gaps(self, footprint: Footprint, poses: Array) -> Array:

@@ -1,18 +1,27 @@
-"""Chooses what the robot does."""
+"""Chooses what the robot does in each frame, and puts that to the safety check."""
 
+import math
 from dataclasses import replace
 
+import numpy as np
+
 from pathlift_core.control.tracker import TrackerSettings
-from pathlift_core.geometry.paths import canonicalise
-from pathlift_core.geometry.poses import bearing_of, wrap_angle
+from pathlift_core.geometry.poses import rotate
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.perception.local_map import LocalMap
-from pathlift_core.planning.constants import Moving
-from pathlift_core.planning.escape import Escape
-from pathlift_core.planning.guard import Guard, GuardState
+from pathlift_core.planning.behaviour import Fallback
+from pathlift_core.planning.errands import PATIENCE, Escape, GiveRoom, getting_there
 from pathlift_core.planning.intent import Intent
+from pathlift_core.planning.look import Turn
+from pathlift_core.planning.progress import ProgressClock
+from pathlift_core.planning.scene import Hindsight, Scene
+from pathlift_core.planning.yielding import Yielder
+from pathlift_core.safety.check import check
 from pathlift_core.safety.settings import GuardSettings
+from pathlift_core.safety.sweep import Sweeper
 from pathlift_core.types import Mode, Plan, Status
+
+NO_PROGRESS = Status.BLOCKED.worded(f"{Status.BLOCKED}: it tries, but makes no progress")
 
 
 class Arbiter:
@@ -22,40 +31,41 @@ class Arbiter:
         self._robot = robot
         self._settings = settings
         self._turn_angle = turn_angle
-        self._guard = Guard(robot, settings)
-        self._escape = Escape(robot)
-        self.has_searched = False
-
-    def pause(self) -> None:
-        self._escape.cancel()
+        self._behaviours = Fallback(Turn(), GiveRoom(), Escape(), getting_there())
+        self._yielder = Yielder(robot, tracker)
+        self.cancel()
 
     def cancel(self) -> None:
-        self._guard = Guard(self._robot, self._settings)
-        self._escape.cancel()
+        """End all that is under way."""
+        self._behaviours.cancel()
+        self._yielder.cancel()
+        self._hindsight = Hindsight()
+        self._clock = ProgressClock()
+        self._wanted = np.zeros(2)  # the last intent's direction, in odom
+        self._was_turning = False
+
+    @property
+    def has_searched(self) -> bool:
+        """For a way of its own, in the last frame."""
+        return self._hindsight.has_searched
 
     def plan(self, local_map: LocalMap, intent: Intent) -> Plan:
-        if local_map.is_crowded:
-            return Plan.stop(Status.TOO_CLOSE)
-        pose = local_map.pose
-        if intent.heading is not None:
-            return self._guard.face(wrap_angle(intent.heading - pose.yaw), local_map)
-        priors, nearness = intent.priors, intent.nearness
-        way_out = None
-        if self._settings.escape and intent.line is None:
-            is_blocked = self._guard.state is GuardState.BLOCKED
-            way_out = self._escape.direction(priors[0, -1], is_blocked, local_map)
-        if way_out is not None:
-            priors = canonicalise(way_out[None])[None]
-            nearness = 0.0
-        is_aside = abs(bearing_of(priors[0, -1])) > self._turn_angle
-        lift = None if is_aside else lambda: intent.lift(priors)
-        plan = self._guard.plan(lift, priors[0, -1], nearness, local_map)
-        self.has_searched = self._guard.has_searched
-        if local_map.is_blinded and plan.mode == Mode.DRIVE and not plan.is_reverse:
-            bearing = bearing_of(pose.to_body(plan.path[-1]))
-            if abs(bearing) <= Moving.FACING:
-                return Plan.stop(Status.NO_DEPTH)
-            return self._guard.face(bearing, local_map)
-        is_escaping = way_out is not None and plan.reason in (Status.DRIVING, Status.DETOURING)
-        plan = replace(plan, max_speed=min(plan.max_speed, intent.max_speed))
-        return replace(plan, reason=Status.ESCAPING) if is_escaping else plan
+        wanted = rotate(intent.direction, local_map.pose.yaw)
+        is_turning = intent.heading is not None
+        has_swung = self._wanted.any() and wanted @ self._wanted < math.cos(self._turn_angle)
+        if has_swung or is_turning != self._was_turning:
+            self.cancel()
+        self._wanted = wanted
+        self._was_turning = is_turning
+        self._hindsight.has_searched = False
+        clock = self._clock
+        clock.advance(local_map)
+
+        sweeper = Sweeper(local_map, self._robot.outline, self._settings.margin)
+        scene = Scene(sweeper, intent, self._settings, self._turn_angle, clock, self._hindsight)
+        plan = self._behaviours.step(scene) or Plan.stop(Status.BLOCKED)
+        speed = min(clock.speed, self._robot.max_speed)
+        plan = self._yielder.revised(plan, scene, speed)
+        plan = check(plan, local_map, self._robot, self._settings, speed)
+        is_in_vain = plan.mode != Mode.STOP and clock.stuck > PATIENCE
+        return replace(plan, reason=NO_PROGRESS) if is_in_vain else plan

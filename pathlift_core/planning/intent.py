@@ -73,7 +73,8 @@ class PriorPin:
         approach = np.interp(prior.goal_proximity, (0, 1), (1, _SLOWEST_APPROACH))
         speed = top_speed * float(np.minimum(approach, prior.pace))
         if prior.turn_only:
-            return Intent(priors, speed, heading=seen_from.yaw + bearing_of(samples[0, -1]))
+            heading = seen_from.yaw + bearing_of(samples[0, -1])
+            return Intent(priors, speed, prior.goal_proximity, heading)
         line = None
         if prior.in_metres:
             whole = seen_from.to_world(from_origin(prior.samples[0]))

@@ -1,0 +1,196 @@
+"""Ways that leave the prior's for a while: out of a dead end, and out of someone's way."""
+
+import math
+from abc import abstractmethod
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from pathlift_core.common.arrays import Array, lengths
+from pathlift_core.geometry.footprint import Footprint
+from pathlift_core.geometry.paths import (
+    arc_lengths,
+    canonicalise,
+    points_at,
+    progress_along,
+    resample,
+)
+from pathlift_core.perception.local_map import DistanceField
+from pathlift_core.planning.behaviour import Behaviour, Fallback
+from pathlift_core.planning.follow import Follow, Manoeuvre
+from pathlift_core.planning.intent import Intent
+from pathlift_core.planning.look import GLANCE, Look, MakeRoom, Wait
+from pathlift_core.planning.reverse import Reverse
+from pathlift_core.planning.scene import Scene
+from pathlift_core.planning.search import Ends, Search, among, toward
+from pathlift_core.safety.sweep import Sweeper
+from pathlift_core.types import UNDER_WAY, Plan, Status
+
+PATIENCE = 10.0  # s without progress
+_CELL = 0.15  # m, of the search; it then reaches 7 m
+_LOOKAHEAD = 1.3  # m
+_PERIOD = 1.0  # s between searches
+_BEYOND = 2.5  # m along the prior, to where a way out must lead
+
+
+def getting_there() -> Behaviour:
+    """All that the robot does to get along a line, or to wait where it cannot."""
+    return Fallback(Look(), Manoeuvre(), Follow(), Reverse(), MakeRoom(), Wait())
+
+
+class Errand(Behaviour):
+    """It takes floor that was never seen to be free, and searches again as it sees more."""
+
+    status: Status
+
+    def __init__(self) -> None:
+        self._getting_there = getting_there()
+        self._ends: Ends | None = None
+        self._way = np.empty((0, 2))
+        self._searched_at = -math.inf  # s
+
+    def cancel(self) -> None:
+        self._getting_there.cancel()
+        self._ends = None
+
+    @property
+    def is_under_way(self) -> bool:
+        return self._ends is not None
+
+    @abstractmethod
+    def _call(self, scene: Scene) -> Ends | None:
+        """Where it should go, if it should set out now."""
+
+    def _at_the_end(self, scene: Scene) -> Plan | None:
+        return None
+
+    def step(self, scene: Scene) -> Plan | None:
+        now = scene.local_map.stamp
+        if self._ends is None:
+            self._ends = self._call(scene)
+            if self._ends is None:
+                return None
+            self._way = _far_way(scene, self._ends)
+            if len(self._way) < 2:
+                self.cancel()
+                return None
+            scene.clock.restart()
+        elif abs(now - self._searched_at) >= _PERIOD:
+            self._way = _far_way(scene, self._ends)
+            self._searched_at = now
+        plan = self._go_on(scene) if scene.clock.stuck < 3 * PATIENCE else None
+        if plan is None:
+            self.cancel()
+        return plan
+
+    def _go_on(self, scene: Scene) -> Plan | None:
+        pose = scene.pose
+        if len(self._way) < 2:
+            return self._at_the_end(scene)
+        ahead = progress_along(self._way, pose.position) + np.linspace(0.3, 1, 8) * _LOOKAHEAD
+        line = np.vstack([pose.position, points_at(self._way, ahead)])
+        if math.dist(line[-1], pose.position) < _CELL:
+            return self._at_the_end(scene)
+        priors = canonicalise(pose.to_body(line[1:]))[None]
+        nearness = float(ahead[-1] > arc_lengths(self._way)[-1])
+        intent = Intent(priors, scene.intent.max_speed, nearness, line=line)
+        plan = self._getting_there.step(replace(scene, intent=intent))
+        is_plain = plan and plan.reason in UNDER_WAY - {Status.REVERSING}
+        return replace(plan, reason=self.status) if plan and is_plain else plan
+
+
+class Escape(Errand):
+    """Leaves a dead end that is deeper than the search for a detour. It tries once in each place.
+
+    A route map has branches of its own to take, and whoever blocks the way may leave it again.
+    """
+
+    status = Status.ESCAPING
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tried_at = np.full(2, math.inf)
+        self._goal = np.zeros(2)
+
+    def _call(self, scene: Scene) -> Ends | None:
+        here = scene.pose.position
+        if not scene.settings.escape or scene.intent.line is not None:
+            return None
+        if scene.clock.stuck < PATIENCE or scene.clock.alone < 3 * PATIENCE:
+            return None
+        if math.dist(here, self._tried_at) < _LOOKAHEAD or scene.way:
+            return None
+        self._tried_at = here
+        self._goal = goal = scene.pose.to_world(_BEYOND * scene.intent.direction)
+        return among(lambda places: lengths(places - goal) < _LOOKAHEAD / 2)
+
+    def _go_on(self, scene: Scene) -> Plan | None:
+        """The prior takes over again near the end."""
+        is_near = len(self._way) < 2 or arc_lengths(self._way)[-1] < _LOOKAHEAD
+        return None if is_near else super()._go_on(scene)
+
+
+class GiveRoom(Errand):
+    """Two who wait for each other would wait for good. One goes back to where they can pass.
+
+    Two robots run the same code, so each draws by lot how long it waits for the other.
+    """
+
+    status = Status.YIELDING
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._patience: float | None = None  # s
+
+    def cancel(self) -> None:
+        super().cancel()
+        self._patience = None
+
+    def _call(self, scene: Scene) -> Ends | None:
+        local_map = scene.local_map
+        stuck = scene.clock.stuck
+        if stuck < PATIENCE / 2 or scene.clock.alone > 3 * PATIENCE:
+            self._patience = None
+            return None
+        self._patience = self._patience or _by_lot(scene)
+        if stuck < self._patience or local_map.movers or scene.way:
+            return None
+        self._patience = None
+        lane = KDTree(np.vstack([local_map.trail[:, :2], resample(scene.line, _CELL)]))
+        width = 2 * scene.sweeper.body.outer_radius + 3 * _CELL
+        pose = scene.pose
+        step_back = toward(pose.to_world(np.array([-_LOOKAHEAD, 0])))
+
+        def ends(places: Array) -> Array:
+            """Aside from where it came, within 20 m; or else a step back."""
+            ahead, left = pose.to_body(places).T
+            is_aside = (ahead < 0) & (np.abs(left) > width)
+            is_aside &= np.isinf(lane.query(places, distance_upper_bound=width)[0])
+            return np.where(is_aside, 0, 20 + step_back(places))
+
+        return ends
+
+    def _at_the_end(self, scene: Scene) -> Plan | None:
+        self._patience = self._patience or PATIENCE / 2 + _by_lot(scene)
+        if scene.clock.stuck < self._patience:
+            return scene.face(scene.line[-1], GLANCE) or Plan.stop(Status.YIELDING)
+        scene.clock.restart()
+        return None
+
+
+def _by_lot(scene: Scene) -> float:
+    """Seconds, from a draw that a replay repeats. One robot needs about a step of them to leave."""
+    return PATIENCE / 2 * (1 + 1.5 * (hash(scene.pose) % 3))
+
+
+def _far_way(scene: Scene, ends: Ends) -> Array:
+    """For the inscribed disc, among all the obstacles that are remembered."""
+    local_map = scene.local_map
+    body = Footprint(scene.sweeper.body.inner_radius)
+    far = local_map.obstacles.far
+    known = np.concatenate([local_map.places, local_map.distant])
+    obstacles = DistanceField.from_points(known, scene.pose.position, far, _CELL / 2)
+    nothing = DistanceField.from_points(known[:0], scene.pose.position, far, _CELL / 2)
+    wide = replace(local_map, obstacles=obstacles, unseen=nothing, unseeable=nothing)
+    return Search(Sweeper(wide, body, -_CELL / 2), ends, cell=_CELL).way()

@@ -1,0 +1,172 @@
+"""All that a behaviour decides by, for one frame; with the best way for its intent. All in odom."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from pathlift_core.common.arrays import Array, lengths
+from pathlift_core.geometry.paths import resample
+from pathlift_core.geometry.poses import Pose, bearing_of
+from pathlift_core.perception.local_map import DistanceField, LocalMap
+from pathlift_core.planning.intent import Intent
+from pathlift_core.planning.progress import ProgressClock
+from pathlift_core.planning.search import Ends, Search, toward
+from pathlift_core.safety.check import ROOMY
+from pathlift_core.safety.settings import GuardSettings
+from pathlift_core.safety.sweep import CHECK_STEP, Sweep, Sweeper
+from pathlift_core.types import Mode, Plan, Status
+
+FACING = 0.15  # rad within which the robot faces a place
+_USEFUL_LENGTH = 0.8  # m; a path that is seen for less gets the robot nowhere
+# The share of the distance to the target that a way must make up: to go on, and to set off again.
+_LEAST_GAIN = (0.35, 0.45)
+_MOST_REGRET = 1.4  # times the cheapest way's cost, at which a lifted path is still driven
+
+
+@dataclass(frozen=True, eq=False)
+class Way:
+    polyline: Array
+    sweep: Sweep
+    status: Status
+
+    @property
+    def can_set_off(self) -> bool:
+        return self.sweep.safe_length >= min(3 * CHECK_STEP, self.sweep.length)
+
+
+@dataclass(eq=False)
+class Hindsight:
+    """What earlier frames have left for the choice of a way."""
+
+    way: Array | None = None  # It is favoured, so that two equal ones do not take turns.
+    target: Array | None = None
+    invisible: Array = field(default_factory=lambda: np.empty((0, 2)))  # unseen, though faced
+    has_searched: bool = False  # in this frame
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    sweeper: Sweeper
+    intent: Intent
+    settings: GuardSettings
+    turn_angle: float  # rad, beyond which a way or a prior lies out of view
+    clock: ProgressClock
+    hindsight: Hindsight
+    ends: Ends | None = None  # In place of the intent: the nearest of these, over seen floor.
+
+    @property
+    def local_map(self) -> LocalMap:
+        return self.sweeper.local_map
+
+    @property
+    def pose(self) -> Pose:
+        return self.local_map.pose
+
+    def bearing(self, place: Array) -> float:
+        return bearing_of(self.pose.to_body(place))
+
+    def turn(self, angle: float, status: Status, least: float = FACING) -> Plan | None:
+        """None unless the body has room for all of it, or for `least` radians."""
+        free = self.sweeper.free_turn(angle)
+        if abs(free) < min(abs(angle), least) - 1e-9:
+            return None
+        return Plan(Mode.TURN, status, heading=self.pose.yaw + free)
+
+    def face(self, place: Array, tolerance: float = FACING) -> Plan | None:
+        """None if the robot faces that place already, or has no room to turn further."""
+        bearing = self.bearing(place)
+        return self.turn(bearing, Status.LOOKING) if abs(bearing) > tolerance else None
+
+    def drive(self, polyline: Array, status: Status) -> Plan:
+        return Plan(Mode.DRIVE, status, polyline, max_speed=self.intent.max_speed)
+
+    @cached_property
+    def line(self) -> Array:
+        """The polyline that the intent would have, if nothing were in the way."""
+        intent = self.intent
+        if intent.line is not None:
+            return intent.line
+        reach = max(self.settings.reach * (1 - intent.nearness), _USEFUL_LENGTH)
+        return self.pose.to_world(np.outer((0, reach), intent.direction))
+
+    @cached_property
+    def target(self) -> Array:
+        """The line's end. Inside an obstacle it moves on, or the robot would drive up to that."""
+        is_free = self.local_map.obstacles.at(self._onward) > self.sweeper.body.inner_radius
+        return np.asarray(self._onward[is_free.argmax() if is_free.any() else -1])
+
+    @cached_property
+    def _onward(self) -> Array:
+        """Places from the line's end to 1 m beyond it, or less near the goal."""
+        last = self.line[-1] - self.line[max(len(self.line) - 3, 0)]
+        step = last / max(float(np.linalg.norm(last)), 1e-9) * (1 - self.intent.nearness)
+        return np.asarray(self.line[-1] + np.outer(np.linspace(0, 1, 11), step))
+
+    @cached_property
+    def way(self) -> Way | None:
+        """None if there is none worth driving. It may cross unseen floor."""
+        if self.ends:
+            polyline = Search(self._wary, self.ends, is_seen_only=True).way()
+            return self._as_way(polyline, Status.BACKING_OFF) if len(polyline) > 1 else None
+        way = self._best_way()
+        self.hindsight.way = way.polyline if way else None
+        self.hindsight.target = self.target
+        return way
+
+    def _best_way(self) -> Way | None:
+        """A lifted path that is good enough; or the line, where it is roomy; or the search's."""
+        is_in_view = abs(bearing_of(self.intent.direction)) <= self.turn_angle
+        proposals = self.intent.lift(self.intent.priors) if is_in_view else []
+        lifted = [self._as_way(polyline, Status.DRIVING) for polyline in proposals]
+        lifted = [way for way in lifted if _is_open(way, _USEFUL_LENGTH)]
+        regrets = [self._search.regret(way.sweep, _USEFUL_LENGTH) for way in lifted]
+        if lifted and min(regrets) < _MOST_REGRET:
+            return lifted[int(np.argmin(regrets))]
+
+        line = self._as_way(resample(self.line, 3 * CHECK_STEP), Status.DRIVING)
+        is_open = _is_open(line, min(_USEFUL_LENGTH, line.sweep.length))
+        if is_open and line.sweep.spare.min() >= min(ROOMY, line.sweep.spare[0]):
+            return line
+        self.hindsight.has_searched = True
+        is_at_start = self.local_map.assumed.is_marked(line.sweep.poses).any()
+        is_plain = is_open or (line.sweep.is_clear and is_at_start)
+        polyline = self._gaining(self._search, self.target)
+        if polyline is None and (self._onward[-1] != self.target).any():  # Under a table, say.
+            polyline = self._gaining(self._search_toward(self._onward[-1]), self._onward[-1])
+        if polyline is None:
+            return line if is_open else None
+        return self._as_way(polyline, Status.DRIVING if is_plain else Status.DETOURING)
+
+    def _gaining(self, search: Search, target: Array) -> Array | None:
+        """Its way, if that gains enough. So the robot stops well short of what blocks it."""
+        polyline = search.way()
+        before, after = lengths(polyline[[0, -1]] - target)
+        was_blocked = self.hindsight.way is None and self.hindsight.target is not None
+        return polyline if before - after > _LEAST_GAIN[was_blocked] * before else None
+
+    @cached_property
+    def _search(self) -> Search:
+        return self._search_toward(self.target)
+
+    def _search_toward(self, target: Array) -> Search:
+        guides = [one for one in (self.intent.line, self.hindsight.way) if one is not None]
+        return Search(self._wary, toward(target), [resample(one, 0.2) for one in guides])
+
+    @cached_property
+    def _wary(self) -> Sweeper:
+        """With what stayed unseen though it was faced, as obstacles."""
+        local_map = self.local_map
+        invisible = self.hindsight.invisible
+        if not len(invisible):
+            return self.sweeper
+        places = np.concatenate([local_map.places, invisible])
+        obstacles = DistanceField.from_points(places, self.pose.position, local_map.obstacles.far)
+        return replace(self.sweeper, local_map=replace(local_map, obstacles=obstacles))
+
+    def _as_way(self, polyline: Array, status: Status) -> Way:
+        return Way(polyline, self.sweeper.along(polyline), status)
+
+
+def _is_open(way: Way, seen_length: float) -> bool:
+    return way.sweep.is_clear and way.sweep.length > 0 and way.sweep.safe_length >= seen_length
