@@ -23,7 +23,8 @@ _HALF = round(Memory.RANGE / _CELL)  # cells from the grid's centre to its edge
 _OFFSETS = _CELL * (np.moveaxis(np.indices((2 * _HALF + 1,) * 2), 0, -1) - _HALF).copy()
 _RANGES = np.linalg.norm(_OFFSETS, axis=-1)
 # What is known of a cell. A suspect one was assumed, but a hole in the view speaks against it.
-_UNSEEN, _SUSPECT, _ASSUMED, _SEEN = range(4)
+# A refuted one is unseen too, and is never assumed again.
+_UNSEEN, _REFUTED, _SUSPECT, _ASSUMED, _SEEN = range(5)
 
 
 class FloorMemory:
@@ -59,7 +60,7 @@ class FloorMemory:
     def follow(self, pose: Pose, stamp: float) -> None:
         """The robot has come here."""
         self.centre_on(pose)
-        if self._states[_HALF, _HALF] == _UNSEEN:  # It has just started, or was moved by hand.
+        if self._states[_HALF, _HALF] <= _REFUTED:  # It has just started, or was moved by hand.
             self._strip, self._may_turn, self._is_at_start = None, False, True
             self.trail = self.trail[:0]
         if self._pivot is None or math.dist(self._pivot[:2], pose[:2]) > _CELL:
@@ -75,21 +76,23 @@ class FloorMemory:
     def lay_strip(self, end: float, pose: Pose, obstacles: Array) -> None:
         """Once, up to `end` metres ahead, where the sensors cover the lane.
 
-        But a robot that starts before a wall must turn, and then its strip turns too.
+        If that strip is obstructed, the robot must leave it. Until it is that far from its start,
+        it then gets another wherever it faces.
         """
         strip = self._strip
-        self._is_at_start = self._is_at_start and not (strip and strip.is_left_by(pose))
+        if strip and self._is_at_start:
+            self._is_at_start = math.dist(pose[:2], self.trail[0, :2]) < strip.end
         if not (self._is_at_start and math.isfinite(end)):
             return
         states = self._states
         if strip:
             self._may_turn = self._may_turn or self._is_obstructed(strip, obstacles)
             swing = abs(wrap_angle(pose.yaw - strip.pose.yaw)) * strip.end
-            turns = self._may_turn and swing > _CELL / 4
-            if not turns and end > strip.end - Memory.HIDDEN:  # A further sensor may start late.
+            if end < strip.end - Memory.HIDDEN:  # A further sensor has started late.
+                states[states == _ASSUMED] = _UNSEEN
+                pose = strip.pose
+            elif not (self._may_turn and swing > _CELL / 4):
                 return
-            states[(states == _ASSUMED) | (states == _SUSPECT)] = _UNSEEN
-            pose = strip.pose._replace(yaw=pose.yaw) if turns else strip.pose
         self._strip = Strip(self._body, pose, end + 2 * _CELL)
         states[self._on(self._strip) & (states == _UNSEEN)] = _ASSUMED
 
@@ -100,7 +103,7 @@ class FloorMemory:
         self._states.put(cells[scan.shows(self._in_body(cells, scan.pose))], _SEEN)
 
     def forget(self, cells: Array) -> None:
-        self._states.put(cells, _UNSEEN)
+        self._states.put(cells, _REFUTED)
 
     def is_well_seen(self, places: Array) -> Array:
         """Which places in odom have seen floor all round them."""
@@ -183,10 +186,10 @@ class FloorMemory:
         return was_unseen
 
     def _is_obstructed(self, strip: Strip, obstacles: Array) -> bool:
-        """By something that was measured, or that is too near to be."""
-        if strip.holds(obstacles, beyond=self._body.outer_radius).any():
+        """By something that leaves no room to go round it, or that is too near to be measured."""
+        if strip.holds(obstacles, beyond=3 * self._body.outer_radius).any():
             return True
-        return bool((self._states[self._on(strip)] == _UNSEEN).any())
+        return bool((self._states[self._on(strip)] == _REFUTED).any())
 
     def _on(self, strip: Strip) -> Array:
         places = _OFFSETS.reshape(-1, 2) + _CELL * self._centre
@@ -223,7 +226,7 @@ class FloorMemory:
             is_screened &= ~self._body.contains(places * inward[:, None])
             cells = cells[is_screened]
             is_first = (self._states.take(cells) == _ASSUMED) & ~was_suspect.take(cells)
-            self._states.put(cells, np.where(is_first, _SUSPECT, _UNSEEN))
+            self._states.put(cells, np.where(is_first, _SUSPECT, _REFUTED))
 
     def _in_body(self, cells: Array, pose: Pose) -> Array:
         x, y = pose.position - _CELL * self._centre

@@ -1,6 +1,5 @@
 """The only floor that is taken on trust: a sensor first sees the floor some way ahead."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +35,3 @@ class Strip:
         """Where the body is last at its widest, on both sides: a disc's centre, m."""
         x, y = self.body.border.T
         return float(min(x[np.isclose(y, side)].max() for side in (y.min(), y.max())))
-
-    def is_left_by(self, pose: Pose) -> bool:
-        return math.dist(pose[:2], self.pose[:2]) > Memory.FLOOR_CELL

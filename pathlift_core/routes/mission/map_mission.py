@@ -85,9 +85,9 @@ class MapMission:
         if (may_be_off or is_vague) and (look := self._look(WIDE_DRIVE)):
             return look
         # A blocked way is what a wrong hypothesis meets, so an unlikely one gets less patience.
-        if lead.must_wait(period / max(self._belief.share_at(hypothesis.place), 1 / 3)):
-            return self._give_up(hypothesis, _report(lead, reason=Status.BLOCKED))
-        return self._follow(hypothesis, lead)
+        is_blocked = lead.is_blocked(period / max(self._belief.share_at(hypothesis.place), 1 / 3))
+        onward = self._follow(hypothesis, lead)  # The planner waits where the way is blocked.
+        return self._give_up(hypothesis, onward) if is_blocked else onward
 
     def _enter(self, state: State) -> None:
         self.state = state
@@ -187,7 +187,8 @@ class MapMission:
             self._enter(State.FACING)
         if self.state is State.FACING:
             if abs(goal.yaw) > _GOAL_HEADING and not self._is_overdue:
-                return _report(lead, samples=unit_vector(goal.yaw)[None, None], turn_only=True)
+                facing = unit_vector(goal.yaw)[None, None]
+                return _report(lead, samples=facing, turn_only=True, goal_proximity=1.0)
             self._enter(State.CONFIRMING)
             self._localiser.look_again()
         if not self._is_overdue or self._localiser.is_searching:

@@ -18,8 +18,6 @@ from pathlift_core.routes.sensing.submap import Submap
 
 _PATIENCE = 15.0  # s without progress, in which the guard may find a way round
 _PROGRESS = 0.3  # m
-_WAIT = 8.0  # s, before the guard gets another try
-_RETRY = 4.0  # s
 _CROSSING = 2.0  # m more that it may drive in a barred zone, to come out on the goal's side
 
 
@@ -83,14 +81,14 @@ class Replanner:
         line = RouteLine.plan(place, ways, goal_offset if useful else Pose())
         return line if useful else replace(line, goal=None)
 
-    def must_wait(
+    def is_blocked(
         self,
         place: MapPose,
         line: RouteLine,
         surroundings: Callable[[], Submap | None],
         period: float,
     ) -> bool:
-        """It changes `ways` if there is another branch. A pause on a free way closes nothing."""
+        """For good: it takes another branch if there is one. A pause on a free way is nothing."""
         if line.distance_left < self._least_left - _PROGRESS:
             self._least_left = line.distance_left
             self._stuck = 0.0
@@ -109,4 +107,4 @@ class Replanner:
                 self.ways = ways
                 self.restart()
                 return False
-        return (self._stuck - _PATIENCE) % (_WAIT + _RETRY) < _WAIT
+        return True

@@ -18,7 +18,7 @@ _AT_GOAL = 0.35  # m from it, where the guard may let it no nearer
 class Lead(NamedTuple):
     output: PriorOutput  # which way, and how far is left
     goal: Pose | None = None  # in the body frame, once the robot is there
-    must_wait: Callable[[float], bool] = lambda _: False  # after a further so many seconds
+    is_blocked: Callable[[float], bool] = lambda _: False  # after a further so many seconds
 
 
 class Steering(Protocol):
@@ -65,10 +65,10 @@ class LineSteering:
             in_metres=True,
         )
 
-        def must_wait(period: float) -> bool:
-            return self.replanner.must_wait(place, line, self._localiser.surroundings, period)
+        def is_blocked(period: float) -> bool:
+            return self.replanner.is_blocked(place, line, self._localiser.surroundings, period)
 
-        return Lead(output, line.goal if left < _AT_GOAL else None, must_wait)
+        return Lead(output, line.goal if left < _AT_GOAL else None, is_blocked)
 
     def restart(self) -> None:
         self.replanner.restart()
