@@ -95,7 +95,6 @@ class LocalMap:
     places: Array  # (N, 2) of the obstacles
     distant: Array  # (N, 2) coarse places of the obstacles that the robot has left behind
     is_blinded: bool = False  # Nothing ahead can be seen at this moment.
-    has_company: bool = False  # Something near stands on floor that was seen clear.
     movers: tuple[Mover, ...] = ()  # They are not among the obstacles.
     # (N, 4) x, y, yaw and stamp where it has lately driven, a cell apart and oldest first
     trail: Array = field(default_factory=lambda: np.empty((0, 4)))

@@ -19,7 +19,7 @@ from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.depth.sensor_order import PAIRING_GAP
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.perception.constants import Memory, Tracking
+from pathlift_core.perception.constants import Memory
 from pathlift_core.perception.depth_camera import DepthCamera
 from pathlift_core.perception.depth_scan import DepthScan
 from pathlift_core.perception.floor_memory import FloorMemory
@@ -130,10 +130,6 @@ class ObstacleMemory:
     def _local_map(self, fresh: Sequence[Scan], is_crowded: bool, blind_range: float) -> LocalMap:
         pose, stamp = fresh[0].pose, fresh[0].stamp
         far = self._robot.outline.outer_radius + Memory.WIDEST_GAP
-        far_sides = np.concatenate(
-            [one.far_sides for one in (self._filmed, *self.scanners.values())]
-        )
-        company = max(blind_range, Memory.FAR) + 2 * Tracking.RADIUS
         scanners = [scan for scan in fresh if not self._vouches(scan)]
         unseen, unseeable, assumed = self._floor.fields(blind_range, far, scanners)
         return LocalMap(
@@ -147,7 +143,6 @@ class ObstacleMemory:
             assumed=assumed,
             places=self.places,
             distant=self.distant,
-            has_company=bool((lengths(far_sides - pose.position) < company).any()),
             movers=self._tracker.movers(stamp),
             trail=self._floor.trail,
         )

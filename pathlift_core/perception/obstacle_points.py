@@ -36,11 +36,6 @@ class ObstaclePoints:
         """(N, 3)."""
         return self._rows[:, :3]
 
-    @property
-    def far_sides(self) -> Array:
-        """(N, 2)."""
-        return self._rows[self._rows[:, _Column.LABEL] == Label.FAR_SIDE.value, :2]
-
     def drop_tracks(self, numbers: list[int]) -> None:
         """What moves is no obstacle, and leaves none where it was."""
         self._rows = _without_tracks(self._rows, numbers)

@@ -10,10 +10,10 @@ from pathlift_core.geometry.poses import rotate
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.perception.local_map import LocalMap
 from pathlift_core.planning.behaviour import Fallback
-from pathlift_core.planning.errands import PATIENCE, Escape, GiveRoom, getting_there
+from pathlift_core.planning.errands import Escape, GiveRoom, getting_there
 from pathlift_core.planning.intent import Intent
 from pathlift_core.planning.look import Turn
-from pathlift_core.planning.progress import ProgressClock
+from pathlift_core.planning.progress import PATIENCE, ProgressClock
 from pathlift_core.planning.scene import Hindsight, Scene
 from pathlift_core.planning.yielding import Yielder
 from pathlift_core.safety.check import check
@@ -58,6 +58,9 @@ class Arbiter:
         self._wanted = wanted
         self._was_turning = is_turning
         self._hindsight.has_searched = False
+        if local_map.movers:
+            self._hindsight.met = local_map.movers
+            self._hindsight.met_at = local_map.stamp
         clock = self._clock
         clock.advance(local_map)
 

@@ -21,13 +21,13 @@ from pathlift_core.planning.behaviour import Behaviour, Fallback
 from pathlift_core.planning.follow import Follow, Manoeuvre
 from pathlift_core.planning.intent import Intent
 from pathlift_core.planning.look import GLANCE, Look, MakeRoom, Wait
+from pathlift_core.planning.progress import PATIENCE
 from pathlift_core.planning.reverse import Reverse
 from pathlift_core.planning.scene import Scene
 from pathlift_core.planning.search import Ends, Search, among, toward
 from pathlift_core.safety.sweep import Sweeper
 from pathlift_core.types import UNDER_WAY, Plan, Status
 
-PATIENCE = 10.0  # s without progress
 _CELL = 0.15  # m, of the search; it then reaches 7 m
 _LOOKAHEAD = 1.3  # m
 _PERIOD = 1.0  # s between searches
@@ -117,7 +117,7 @@ class Escape(Errand):
         here = scene.pose.position
         if not scene.settings.escape or scene.intent.line is not None:
             return None
-        if scene.clock.stuck < PATIENCE or scene.clock.alone < 3 * PATIENCE:
+        if scene.clock.stuck < PATIENCE or scene.is_met:
             return None
         if math.dist(here, self._tried_at) < _LOOKAHEAD or scene.way:
             return None
@@ -150,7 +150,7 @@ class GiveRoom(Errand):
     def _call(self, scene: Scene) -> Ends | None:
         local_map = scene.local_map
         stuck = scene.clock.stuck
-        if stuck < PATIENCE / 2 or scene.clock.alone > 3 * PATIENCE:
+        if stuck < PATIENCE / 2 or not scene.is_met:
             self._patience = None
             return None
         self._patience = self._patience or _by_lot(scene)

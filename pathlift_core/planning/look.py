@@ -111,7 +111,9 @@ class Look(Behaviour):
             plan = self._driving.step(replace(scene, ends=ends))
         if plan := plan or scene.face(spot):
             return plan
-        hindsight.invisible = np.vstack([hindsight.invisible, spot])
+        hindsight.invisible = np.vstack(
+            [hindsight.invisible, spot, _in_plain_view(spot, local_map)]
+        )
         self.cancel()
         return None
 
@@ -135,7 +137,9 @@ class Wait(Behaviour):
         here = scene.pose.position
         if stuck >= self._due and not self._glances:
             self._glances = list(here + rotate(scene.target - here, GLANCE * np.array([1, -1, 0])))
-            scene.hindsight.invisible = scene.hindsight.invisible[:0]
+            invisible = scene.hindsight.invisible  # What no glance can show gets another try.
+            is_far = lengths(invisible - here) > scene.local_map.blind_range
+            scene.hindsight.invisible = invisible[is_far]
         while self._glances:
             self._due = 2 * stuck
             if plan := scene.face(self._glances[0]):
@@ -157,6 +161,15 @@ def _spot_to_look_at(way: Way, local_map: LocalMap) -> Array | None:
     is_in_sight = local_map.in_line_of_sight(here[None], spot)[0]
     is_urgent = distance < 0 or (distance < _LAST_CHANCE and is_in_sight)
     return spot if is_urgent or not way.can_set_off else None
+
+
+def _in_plain_view(spot: Array, local_map: LocalMap) -> Array:
+    """The unseen floor about a spot that a robot which faces it should have seen."""
+    places = local_map.unseen.places
+    places = places[lengths(places - spot) < 2 * _LAST_CHANCE]
+    ahead, left = local_map.pose.to_body(places).T
+    places = places[(ahead > local_map.blind_range) & (np.abs(left) < ahead / 2)]
+    return np.asarray(places[local_map.in_line_of_sight(places, local_map.pose.position)])
 
 
 def _viewpoints(spot: Array, local_map: LocalMap, spare: float) -> Callable[[Array], Array]:

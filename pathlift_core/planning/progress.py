@@ -1,4 +1,4 @@
-"""The one clock: how long the robot has got nowhere, and how long it has been alone."""
+"""The one clock: how long the robot has got nowhere."""
 
 import math
 from collections import deque
@@ -6,6 +6,7 @@ from collections import deque
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.perception.local_map import LocalMap
 
+PATIENCE = 10.0  # s without progress
 _PROGRESS = 0.3  # m
 
 
@@ -14,7 +15,6 @@ class ProgressClock:
 
     def __init__(self) -> None:
         self.stuck = 0.0  # s
-        self.alone = math.inf  # s since something was seen to move
         self.speed = 0.0  # m/s forward, since the last frame
         self._places: deque[Pose] = deque(maxlen=4)
         self._last: LocalMap | None = None
@@ -29,10 +29,7 @@ class ProgressClock:
         elapsed = local_map.stamp - last.stamp
         if elapsed > 0:
             self.stuck += elapsed
-            self.alone += elapsed
             self.speed = max(pose.relative_to(last.pose).x / elapsed, 0.0)
-        if local_map.movers:
-            self.alone = 0.0
         if all(math.dist(pose[:2], place[:2]) > _PROGRESS for place in self._places):
             self._places.append(pose)
             self.restart()

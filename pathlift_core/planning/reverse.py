@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pathlift_core.common.arrays import Array
+from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.grid_graph import smoothed
 from pathlift_core.geometry.paths import arc_lengths
 from pathlift_core.planning.behaviour import Behaviour
@@ -34,11 +34,7 @@ class Reverse(Behaviour):
             self.cancel()
             return None
         if not self.is_under_way and abs(scene.bearing(scene.line[-1])) > scene.turn_angle:
-            trail = scene.local_map.trail
-            track = trail[trail[:, 3] > scene.local_map.stamp - _FRESH, :2][::-1]
-            self._track = (
-                track[arc_lengths(track) <= scene.settings.reverse] if len(track) else track
-            )
+            self._track = _way_back(scene)
         is_behind = scene.pose.to_body(self._track)[:, 0] < -CHECK_STEP
         self._track = self._track[np.logical_or.accumulate(is_behind)]
         for polyline in self._ways(scene):
@@ -56,6 +52,15 @@ class Reverse(Behaviour):
         near = self._track[(along > min(_PLANNED / 4, along[-1] / 2)) & (along <= _PLANNED)]
         straight = scene.pose.to_world(np.array([(0, 0), (-min(along[-1], _PLANNED), 0)]))
         return [smoothed(np.vstack([scene.pose.position, near]), 2 * CHECK_STEP, 2.5), straight]
+
+
+def _way_back(scene: Scene) -> Array:
+    """The trail from the robot on, without its doubling back, as far as it may reverse."""
+    trail = scene.local_map.trail[::-1]
+    places = trail[trail[:, 3] > scene.local_map.stamp - _FRESH, :2]
+    distances = lengths(places - scene.pose.position) * (scene.pose.to_body(places)[:, 0] < 0)
+    places = places[distances > np.append(0, np.maximum.accumulate(distances)[:-1])]
+    return places[arc_lengths(places) <= scene.settings.reverse] if len(places) else places
 
 
 def _can_go_forward(scene: Scene) -> bool:

@@ -1,5 +1,6 @@
 """All that a behaviour decides by, for one frame; with the best way for its intent. All in odom."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,9 +9,9 @@ import numpy as np
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.paths import resample
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.perception.local_map import DistanceField, LocalMap
+from pathlift_core.perception.local_map import DistanceField, LocalMap, Mover
 from pathlift_core.planning.intent import Intent
-from pathlift_core.planning.progress import ProgressClock
+from pathlift_core.planning.progress import PATIENCE, ProgressClock
 from pathlift_core.planning.search import Ends, Search, toward
 from pathlift_core.safety.check import ROOMY
 from pathlift_core.safety.settings import GuardSettings
@@ -42,6 +43,8 @@ class Hindsight:
     way: Array | None = None  # It is favoured, so that two equal ones do not take turns.
     target: Array | None = None
     invisible: Array = field(default_factory=lambda: np.empty((0, 2)))  # unseen, though faced
+    met: tuple[Mover, ...] = ()  # whoever was last seen to move
+    met_at: float = -np.inf  # s
     has_searched: bool = False  # in this frame
 
 
@@ -62,6 +65,17 @@ class Scene:
     @property
     def pose(self) -> Pose:
         return self.local_map.pose
+
+    @property
+    def is_met(self) -> bool:
+        """Whether someone has lately been seen to move where the robot wants to go."""
+        if self.local_map.stamp - self.hindsight.met_at > 3 * PATIENCE:
+            return False
+        middle = self.pose.to_world(self.intent.direction * self.settings.reach * 0.7)
+        return any(
+            math.dist(one.position, middle) < _USEFUL_LENGTH + one.radius
+            for one in self.hindsight.met
+        )
 
     def bearing(self, place: Array) -> float:
         return bearing_of(self.pose.to_body(place))

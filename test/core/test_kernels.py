@@ -13,11 +13,8 @@ from scipy.ndimage import (
     label,
     map_coordinates,
 )
-from scipy.sparse.csgraph import dijkstra
-from scipy.spatial.distance import cdist
 
 from pathlift_core import Mount
-from pathlift_core.geometry.grid_graph import grid_graph
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.perception.constants import Tracing
 from pathlift_core.routes.sensing.outline import BAND_EDGES
@@ -107,30 +104,6 @@ def test_points_change_frames(rng):
     pixels = points[:, :2] / points[:, 2:] * (300, 200) + (160, 90)
     pixels[points[:, 2] < 0] = np.nan
     np.testing.assert_allclose(kernels.pinhole_pixels(points, 300, 200, 160, 90), pixels)
-
-
-def test_the_search_finds_a_way_as_cheap_as_dijkstras(rng):
-    cells = np.argwhere(np.ones((21, 21)))
-    for share in np.linspace(0, 0.9, 20):
-        cost = np.where(rng.random(441) < share, np.inf, rng.uniform(1, 4, 441))
-        cost[220] = 1
-        remaining = 0.1 * np.linalg.norm(cells - rng.uniform(-5, 25, 2), axis=1)
-        way, total = kernels.cheapest_way(cost, 12 * remaining, remaining, 220, 0.1)
-
-        free = np.flatnonzero(np.isfinite(cost))
-        spent = dijkstra(grid_graph(cells[free], cost[free], 0.1), False, free.searchsorted(220))
-        assert total == pytest.approx((spent + 12 * remaining[free]).min())
-        way = np.append(220, way)
-        steps = 0.1 * np.linalg.norm(np.diff(cells[way], axis=0), axis=1)
-        paid = steps @ (cost[way[1:]] + cost[way[:-1]]) / 2
-        assert total == pytest.approx(paid + 12 * remaining[way[-1]])
-        assert (steps < 0.23).all()
-
-
-def test_nearest_distances(rng):
-    places, others = rng.normal(size=(50, 2)), rng.normal(size=(7, 2))
-    assert kernels.nearest_distances(places, others) == pytest.approx(cdist(places, others).min(1))
-    assert np.isinf(kernels.nearest_distances(places, others[:0])).all()
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 40])
@@ -295,8 +268,6 @@ def test_what_is_not_finite_indexes_nothing_outside_a_grid():
     [
         lambda: kernels.flat_cells(np.zeros((3, 1)), 0, 0.1, 9),
         lambda: kernels.DistanceGrid(np.zeros((3, 4), bool), 0, 0.1, 1),
-        lambda: kernels.cheapest_way(np.ones(9), np.ones(4), np.ones(9), 0, 0.1),
-        lambda: kernels.cheapest_way(np.ones(9), np.ones(9), np.ones(9), 9, 0.1),
         lambda: kernels.resample(np.zeros((0, 2)), 0.1),
         lambda: kernels.resample(np.array([[0, 0], [np.nan, 0]]), 0.1),
         lambda: kernels.readings_at(np.ones((3, 4)), np.ones(5), np.eye(4)),

@@ -11,8 +11,9 @@ from scipy.spatial import KDTree
 from pathlift_core import GuardSettings, Mount, Pilot, Robot, Status
 from pathlift_core.bench.methods import FixedScale
 from pathlift_core.geometry.paths import from_origin, resample
-from pathlift_core.geometry.poses import bearing_of, unit_vector
+from pathlift_core.geometry.poses import Pose, bearing_of, unit_vector
 from pathlift_core.sim.sensors import DepthFaults, Lidar
+from pathlift_core.types import PriorOutput
 
 BLIND = FixedScale(1.8)
 LONG = Robot(footprint="[[0.45, 0.2], [0.45, -0.2], [-0.25, -0.2], [-0.25, 0.2]]")
@@ -32,6 +33,15 @@ def head_for_the_goal(simulation, seconds=30, via=(0, 0), goal=(4, 0), **guard):
         simulation.tick()
         assert simulation.contact is None
     return np.array(poses), steps
+
+
+def seasoned(robot=ROBOT, lifter=BLIND):
+    """A pilot that has come up to the origin, and so has seen the floor around it."""
+    pilot, back = Pilot(robot, lifter), Pose(-1.6)
+    pilot.step(0 * STRAIGHT, frame_of(wall(5), pose=back), back)
+    for x in np.linspace(-1.5, -0.1, 4):
+        pilot.step(0 * STRAIGHT, frame_of(wall(5), pose=Pose(x)), Pose(x))
+    return pilot
 
 
 def doorway(x, y, width):
@@ -105,11 +115,12 @@ def test_a_polygon_passes_where_its_circle_would_not():
         assert (simulation.goal_distance <= 0.4) == passes
 
 
-def test_a_polygon_does_not_swing_into_what_is_beside_it():
-    pilot, frame = Pilot(LONG, BLIND), frame_of(wall(5))
-    beside = [(0.38, 0.27)]
-    assert pilot.step([[-1, 1]], frame, (0, 0, 0), obstacles=beside).status == Status.BLOCKED
-    assert pilot.step([[-1, -1]], frame, (0, 0, 0), obstacles=beside).angular < 0
+def test_a_polygon_does_not_swing_into_what_is_beside_it_or_was_never_seen():
+    frame, beside = frame_of(wall(5)), [(0.38, 0.27)]
+    left, right = (PriorOutput(np.array([[(0, y)]]), 1, turn_only=True) for y in (1, -1))
+    assert seasoned(LONG).step(left, frame, (0, 0, 0), obstacles=beside).status == Status.BLOCKED
+    assert seasoned(LONG).step(right, frame, (0, 0, 0), obstacles=beside).angular < 0
+    assert Pilot(LONG).step(right, frame, (0, 0, 0)).status == Status.BLOCKED
 
 
 @pytest.mark.parametrize(("ending", "creep"), [("wall", 0), ("drop", 0), ("void", 0.1)])
@@ -134,7 +145,7 @@ def test_it_leaves_a_dead_end_that_is_deeper_than_its_search():
     assert {Status.BLOCKED, Status.ESCAPING} <= {step.code for step in steps}
 
 
-def test_the_ring_at_the_start_is_crossed_slowly():
+def test_the_strip_at_the_start_is_crossed_slowly():
     poses, steps = head_for_the_goal(simulation_of(wall(5.5), mount=Mount(z=1.0)))
     speeds = np.array([step.linear for step in steps])
     assert speeds[poses[:, 0] < 0.85].max() < 0.17 < 0.39 < speeds.max()
@@ -152,7 +163,7 @@ def test_it_does_not_turn_blindly_into_a_box_behind_a_door(side):
 
 def test_it_chooses_the_clear_one_among_samples():
     samples = np.array([[unit_vector(heading)] for heading in (0.0, 0.1, -0.3)])
-    step = Pilot(ROBOT, BLIND).step(samples, frame_of(block(1.4, 0.2), wall(5)), (0, 0, 0))
+    step = seasoned().step(samples, frame_of(block(1.4, 0.2), wall(5)), (0, 0, 0))
     assert (step.status, bearing_of(step.path[-1])) == (Status.DRIVING, pytest.approx(-0.3))
 
 
@@ -163,12 +174,14 @@ def test_further_obstacles_count_at_the_bodys_height_and_for_one_step():
 
 
 def test_every_returned_path_is_clear_of_random_clutter(rng):
-    moved = 0
+    moved, pilot, frame = 0, seasoned(), frame_of(wall(5))
     for _ in range(40):
         points = rng.uniform((-1, -2), (3, 2), (rng.integers(1, 25), 2))
         points = points[np.linalg.norm(points, axis=1) > 0.38]
-        prior, pose = unit_vector(rng.uniform(-0.6, 0.6))[None], rng.uniform(-3, 3, 3)
-        step = Pilot(ROBOT, BLIND).step(prior, frame_of(wall(5)), pose, obstacles=points)
+        pilot.planner.cancel()
+        step = pilot.step(
+            unit_vector(rng.uniform(-0.6, 0.6))[None], frame, (0, 0, 0), obstacles=points
+        )
         if len(step.path) and len(points):
             moved += 1
             gap = KDTree(points).query(resample(from_origin(step.path), 0.01))[0].min()
