@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -24,7 +25,7 @@ from pathlift_core.planning.look import GLANCE, Look, MakeRoom, Wait
 from pathlift_core.planning.progress import PATIENCE
 from pathlift_core.planning.reverse import Reverse
 from pathlift_core.planning.scene import Scene
-from pathlift_core.planning.search import Ends, Search, among, toward
+from pathlift_core.planning.search import REACH, Ends, Search, among, toward
 from pathlift_core.safety.sweep import Sweeper
 from pathlift_core.types import UNDER_WAY, Plan, Status
 
@@ -49,10 +50,12 @@ class Errand(Behaviour):
         self._ends: Ends | None = None
         self._way = np.empty((0, 2))
         self._searched_at = -math.inf  # s
+        self._known = np.empty((0, 2))  # obstacles, as a dead end may fade from the memory
 
     def cancel(self) -> None:
         self._getting_there.cancel()
         self._ends = None
+        self._known = np.empty((0, 2))
 
     @property
     def is_under_way(self) -> bool:
@@ -71,18 +74,36 @@ class Errand(Behaviour):
             self._ends = self._call(scene)
             if self._ends is None:
                 return None
-            self._way = _far_way(scene, self._ends)
+            self._search(scene, self._ends)
             if len(self._way) < 2:
                 self.cancel()
                 return None
             scene.clock.restart()
         elif abs(now - self._searched_at) >= _PERIOD:
-            self._way = _far_way(scene, self._ends)
-            self._searched_at = now
+            self._search(scene, self._ends)
         plan = self._go_on(scene) if scene.clock.stuck < 3 * PATIENCE else None
         if plan is None:
             self.cancel()
         return plan
+
+    def _search(self, scene: Scene, ends: Ends) -> None:
+        """For the inscribed disc, among all the obstacles known since it set out."""
+        local_map = scene.local_map
+        around = partial(
+            DistanceField.from_points,
+            centre=scene.pose.position,
+            far=local_map.obstacles.far,
+            cell=_CELL / 2,
+        )
+        nothing = around(self._known[:0])
+        obstacles = around(np.concatenate([self._known, local_map.places, local_map.distant]))
+        self._known = obstacles.places[
+            lengths(obstacles.places - scene.pose.position) < REACH * _CELL
+        ]
+        wide = replace(local_map, obstacles=obstacles, unseen=nothing, unseeable=nothing)
+        body = Footprint(scene.sweeper.body.inner_radius)
+        self._way = Search(Sweeper(wide, body, -_CELL / 2), ends, cell=_CELL).way()
+        self._searched_at = local_map.stamp
 
     def _go_on(self, scene: Scene) -> Plan | None:
         pose = scene.pose
@@ -182,15 +203,3 @@ class GiveRoom(Errand):
 def _by_lot(scene: Scene) -> float:
     """Seconds, from a draw that a replay repeats. One robot needs about a step of them to leave."""
     return PATIENCE / 2 * (1 + 1.5 * (hash(scene.pose) % 3))
-
-
-def _far_way(scene: Scene, ends: Ends) -> Array:
-    """For the inscribed disc, among all the obstacles that are remembered."""
-    local_map = scene.local_map
-    body = Footprint(scene.sweeper.body.inner_radius)
-    far = local_map.obstacles.far
-    known = np.concatenate([local_map.places, local_map.distant])
-    obstacles = DistanceField.from_points(known, scene.pose.position, far, _CELL / 2)
-    nothing = DistanceField.from_points(known[:0], scene.pose.position, far, _CELL / 2)
-    wide = replace(local_map, obstacles=obstacles, unseen=nothing, unseeable=nothing)
-    return Search(Sweeper(wide, body, -_CELL / 2), ends, cell=_CELL).way()

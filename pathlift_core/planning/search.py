@@ -16,7 +16,7 @@ from pathlift_core.safety.sweep import CHECK_STEP, Sweep, Sweeper
 
 Ends = Callable[[Array], Array]  # what a way pays to end at each of (N, 2) places
 
-_HALF = 46  # cells from the robot to the edge of the search
+REACH = 46  # cells from the robot to the edge of the search
 _SPARE = 0.01  # m beyond the margin, so that a way still passes the check once it is driven
 _SHORTFALL = 12.0  # for each metre between the way's end and its target
 
@@ -76,7 +76,7 @@ class Search:
             local_map.unseeable.grid,
             body.inner_radius,
             body.disc_centres[1:],
-            sweeper.least_gaps(cell * np.arange(_HALF), sweeper.margin + _SPARE),
+            sweeper.least_gaps(cell * np.arange(REACH), sweeper.margin + _SPARE),
             cell,
             sweeper.least_unseen,
             local_map.blind_range,
@@ -106,4 +106,4 @@ class Search:
 @lru_cache(maxsize=2)
 def _offsets(cell: float) -> Array:
     """(N, 2) from the grid's centre. They are stored by column, which is quicker."""
-    return cell * (np.indices((2 * _HALF + 1,) * 2).reshape(2, -1) - _HALF).T
+    return cell * (np.indices((2 * REACH + 1,) * 2).reshape(2, -1) - REACH).T

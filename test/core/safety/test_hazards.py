@@ -73,13 +73,13 @@ def test_a_long_robot_takes_a_corner_that_it_could_not_turn_round_in(lifter):
 
 
 def test_a_long_robot_reverses_out_of_a_deep_bay_only_if_it_may(lifter):
-    bay = [(1, 0.47), (4.2, 0.47), (4.2, -0.47), (1, -0.47)]
+    bay = [(2, 0.47), (5.2, 0.47), (5.2, -0.47), (2, -0.47)]
     walls = [*hazards.room(-2, 9, 6), bay]
-    hazard = hazards.hazard_in([(0, 0), (6.2, 0)], walls, robot=hazards.long_robot(0.45))
+    hazard = hazards.hazard_in([(0, 0), (7.2, 0)], walls, robot=hazards.long_robot(0.45))
     assert drive(replace(hazard, reverse=5, extra_time=60), lifter)[0].outcome is Outcome.ARRIVED
     result, trail = drive(replace(hazard, extra_time=-12), lifter)
     assert result.status.startswith(Status.BLOCKED)
-    assert trail[-1, 0] > trail[:, 0].max() - 0.05 > 3
+    assert trail[-1, 0] > trail[:, 0].max() - 0.05 > 4
 
 
 def test_a_ramp_that_is_shorter_than_the_blind_range_is_driven(lifter):
