@@ -10,11 +10,12 @@ _LANE_FRACTIONS = np.linspace(0, 1, 40)
 
 
 class Corridor:
-    def __init__(self, polyline: Array, leeway: Array, swing: float) -> None:
-        """`leeway` is as in a Plan, and `swing` as in a Footprint."""
+    def __init__(self, polyline: Array, leeway: Array, swing: float, coasting: float = 0.0) -> None:
+        """`leeway` is as in a Plan, `swing` as in a Footprint, and `coasting` as in a Response."""
         self._points = to_complex(polyline)
         self._leeway = leeway
         self._swing = swing
+        self._coasting = coasting
         self._along = arc_lengths(polyline)
         self._progress = progress_along(polyline, np.zeros(2))
         self.remaining = float(self._along[-1] - self._progress)  # m
@@ -40,4 +41,6 @@ class Corridor:
         askew = np.abs(np.angle(way * np.exp(-1j * yaws)))
         strayed = distances.min(axis=1) + self._swing * askew
         leeway = np.interp(self._progress + beside, self._along, self._leeway)
+        # Slow motors round off each change of arc, as from this one to its opposite.
+        leeway -= 2 * abs(curvature) * self._coasting**2
         return bool((strayed[1:] <= np.maximum(leeway[1:], distances[0].min() + 0.002)).all())

@@ -8,7 +8,8 @@ from pathlift_core.geometry.robot import Robot
 
 _VISIBLE_MOVE = (0.01, 0.01)  # m and rad, which change any real image
 _JUMP = (0.15, 0.25)  # m and rad, beyond twice what the limits allow
-_BRISK = (0.1, 0.25)  # m/s and rad/s, above any base's dead band
+_BRISK = (0.1, 0.25)  # m/s and rad/s, above most bases' dead bands
+WIDEST_BAND = (0.15, 0.5)  # m/s and rad/s; a base that ignores more is stalled
 _SETTING_OFF = 1.0  # s that a base at rest may take, beyond its latency
 
 
@@ -63,16 +64,21 @@ class StallCheck:
         self.reset()
 
     def reset(self) -> None:
+        self._is_stalled = False
         self._pushed = 0.0  # s
         self._patience = self._from_rest  # s
 
     def is_stalled(self, pose: Pose, command: tuple[float, float], dt: float) -> bool:
         """`command` has held for `dt`. A stall lasts until the pose changes, or a reset."""
         is_brisk = any(abs(part) > least for part, least in zip(command, _BRISK, strict=True))
+        # A turn that ends inside the dead band stops the wheels, until the tracker has learned it.
+        may_be_in_band = abs(command[0]) <= _BRISK[0] and abs(command[1]) <= WIDEST_BAND[1]
         if pose != self._pose:
+            self._is_stalled = False
             self._pose = pose
             self._pushed = 0.0
             self._patience = self._timeout if is_brisk else self._from_rest
         elif is_brisk:
             self._pushed += dt
-        return self._pushed > self._patience
+        self._is_stalled |= self._pushed > (self._from_rest if may_be_in_band else self._patience)
+        return self._is_stalled

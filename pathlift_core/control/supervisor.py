@@ -66,6 +66,7 @@ class Supervisor:
         self._plans = plans
         self._odometry = odometry
         self._is_driving = is_driving
+        tracker.is_obeyed &= is_driving
         self._stops_at_stall = stops_at_stall and is_driving
         self._time_jumps = TimeJumpCheck()
         self.pose_jumps = JumpCheck(tracker.robot)

@@ -8,15 +8,17 @@ from pydantic import Field
 
 from pathlift_core.common.settings import Settings
 from pathlift_core.control.corridor import Corridor
+from pathlift_core.control.plausibility import StallCheck
+from pathlift_core.control.response import Response
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.types import Mode, Plan, Status
+from pathlift_core.types import Mode, Plan, Status, code_of
 
 CONTROL_PERIOD = 0.05  # s
 _LONGEST_STEP = 0.25  # s; a longer pause earns no extra acceleration
 _LOOKAHEAD_SHARES = np.array([1, 0.65, 0.4, 0.2])
 _LOOKAHEAD_TIME = 0.7  # s
-_FAST = (0.45, 0.8)  # m/s between which the latency comes to matter
+_FAST = 0.45  # m/s above which it cannot stop and turn at once
 _TURN_GAIN = 2.0  # 1/s, when turning on the spot
 
 
@@ -39,14 +41,20 @@ class Command(NamedTuple):
 
 
 class Tracker:
+    """It steers from where the commands already sent will take the base."""
+
     def __init__(self, robot: Robot, settings: TrackerSettings | None = None) -> None:
         self.robot = robot
+        self.is_obeyed = True  # False while its commands reach no wheels
         self._settings = settings or TrackerSettings()
         self.reset()
 
     def reset(self) -> None:
         self._velocity = (0.0, 0.0)
         self._time = math.inf
+        self._is_halted = True
+        self._response = Response(self.robot.latency)
+        self._stall = StallCheck(self.robot, _LONGEST_STEP)
 
     def command(
         self,
@@ -60,29 +68,53 @@ class Tracker:
 
         `steered` is another controller's command, which then takes the place of pure pursuit.
         """
+        elapsed = now - self._time if now > self._time else CONTROL_PERIOD
+        self._time = now
+        is_stalled = self._watch(pose, elapsed)
         reason = reason_to_stop(plan, pose, now)
         if reason:
-            self.reset()
+            self._velocity = (0.0, 0.0)
+            self._is_halted = True
             return Command(0.0, 0.0, Mode.STOP, reason)
-        dt = min(now - self._time, _LONGEST_STEP) if now > self._time else CONTROL_PERIOD
+        dt = CONTROL_PERIOD if self._is_halted else min(elapsed, _LONGEST_STEP)
         if velocity is not None and all(map(math.isfinite, velocity)):
             self._velocity = self._near(velocity, dt)
+        wanted = self._wanted(plan, self._response.foreseen(pose), steered, dt)
+        self._velocity = self.robot.reachable(self._velocity, wanted, dt)
+        self._is_halted = False
+        is_base_to_blame = is_stalled and code_of(plan.reason) in (Status.BLOCKED, Status.ESCAPING)
+        return Command(
+            *self._velocity, plan.mode, Status.STALLED if is_base_to_blame else plan.reason
+        )
+
+    def _watch(self, pose: Pose, elapsed: float) -> bool:
+        """Learn from how the base has answered the last command. True if it does not at all."""
+        if not pose.is_finite:
+            return False
+        self._response.update(pose, self._velocity, elapsed, self.is_obeyed)
+        return self.is_obeyed and self._stall.is_stalled(pose, self._velocity, elapsed)
+
+    def _wanted(
+        self, plan: Plan, pose: Pose, steered: tuple[float, float] | None, dt: float
+    ) -> tuple[float, float]:
         if plan.mode == Mode.TURN:
-            wanted = self._pivot(wrap_angle(plan.heading - pose.yaw))
+            speed, turn_rate = self._pivot(wrap_angle(plan.heading - pose.yaw))
         elif plan.is_reverse:
             rear = pose._replace(yaw=pose.yaw + math.pi)
             speed, turn_rate = self._pursue(*self._corridor(plan, rear, dt))
-            wanted = (-speed, turn_rate)
+            speed, turn_rate = -speed, self._response.steering.raised(turn_rate)
         elif steered:
-            wanted = self._obey(steered, *self._corridor(plan, pose, dt))
+            return self._obey(steered, *self._corridor(plan, pose, dt))
         else:
-            corridor, max_speed = self._corridor(plan, self._foreseen(pose), dt)
-            wanted = self._pursue(corridor, max_speed)
-            if wanted[0] > 0:
-                wanted = self._on_the_same_arc(wanted, corridor, dt)
-        self._velocity = self.robot.reachable(self._velocity, wanted, dt)
-        self._time = now
-        return Command(*self._velocity, plan.mode, plan.reason)
+            corridor, max_speed = self._corridor(plan, pose, dt)
+            speed, turn_rate = self._pursue(corridor, max_speed)
+            if speed > 0:
+                speed, turn_rate = self._on_the_same_arc((speed, turn_rate), corridor, dt)
+        if speed:
+            return speed, turn_rate
+        # One more command of the least size must end nearer to the heading than none.
+        pivot = self._response.pivot
+        return 0.0, pivot.raised(turn_rate, worth=_TURN_GAIN * pivot.least * dt / 2)
 
     def _near(self, measured: tuple[float, float], dt: float) -> tuple[float, float]:
         """The last command, as far as the base can have followed it.
@@ -90,28 +122,25 @@ class Tracker:
         A measurement trails the commands by the latency. Ramping from it would brake too gently.
         """
         robot = self.robot
-        if self._time == math.inf:
+        if self._is_halted:
             return robot.reachable(measured, (0.0, 0.0), robot.latency)
         speed, turn_rate = robot.reachable(measured, self._velocity, robot.latency + dt)
         return min(speed, self._velocity[0], key=abs), turn_rate
 
-    def _foreseen(self, pose: Pose) -> Pose:
-        """Where a fast robot will be when this command takes effect. A slow one strays little."""
-        speed, turn_rate = self._velocity
-        delay = self.robot.latency * float(np.interp(speed, _FAST, (0, 1)))
-        return pose.advanced(speed * delay, turn_rate * delay) if delay else pose
-
     def _corridor(self, plan: Plan, pose: Pose, dt: float) -> tuple[Corridor, float]:
         """With the speed from which it can still stop within it, after this command has held."""
         robot = self.robot
-        corridor = Corridor(pose.to_body(plan.path), plan.leeway, robot.outline.swing)
+        corridor = Corridor(
+            pose.to_body(plan.path), plan.leeway, robot.outline.swing, self._response.coasting
+        )
         room = max(corridor.remaining - abs(self._velocity[0]) * dt, 0)
-        return corridor, min(plan.max_speed, robot.max_speed, float(robot.stopping_speed(room)))
+        allowed = self._response.speed.raised(plan.max_speed)
+        return corridor, min(allowed, robot.max_speed, float(robot.stopping_speed(room)))
 
     def _pivot(self, angle: float) -> tuple[float, float]:
         """A fast robot first brakes along the arc that it is on."""
         speed, turn_rate = self._velocity
-        return 0.0, 0.8 * turn_rate if speed > _FAST[0] else _TURN_GAIN * angle
+        return 0.0, 0.8 * turn_rate if speed > _FAST else _TURN_GAIN * angle
 
     def _on_the_same_arc(
         self, wanted: tuple[float, float], corridor: Corridor, dt: float
@@ -120,8 +149,11 @@ class Tracker:
         robot = self.robot
         curvature = wanted[1] / wanted[0]
         speed = robot.reachable(self._velocity, wanted, dt)[0]
-        turn_rate = robot.reachable(self._velocity, (speed, speed * curvature), dt)[1]
-        is_safe = speed <= 0 or corridor.holds(turn_rate / speed, robot.stopping_distance(speed))
+        steering = self._response.steering.raised(speed * curvature)
+        turn_rate = robot.reachable(self._velocity, (speed, steering), dt)[1]
+        if speed <= 0 or (speed <= _FAST and math.isclose(turn_rate, steering)):
+            return speed, turn_rate  # That arc has been checked.
+        is_safe = corridor.holds(turn_rate / speed, robot.stopping_distance(speed))
         return speed if is_safe else 0.0, turn_rate
 
     def _obey(
