@@ -62,6 +62,7 @@ class Stack:
             stops_at_stall=supervision is not None,
         )
         if recorded:
+            pilot.tracker.is_obeyed = False
             self._supervisor.pose_jumps = JumpCheck(recorded)
 
     def follow(self, guide: Guide) -> None:

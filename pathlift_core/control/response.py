@@ -7,7 +7,6 @@ import math
 
 import numpy as np
 
-
 from pathlift_core.common.arrays import Array
 from pathlift_core.control.plausibility import WIDEST_BAND
 from pathlift_core.geometry.poses import Pose
@@ -94,7 +93,8 @@ class DeadBand:
             self._start_again()
         elif self._waited > _PATIENCE:
             least = self._ignored + _STEP[axis]
-            self.least = least if least <= WIDEST_BAND[axis] else 0.0
+            if least < math.inf:
+                self.least = least if least <= WIDEST_BAND[axis] else 0.0
             self._start_again()
 
     def answers(self, command: float) -> bool:

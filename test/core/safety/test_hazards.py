@@ -97,12 +97,13 @@ def test_it_does_not_drive_at_a_box_that_is_too_near_to_be_measured(top):
     assert (step.linear, step.code is Status.DRIVING) == (0, False)
 
 
-def test_a_robot_that_gets_nowhere_says_so_and_keeps_trying():
+@pytest.mark.parametrize(("creep", "code"), [(0.005, Status.BLOCKED), (0, Status.STALLED)])
+def test_a_robot_that_gets_nowhere_says_why_and_keeps_trying(creep, code):
     pilot = Pilot(Robot(), FixedScale(1.8))
     frame = frame_of(wall(5))
-    steps = [pilot.step(STRAIGHT, replace(frame, stamp=t), (0, 0, 0)) for t in range(13)]
-    assert [step.code for step in steps[9::3]] == [Status.DRIVING, Status.BLOCKED]
-    assert ("no progress" in steps[-1].status, steps[-1].linear > 0) == (True, True)
+    steps = [pilot.step(STRAIGHT, replace(frame, stamp=t), (creep * t, 0, 0)) for t in range(13)]
+    assert [step.code for step in steps[9::3]] == [Status.DRIVING, code]
+    assert ("no progress" in steps[-1].status, steps[-1].linear > 0) == (bool(creep), True)
     assert pilot.step(STRAIGHT, replace(frame, stamp=13), (0.4, 0, 0)).code is Status.DRIVING
 
 
