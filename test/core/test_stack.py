@@ -31,7 +31,7 @@ def step(stack, stamp, x, frame=OPEN):
 @pytest.mark.parametrize("period", [0, 0.25, 6], ids=["no stamps", "4 Hz", "long pauses"])
 def test_it_drives_with_no_resume_whatever_the_stamps(period):
     stack = stack_of()
-    steps = [step(stack, period * count, 0.04 * count) for count in range(6)]
+    steps = [step(stack, period * count, 0.2 * count) for count in range(6)]
     assert all(one.code is Status.DRIVING and one.linear > 0 for one in steps)
 
 
