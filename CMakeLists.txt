@@ -13,13 +13,21 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/Navigate.action
   msg/Input.msg
+  msg/Location.msg
+  msg/Places.msg
   msg/Plan.msg
   msg/Prior.msg
+  msg/Round.msg
   msg/Stage.msg
   msg/Status.msg
   msg/Teaching.msg
+  msg/Zone.msg
+  msg/Zones.msg
+  srv/EditZone.srv
   srv/LoadMap.srv
   srv/NamePlace.srv
+  srv/SaveRound.srv
+  srv/StartRound.srv
   DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs sensor_msgs std_msgs
 )
 
