@@ -23,6 +23,7 @@ class Readings:
     WORKING_WIDTH = 200  # px
     SPARSE = 0.7  # share of readings with another below them; a projected LiDAR has fewer
     BEAM = math.radians(1)  # the cells into which a LiDAR's rays are sorted
+    BEAM_GAP = math.radians(3)  # within which a LiDAR has its next beam above or below
     FEW = 0.02  # share of the pixels, below which something does not fill any part of the view
     SMALLEST_PATCH = 0.001  # share of the pixels
     HEIGHT_SLACK = 0.008  # m for each metre of range, for the tilt that remains uncorrected

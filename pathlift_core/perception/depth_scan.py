@@ -1,9 +1,8 @@
 """What one depth frame shows of the space that the robot's body needs."""
 
-import cmath
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,9 +11,9 @@ import pathlift_kernels as kernels
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.depth.points import from_points
-from pathlift_core.geometry.cameras import Camera
-from pathlift_core.geometry.poses import Pose, unit_vector
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.perception.camera_view import stride_of, view_of, working_rays
 from pathlift_core.perception.constants import Memory, Readings, Tracking
 from pathlift_core.perception.depth_filters import (
     averaged_along_rays,
@@ -27,7 +26,7 @@ from pathlift_core.perception.depth_filters import (
 from pathlift_core.perception.ground_cells import sectors_of
 from pathlift_core.perception.ground_estimator import GroundEstimator
 from pathlift_core.perception.holes import HoleReading
-from pathlift_core.perception.scan import Absence, Label, Scan, at_height, lane
+from pathlift_core.perception.scan import Absence, Label, Scan, at_height
 from pathlift_core.perception.settings import PerceptionSettings
 
 
@@ -46,13 +45,11 @@ class DepthScan(Scan):
     ) -> None:
         super().__init__(sensor, pose or Pose(), frame.stamp, robot, settings)
         self._frame = frame
-        self._camera = frame.camera
-        stride = math.ceil(frame.camera.width / Readings.WORKING_WIDTH)
-        self._stride = stride
+        stride = stride_of(frame.camera)
         thinned = (slice(stride // 2, None, stride),) * 2
         raw = frame.depth[thinned].astype(np.float32)
-        depth = readings(raw)
         self.is_crowded = int(np.count_nonzero(raw == -np.inf)) > Readings.FEW * raw.size
+        depth = readings(raw)
         valid = depth > 0
         self._is_sparse = np.count_nonzero(
             valid[1:] & valid[:-1]
@@ -64,13 +61,14 @@ class DepthScan(Scan):
             depth = denoised(without_flying_pixels(depth))
         self._depth = depth
         self._nearest = nearest_within(depth, np.ones((3, 3), np.uint8))
-        rays = _thinned_rays(frame.camera, stride, 1)
         every = 1 if self._is_sparse else 2  # of the columns
-        sampled = _thinned_rays(frame.camera, stride, every), depth[:, ::every]
+        sampled = working_rays(frame.camera, every), depth[:, ::every]
         sample = kernels.readings_at(*sampled, frame.mount.matrix)
-        self._mount, self.ground = estimator.estimate(frame, sample.T, was_driveable)
-        self.eye = self._mount.position.astype("f4")
-        self._points = kernels.readings_at(rays, depth, self._mount.matrix)  # NaN for no reading
+        mount, self.ground = estimator.estimate(frame, sample.T, was_driveable)
+        self._view = view = view_of(frame.camera, mount, robot, settings.sight)
+        self._project = view.project
+        self.eye = mount.position.astype("f4")
+        self._points = kernels.readings_at(view.rays, depth, view.matrix)  # NaN for no reading
         self._ranges = lengths(self._points.T)
         self._relief = 0.0  # m, the most by which ground in sight leaves the wheels' plane
         if not self.ground.is_level:
@@ -143,8 +141,10 @@ class DepthScan(Scan):
             drops = at_height(places[is_edge & (lengths(places) < settings.sight)], 0.0)
             found = np.concatenate([found, drops])
             labels = np.append(labels, np.full(len(drops), Label.DROP))
+        if lengths(found).min(initial=math.inf) > robot.outline.outer_radius:
+            return found, labels
         is_own = self._is_on_the_body(found)
-        return (found[~is_own], labels[~is_own]) if is_own.any() else (found, labels)
+        return found[~is_own], labels[~is_own]
 
     def absence(self, points: Array, is_drop: Array) -> Absence:
         pixels, depths, in_view = self._project(self._on_the_ground(points), border=1)
@@ -158,7 +158,7 @@ class DepthScan(Scan):
             )
         silent = in_view & np.isnan(nearest) & (depths > self._settings.dead_zone) & ~is_drop
         if self._is_sparse:  # A beam that passes over a low box says nothing of the box.
-            gone &= between_readings(self._depth, self._beam_gap).take(pixels)
+            gone &= between_readings(self._depth, self._view.beam_gap).take(pixels)
             return Absence(in_view, gone, silent & False)
         if silent.any():
             silent &= filled_downward(self._depth[::-1])[::-1].take(pixels) > depths
@@ -182,7 +182,7 @@ class DepthScan(Scan):
         pixels, depths, shown = self._project(at_height(places, ground + self._robot.step_height))
         depth = filled_downward(self._nearest) if self._is_sparse else self._holes.filled
         shown &= depth.take(pixels) > depths - self._settings.depth_noise
-        if self._sees_the_top and shown.any():
+        if self._view.sees_the_top and shown.any():
             tops = at_height(places[shown], ground[shown].clip(max=0) + self._robot.height)
             shown[shown] = self._project(tops)[2]
         if self._has_drop and shown.any():
@@ -191,52 +191,31 @@ class DepthScan(Scan):
         return shown
 
     def bearings(self) -> tuple[float, float]:
-        x, y, _ = self._mount.rotation @ _border_rays(self._camera)
-        offsets = np.angle((x + 1j * y) * cmath.rect(1, -self._mount.yaw))
-        if not np.ptp(offsets) < math.pi:
-            return super().bearings()
-        return self._mount.yaw + offsets.min(), self._mount.yaw + offsets.max()
+        return self._view.bearings
 
     def lane_starts(self) -> Array:
         """From the step's height up to the body's."""
-        heights = (self._robot.step_height, self._robot.height)[: 1 + self._sees_the_top]
-        ahead, points = lane(self._robot.outline, self._settings.sight, *heights)
-        pixels, _, in_view = self._project(points)
-        is_covered = in_view.reshape(-1, 3, len(ahead)).all(axis=0)
-        is_hidden = in_view & (self._ranges.take(pixels) < self._robot.outline.outer_radius)
+        ahead, is_covered, pixels = self._view.lane
+        is_hidden = self._ranges.take(pixels) < self._robot.outline.outer_radius
         if is_hidden.any():  # A mast may hide a stretch of a line. The cover begins past that.
             is_hidden[is_hidden] = self._is_on_the_body(self._points.T[pixels[is_hidden]])
-            lines = is_hidden.reshape(-1, 3, len(ahead)).max(axis=0)
+            lines = is_hidden.max(axis=0) & is_covered
             is_before = np.logical_or.accumulate(lines[:, ::-1], axis=1)[:, ::-1]
-            is_covered &= ~is_before | lines[:, -1:]
+            is_covered = is_covered & (~is_before | lines[:, -1:])
         return np.where(is_covered, ahead, math.inf).min(axis=1)
 
     def screened_sectors(self) -> tuple[Array, Array]:
         if self._is_sparse or not self._settings.dead_zone or not self._holes.has_screen:
             return super().screened_sectors()
-        rays = _thinned_rays(self._camera, self._stride, 1)
         found = []
         for rows, columns in self._holes.screens():
-            directions = (self._mount.rotation @ rays[:, rows, columns]).T
+            directions = (self._view.mount.rotation @ self._view.rays[:, rows, columns]).T
             found.append(np.unique(sectors_of(directions[np.isfinite(directions[:, 0])])))
         return found[0], found[1]
 
     @cached_property
     def _holes(self) -> HoleReading:
         return HoleReading(self._depth, self._points[2].reshape(self._depth.shape))
-
-    @cached_property
-    def _sees_the_top(self) -> bool:
-        """Nothing is asked of a camera that is tilted down too far to see the robot's top."""
-        x, y = self.eye[:2] + self._settings.sight * unit_vector(self._mount.yaw)
-        return bool(self._project(np.array([[x, y, self._robot.height]]))[2][0])
-
-    @property
-    def _beam_gap(self) -> int:
-        """The rows within which a LiDAR has its next beam."""
-        gap = math.tan(Readings.NOISY * Readings.BEAM)
-        rows = self._camera.project(np.array([(0, 0, 1.0), (0, gap, 1.0)]))[:, 1]
-        return math.ceil(abs(rows[1] - rows[0]) / self._stride)
 
     def _crossings(self, is_sunken: Array) -> tuple[Array, Array]:
         """(N, 2) places where the rays to these readings pass the ground's level; and which do."""
@@ -261,25 +240,3 @@ class DepthScan(Scan):
         kept = marked.copy()
         kept[marked] = np.bincount(patches)[patches] >= least_share * marked.size
         return kept
-
-    def _project(self, points: Array, border: int = 0) -> tuple[Array, Array, Array]:
-        """Flat indices into the working image, the points' depths, and which are in view."""
-        optical = self._mount.to_optical(points)
-        height, width = self._depth.shape
-        places = self._camera.project(optical)
-        pixels, in_view = kernels.thinned_pixels(places, self._stride, width, height, border)
-        return pixels, self._camera.depth_of(optical), in_view
-
-
-@lru_cache(maxsize=16)
-def _thinned_rays(camera: Camera, stride: int, every: int) -> Array:
-    """(3, rows, columns), with `every` so many of the thinned columns."""
-    rays = camera.depth_rays()[stride // 2 :: stride, stride // 2 :: stride * every]
-    return np.moveaxis(rays, -1, 0).copy()
-
-
-@lru_cache(maxsize=8)
-def _border_rays(camera: Camera) -> Array:
-    """(3, 8), through the image's corners and the middles of its sides. Some may be NaN."""
-    shares = np.array([(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1) if (x, y) != (0.5, 0.5)])
-    return camera.unproject(shares * (camera.width, camera.height) - 0.5).T

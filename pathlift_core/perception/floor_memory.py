@@ -1,5 +1,6 @@
 """Which floor the robot has seen, as a grid in odom that moves with it."""
 
+import cmath
 import math
 from collections.abc import Sequence
 
@@ -34,6 +35,7 @@ class FloorMemory:
         self._in_sight = settings.sight - 0.2 > _RANGES
         self._states = np.zeros(_RANGES.shape, np.uint8)
         self._centre = np.zeros(2)  # in cells
+        self._corner = _CELL * (self._centre - _HALF)  # the centre of the first cell, in odom
         self._strip: Strip | None = None
         self._may_turn = False  # The first strip was obstructed.
         self._is_at_start = True
@@ -44,10 +46,10 @@ class FloorMemory:
     def centre_on(self, pose: Pose) -> None:
         """Shift the grid by whole cells."""
         centre = np.rint(pose.position / _CELL)
-        shift = (centre - self._centre).clip(-3 * _HALF, 3 * _HALF)
-        self._centre = centre
-        if not shift.any():
+        if centre.tolist() == self._centre.tolist():
             return
+        shift = (centre - self._centre).clip(-3 * _HALF, 3 * _HALF)
+        self._centre, self._corner = centre, _CELL * (centre - _HALF)
         move = np.array([[1, 0, -shift[1]], [0, 1, -shift[0]]])
         size = self._states.shape
         self._states = cv2.warpAffine(self._states, move, size, flags=cv2.INTER_NEAREST)
@@ -99,7 +101,7 @@ class FloorMemory:
     def add(self, scan: Scan, obstacles: Array) -> None:
         """`obstacles` are the (N, 2) places in odom that are remembered so far."""
         self._doubt_screened(scan, obstacles)
-        cells = np.flatnonzero(self._in_sight & self._wedge_of(scan) & (self._states != _SEEN))
+        cells = self._unseen_cells_before(scan)
         self._states.put(cells[scan.shows(self._in_body(cells, scan.pose))], _SEEN)
 
     def forget(self, cells: Array) -> None:
@@ -107,8 +109,13 @@ class FloorMemory:
 
     def is_well_seen(self, places: Array) -> Array:
         """Which places in odom have seen floor all round them."""
-        inner = cv2.erode(self._states, np.ones((5, 5), np.uint8))
-        return np.asarray(inner.take(self.cells(places)) == _SEEN)
+        cells = self.cells(places)
+        is_seen = self._states.take(cells) == _SEEN
+        around = (np.arange(-2, 3)[:, None] * len(self._states) + np.arange(-2, 3)).reshape(-1, 1)
+        is_seen[is_seen] = (
+            self._states.take(around + cells[is_seen], mode="clip").min(axis=0) == _SEEN
+        )
+        return np.asarray(is_seen)
 
     def fields(
         self, blind_range: float, far: float, scanners: Sequence[Scan]
@@ -139,14 +146,16 @@ class FloorMemory:
         window = slice(low, len(self._states) - low)
         return bool(self._states[window, window].min() == _SEEN)
 
-    def _wedge_of(self, scan: Scan) -> Array:
-        """The cells that it may show. Most are not worth asking about."""
-        y, x = np.rint(scan.pose.to_world(scan.eye[:2]) / _CELL - self._centre) + _HALF
+    def _unseen_cells_before(self, scan: Scan) -> Array:
+        """Those that it may show. Most lie outside its view, and are not worth asking about."""
+        y, x = ((scan.pose.to_world(scan.eye[:2]) - self._corner) / _CELL).tolist()
         first, last = (90 - math.degrees(scan.pose.yaw + side) for side in scan.bearings())
-        wedge = np.zeros_like(self._states)
-        radii = (2 * _HALF, 2 * _HALF)
-        cv2.ellipse(wedge, (int(x), int(y)), radii, 0, last, first, 1, cv2.FILLED)
-        return cv2.dilate(wedge, np.ones((3, 3), np.uint8)).view(bool)
+        # Its apex lies two cells behind the eye, so that rounding loses nothing.
+        middle = cmath.rect(2, math.radians(first + last) / 2)
+        apex = round(x - middle.real), round(y - middle.imag)
+        wedge = np.zeros(self._states.shape, np.uint8)
+        cv2.ellipse(wedge, apex, self._states.shape, 0, last - 1, first + 1, _SEEN, cv2.FILLED)
+        return np.flatnonzero((wedge > self._states) & self._in_sight)
 
     def _room_to_turn(self, scanners: Sequence[Scan]) -> Array:
         """The cells that the corners sweep on the spot, if a scanner sees them free.
@@ -231,11 +240,6 @@ class FloorMemory:
     def _in_body(self, cells: Array, pose: Pose) -> Array:
         x, y = pose.position - _CELL * self._centre
         return Pose(x, y, pose.yaw).to_body(_OFFSETS.reshape(-1, 2).take(cells, axis=0))
-
-    @property
-    def _corner(self) -> Array:
-        """The centre of the first cell, in odom."""
-        return _CELL * (self._centre - _HALF)
 
 
 def _is_on_the_rim(body: Footprint, places: Array) -> Array:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -33,7 +34,7 @@ def fit_slopes(points: Array, start: Sequence[float], inertia: float) -> tuple[f
     return slopes.real, slopes.imag
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class GroundCells:
     """In order of sector, and then of range. Lengths are in metres."""
 
@@ -57,7 +58,9 @@ class GroundCells:
 
     def levelled(self, tilt: Array) -> "GroundCells":
         """Without these slopes along x and y."""
-        return replace(self, heights=self.heights - tilt @ self.offsets)
+        cells = copy(self)  # with what was worked out from the places, which stay
+        cells.heights = self.heights - tilt @ self.offsets
+        return cells
 
     def wheel_plane(self, eye: Array, max_tilt: float) -> Array | None:
         """The slopes of the nearest floor, if that is the floor on which the wheels stand.
@@ -71,21 +74,21 @@ class GroundCells:
         for strip in (4 * Tracing.BASELINE, 2 * Tracing.BASELINE):
             slopes = self._plane_through_wheels(is_low & (self.ranges < nearest + strip), eye)
             if slopes is not None:
-                return np.clip(slopes, -max_tilt, max_tilt)
+                return np.minimum(np.maximum(slopes, -max_tilt), max_tilt)
         return None
 
     def _plane_through_wheels(self, is_low: Array, eye: Array) -> Array | None:
-        points = np.vstack([self.offsets + eye[:2, None], self.heights])
+        points = np.concatenate([self.offsets + eye[:2, None], self.heights[None]])
         # A plane through both sides of a step would be tilted, so short stretches are fitted.
         is_paired = is_low & (self._following >= 0)
-        stretches = points[:, self._following[is_paired]] - points[:, is_paired]
+        stretches = (points.take(self._following, axis=1) - points).compress(is_paired, axis=1)
         own_slopes = fit_slopes(stretches, (0.0, 0.0), inertia=0.02)
         misses = np.abs(points[2] - own_slopes @ points[:2])
         is_own = is_low & (misses < Tracing.AT_THE_WHEELS)
         is_wide = is_own & is_paired & is_own[self._following]  # The foot of a wall is not.
         if np.count_nonzero(is_wide) < max(Tracing.FEWEST_CELLS, np.count_nonzero(is_low) / 4):
             return None
-        slopes = np.array(fit_slopes(points[:, is_own], own_slopes, inertia=0.5))
+        slopes = np.array(fit_slopes(points.compress(is_own, axis=1), own_slopes, inertia=0.5))
         is_bent = np.abs(slopes - own_slopes).max() > Tracing.STEADY
         return None if is_bent else slopes
 
@@ -94,8 +97,10 @@ class GroundCells:
         """The index of the first cell that is a baseline farther out in the sector, or -1."""
         keys = self.sectors * 2 * Memory.RANGE + self.ranges
         following = np.searchsorted(keys, keys + Tracing.BASELINE)
-        sectors = np.append(self.sectors, -1)
-        return np.where(sectors[following] == self.sectors, following, -1)
+        is_there = (following < len(keys)) & (
+            self.sectors.take(following, mode="clip") == self.sectors
+        )
+        return np.where(is_there, following, -1)
 
     def slopes_ahead(self) -> tuple[Array, Array]:
         """Over two stretches in a row from each cell outward; NaN where its sector ends first.

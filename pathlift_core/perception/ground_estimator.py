@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,7 +23,13 @@ def levelled(mount: Mount, points: Array) -> Mount:
 
 
 def _without_tilt(mount: Mount, tilt: Array) -> Mount:
-    correction = rotation_about(1, tilt[0]) @ rotation_about(0, -tilt[1])
+    """To a milliradian, so that what follows from a mount can be kept for the next frames."""
+    return _turned(mount, *(round(slope, 3) for slope in tilt.tolist()))
+
+
+@lru_cache(maxsize=64)
+def _turned(mount: Mount, along_x: float, along_y: float) -> Mount:
+    correction = rotation_about(1, along_x) @ rotation_about(0, -along_y)
     return Mount.from_optical_pose(correction @ mount.rotation, (mount.x, mount.y, mount.z))
 
 

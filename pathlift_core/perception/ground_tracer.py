@@ -33,10 +33,13 @@ class GroundTracer:
         self._noise = Readings.NOISY * self._roughness * cells.ranges  # m
         slopes[np.abs(slopes) < Tracing.LEVEL + self._noise / (3 * Tracing.BASELINE)] = 0
         slopes[~(np.abs(first - second) < Tracing.STEADY)] = np.nan
-        slopes[~self._is_shared(slopes)] = np.nan
+        is_sloped = np.abs(slopes) > 0
+        may_be_a_ramp = np.count_nonzero(is_sloped) >= Tracing.FEWEST_CELLS
+        slopes[~self._is_shared(slopes) if may_be_a_ramp else is_sloped] = np.nan
         self._slopes = slopes  # NaN where the surface has no steady one
-        grades = np.array([first, second]) - horizontal[cells.sectors]
-        self._is_steep = (grades > limit).all(axis=0) | (grades < -limit).all(axis=0)
+        self._stretches = first, second
+        self._horizontal = horizontal
+        self._limit = limit
         self._is_known = is_known & (np.abs(cells.heights) < limit * cells.ranges)
 
     def ground(self, eye: Array, is_anchored: bool) -> Ground:
@@ -78,7 +81,9 @@ class GroundTracer:
         cells = self._cells
         step = self._step
         ranges = self._as_grid(cells.ranges)
-        heights = self._as_grid(np.where(self._is_steep, np.nan, cells.heights))
+        grades = np.array(self._stretches) - self._horizontal[cells.sectors]
+        is_steep = (grades > self._limit).all(axis=0) | (grades < -self._limit).all(axis=0)
+        heights = self._as_grid(np.where(is_steep, np.nan, cells.heights))
         slopes = self._as_grid(self._slopes)
         is_known = self._as_grid(self._is_known) == 1
         # Neighbouring sectors at the same height share a label.

@@ -10,7 +10,7 @@ All sensors feed it. Two rules say what each may do:
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -73,7 +73,7 @@ class ObstacleMemory:
 
         # The sensors may share the lane ahead: each has its middle, or an edge, from some way on.
         lanes = {scan: scan.lane_starts() for scan in fresh if self._vouches(scan)}
-        starts = np.min([np.full(3, math.inf), *lanes.values()], axis=0)
+        starts = reduce(np.minimum, lanes.values(), np.full(3, math.inf))
         self.sees_ahead = bool(starts.max() < math.inf)
         self._floor.follow(pose, stamp)
         self._floor.lay_strip(float(starts.max()), pose, self.places)

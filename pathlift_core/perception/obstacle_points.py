@@ -107,7 +107,8 @@ class ObstaclePoints:
         Returns those hidden points, and the index of the point before each.
         """
         level = np.abs(points[:, 2] - self._level_of(scan)) < Memory.SAME_SURFACE
-        sources = np.flatnonzero(level & floor.is_well_seen(rows))
+        sources = np.flatnonzero(level)
+        sources = sources[floor.is_well_seen(rows.take(sources, axis=0))]
         if not len(sources):
             return points[:0], sources
         sources = sources[np.unique(floor.cells(rows[sources]), return_index=True)[1]]

@@ -52,7 +52,8 @@ class Sighting(NamedTuple):
         points = self.samples.copy()
         points[:, :2] = other.pose.to_body(points[:, :2])
         scan = other.scan
-        return float(np.mean(scan.depths_beyond(points) > scan.noise_at(lengths(points))))
+        is_empty = scan.depths_beyond(points) > scan.noise_at(lengths(points))
+        return int(np.count_nonzero(is_empty)) / len(points)
 
 
 def sightings_in(scan: Scan, pose: Pose) -> list[Sighting]:
@@ -83,6 +84,8 @@ def _things(scan: Scan) -> list[Array]:
         owners = _with_legs_paired(points, owners, sizes)
     fewest = Tracking.FEWEST_POINTS[not scan.is_planar]
     is_small = (sizes < Tracking.WIDEST) & (np.bincount(owners, minlength=len(sizes)) >= fewest)
+    chosen = np.flatnonzero(is_small.take(owners))
+    points, owners = points[chosen], owners[chosen]
     return [points.compress(owners == label, axis=0) for label in np.flatnonzero(is_small)]
 
 
