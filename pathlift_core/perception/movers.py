@@ -170,8 +170,11 @@ class MoverTracker:
             every = max(round(len(returns) * Readings.BEAM / math.tau), 1)
             walls = Walls.of(returns[::every], scan.eye)
             if earlier:
-                step = walls.step_from(earlier, scan.pose.relative_to(before.pose))
-                pose = self._odom.compose(before.pose).compose(step)
+                by_wheels = scan.pose.relative_to(before.pose)
+                step = walls.step_from(earlier, by_wheels)
+                if step is None:  # Anything would seem to have moved since the earlier scans.
+                    self._tracks = [track for track in self._tracks if track.is_moving]
+                pose = self._odom.compose(before.pose).compose(step or by_wheels)
                 self._odom = pose.compose(scan.pose.inverse())
             self._walls = scan, walls
         return self._odom.compose(scan.pose)

@@ -34,8 +34,11 @@ class Walls(NamedTuple):
         is_wall &= along != 0
         return cls(places[is_wall], 1j * along[is_wall] / np.abs(along[is_wall]))
 
-    def step_from(self, earlier: "Walls", guess: Pose) -> Pose:
-        """This body's pose in the earlier one's frame. What no wall shows stays as guessed."""
+    def step_from(self, earlier: "Walls", guess: Pose) -> Pose | None:
+        """This body's pose in the earlier one's frame. What no wall shows stays as guessed.
+
+        None if most of the near walls do not fit: then the guess was too far off.
+        """
         if min(len(self.places), len(earlier.places)) < Tracking.FEWEST_POINTS[1]:
             return guess
         tree = KDTree(to_points(earlier.places))
@@ -52,4 +55,7 @@ class Walls(NamedTuple):
             inertia = Tracking.FEWEST_POINTS[0]
             pull = (slopes * weights) @ misses + inertia * (step - guess)
             step -= np.linalg.solve((slopes * weights) @ slopes.T + inertia * np.eye(3), pull)
-        return Pose(*step.tolist())
+        is_near = np.abs(self.places) < Tracking.RANGE
+        is_off = (gaps > Memory.HIDDEN) | (np.abs(misses) > Tracking.CELL)
+        most = max(np.count_nonzero(is_near) / 2, Tracking.FEWEST_POINTS[1])
+        return None if np.count_nonzero(is_off & is_near) > most else Pose(*step.tolist())

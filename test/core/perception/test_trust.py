@@ -60,14 +60,15 @@ def test_only_the_first_heading_is_taken_on_trust():
     assert local_map.is_unseen(np.array([(0.4, 0), (0, 0.4), (-0.4, 0)])).tolist() == [0, 1, 1]
 
 
-def test_before_a_wall_the_strip_turns_with_the_robot_until_it_leaves():
+def test_before_a_wall_each_heading_that_is_faced_gets_a_strip_until_the_robot_has_left():
     memory = ObstacleMemory(ROBOT)
-    for pose in (Pose(), Pose(yaw=1.57), Pose(yaw=3.14), Pose(-0.1, 0, 3.14), Pose(-0.1, 0, -1.57)):
-        local_map = memory.update(
-            frame_of(block(0.7, 0, 0.1, 1, top=2), mount=HIGH, pose=pose), pose
-        )
-    places = np.array([(-0.45, 0), (0.1, 0.4), (0.1, -0.4)])
-    assert local_map.is_unseen(places).tolist() == [0, 1, 1]
+    leaving = [Pose(0, y, 1.57) for y in np.arange(0, 1.3, 0.2)]
+    for pose in (Pose(), *leaving, Pose(0, 1.2, 3.14)):
+        frame = frame_of(block(0.7, 0, 0.1, 1, top=2), mount=HIGH, pose=pose)
+        local_map = memory.update(frame, pose)
+        if pose == leaving[0]:
+            assert local_map.is_unseen(np.array([(0, 0.4), (-0.45, 0)])).tolist() == [0, 1]
+    assert local_map.is_unseen(np.array([(-0.5, 0.55)]))[0]
 
 
 def test_the_floor_under_the_trail_stays_known_though_it_leaves_the_grid():
