@@ -26,16 +26,27 @@ class SensorWatch:
         self._freezes: dict[str, FreezeCheck] = defaultdict(FreezeCheck)
         self._sound_at: dict[str, float] = {}  # s; or when it was first offered
         self._first: float | None = None  # s
+        self._sound_from: Pose | None = None  # in odom
         self._odometry: Pose | None = None
         self._unreported = Pose()  # what the scans have shown since that
 
     def sound(self, seen: Observation) -> Observation | None:
-        """Less what cannot be used. None if that leaves nothing."""
+        """Less what cannot be used. None if that leaves nothing.
+
+        On a dock, a sound sensor is too near the wall to read anything. So a blank view is kept
+        within a keyframe's spacing of the last sound one, or of the start.
+        """
         self._first = seen.stamp if self._first is None else self._first
         kept = {kind: self._reading(seen, kind) for kind in _NAMES}
-        if all(reading is None for reading in kept.values()):
+        if any(reading is not None for reading in kept.values()):
+            self._sound_from = seen.odometry
+            return replace(seen, **kept)  # type: ignore[arg-type]
+        self._sound_from = self._sound_from or seen.odometry
+        if seen.image is not None or not (seen.odometry and self._sound_from):
             return None
-        return replace(seen, **kept)  # type: ignore[arg-type]
+        is_blank = not any((_values(one) > 0).any() for one in (seen.depth, seen.scan) if one)
+        away = seen.odometry.relative_to(self._sound_from).distance
+        return seen if is_blank and away < KeyframeSpacing().node_distance else None
 
     def check_odometry(self, seen: Observation, matched: Pose) -> None:
         """`matched` is the step that the scans show. They go on alone as far as they can."""

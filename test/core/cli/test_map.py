@@ -115,7 +115,7 @@ def test_a_closed_stretch_is_driven_round_until_it_is_opened(folder, pathlift, l
     assert pathlift("map close map 4 6")[0] == 0
     drive = Drive(RouteMap.load(folder), lifter, (0.5, 0, 0))
     drive.follower.go_to("east", start="dock")
-    drive.run(6)
+    drive.run(15)  # It first drives on a little, to look at the floor behind it.
     assert drive.follower.distance_left > 6
     assert drive.pose.x < 0.5
     assert pathlift("map open map 4 6")[0] == 0
