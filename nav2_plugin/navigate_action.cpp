@@ -38,7 +38,8 @@ public:
 private:
   BT::NodeStatus ended(BT::NodeStatus status)
   {
-    setOutput("code", result_.result->code);
+    // A halt waits only briefly for the result, and calls on_cancelled even if none has come.
+    setOutput("code", result_.result ? result_.result->code : std::string("CANCELLED"));
     return status;
   }
 };

@@ -1,5 +1,5 @@
 import functools
-import importlib
+import importlib.util
 import json
 import os
 from pathlib import Path
@@ -79,11 +79,21 @@ def manifest(data):
     return json.loads((data / "manifest.json").read_text())["items"]
 
 
+def is_installed(package):
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    return any(Path(prefix, "share", package, "package.xml").exists() for prefix in prefixes)
+
+
 @pytest.fixture(scope="session")
 def require():
-    """Import a ROS library, or skip with its name. PATHLIFT_REQUIRE_ROS=1 fails instead."""
+    """Import a ROS library, or skip with its name. PATHLIFT_REQUIRE_ROS=1 fails instead.
+
+    A package of programs need only be installed.
+    """
 
     def require(library):
+        if importlib.util.find_spec(library) is None and is_installed(library):
+            return None
         if os.environ.get("PATHLIFT_REQUIRE_ROS") == "1":
             return importlib.import_module(library)
         return pytest.importorskip(library, reason=f"needs {library}")

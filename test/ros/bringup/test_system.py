@@ -42,7 +42,7 @@ def test_two_robots_run_side_by_side(launch_test):
     ("link", "controller"), [("bridge", "mppi"), ("plugin", "mppi"), ("bridge", "dwb")]
 )
 def test_nav2_drives(launch_test, require, link, controller):
-    require("nav2_msgs")
+    require("nav2_controller")
     assert launch_test("nav2.py", nav2=link, nav2_params=controller) == 0
 
 
@@ -65,5 +65,5 @@ def test_a_working_day_in_gazebo(launch_test, require, tmp_path, depth):
 
 
 def test_a_behaviour_tree_sends_the_robot_to_a_place(launch_test, require):
-    require("nav2_msgs")
+    require("nav2_bt_navigator")
     assert launch_test("behaviour_tree.py") == 0

@@ -253,7 +253,7 @@ def test_a_signal_sends_zeros_first(start, probe, number):
 
 @pytest.mark.long
 def test_the_main_faults_under_nav2(require, sandbox, probe, tmp_path):
-    require("nav2_msgs")
+    require("nav2_controller")
     rig = FaultRig(probe, tmp_path / "topomap", "tf")
     rig.is_real_time = True
     command = ["ros2", "launch", "pathlift_ros", "robot.launch.py", "controller:=nav2"]
