@@ -14,23 +14,29 @@ from scipy.spatial.transform import Rotation
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.geometry.frame_names import FrameNames
-from pathlift_core.geometry.mount import rigid
+from pathlift_core.geometry.mount import Mount, rigid
 from pathlift_core.replay.bag import ROS2_TYPES
 from pathlift_core.replay.incident import INDEX, Incident, Moment
 from pathlift_core.viz.frame_picture import frame_picture
 
 _CAMERA = "camera_optical_frame"
+_COLOUR_CAMERA = "colour_optical_frame"
 _FRAMES = FrameNames()
+View = tuple[Calibration, Mount]
 
 
 def write_incident(
-    folder: Path, incident: Incident, moments: list[Moment], pictures: list[tuple[float, bytes]]
+    folder: Path,
+    incident: Incident,
+    moments: list[Moment],
+    pictures: list[tuple[float, bytes]],
+    view: View | None = None,
 ) -> None:
-    """Into a new folder, which appears whole or not at all."""
+    """Into a new folder, which appears whole or not at all. `view` is that of the pictures."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
         bag = Path(scratch, "incident")
-        _write_bag(bag, moments, pictures)
+        _write_bag(bag, moments, pictures, view)
         last = moments[-1]
         path = last.pose.to_body(last.plan.path[1:])
         picture = frame_picture(last.frame, last.prior.samples, path, incident.reason)
@@ -40,10 +46,12 @@ def write_incident(
         bag.rename(folder)
 
 
-def _write_bag(folder: Path, moments: list[Moment], pictures: list[tuple[float, bytes]]) -> None:
+def _write_bag(
+    folder: Path, moments: list[Moment], pictures: list[tuple[float, bytes]], view: View | None
+) -> None:
     writer = rosbag2.Writer(folder, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP)
     writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
-    colour = ((stamp, "/rgb/image/compressed", _picture(stamp, jpeg)) for stamp, jpeg in pictures)
+    colour = ((at, *entry) for at, jpeg in pictures for entry in _colour_messages(at, jpeg, view))
     others = ((m.frame.stamp, *entry) for m in moments for entry in _messages_of(m))
     connections = {}
     with writer:
@@ -67,11 +75,7 @@ def _messages_of(moment: Moment) -> Iterator[tuple[str, Any]]:
     yield "/tf", _make("tf2_msgs/TFMessage", links)
 
     header = _header(frame.stamp, _CAMERA)
-    lens = dict(Calibration.of(frame.camera))
-    lens |= {name: np.array(lens[name], float) for name in "kdrp"}
-    whole = _make("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
-    info = _make("sensor_msgs/CameraInfo", header, binning_x=0, binning_y=0, roi=whole, **lens)
-    yield "/depth/camera_info", info
+    yield "/depth/camera_info", _info(header, Calibration.of(frame.camera))
 
     height, width = frame.depth.shape
     data = np.ascontiguousarray(frame.depth, "<f4").view(np.uint8).ravel()
@@ -79,9 +83,21 @@ def _messages_of(moment: Moment) -> Iterator[tuple[str, Any]]:
     yield "/depth/image", image
 
 
-def _picture(stamp: float, jpeg: bytes) -> Any:
+def _colour_messages(stamp: float, jpeg: bytes, view: View | None) -> Iterator[tuple[str, Any]]:
+    header = _header(stamp, _COLOUR_CAMERA if view else "")
+    if view:
+        link = _link(stamp, _FRAMES.base_frame, _COLOUR_CAMERA, view[1].matrix)
+        yield "/tf", _make("tf2_msgs/TFMessage", [link])
+        yield "/rgb/camera_info", _info(header, view[0])
     data = np.frombuffer(jpeg, np.uint8)
-    return _make("sensor_msgs/CompressedImage", _header(stamp, ""), "jpeg", data)
+    yield "/rgb/image/compressed", _make("sensor_msgs/CompressedImage", header, "jpeg", data)
+
+
+def _info(header: Any, calibration: Calibration) -> Any:
+    lens = dict(calibration)
+    lens |= {name: np.array(lens[name], float) for name in "kdrp"}
+    whole = _make("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
+    return _make("sensor_msgs/CameraInfo", header, binning_x=0, binning_y=0, roi=whole, **lens)
 
 
 def _link(stamp: float, parent: str, child: str, matrix: Array) -> Any:

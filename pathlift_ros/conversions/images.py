@@ -31,15 +31,6 @@ def image_message(pixels: Array, header: Header) -> Image:
     )
 
 
-def thumbnail_message(pixels: Array, header: Header) -> CompressedImage:
-    """A small JPEG of uint8 RGB."""
-    picture = PillowImage.fromarray(np.ascontiguousarray(pixels))
-    picture.thumbnail(_THUMBNAIL)
-    file = io.BytesIO()
-    picture.save(file, "JPEG")
-    return CompressedImage(header=header, format="jpeg", data=array.array("B", file.getvalue()))
-
-
 def camera_message(camera: Camera, header: Header, baseline: float = 0.0) -> CameraInfo:
     """`baseline` is for the right camera of a pair."""
     lens = Calibration.of(camera)
@@ -56,3 +47,23 @@ class CameraOutput:
     def publish(self, pixels: Array, camera: Camera, header: Header, baseline: float = 0.0) -> None:
         self._infos.publish(camera_message(camera, header, baseline))
         self._images.publish(image_message(pixels, header))
+
+
+class ThumbnailOutput:
+    """Small JPEGs of what the prior sees, while something listens."""
+
+    def __init__(self, node: Node) -> None:
+        self._images = node.create_publisher(CompressedImage, topics.VIEW_SEEN, topics.NEWEST)
+        self._infos = node.create_publisher(CameraInfo, topics.VIEW_SEEN_INFO, topics.NEWEST)
+
+    def publish(self, pixels: Array, camera: Camera | None, header: Header) -> None:
+        if not self._images.get_subscription_count():
+            return
+        picture = PillowImage.fromarray(np.ascontiguousarray(pixels))
+        picture.thumbnail(_THUMBNAIL)
+        file = io.BytesIO()
+        picture.save(file, "JPEG")
+        if camera:
+            self._infos.publish(camera_message(camera.resampled(*picture.size), header))
+        data = array.array("B", file.getvalue())
+        self._images.publish(CompressedImage(header=header, format="jpeg", data=data))

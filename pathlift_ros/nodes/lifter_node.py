@@ -79,7 +79,12 @@ class LifterNode(Node):
         self._views = PlanOutput(self, robot.outline, names.odom_frame)
         self._health = HealthReporter(self)
         self._incidents = IncidentOutput(
-            self, robot=robot, planner=planning, guard=guard, weights=lifter.weights
+            self,
+            self._frames.mount,
+            robot=robot,
+            planner=planning,
+            guard=guard,
+            weights=lifter.weights,
         )
 
         # Inputs

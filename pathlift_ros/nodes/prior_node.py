@@ -7,7 +7,6 @@ from pathlib import Path
 from builtin_interfaces.msg import Time
 from pydantic import Field, model_validator
 from rclpy.node import Node
-from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
 import pathlift_ros.msg as msg
@@ -20,7 +19,7 @@ from pathlift_core.routes.map.names import printable
 from pathlift_core.types import Observation, PriorOutput, Status, code_of
 from pathlift_ros import topics
 from pathlift_ros.clock import STEADY, now
-from pathlift_ros.conversions.images import thumbnail_message
+from pathlift_ros.conversions.images import ThumbnailOutput
 from pathlift_ros.conversions.messages import prior_message, seconds
 from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.frames import declare_frames
@@ -83,7 +82,7 @@ class PriorNode(Node):
 
         # Outputs
         self._priors = self.create_publisher(msg.Prior, topics.PRIOR, topics.NEWEST)
-        self._thumbnails = self.create_publisher(CompressedImage, topics.VIEW_SEEN, topics.NEWEST)
+        self._thumbnails = ThumbnailOutput(self)
         self._health = HealthReporter(self)
 
         # The goal, and the work on it
@@ -180,8 +179,8 @@ class PriorNode(Node):
         if has_source and not (self._task and self._were_refused):
             self._source.accept(seen.stamp)
         self._answer()
-        if seen.image is not None and self._thumbnails.get_subscription_count():
-            self._thumbnails.publish(thumbnail_message(seen.image, header))
+        if seen.image is not None:  # With its first sensor missing, the header is another's.
+            self._thumbnails.publish(seen.image, seen.camera if has_source else None, header)
 
     def _answer(self) -> None:
         recent = self._jobs.loop.recent

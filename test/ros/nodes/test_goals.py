@@ -2,6 +2,7 @@
 
 import array
 import csv
+import io
 import math
 import re
 import signal
@@ -24,6 +25,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from pathlift_core.cli.main import main
+from pathlift_core.replay.bag import Bag
 from pathlift_core.routes.map.storage import read_map
 from pathlift_ros import msg, topics
 from pathlift_ros.conversions.messages import path_message
@@ -195,4 +197,10 @@ def test_a_lost_robot_gives_up_and_saves_what_it_saw(sandbox, probe, settings, t
     with (tmp_path / "out/frames.csv").open() as table:
         codes = [row["reason"] for row in csv.DictReader(table)]
     assert (codes[-1], codes.count("TURNING") > 20) == ("LOST", True)
+    picture, info = (
+        next(Bag(folder).messages(f"/rgb/{name}")) for name in ("image/compressed", "camera_info")
+    )
+    assert Image.open(io.BytesIO(picture.data)).size == (info.width, info.height)
+    placed = {link.child_frame_id for tf in Bag(folder).messages("/tf") for link in tf.transforms}
+    assert picture.header.frame_id == info.header.frame_id in placed
     assert "[ERROR]" in next(s for s in capfd.readouterr().err.splitlines() if "has ended" in s)
