@@ -127,13 +127,14 @@ def _encoded(pixels: Array, kind: str, **options: Any) -> bytes:
 
 
 def _best_first(reply: Any) -> Array:
-    """Its chosen path, then the others by their value. It zeroes those that go nowhere."""
+    """Its chosen path, then the others by their value. It zeroes any that is under 0.5 m."""
     try:
         chosen, paths, values = (
             np.array(reply[key], float)[0] for key in ("trajectory", "all_trajectory", "all_values")
         )
-        others = paths[np.argsort(-values)][1:, :, :2]
-        return np.concatenate([chosen[None, :, :2], others[others.any(axis=(1, 2))]])
+        ranked = np.concatenate([chosen[None, :, :2], paths[np.argsort(-values)][1:, :, :2]])
+        moving = ranked[ranked.any(axis=(1, 2))]
+        return moving if len(moving) else ranked[:1]
     except (KeyError, TypeError, IndexError, ValueError) as error:
         raise ValueError(
             f"the reply lacks a sound trajectory, all_trajectory or all_values ({error!r:.100})"

@@ -81,6 +81,7 @@ def test_binning_and_roi_give_the_image_that_is_published():
         ("plumb_bob", [-0.15, 0.03, 0.002, -0.001, 0]),
         ("rational_polynomial", [0.3, 0.02, 0, 0, 0, 0.45, 0.05, 0]),
         ("equidistant", [0.1, 0.02, 0, 0]),
+        ("equidistant", [0, 0, 0, 0]),
     ],
 )
 def test_raw_depth_is_undistorted(model, d):

@@ -2,6 +2,7 @@ import cv2
 import messages
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from PIL import Image
 from scenes import CAMERA, MOUNT, ORIGIN, frame_of, wall, world_of
@@ -83,6 +84,27 @@ def test_the_onnx_interface_is_fed_and_read_to_scale(tmp_path):
     assert np.nanmedian(depth) == pytest.approx(CAMERA.fx * 0.1 / disparity)
     assert rig.description.endswith("ExecutionProvider")
     assert bool(rig.warning) == ("CPU" in rig.description)
+
+
+def test_tensorrt_keeps_one_half_precision_engine_for_each_model(tmp_path, monkeypatch):
+    asked = []
+
+    def session(path, options, providers, tuning, real=onnxruntime.InferenceSession):
+        asked.append(dict(zip(providers, tuning, strict=True))["TensorrtExecutionProvider"])
+        return real(path, options, ["CPUExecutionProvider"])
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(onnxruntime, "get_available_providers", onnxruntime.get_all_providers)
+    monkeypatch.setattr(onnxruntime, "InferenceSession", session)
+    settings = StereoSettings(stereo_model=str(tmp_path / "stereo.onnx"))
+    for note in ("first", "the second"):
+        model = onnx.parser.parse_model(GRAPH)
+        model.doc_string = note
+        onnx.save(model, settings.stereo_model)
+        assert all("did not start" in StereoRig(settings).warning for _ in range(2))
+    assert asked[0] == asked[1] != asked[2] == asked[3]
+    assert asked[0]["trt_fp16_enable"] == asked[0]["trt_engine_cache_enable"] == "True"
+    assert len(list(tmp_path.glob("pathlift/tensorrt/*"))) == 2
 
 
 def test_another_graph_or_file_is_named(tmp_path):

@@ -113,6 +113,15 @@ def test_points_and_exploration_have_steps_of_their_own(server, client):
     assert json.loads(server.calls[1][1]["goal_data"]) == {"goal_x": [1.5], "goal_y": [-0.5]}
 
 
+def test_a_zeroed_choice_gives_way_to_the_best_path_that_leads_somewhere(server, client):
+    reply = REPLY | {"trajectory": [PATHS[14].tolist()], "all_values": [[*range(14), 20, 15]]}
+    server.answer = (200, json.dumps(reply).encode())
+    assert client().toward(GOAL, [SEEN]).samples[:2] == pytest.approx(PATHS[[15, 13], :, :2])
+    server.answer = (200, json.dumps(reply | {"all_trajectory": [(0 * PATHS).tolist()]}).encode())
+    step = Pilot(Robot()).step(client().toward(GOAL, [SEEN]), SEEN.depth, (0, 0, 0))
+    assert (step.linear, step.code) == (0, Status.NO_DIRECTION)
+
+
 def stop_reason(policy):
     step = Pilot(Robot()).step(policy.toward(GOAL, [SEEN]), SEEN.depth, (0, 0, 0))
     assert (step.linear, step.angular, step.code) == (0, 0, Status.BAD_PRIOR)
