@@ -8,8 +8,7 @@ VENV := $(CURDIR)/.venv
 ifdef ROS_DISTRO
 ROS := $(ROS_DISTRO)
 VENV_OPTIONS := --system-site-packages
-# The generated messages are built against the system's NumPy.
-ROS_PACKAGES := "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
+ROS_PACKAGES := "$$($(PYTHON) tools/numpy_pin.py)"
 ENTER := source .venv/bin/activate
 else
 ROS := wheels
@@ -30,8 +29,10 @@ test: lint
 	@$(RUN) python -m pytest -n 2 --dist worksteal $(ARGS)
 
 # Needs a complete ROS 2 with Nav2 and Gazebo. A test that would be skipped fails.
+# DATA=0 lets those skip that need the validation data.
+DATA ?= 1
 test-ros: $(BUILT)
-	@$(RUN) PATHLIFT_REQUIRE_ROS=1 PATHLIFT_REQUIRE_DATA=1 \
+	@$(RUN) PATHLIFT_REQUIRE_ROS=1 PATHLIFT_REQUIRE_DATA=$(DATA) \
 		python -m pytest test/ros -m 'not soak' $(ARGS)
 
 # Needs a complete ROS 2 with Nav2 and Gazebo, and the validation data. Nothing is skipped for them.
@@ -53,7 +54,7 @@ $(INSTALLED): pyproject.toml tools/requirements.txt tools/ros-wheels.txt $(wildc
 		echo ".venv was made for another ROS than $(ROS): run 'make clean' first" >&2; exit 1; fi
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
 	touch .venv/COLCON_IGNORE
-	.venv/bin/python -m pip install --quiet -r tools/requirements.txt $(ROS_PACKAGES) -e '.[places,ray,sim]'
+	.venv/bin/python -m pip install --quiet -r tools/requirements.txt $(ROS_PACKAGES) -e '.[places,ray,sim,torch]'
 	$(if $(ROS_DISTRO),,.venv/bin/python tools/relocate_ros_wheels.py)
 	touch $@
 

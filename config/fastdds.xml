@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS's own shared-memory segment, 0.5 MB, is smaller than one depth image.
-     Name this file in FASTRTPS_DEFAULT_PROFILES_FILE wherever a camera's driver is started. -->
+     Name this file in FASTRTPS_DEFAULT_PROFILES_FILE and FASTDDS_DEFAULT_PROFILES_FILE
+     wherever a camera's driver is started. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

@@ -16,6 +16,7 @@ from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
+from pathlift_core.common.extras import naming_extras
 from pathlift_core.common.settings import explain
 from pathlift_core.common.threads import limit_threads
 
@@ -44,7 +45,8 @@ def main() -> int:
     limit_threads()
     logging.getLogger("pathlift_core").addHandler(_RosLog())
     try:
-        _spin(names)
+        with naming_extras():
+            _spin(names)
     except (ValueError, OSError, ModuleNotFoundError) as error:
         print(f"error: {explain(error)}", file=sys.stderr)
         return BAD_SETTINGS

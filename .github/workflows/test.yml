@@ -37,7 +37,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        distro: [humble, jazzy]
+        include:
+          # Humble pairs with Gazebo Fortress, and our world needs Harmonic.
+          - {distro: humble, gazebo: "", tests: -k 'not gazebo'}
+          - {distro: jazzy, gazebo: ros-jazzy-ros-gz, tests: ""}
     container:
       image: ros:${{ matrix.distro }}-ros-base
       options: --shm-size 1g
@@ -51,13 +54,13 @@ jobs:
           apt-get update
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths . --ignore-src -y
-          apt-get install -y libegl1 libgl1-mesa-dri \
-            "ros-$ROS_DISTRO-"{navigation2,ros-gz,robot-state-publisher,xacro,launch-testing-ros}
-      - name: Run the ROS tests, and fail for any that is skipped
+          apt-get install -y libegl1 libgl1-mesa-dri ${{ matrix.gazebo }} \
+            "ros-$ROS_DISTRO-"{cv-bridge,navigation2,robot-state-publisher,xacro,launch-testing-ros}
+      - name: Run the ROS tests, and fail for any that lacks a ROS package
         run: |
           # shellcheck disable=SC1090
           source "/opt/ros/$ROS_DISTRO/setup.bash"
-          make test-ros
+          make test-ros DATA=0 ARGS="${{ matrix.tests }}"
 
   image:
     name: Dockerfile (${{ matrix.distro }})
@@ -71,4 +74,5 @@ jobs:
       - uses: actions/checkout@v4
       - run: docker build --build-arg ROS_DISTRO=${{ matrix.distro }} -t pathlift .
       - run: docker run --rm pathlift ros2 launch pathlift_ros robot.launch.py --show-args
+      - run: docker run --rm --user 1234 pathlift ros2 launch pathlift_ros teach.launch.py --show-args
       - run: docker run --rm pathlift python3 -c 'import pathlift_core.routes, pathlift_ros.main'

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from pathlift_core.common.extras import MissingExtra, naming_extras
 from pathlift_core.common.settings import explain
 
 COMMANDS = {
@@ -22,38 +23,35 @@ COMMANDS = {
     "export": "Write a learned prior as an ONNX file, which runs without PyTorch",
     "train": "Generate data and train a lifter or a prior; run it again to resume",
 }
-_EXTRAS = dict.fromkeys(("embreex", "onnx", "pytorch_mppi", "trimesh"), "sim")
-_EXTRAS |= {"huggingface_hub": "places", "ray": "ray"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exits with 2 for bad input."""
     arguments = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="pathlift", description=__doc__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
     try:
-        for name, purpose in COMMANDS.items():
-            command = commands.add_parser(name, help=purpose, description=purpose)
-            if arguments[:1] == [name]:  # The others may need libraries that a robot lacks.
-                module = importlib.import_module(f"pathlift_core.cli.{name}")
-                module.add_arguments(command)
-                command.set_defaults(run=module.run)
-        args = parser.parse_args(arguments)
-        with _plain_warnings(), _interruptible():
-            return int(args.run(args))
-    except ModuleNotFoundError as error:
-        library = str(error.name).partition(".")[0]
-        if library not in _EXTRAS:
-            raise
-        cause = (
-            f"this command needs {library}: install pathlift with its [{_EXTRAS[library]}] extra"
-        )
-    except (ValueError, OSError) as error:
+        with naming_extras():
+            args = _parser(arguments[:1]).parse_args(arguments)
+            with _plain_warnings(), _interruptible():
+                return int(args.run(args))
+    except (ValueError, OSError, MissingExtra) as error:
         cause = explain(error)
     except KeyboardInterrupt:
         return 130
     print(f"pathlift: error: {cause}", file=sys.stderr)
     return 2
+
+
+def _parser(chosen: Sequence[str]) -> argparse.ArgumentParser:
+    """Only the chosen command is imported: the others may need libraries that a robot lacks."""
+    parser = argparse.ArgumentParser(prog="pathlift", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        if name in chosen:
+            module = importlib.import_module(f"pathlift_core.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The bytes of ROS's image messages, from rclpy or from a bag reader."""
 
 import struct
+import sys
 import zlib
 from types import SimpleNamespace
 from typing import Any
@@ -47,7 +48,10 @@ def unzipped(message: Any) -> Any:
     """The Image inside a message of the zstd transport; any other message as it is."""
     if getattr(message, "format", "") != "zstd":
         return message
-    from backports import zstd
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
 
     data = bytes(message.data)
     try:

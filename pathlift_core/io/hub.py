@@ -3,10 +3,13 @@
 import re
 from pathlib import Path
 
+from pathlift_core.common.extras import naming_extras
 from pathlift_core.io.files import check_size
 
 _WEIGHTS = "model.safetensors"
 _MAX_BYTES = 2_000_000_000
+# Our shipped weights were trained behind exactly this encoder.
+_REVISIONS = {"timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf"}
 
 
 def weights_file(name: str | Path, role: str) -> Path:
@@ -25,9 +28,15 @@ def weights_file(name: str | Path, role: str) -> Path:
 
 
 def _download(name: str, role: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    """A model that is cached is used as it is: the hub may be slow to fail, or have changed it."""
+    with naming_extras():
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    revision = _REVISIONS.get(name)
     try:
-        return Path(hf_hub_download(name, _WEIGHTS))
+        cached = try_to_load_from_cache(name, _WEIGHTS, revision=revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        return Path(hf_hub_download(name, _WEIGHTS, revision=revision))
     except Exception as error:  # The hub's client raises its HTTP library's errors too.
         raise ValueError(f"cannot download the {role} {name}: {error!s:.200}") from error

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from pathlift_core.common.arrays import Array, as_floats
+from pathlift_core.common.extras import naming_extras
 from pathlift_core.common.threads import ThreadSettings
 from pathlift_core.depth.frame import DepthFrame, check_frame
 from pathlift_core.geometry.paths import HORIZON, canonicalise
@@ -72,7 +73,8 @@ class Lifter:
             from pathlift_core.lift.onnx_runtime import OnnxRuntime
 
             return cls(OnnxRuntime(path, threads))
-        from pathlift_core.lift.torch_runtime import TorchRuntime
+        with naming_extras():
+            from pathlift_core.lift.torch_runtime import TorchRuntime
 
         return cls(TorchRuntime(path, device))
 

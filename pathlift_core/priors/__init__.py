@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pathlift_core.common.extras import naming_extras
 from pathlift_core.priors.interface import Policy, Subgoal
 from pathlift_core.priors.prior import ENCODER
 
@@ -19,8 +20,8 @@ def load_prior(
 
     `encoder` is the hub name or the folder of ResNet-NoMaD's frozen encoder.
     """
-    # Imported here, so that the nodes which need no network start without PyTorch.
-    from pathlift_core.priors.learned.loading import load_network
-    from pathlift_core.priors.learned.policy import NetworkPolicy
+    with naming_extras():
+        from pathlift_core.priors.learned.loading import load_network
+        from pathlift_core.priors.learned.policy import NetworkPolicy
 
     return NetworkPolicy(load_network(Path(path).expanduser(), encoder), device, samples)

@@ -1,9 +1,12 @@
 """Check a running PathLift, and print what to change. Exits 0 if all is well, and 1 if not."""
 
 import argparse
+import os
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 import rclpy
 from rclpy.node import Node
@@ -35,7 +38,10 @@ def main() -> int:
     for stage in stages.values():
         rates = ", ".join(f"{one.topic} {one.rate:.1f} Hz" for one in stage.inputs)
         print(f"{stage.name}: takes {1000 * stage.latency:.0f} ms; reads {rates}")
-    findings = dict.fromkeys(_examine(node, stages))
+    findings = [*dict.fromkeys(_examine(node, stages))]
+    if findings:
+        findings += examine_users(Path("/dev/shm"))
+    findings += examine_confinement()
     print("\n".join(f"- {finding}" for finding in findings) or "All is well.")
     rclpy.shutdown()
     return int(bool(findings))
@@ -59,6 +65,28 @@ def _examine(node: Node, stages: dict[str, msg.Stage]) -> Iterator[str]:
         if stage.warning:
             yield f"{stage.name}: {stage.warning}"
         yield from _examine_links(node, stage.name)
+
+
+def examine_users(shared_memory: Path) -> Iterator[str]:
+    """Between users, Fast DDS shows each topic and delivers none of its messages."""
+    owners = set()
+    for path in shared_memory.glob("fast*_port*"):
+        with suppress(FileNotFoundError):
+            owners.add(path.stat().st_uid)
+    if others := sorted(owners - {os.geteuid()}):
+        yield (
+            f"Some ROS nodes run as the user {others[0]}, and this as {os.geteuid()}. Shared memory"
+            " carries nothing between users: run all as one; in Docker, with --user"
+        )
+
+
+def examine_confinement() -> Iterator[str]:
+    environment = os.environ
+    is_confined = environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
+    is_confined |= environment.get("ROS_LOCALHOST_ONLY") == "1"
+    is_configured = {"ZENOH_ROUTER_CONFIG_URI", "ZENOH_CONFIG_OVERRIDE"} & set(environment)
+    if is_confined and "zenoh" in environment.get("RMW_IMPLEMENTATION", "") and not is_configured:
+        yield "Zenoh ignores LOCALHOST, so anyone can send cmd_vel: see docs/safety.md"
 
 
 def _examine_source(node: Node, reader: str, source: msg.Input) -> Iterator[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pathlift_core.common.arrays import Array
+from pathlift_core.common.extras import naming_extras
 
 _SIZE = (224, 128)  # px
 _CELL = 8  # px
@@ -70,6 +71,7 @@ def load_descriptors(name: str | Path | None) -> tuple[Descriptor, ...]:
     """The built-in one; and a DINOv2 model, by hub name or folder. The two err differently."""
     if not name:
         return (GradientDescriptor(),)
-    from pathlift_core.routes.sensing.dino_descriptor import DinoDescriptor  # It needs PyTorch.
+    with naming_extras():
+        from pathlift_core.routes.sensing.dino_descriptor import DinoDescriptor
 
     return GradientDescriptor(), DinoDescriptor(name)
