@@ -1,4 +1,4 @@
-// Polylines of (N, 2) points, for geometry/paths.py and geometry/grid_graph.py.
+// Polylines of (N, 2) points, for geometry/paths.py, geometry/grid_graph.py and safety/sweep.py.
 #include <numeric>
 
 #include "kernels.hpp"
@@ -68,12 +68,43 @@ Array<double> blurred(const Array<double>& polyline, double sigma) {
   return result;
 }
 
+// Rows of x, y, yaw and distance, for a body that turns on the spot to face along each segment and
+// then drives it. No point within `swing` of its centre moves farther than `step` between two.
+Array<double> swept_poses(const Array<double>& polyline, double yaw, double swing, double step,
+                          bool is_reverse) {
+  const auto rows = rows_of(polyline, 2);
+  require(rows.shape(0) > 0 && step > 0 && lengths_along(polyline).back() / step < 1e6,
+          "a polyline needs a point, and a finite length");
+  Point place(rows(0, 0), rows(0, 1));
+  double along = 0;
+  std::vector<double> poses{place.real(), place.imag(), yaw, along};
+  for (Index i = 1; i < rows.shape(0); ++i) {
+    const Point move = Point(rows(i, 0), rows(i, 1)) - place;
+    if (length(move) < 1e-6) continue;
+    const double turn = std::remainder(std::arg(move) + kPi * is_reverse - yaw, 2 * kPi);
+    const int turns = int(std::ceil(swing * std::abs(turn) / step - 1e-6));
+    for (int k = 1; k <= turns; ++k) {
+      poses.insert(poses.end(), {place.real(), place.imag(), yaw + turn * k / turns, along});
+    }
+    yaw += turn;
+    const int steps = int(std::ceil(length(move) / step));
+    for (int k = 1; k <= steps; ++k) {
+      const Point at = place + move * (double(k) / steps);
+      poses.insert(poses.end(), {at.real(), at.imag(), yaw, along + length(move) * k / steps});
+    }
+    place += move;
+    along += length(move);
+  }
+  return Array<double>({Index(poses.size() / 4), Index(4)}, poses.data());
+}
+
 }  // namespace
 
 void bind_paths(py::module_& module) {
   module.def("arc_lengths", &arc_lengths);
   module.def("blurred", &blurred);
   module.def("resample", &resample);
+  module.def("swept_poses", &swept_poses);
 }
 
 }  // namespace pathlift

@@ -22,6 +22,7 @@ FACING = 0.15  # rad within which the robot faces a place
 _USEFUL_LENGTH = 0.8  # m; a path that is seen for less gets the robot nowhere
 # The share of the distance to the target that a way must make up: to go on, and to set off again.
 _LEAST_GAIN = (0.35, 0.45)
+_ONWARD = np.linspace(0, 1, 11)  # m past the end of a line, where its target may lie
 _MOST_REGRET = 1.4  # times the cheapest way's cost, at which a lifted path is still driven
 
 
@@ -115,7 +116,7 @@ class Scene:
         """Places from the line's end to 1 m beyond it, or less near the goal."""
         last = self.line[-1] - self.line[max(len(self.line) - 3, 0)]
         step = last / max(float(np.linalg.norm(last)), 1e-9) * (1 - self.intent.nearness)
-        return np.asarray(self.line[-1] + np.outer(np.linspace(0, 1, 11), step))
+        return np.asarray(self.line[-1] + np.outer(_ONWARD, step))
 
     @cached_property
     def way(self) -> Way | None:

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
 
 from pathlift_core.common.arrays import Array, to_complex
 from pathlift_core.geometry.paths import arc_lengths, points_at
@@ -38,6 +37,8 @@ def check(
         return _checked_turn(plan, sweeper, robot.stopping_distance(speed))
     if local_map.is_blinded and not plan.is_reverse:
         return Plan.stop(Status.NO_DEPTH)
+    if not (np.isfinite(plan.path).all() and math.dist(plan.path[0], local_map.pose[:2]) < 1e-3):
+        return Plan.stop(Status.BAD_PLAN)
     sweep = sweeper.along(plan.path, plan.is_reverse)
     if not sweep.safe_length > 0:
         return Plan.stop(Status.BLOCKED)
@@ -105,6 +106,6 @@ def _safe_part(polyline: Array, sweep: Sweep) -> tuple[Array, Array]:
         vertices = np.append(vertices[vertices < sweep.safe_length], sweep.safe_length)
         polyline = points_at(polyline, vertices)
     safe = slice(sweep.last_safe + 1)
-    window = 2 * int(np.diff(vertices).max() / CHECK_STEP) + 1
-    room = minimum_filter1d(sweep.room[safe], window, mode="nearest")
-    return polyline, np.interp(vertices, sweep.along[safe], room).clip(min=0)
+    middles = np.append(-1, (vertices[1:] + vertices[:-1]) / 2)
+    firsts = np.searchsorted(sweep.along[safe], middles).clip(max=sweep.last_safe)
+    return polyline, np.minimum.reduceat(sweep.room[safe], firsts).clip(min=0)

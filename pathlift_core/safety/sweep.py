@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pathlift_kernels as kernels
 
-from pathlift_core.common.arrays import Array, to_complex
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.perception.local_map import LocalMap
@@ -57,20 +58,17 @@ class Sweeper:
 
     def along(self, polyline: Array, is_reverse: bool = False) -> Sweep:
         """It turns on the spot to face along each segment, and then drives that."""
-        places = to_complex(polyline)
-        places = places[np.append(True, np.abs(np.diff(places)) > 1e-6)]
-        steps = np.diff(places)
-        yaws = np.unwrap(np.append(self.local_map.pose.yaw, np.angle(steps) + np.pi * is_reverse))
-        along = np.append(0, np.abs(steps).cumsum())
-        return self._through(places.repeat(2)[:-1], yaws.repeat(2)[1:], along.repeat(2)[:-1])
+        yaw = self.local_map.pose.yaw
+        rows = kernels.swept_poses(polyline, yaw, self.body.swing, CHECK_STEP, is_reverse)
+        return self._through(rows[:, :3], rows[:, 3])
 
     def free_turn(self, angle: float, pose: Pose | None = None) -> float:
         """How much of a turn on the spot is safe, in radians; here, or at another pose."""
         if not self.body.swing:
             return angle
-        x, y, yaw = pose or self.local_map.pose
-        sweep = self._through(np.full(2, x + 1j * y), np.array([yaw, yaw + angle]), np.zeros(2))
-        return float(sweep.poses[sweep.last_safe, 2] - yaw)
+        turns = np.linspace(0, angle, int(self.body.swing * abs(angle) / CHECK_STEP) + 2)
+        poses = np.array(pose or self.local_map.pose) + np.outer(turns, (0, 0, 1))
+        return float(turns[self._through(poses, 0 * turns).last_safe])
 
     def least_gaps(self, along: Array, margin: float) -> Array:
         """The gap to obstacles that is required, after driving so far.
@@ -95,11 +93,7 @@ class Sweeper:
         present = float(unseen.gaps(self.body, np.array([self.local_map.pose]))[0])
         return min(unseen.cell / 2, max(present - _ROUNDING, unseen.cell / 4))
 
-    def _through(self, places: Array, yaws: Array, along: Array) -> Sweep:
-        moved = along + self.body.swing * np.abs(np.diff(yaws, prepend=yaws[0])).cumsum()
-        checks = np.linspace(0, moved[-1], int(moved[-1] / CHECK_STEP) + 2)
-        places, yaws, along = (np.interp(checks, moved, part) for part in (places, yaws, along))
-        poses = np.array([places.real, places.imag, yaws]).T
+    def _through(self, poses: Array, along: Array) -> Sweep:
         obstacles = self.local_map.obstacles.gaps(self.body, poses)
         unseen = self.local_map.unseen.gaps(self.body, poses)
         spare = obstacles - self.least_gaps(along, self.margin)
