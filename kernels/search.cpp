@@ -69,11 +69,10 @@ class Floor {
   }
 
   double rate(Point place, const Spare& spare) const {
-    double rate = 1 + cramped_ * square(clamped(1 - spare.obstacle / comfort_, 0, 1));
-    if (spare.unseen < 0) {  // It is dearest where it is about to be too near to see.
-      rate += unseen_rate_ * clamped(1.2 - (length(place - start_) - blind_range_), 0.2, 1);
-    }
-    return rate;
+    // Unseen floor is dearest where it is about to be too near to see. A way keeps off its edge.
+    const double urgency = clamped(1.2 - (length(place - start_) - blind_range_), 0.2, 1);
+    return 1 + cramped_ * square(clamped(1 - spare.obstacle / comfort_, 0, 1)) +
+           unseen_rate_ * urgency * square(clamped(1 - 2 * spare.unseen / comfort_, 0, 1));
   }
 
   // For being away from the lines that the way should keep to.

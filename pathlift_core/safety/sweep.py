@@ -88,10 +88,14 @@ class Sweeper:
 
     @cached_property
     def least_unseen(self) -> float:
-        """The gap that is required to the centres of unseen cells. It is never nothing."""
+        """The gap that is required to the centres of unseen cells, or what is left of it.
+
+        An outline's gap cannot fall below nothing, so some is always required of it.
+        """
         unseen = self.local_map.unseen
         present = float(unseen.gaps(self.body, np.array([self.local_map.pose]))[0])
-        return min(unseen.cell / 2, max(present - _ROUNDING, unseen.cell / 4))
+        least = min(max(present - _ROUNDING, unseen.cell / 4), present - 1e-6, unseen.cell / 2)
+        return max(least, _ROUNDING) if self.body.swing else least
 
     def _through(self, poses: Array, along: Array) -> Sweep:
         obstacles = self.local_map.obstacles.gaps(self.body, poses)
