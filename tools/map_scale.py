@@ -20,6 +20,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import rclpy
+from rclpy.signals import SignalHandlerOptions
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
@@ -97,7 +98,10 @@ def measure(folder: Path, scratch: Path) -> str:
     os.environ.clear()
     os.environ.update(sandbox.environment)  # It confines this process too.
     arguments = ["--ros-args", "--log-level", "error", "-p", "frames:=fixed", "-p", "mount.z:=0.4"]
-    rclpy.init(args=arguments, domain_id=sandbox.domain)
+    # The pool must be able to end this process after an error.
+    rclpy.init(
+        args=arguments, domain_id=sandbox.domain, signal_handler_options=SignalHandlerOptions.NO
+    )
     node = PriorNode()
     began = time.process_time()
     route = RouteMap.load(folder)
