@@ -29,7 +29,12 @@ public:
       });
   }
 
-  void on_tick() override {getInput("place", goal_.place);}
+  void on_tick() override
+  {
+    getInput("place", goal_.place);
+    setOutput("code", std::string());  // If no server answers, the last drive's must not stand.
+  }
+
   BT::NodeStatus on_success() override {return ended(BT::NodeStatus::SUCCESS);}
   BT::NodeStatus on_aborted() override {return ended(BT::NodeStatus::FAILURE);}
   // Nav2 would count a cancelled goal as a success, but the robot has not arrived.
