@@ -26,6 +26,13 @@ def points_at(polyline: Array, distances: float | Array) -> Array:
     return to_points(np.interp(distances, arc_lengths(polyline), to_complex(polyline)))
 
 
+def part_of(polyline: Array, start: float, end: float) -> Array:
+    """The stretch between two distances along the polyline, with its points kept."""
+    along = arc_lengths(polyline)
+    end = min(end, along[-1])
+    return points_at(polyline, np.array([start, *along[(along > start) & (along < end)], end]))
+
+
 def resample(polyline: Array, spacing: float) -> Array:
     """The same polyline, with evenly spread points at most `spacing` apart."""
     return kernels.resample(polyline, spacing)

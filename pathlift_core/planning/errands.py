@@ -132,7 +132,6 @@ class Escape(Errand):
     def __init__(self) -> None:
         super().__init__()
         self._tried_at = np.full(2, math.inf)
-        self._goal = np.zeros(2)
 
     def _call(self, scene: Scene) -> Ends | None:
         here = scene.pose.position
@@ -143,7 +142,7 @@ class Escape(Errand):
         if math.dist(here, self._tried_at) < _LOOKAHEAD or scene.way:
             return None
         self._tried_at = here
-        self._goal = goal = scene.pose.to_world(_BEYOND * scene.intent.direction)
+        goal = scene.pose.to_world(_BEYOND * scene.intent.direction)
         return among(lambda places: lengths(places - goal) < _LOOKAHEAD / 2)
 
     def _go_on(self, scene: Scene) -> Plan | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pathlift_core.common.arrays import Array, to_complex
-from pathlift_core.geometry.paths import arc_lengths, points_at, progress_along
+from pathlift_core.geometry.paths import arc_lengths, part_of, points_at, progress_along
 from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.planning.behaviour import Behaviour, Fallback
 from pathlift_core.planning.scene import Scene, Way
@@ -66,7 +66,7 @@ class Manoeuvre(Behaviour):
             return
         end = min(corners[0] + _LONGEST_LEG, along[-1], *corners[1:])
         stretches = [(0, corners[0]), (corners[0], end)][int(corners[0] == 0) :]
-        self._legs = [_part(way.polyline, *stretch) for stretch in stretches]
+        self._legs = [part_of(way.polyline, *stretch) for stretch in stretches]
         self._is_aligned = corners[0] > 0
         self._status = way.status
 
@@ -81,7 +81,7 @@ class Manoeuvre(Behaviour):
                 self._is_aligned = True
             done, length = progress_along(leg, pose.position), arc_lengths(leg)[-1]
             if length - done > CHECK_STEP:
-                left = _part(leg, done, length)
+                left = part_of(leg, done, length)
                 left += pose.position - left[0]  # It cannot step aside, so it drives alongside.
                 is_safe = scene.sweeper.along(left).safe_length >= CHECK_STEP
                 return scene.drive(left, self._status) if is_safe else self._give_up()
@@ -100,8 +100,3 @@ def _is_tight(way: Way, scene: Scene) -> Array:
     turns = np.abs(np.diff(np.unwrap(np.append(scene.pose.yaw, yaws))))
     room = np.interp(arc_lengths(way.polyline)[:-1], way.sweep.along, way.sweep.room)
     return np.asarray((scene.sweeper.body.swing * turns / 2 > room) & (turns > 2 * _ALIGNED))
-
-
-def _part(polyline: Array, start: float, end: float) -> Array:
-    along = arc_lengths(polyline)
-    return points_at(polyline, np.array([start, *along[(along > start) & (along < end)], end]))

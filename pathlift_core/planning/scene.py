@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pathlift_core.common.arrays import Array, lengths
-from pathlift_core.geometry.paths import resample
+from pathlift_core.geometry.paths import part_of, resample
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.perception.local_map import DistanceField, LocalMap, Mover
 from pathlift_core.planning.intent import Intent
@@ -101,7 +101,7 @@ class Scene:
         """The polyline that the intent would have, if nothing were in the way."""
         intent = self.intent
         if intent.line is not None:
-            return intent.line
+            return part_of(intent.line, 0, self.settings.reach)
         reach = max(self.settings.reach * (1 - intent.nearness), _USEFUL_LENGTH)
         return self.pose.to_world(np.outer((0, reach), intent.direction))
 
@@ -165,7 +165,8 @@ class Scene:
         return self._search_toward(self.target)
 
     def _search_toward(self, target: Array) -> Search:
-        guides = [one for one in (self.intent.line, self.hindsight.way) if one is not None]
+        taught = None if self.intent.line is None else self.line
+        guides = [one for one in (taught, self.hindsight.way) if one is not None]
         return Search(self._wary, toward(target), [resample(one, 0.2) for one in guides])
 
     @cached_property
