@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.localisation.evidence import Sight, Verdict, work
 from pathlift_core.routes.map.map_pose import MapPose
@@ -81,11 +82,19 @@ class FeatureEvidence:
         return Verdict(place, -worth * is_elsewhere, is_elsewhere)
 
     def _may_be_twins(self, place: MapPose, other: MapPose) -> bool:
-        """Whether the map's own images show the two alike, in some other direction."""
+        """Whether the map's own images show the two alike, in some other direction.
+
+        Where they cannot tell, two that face the same way may be: buildings repeat side by side.
+        """
         graph = self._route.graph
         for number, pose in graph.layout_around(place.keyframe, 2 * _SAME_VIEW[0]).items():
             step = UncertainPose.within(pose.relative_to(place.pose.mean), 0.1, 0.05)
             there = other.moved(step, graph, self._below)
             if verdict := self._compared(self._route.latest(number), there):
                 return verdict.blind > 0
-        return False
+        if self._below < math.inf:  # A map that is being taught has no frame yet.
+            return False
+        ours, theirs = (
+            self._route.poses[one.keyframe, 2] + one.pose.mean.yaw for one in (place, other)
+        )
+        return abs(wrap_angle(ours - theirs)) < _SAME_VIEW[1]

@@ -5,6 +5,7 @@ Buildings repeat themselves, so a fit counts only once the drive before and afte
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -36,12 +37,13 @@ class _Meeting(NamedTuple):
     prior: float  # against the drive's not meeting the map there
 
 
-class _Track(NamedTuple):
+@dataclass
+class _Track:
     """One way in which the drive may lie on the map."""
 
-    places: dict[int, MapPose]  # by the drive's keyframe
-    against: float  # the log of what speaks against it, as a twin may fit for any length
     meetings: list[_Meeting]  # that lie on it
+    places: dict[int, MapPose] = field(default_factory=dict)  # by the drive's keyframe
+    against: float = 0.0  # the log of what speaks against it, as a twin may fit for any length
 
 
 class Meetings:
@@ -81,8 +83,11 @@ class Meetings:
                 continue
             if track := next((track for track in tracks if self._is_on(track, one)), None):
                 track.meetings.append(one)
+                if one.number not in track.places:  # The drive left the map, and met it again.
+                    self._follow(one, track)
             elif len(tracks) < _RIVALS:
-                tracks.append(self._followed(one))
+                tracks.append(_Track([one]))
+                self._follow(one, tracks[-1])
         # Two tracks are rivals even where they pass the same place, as they do so at other times.
         odds = [self._odds(track) for track in tracks]
         if max(odds, default=0) < SURE * (1 + sum(odds)):
@@ -124,17 +129,18 @@ class Meetings:
         expected = link.compose(track.places[via].pose).compose(step)
         return expected.disagreement(UncertainPose.within(place.pose.mean, 0.1, 0.05)) < 4
 
-    def _followed(self, meeting: _Meeting) -> _Track:
+    def _follow(self, meeting: _Meeting, track: _Track) -> None:
         route = self._drive.route
         below = self._below(meeting.number)
-        places = {meeting.number: meeting.verdict.place}
+        places = track.places
+        places[meeting.number] = meeting.verdict.place
         scans = ScanEvidence(route, below)
         against = 0.0
         for direction in (1, -1):
             place = meeting.verdict.place
             for number, step in self._steps(meeting.number, direction):
                 place = place.moved(step, route.graph, below)
-                if place.pose.mean.distance > WINDOW:
+                if place.pose.mean.distance > WINDOW or number in places:
                     break
                 is_due = number % _STRIDE == 0 and place.is_on_route
                 if is_due and (sight := self._drive.sight(number, 1.0)).surfaces:
@@ -144,7 +150,7 @@ class Meetings:
                     )
                     against += (1 - _USUAL_LOSS) * seen.best_log_ratios.sum() - seen.log_ratio
                 places[number] = place
-        return _Track(places, max(against, 0.0), [meeting])
+        track.against += max(against, 0.0)
 
     def _steps(self, number: int, direction: int) -> Iterator[tuple[int, UncertainPose]]:
         drive = self._drive
