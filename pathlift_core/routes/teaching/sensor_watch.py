@@ -86,9 +86,10 @@ class SensorWatch:
         return None if fault else reading
 
     def _is_repeated(self, seen: Observation, kind: str) -> bool:
-        """Where nothing is in range, a sound sensor repeats too."""
+        """Where nothing is in range, or all is one colour, a sound sensor repeats too."""
         values = _values(getattr(seen, kind))
-        if seen.odometry is None or not np.isfinite(values).any():
+        is_bare = values.min() == values.max() if kind == "image" else not np.isfinite(values).any()
+        if seen.odometry is None or is_bare:
             return False
         return self._freezes[kind].is_frozen(values.tobytes(), seen.odometry)
 
