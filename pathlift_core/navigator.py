@@ -25,8 +25,9 @@ from pathlift_core.priors.topomap import read_topomap
 from pathlift_core.routes.map import storage
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.storage import is_route_map
-from pathlift_core.routes.mission.map_prior import MapPrior, Spot
+from pathlift_core.routes.mission.map_prior import MapPrior
 from pathlift_core.routes.mission.policy_steering import PolicySteering
+from pathlift_core.routes.mission.spots import Spot
 from pathlift_core.types import Observation, PriorOutput, Reason, Status
 
 Goal = Array | str | Spot | None  # an image, a place's name, a spot, or none to explore
@@ -170,10 +171,14 @@ class Navigator:
         return PolicySteering(prior, checked) if checked else prior
 
     def map_prior(self) -> MapPrior:
-        """The map is loaded once, and again only after its folder has changed."""
+        """It is loaded again only if more than its names and zones have changed.
+
+        So the robot keeps its place through such an edit.
+        """
         changed_at = _changed_at(self._route) if isinstance(self._route, Path) else 0
         if self._map_prior is None or changed_at != self._loaded_at:
-            self._map_prior = MapPrior(self._loaded_route(), self.settings.learn_after)
+            if not (self._map_prior and self._map_prior.route.take_up_names()):
+                self._map_prior = MapPrior(self._loaded_route(), self.settings.learn_after)
             self._loaded_at = changed_at
         return self._map_prior
 

@@ -121,3 +121,11 @@ def taught_loop(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loop")
     keyframes, places = loop_scene.teach(folder, loop_scene.CORNERS, loop_scene.PLACES)
     return SimpleNamespace(folder=folder, keyframes=keyframes, places=places)
+
+
+@pytest.fixture(scope="session")
+def taught_room(tmp_path_factory):
+    """The folder of a small map that a scanner was taught. Do not change it."""
+    import scanner_room
+
+    return scanner_room.teach(tmp_path_factory.mktemp("room"))

@@ -15,6 +15,7 @@ _GAIN = 0.3  # m nearer to the goal that count as progress
 _SETBACK = 2.0  # m farther, as when the robot takes another branch
 _MOST_SETBACKS = 6  # or it might go to and fro between two blocked branches
 _LONGEST_TICK = 1.0
+_PASSED = 0.7  # m from a goal that is only passed through, as in Nav2
 
 
 class TimeoutSettings(Settings):
@@ -97,6 +98,7 @@ class VisitRules:
     wait: float = 0.0  # at each, before the next
     skips: bool = False  # Go on to the next when one cannot be reached, and do not end.
     explores: bool = False  # The one goal is no place at all.
+    passes: bool = False  # Drive through all but the last, and do not stop.
 
 
 class Itinerary:
@@ -117,6 +119,7 @@ class Itinerary:
         self.leg = 0
         self.missed: dict[str, str] = {}  # the reason, by name
         self.last_ending = ""  # why the last leg ended
+        self.last_leg_ending = ""  # why the final one did, if the list came to it
         self.ending: PriorOutput | None = None
 
     @property
@@ -135,6 +138,10 @@ class Itinerary:
     def on_output(self, output: PriorOutput) -> PriorOutput:
         """The prior's answer for this leg, to what the robot should do."""
         self._watchdog.note(output)
+        if self._rules.passes and not self._is_last and not output.arrived:
+            if output.distance_left < _PASSED:
+                self._wait_left = 0.0
+            return replace(output, progress=self.progress, goal_proximity=0.0)
         if output.arrived and self._wait_left is None:
             self._missed_in_a_row = 0
             if self._is_last:
@@ -175,11 +182,12 @@ class Itinerary:
         if is_hopeless or not self._rules.skips:
             self.ending = PriorOutput(reason=reason)
         elif self._is_last:
-            self._end(PriorOutput())
+            self._end(PriorOutput(reason=reason))
         else:
             self._next(reason)
 
     def _end(self, arrival: PriorOutput) -> None:
+        self.last_leg_ending = arrival.reason_to_stop or ""
         text = f"{Status.INCOMPLETE}: {', '.join(self.missed)}"
         self.ending = PriorOutput(reason=Status.INCOMPLETE.worded(text)) if self.missed else arrival
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.routes.localisation.belief import Belief, Hypothesis
+from pathlift_core.routes.localisation.belief import SURE, Belief, Hypothesis
 from pathlift_core.routes.localisation.evidence import Verdict
 from pathlift_core.routes.localisation.place_search import Findings
 from pathlift_core.routes.map.graph import RouteGraph
@@ -55,8 +55,11 @@ def add_rivals(
     starts = [one.place.moved(back, graph) if hint else one.place for one in verdicts]
     hinted = _hinted(verdicts, starts, hint[0], graph) if hint else [0.0] * len(verdicts)
     weights = []
+    # A place that it is sure of was found on the route, though it may have driven off since.
+    tracked = [v for one, v in zip(known, verdicts, strict=False) if one.weight >= SURE]
     for verdict, start, has_slipped, share in zip(verdicts, starts, slips, hinted, strict=True):
-        by_start = max(anywhere, prior.elsewhere * share) * start.is_on_route
+        is_possible = start.is_on_route or any(verdict is one for one in tracked)
+        by_start = max(anywhere, prior.elsewhere * share) * is_possible
         by_slip = prior.astray * has_slipped / sum(slips, 1)
         weights.append(max(by_start, by_slip) * math.exp(verdict.log_ratio))
 

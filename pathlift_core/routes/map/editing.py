@@ -69,6 +69,11 @@ class MapEditor:
             raise ValueError(f"a map may have at most {MAX_NAMED_ZONES} zones")
         self.zones += [zone.hung_on(self.route) for zone in drawn]
 
+    def set_zone(self, drawn: DrawnZone) -> None:
+        """In place of any of that name."""
+        self.zones = [zone for zone in self.zones if folded(zone.name) != folded(drawn.name)]
+        self.add_zones([drawn])
+
     def remove_zone(self, name: str) -> None:
         kept = [zone for zone in self.zones if not zone.name or folded(zone.name) != folded(name)]
         if kept == self.zones:

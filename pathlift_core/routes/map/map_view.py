@@ -1,6 +1,5 @@
 """A route map laid out on the floor around the robot, in odom. It is exact only nearby."""
 
-import math
 from dataclasses import dataclass, field
 
 from pathlift_core.common.arrays import Array
@@ -33,6 +32,3 @@ class MapView:
         places = {name: poses[number] for name, number in route.places.items() if number in poses}
         zones = [(z, z.placed(poses[z.keyframe])) for z in route.zones.all if z.keyframe in poses]
         return cls(poses, edges, places, robot, place.pose.deviation, zones)
-
-    def nearest(self, x: float, y: float) -> int:
-        return min(self.keyframes, key=lambda number: math.dist(self.keyframes[number][:2], (x, y)))

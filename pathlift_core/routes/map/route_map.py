@@ -228,6 +228,22 @@ class RouteMap:
         """In memory."""
         self.zones = Zones(zones, self.graph, lambda: self.poses)
 
+    def take_up_names(self) -> bool:
+        """Take the places and zones from its folder, unless more has changed there. Says which."""
+        if not (self.folder and self.has_poses and is_route_map(self.folder)) or self.damage:
+            return False
+        stored = RouteMap(read_map(self.folder, with_views=False))
+        if stored._outline() != self._outline() or not np.allclose(stored.poses, self.poses):
+            return False
+        self.places = stored.places
+        if stored.zones.all != self.zones.all:
+            self.set_zones(stored.zones.all)
+        return True
+
+    def _outline(self) -> object:
+        edges = {(edge.start, edge.end, edge.one_way, edge.step) for edge in self.graph.edges}
+        return len(self), edges, set(self.revisions)
+
     def revise(self, number: int, revised: Keyframe) -> None:
         """Localise by this view in place of the keyframe's, and keep it beside the map."""
         self.revisions[number] = revised

@@ -1,17 +1,16 @@
 """Zones as users give them: with names, in the map frame, and in a YAML file."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import yaml
-from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from pathlift_core.common.settings import Settings, explain
+from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.polygons import area_of, crosses_itself, gaps_to
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.io.files import read_text, read_yaml
+from pathlift_core.io.checked_yaml import read_checked
 from pathlift_core.routes.map.names import checked_name
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.zones import Corners, Percent, Zone
@@ -73,16 +72,7 @@ def gap_to_map(corners: Corners, route: RouteMap) -> float:
 
 
 def read_zone_file(path: Path, route: RouteMap) -> list[DrawnZone]:
-    content = read_yaml(path)
-    try:
-        tree = yaml.compose(read_text(path), yaml.SafeLoader)  # It refuses a second document.
-        return _ZoneFile.model_validate(content, context=route).zones
-    except yaml.YAMLError as error:
-        raise ValueError(f"{path} is not a zone file: {explain(error)}") from error
-    except ValidationError as error:
-        line = _line_of(tree, error.errors()[0]["loc"])
-        cause = explain(error, _field_name).replace("Value error, ", "")
-        raise ValueError(f"{path}, line {line}: {cause}") from error
+    return read_checked(path, _ZoneFile, route).zones
 
 
 def zone_file_text(route: RouteMap) -> str:
@@ -108,18 +98,3 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(
     _Row, lambda dumper, row: dumper.represent_sequence("tag:yaml.org,2002:seq", row, True)
 )
-
-
-def _field_name(location: str) -> str:
-    names = [part for part in location.split(".") if not part.isdecimal()]
-    return "a zone" if names == ["zones"] and "." in location else "".join(names[-1:])
-
-
-def _line_of(node: yaml.Node | None, location: Sequence[int | str]) -> int:
-    """Of that value; or, if it is missing, of what should hold it."""
-    for step in location:
-        if isinstance(node, yaml.MappingNode):
-            node = next((value for key, value in node.value if key.value == step), node)
-        elif isinstance(node, yaml.SequenceNode) and step in range(len(node.value)):
-            node = node.value[step]
-    return node.start_mark.line + 1 if node else 1

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+
+import numpy as np
 
 from pathlift_core.common.arrays import Array, check_rgb
 from pathlift_core.geometry.poses import Pose
@@ -23,7 +24,9 @@ from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.zone_updates import ZoneUpdates
 from pathlift_core.routes.mission.goal_lookup import Target, find_image
 from pathlift_core.routes.mission.image_steering import ChainSteering, FeatureSteering, HeadSteering
+from pathlift_core.routes.mission.location import Location, Locator
 from pathlift_core.routes.mission.map_mission import MapMission
+from pathlift_core.routes.mission.spots import Spot, find_spot, keyframes_by
 from pathlift_core.routes.mission.steering import LineSteering, Steering
 from pathlift_core.routes.sensing.snapshot import Snapshot, brightened, shrunk
 from pathlift_core.routes.teaching.learning import MapLearner
@@ -31,13 +34,6 @@ from pathlift_core.types import Observation, PriorOutput, Status
 
 _LONGEST_PERIOD = 1.0  # s that a gap in the observations counts as, in any wait
 _AHEAD = 3.0  # m along edges
-
-
-class Spot(NamedTuple):
-    """A goal on the floor, in odom. It stands for the nearest keyframe."""
-
-    x: float
-    y: float
 
 
 class MapPrior:
@@ -49,6 +45,7 @@ class MapPrior:
         self._zone_updates = ZoneUpdates(route)
         self._learner = MapLearner(route, learn_after) if learn_after else None
         self.localiser = Localiser(route)
+        self._locator = Locator(route)
         self._has_poses = route.has_poses
         self._mission: MapMission | None = None
         self._head: DistanceHead | None = None
@@ -61,7 +58,7 @@ class MapPrior:
         """Raises ValueError for an unknown place, or an image that shows none; the robot stops."""
         self.stop()
         if self._has_poses:
-            self._begin(LineSteering(self.localiser, self._target_of(goal)), start)
+            self._begin(LineSteering(self.localiser, self.target_of(goal)), start)
         else:
             self.go_by_features(goal, start)
 
@@ -84,7 +81,7 @@ class MapPrior:
                 if goal.shape == seen.colour().shape:
                     own = Snapshot.of(Observation(goal, *seen.calibration()))
                 goal = turned(goal, quarter_turns(*seen.calibration()))
-        keyframe = self._target_of(goal).keyframe
+        keyframe = self.target_of(goal).keyframe
         matches = MatchEvidence(self.route)
         self.localiser = Localiser(self.route, None, [PlaceEvidence(self.route), matches])
         self._begin(FeatureSteering(self.localiser, matches, keyframe, own, by_heading), start)
@@ -93,7 +90,7 @@ class MapPrior:
         """On a route of images, which are the head's."""
         self.stop()
         if isinstance(goal, str | Spot):
-            keyframe = self._target_of(goal).keyframe
+            keyframe = self.target_of(goal).keyframe
         else:
             jpeg = Keyframe.of_image(goal, None, None).jpeg
             copies = (n for n, taught in enumerate(self.route.keyframes) if taught.jpeg == jpeg)
@@ -107,6 +104,18 @@ class MapPrior:
         if start is not None:
             self.localiser.suggest(self.route.keyframe_of(start))
         self._mission = MapMission(self.localiser, steering)
+
+    def suggest(self, pose: Pose) -> None:
+        """The robot is said to be there, in the map frame. Raises ValueError if that is off it."""
+        self._check_has_poses()
+        self.localiser.suggest(keyframes_by(self.route, self.route.poses, pose.position)[0])
+        self._locator.suggest(pose, self._pose)
+
+    def location(self) -> Location | None:
+        """None until a metric map has some idea of where the robot is."""
+        if not (self._has_poses and self._stamp):
+            return None
+        return self._locator.locate(self.localiser.belief, self._belief(), self._pose, self._stamp)
 
     def stop(self) -> None:
         """Drop the goal. `guide` then only keeps track of the robot."""
@@ -193,16 +202,27 @@ class MapPrior:
         place = self.route.describe(belief.place.keyframe) if belief else "an unknown place"
         return f"at {place}; {self._pose.describe()} in odom" if self._has_poses else ""
 
-    def _target_of(self, goal: str | Spot | Array) -> Target:
+    def target_of(self, goal: str | Spot | Array) -> Target:
+        """Raises ValueError, with the cause, for a goal that it would refuse."""
         if isinstance(goal, str):
             return Target(self.route.keyframe_of(goal))
         if not isinstance(goal, Spot):
             return find_image(self.route, goal)
-        if not (self._has_poses and self.localiser.belief.sure()):
+        self._check_has_poses()
+        if goal.in_map_frame:
+            return find_spot(self.route, self.route.poses, goal)
+        if not self.localiser.belief.sure():
             raise ValueError(
                 "the robot has yet to find itself on the map: send it to a place first"
             )
-        return Target(self.view().nearest(*goal))
+        in_odom = self.view().keyframes
+        poses = np.full((len(self.route), 3), np.nan)
+        poses[list(in_odom)] = list(in_odom.values())
+        return find_spot(self.route, poses, goal)
+
+    def _check_has_poses(self) -> None:
+        if not self._has_poses:
+            raise ValueError("a pose needs a route map that was taught with odometry")
 
     def _way_from(self, keyframe: int) -> list[int]:
         """The keyframes that it plans to pass."""

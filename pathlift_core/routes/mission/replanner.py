@@ -7,17 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from pathlift_core.geometry.paths import nearest_on_segments
 from pathlift_core.geometry.polygons import gaps_to
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.zones import TOUCH
-from pathlift_core.routes.mission.route_line import RouteLine
+from pathlift_core.routes.mission.route_line import RouteLine, last_stretch
 from pathlift_core.routes.sensing.submap import Submap
 
 _PATIENCE = 15.0  # s without progress, in which the guard may find a way round
 _PROGRESS = 0.3  # m
+_BESIDE = 1.0  # m from the goal's keyframe, or from the last stretch, within which it takes that
 _CROSSING = 2.0  # m more that it may drive in a barred zone, to come out on the goal's side
 
 
@@ -49,7 +51,6 @@ class Replanner:
         """None if no open way leads to the goal. Where none may lead, it leads out first."""
         if self._zones is not self._route.zones:
             self._heed_zones()
-        graph = self._graph
         barred = self._zones.barred
         is_inside = any(
             zone.bars_the_way and gaps_to(corners, np.zeros((1, 2))) < TOUCH
@@ -57,14 +58,26 @@ class Replanner:
         )
         if place.keyframe in barred.keyframes or (is_inside and place.keyframe not in self.ways):
             return self._line_out(place, goal_offset, _CROSSING * is_inside)
-        link = graph.layout_around(place.keyframe, 1.0).get(self._goal)
-        if link and barred.edges.isdisjoint(graph.way(place.keyframe, self._goal) or ()):
-            # Straight there, even a little against a one-way edge.
-            goal = link.compose(goal_offset).relative_to(place.pose.mean)
-            return RouteLine(np.array([goal.position] * 2), [], 0.0, goal)
+        if last := self._last_line(place, goal_offset):
+            return last
         return (
             RouteLine.plan(place, self.ways, goal_offset) if place.keyframe in self.ways else None
         )
+
+    def _last_line(self, place: MapPose, goal_offset: Pose) -> RouteLine | None:
+        """Straight there, even a little against a one-way edge, or from past another keyframe."""
+        graph = self._graph
+        link = graph.layout_around(place.keyframe, _BESIDE + 2 * goal_offset.distance)
+        if self._goal not in link:
+            return None
+        keyframe = link[self._goal].relative_to(place.pose.mean)
+        ends = np.array(last_stretch(keyframe, goal_offset))[[0, -1]]
+        is_beside = nearest_on_segments(ends[0], ends[1], np.zeros(2))[1] < _BESIDE
+        if not (is_beside or self._goal in graph.layout_around(place.keyframe, _BESIDE)):
+            return None
+        if not self._zones.barred.edges.isdisjoint(graph.way(place.keyframe, self._goal) or ()):
+            return None
+        return RouteLine(ends, [], 0.0, keyframe.compose(goal_offset))
 
     def _line_out(self, place: MapPose, goal_offset: Pose, slack: float) -> RouteLine | None:
         """By the nearest way out; or by one up to `slack` metres longer that leads to the goal."""

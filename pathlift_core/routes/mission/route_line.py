@@ -21,6 +21,12 @@ _SHORTCUT = 0.45  # m from the robot, within which a later part of the line is t
 _HALF_WIDTH = 0.3  # m to each side, within which something stands in the way
 
 
+def last_stretch(keyframe: Pose, goal_offset: Pose) -> list[Array]:
+    """A goal that lies well off the taught line is reached by way of its keyframe."""
+    goal = keyframe.compose(goal_offset).position
+    return [keyframe.position, goal] if goal_offset.distance > _SHORTCUT else [goal]
+
+
 @dataclass(frozen=True, eq=False)
 class RouteLine:
     polyline: Array  # through the next keyframes
@@ -42,7 +48,7 @@ class RouteLine:
             edges.append(edge)
         goal = None if edge else pose.compose(goal_offset)
         if goal is not None:
-            points[-1] = goal.position
+            points[-1:] = last_stretch(pose, goal_offset)
         return cls(
             np.array(points * 2 if len(points) == 1 else points), edges, ways[keyframe][0], goal
         )

@@ -92,3 +92,11 @@ def test_a_patrol_goes_round_until_a_whole_lap_is_missed():
         visited += drive.itinerary.name
         drive.run(200, output)
     assert (visited, drive.code) == ("ababab", Status.BLOCKED)
+
+
+def test_it_drives_through_all_but_the_last_of_a_list_that_it_passes():
+    drive = Round("ab", passes=True)
+    near = PriorOutput(distance_left=0.5, goal_proximity=0.7)
+    assert drive.run(5, STUCK) == 5
+    assert (drive.run(5, near), drive.output.goal_proximity, drive.output.reason) == (0.25, 0, "")
+    assert (drive.run(5, near), drive.output.goal_proximity, drive.code) == (5, 0.7, None)
