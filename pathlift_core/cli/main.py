@@ -18,6 +18,8 @@ COMMANDS = {
     "replay": "Show what the robot would have done on a recorded bag, as a video and a table",
     "teach": "Turn a recorded bag with odometry into a route map, or extend one",
     "map": "List, draw, check, edit or export a route map",
+    "round": "Check a round's file, and say what it would do",
+    "report": "Sum up the goal log: rounds, distance, and where the robot had trouble",
     "bench": "Compare the lift and the guard with baselines, in closed loop",
     "collect": "Turn a recorded bag into examples to train a lifter on",
     "export": "Write a learned prior as an ONNX file, which runs without PyTorch",
