@@ -9,3 +9,5 @@
       pitch: 0.1
     incidents:
       disk: 0  # MB; a simulated stop is worth no recording
+    rounds:
+      log_disk: 0

@@ -1,6 +1,7 @@
 """The last seconds before a stop: what the planner was given, and what it decided."""
 
 import json
+import math
 import shutil
 from collections import deque
 from dataclasses import dataclass, replace
@@ -37,6 +38,7 @@ _MAX_BYTES = 120_000_000  # of memory
 _SCANNED_CELL = 0.025  # m
 _UNPLANNED = FAULTS | DEAD_ENDS | {Status.EMERGENCY_STOP}
 _STANDSTILL = 2.0  # s, after which a stop is no passing one
+_SAME_STOP = (3.0, 900.0)  # m and s, within which a dead end is one that is known
 
 
 class IncidentSettings(Settings):
@@ -116,6 +118,15 @@ class Incident(BaseModel):
     guard: GuardSettings
     weights: str
     decisions: list[Decision] = Field(min_length=1)
+    goal: str = ""  # the last
+    near: str = ""  # where on the map, in words
+    pose: tuple[float, float, float] | None = None  # and in the map frame
+
+    @property
+    def errand(self) -> str:
+        """For people."""
+        where = f"{self.near}, at ({self.pose[0]:.1f}, {self.pose[1]:.1f})" if self.pose else ""
+        return f"Goal: {self.goal or 'none'}. Place: {where or 'not known'}."
 
     @classmethod
     def beside(cls, bag: Path) -> "Incident | None":
@@ -171,13 +182,17 @@ class IncidentBuffer:
 
 
 class StopDetector:
-    """Notices an unplanned stop, once for each time that the robot has been moving."""
+    """Notices an unplanned stop, once for each time that the robot has been moving.
+
+    At a shut door it backs off, tries another way and comes back. All that is one incident.
+    """
 
     def __init__(self) -> None:
         self._has_moved = False
         self._stopped_at: float | None = None
+        self._dead_ends: dict[Pose, float] = {}  # in odom, and when it last stood at each
 
-    def is_incident(self, now: float, code: Status, is_moving: bool) -> bool:
+    def is_incident(self, now: float, code: Status, is_moving: bool, pose: Pose) -> bool:
         self._has_moved |= is_moving and code in UNDER_WAY
         if not self._has_moved or (code not in _UNPLANNED and code is not Status.LOOKING):
             self._has_moved &= code not in (Status.ARRIVED, Status.CANCELLED)
@@ -189,7 +204,15 @@ class StopDetector:
         if abs(now - self._stopped_at) < _STANDSTILL:
             return False
         self._has_moved = False
-        return True
+        return code not in DEAD_ENDS or self._is_new_dead_end(now, pose)
+
+    def _is_new_dead_end(self, now: float, pose: Pose) -> bool:
+        known = {
+            at: time for at, time in self._dead_ends.items() if abs(now - time) < _SAME_STOP[1]
+        }
+        same = next((at for at in known if math.dist(at[:2], pose[:2]) < _SAME_STOP[0]), None)
+        self._dead_ends = known | {same or pose: now}
+        return same is None
 
 
 def prune(folder: Path, disk_bytes: float) -> None:

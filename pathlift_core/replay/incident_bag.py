@@ -18,6 +18,7 @@ from pathlift_core.geometry.mount import Mount, rigid
 from pathlift_core.replay.bag import ROS2_TYPES
 from pathlift_core.replay.incident import INDEX, Incident, Moment
 from pathlift_core.viz.frame_picture import frame_picture
+from pathlift_core.viz.incident_picture import MapPatch, incident_picture
 
 _CAMERA = "camera_optical_frame"
 _COLOUR_CAMERA = "colour_optical_frame"
@@ -31,6 +32,7 @@ def write_incident(
     moments: list[Moment],
     pictures: list[tuple[float, bytes]],
     view: View | None = None,
+    patch: MapPatch | None = None,
 ) -> None:
     """Into a new folder, which appears whole or not at all. `view` is that of the pictures."""
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -39,9 +41,13 @@ def write_incident(
         _write_bag(bag, moments, pictures, view)
         last = moments[-1]
         path = last.pose.to_body(last.plan.path[1:])
-        picture = frame_picture(last.frame, last.prior.samples, path, incident.reason)
+        body = incident.robot.outline.border
+        panels = frame_picture(last.frame, last.prior.samples, path, incident.reason, body)
+        jpeg = pictures[-1][1] if pictures else None
+        picture = incident_picture(panels, body, jpeg, patch, incident.errand)
         Image.fromarray(picture).save(bag / "picture.png")
-        (bag / "reason.txt").write_text(f"{incident.code}: {incident.reason}\n", encoding="utf-8")
+        lines = [f"{incident.code}: {incident.reason}\n", f"{incident.errand}\n"]
+        (bag / "reason.txt").write_text("".join(lines), encoding="utf-8")
         (bag / INDEX).write_text(incident.model_dump_json(), encoding="utf-8")
         bag.rename(folder)
 

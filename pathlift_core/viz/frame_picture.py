@@ -7,13 +7,16 @@ from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import canonicalise, from_origin, has_direction
 from pathlift_core.lift.free_space import OBSTACLE_HEIGHTS
 from pathlift_core.viz import drawing
-from pathlift_core.viz.drawing import FAINT, INK, PATH, PRIOR, captioned
+from pathlift_core.viz.drawing import FAINT, INK, OBSTACLE, PATH, PRIOR, Colour, captioned
 
 HEIGHT = 400  # px, without the caption
 _FLOOR = (222, 222, 222)
 
 
-def frame_picture(frame: DepthFrame, priors: Array, path: Array, caption: str = "depth") -> Array:
+def frame_picture(
+    frame: DepthFrame, priors: Array, path: Array, caption: str = "depth", body: Array | None = None
+) -> Array:
+    """`body` is the robot's outline, as a closed polyline."""
     frame = frame.upright()
     view = drawing.camera_panel(drawing.shade_depth(frame), frame.camera, frame.mount, path, HEIGHT)
     top = drawing.TopView(np.array([1.6, 0]), 4.0, (HEIGHT, HEIGHT))
@@ -26,5 +29,13 @@ def frame_picture(frame: DepthFrame, priors: Array, path: Array, caption: str = 
     for prior in filter(has_direction, priors):
         top.line(from_origin(canonicalise(prior)), PRIOR)
     top.line(from_origin(path), PATH, 3)
-    legend = (("prior", PRIOR), ("path", PATH), ("obstacles", INK), ("1 m rings", FAINT))
+    legend: tuple[tuple[str, Colour], ...] = (
+        ("prior", PRIOR),
+        ("path", PATH),
+        ("obstacles", INK),
+        ("1 m rings", FAINT),
+    )
+    if body is not None:
+        top.line(body, OBSTACLE)
+        legend += (("body", OBSTACLE),)
     return np.hstack([captioned(view, (caption, INK)), captioned(top.image, *legend)])

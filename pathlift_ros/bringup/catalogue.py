@@ -12,6 +12,7 @@ from pathlift_core.depth.stereo_rig import StereoSettings
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.planner import PlannerSettings
 from pathlift_core.replay.incident import IncidentSettings
+from pathlift_core.rounds.settings import RoundSettings
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_ros.bringup.wiring import TopicSettings
 from pathlift_ros.inputs.frames import FrameSettings
@@ -23,6 +24,7 @@ from pathlift_ros.nodes.lifter_node import PriorAgeSettings
 from pathlift_ros.nodes.prior_node import PriorSettings
 from pathlift_ros.nodes.recorder_node import RecorderSettings
 from pathlift_ros.outputs.command_output import CommandSettings
+from pathlift_ros.outputs.pose_output import MapFrameSettings
 from pathlift_ros.parameters.parameter_file import Known
 from pathlift_ros.topics import FURTHER_CAMERAS
 
@@ -45,6 +47,8 @@ SECTIONS = [
     ),
     Section("Images", "prior recorder lifter stereo viewer", "", [ImageSettings]),
     Section("Prior", "prior", "", [PriorSettings]),
+    Section("The map frame", "prior", "", [MapFrameSettings]),
+    Section("Rounds, and the goal log", "prior", "rounds.", [RoundSettings]),
     Section("Recorder", "recorder", "", [RecorderSettings]),
     Section("Lifter", "lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
     Section("The guard", "lifter", "guard.", [GuardSettings]),

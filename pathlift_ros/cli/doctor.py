@@ -16,6 +16,7 @@ from rclpy.utilities import remove_ros_args
 
 import pathlift_ros.msg as msg
 from pathlift_ros import topics
+from pathlift_ros.cli.map_frame_check import MapFrameCheck
 
 _TWISTS = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
 _LEAST_RATE = 3.0  # Hz, below which readings expire before the next have come
@@ -31,6 +32,7 @@ def main() -> int:
     node.create_subscription(
         msg.Stage, topics.HEALTH, lambda s: stages.update({s.name: s}), topics.RECENT_READINGS
     )
+    map_frame = MapFrameCheck(node)
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         rclpy.spin_once(node, timeout_sec=0.1)
@@ -41,7 +43,7 @@ def main() -> int:
     findings = [*dict.fromkeys(_examine(node, stages))]
     if findings:
         findings += examine_users(Path("/dev/shm"))
-    findings += examine_confinement()
+    findings += [*map_frame.findings(), *examine_confinement()]
     print("\n".join(f"- {finding}" for finding in findings) or "All is well.")
     rclpy.shutdown()
     return int(bool(findings))

@@ -23,10 +23,12 @@ from pathlift_ros.conversions.images import ThumbnailOutput
 from pathlift_ros.conversions.messages import prior_message, seconds
 from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.frames import declare_frames
-from pathlift_ros.inputs.goal_input import GoalInput, Request
+from pathlift_ros.inputs.goal_input import Ending, GoalInput, Request
 from pathlift_ros.inputs.observation_builder import Need, ObservationBuilder
 from pathlift_ros.inputs.sensor_settings import SensorSettings
+from pathlift_ros.nodes.prior_duties import Duties
 from pathlift_ros.nodes.prior_jobs import Leg, PriorJobs
+from pathlift_ros.outputs.pose_output import MapFrameSettings
 from pathlift_ros.parameters.declaration import declare
 from pathlift_ros.srv import LoadMap
 from pathlift_ros.worker import Worker
@@ -106,7 +108,12 @@ class PriorNode(Node):
             self._on_observation,
             self._need,
         ).source
-        self._goals = GoalInput(self, self._frames.names.odom_frame, self._on_goal, self._stop)
+        odom = self._frames.names.odom_frame
+        frames = (declare(self, MapFrameSettings).map_frame, odom)
+        self._goals = GoalInput(self, frames, self._on_goal, self._stop)
+        self._duties = Duties(
+            self, self._jobs, self._goals, self._consent, odom, self._sensors.colour
+        )
         self.create_service(
             LoadMap, topics.LOAD_MAP, self._on_load, callback_group=self._worker.waiting
         )
@@ -115,17 +122,25 @@ class PriorNode(Node):
 
     def destroy_node(self) -> None:
         self._worker.finish()
+        self._duties.close()
         super().destroy_node()
+
+    def _consent(self) -> None:
+        """A new stamp releases the tracker's hold."""
+        self._goal_stamp = self.get_clock().now().to_msg()
+        self._publish(self._idle, Header())
 
     def _on_goal(self, request: Request) -> None:
         """The last goal has been stopped."""
-        self._goal_stamp = self.get_clock().now().to_msg()
+        if not request.round:
+            self._goal_stamp = self.get_clock().now().to_msg()
         try:
             itinerary = Itinerary(request.names, request.rules, self._settings)
         except ValueError as error:
             self._stop(refusal(error))
             return
         self._task = (itinerary, Leg(request, 0))
+        self._duties.begin_leg(itinerary.name, request.round)
         self._log(f"going to {', '.join(request.names)}")
         self._publish(self._idle, Header())
 
@@ -139,11 +154,12 @@ class PriorNode(Node):
         if self._task:
             itinerary = self._task[0]
             missed = list(itinerary.missed)
+            self._duties.end_leg(itinerary.last_leg_ending or reason)
             is_planned = code_of(reason) in (Status.ARRIVED, Status.CANCELLED, Status.NEW_GOAL)
             self._log(f"the drive to {itinerary.name} has ended: {reason}", is_fault=not is_planned)
         self._task = None
         self._idle = ending
-        self._goals.end(reason, ending.distance_left, missed)
+        self._goals.end(Ending(reason, ending.distance_left, missed))
 
     def _on_tick(self) -> None:
         """While nothing is being answered, the lifter must still hear that this node lives."""
@@ -154,13 +170,17 @@ class PriorNode(Node):
                 self._end(itinerary.ending)
                 self._publish(self._idle, Header())
             elif itinerary.leg != leg.number:
-                self._task = (itinerary, Leg(leg.request, itinerary.leg))
+                drives_on = leg.request.rules.passes
+                self._task = (itinerary, Leg(leg.request, itinerary.leg, is_under_way=drives_on))
+                self._duties.end_leg(itinerary.last_ending)
+                self._duties.begin_leg(itinerary.name, leg.request.round)
                 is_fault = code_of(itinerary.last_ending) is not Status.ARRIVED
                 self._log(f"{itinerary.last_ending}; going on to {itinerary.name}", is_fault)
         if self._source.fault and self._task:  # No answer comes to give feedback with.
             itinerary = self._task[0]
             waiting = PriorOutput(reason=self._source.fault, progress=itinerary.progress)
-            self._goals.report(waiting, itinerary.name, self._goal_stamp)
+            self._goals.report(waiting, itinerary.index, self._goal_stamp)
+        self._duties.tick()
         if self._source.fault or (self._task and not self._task[1].is_under_way):
             self._publish(self._idle, Header())
 
@@ -174,6 +194,7 @@ class PriorNode(Node):
         if seen.image is None and self._settings.needs_colour:
             return
         self._jobs.loop.add(seen)
+        self._duties.on_observation(seen)
         self._seen = header
         # After a refusal, only a good answer clears the fault.
         if has_source and not (self._task and self._were_refused):
@@ -227,7 +248,7 @@ class PriorNode(Node):
             self._end(itinerary.ending)
         self._publish(output, seen)
         if not self._source.fault:
-            self._goals.report(output, itinerary.name, self._goal_stamp)
+            self._goals.report(output, itinerary.index, self._goal_stamp)
 
     def _publish(self, output: PriorOutput, seen: Header) -> None:
         fault = self._source.fault
@@ -246,8 +267,9 @@ class PriorNode(Node):
         answer.success, answer.message = await self._worker.outcome_of(
             partial(self._jobs.load, request.map)
         )
-        if answer.success and self._task:
-            self._stop(Status.CANCELLED.worded("the goal was cancelled, as another map was loaded"))
+        if answer.success:
+            text = "the goal was cancelled, as another map was loaded"
+            self._goals.cancel(Status.CANCELLED.worded(text))
         self._log(answer.message, is_fault=not answer.success)
         self._catch_up()
         return answer

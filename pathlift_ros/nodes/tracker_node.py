@@ -16,6 +16,7 @@ from pathlift_ros.conversions.messages import plan_report_from
 from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.frames import InputPending, declare_frames
 from pathlift_ros.inputs.nav2_commands import ControllerSettings, Nav2Commands
+from pathlift_ros.inputs.speed_limit import SpeedLimit
 from pathlift_ros.inputs.switches import subscribe_to_switches
 from pathlift_ros.outputs.command_output import CommandOutput
 from pathlift_ros.outputs.status_output import StatusOutput
@@ -40,8 +41,7 @@ class TrackerNode(Node):
         self._statuses = StatusOutput(self, self._health.start_up)
         self._goal_stamp = Time()  # of the last plan
         self._speed_limits = self.create_publisher(Float64, topics.SPEED_LIMIT, topics.LATCHED)
-        self._on_limits(robot)
-        on_change(self, robot, "robot.", self._on_limits)
+        on_change(self, robot, "robot.", SpeedLimit(self, robot, self._on_limits).on_robot)
 
         # The core
         self._supervisor = Supervisor(

@@ -8,16 +8,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 import pathlift_ros.msg as msg
 from pathlift_core.common.settings import explain
 from pathlift_core.depth.calibration import Calibration
+from pathlift_core.geometry.conversions import pose_from
 from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.replay import incident
+from pathlift_core.routes.map.names import printable
 from pathlift_core.types import Reason, Status
+from pathlift_core.viz.incident_picture import MapPatch
 from pathlift_ros import topics
 from pathlift_ros.conversions.messages import reason_from, seconds
 from pathlift_ros.parameters.declaration import declare
@@ -38,6 +45,11 @@ class IncidentOutput:
         self._buffer = incident.IncidentBuffer(self._disk)
         self._stops = incident.StopDetector()
         self._reason = Reason(Status.NO_PLAN.value, Status.NO_PLAN)  # the tracker's latest
+        self._pose = Pose()  # in odom
+        self._goal = ""
+        self._location: msg.Location | None = None
+        self._grid: OccupancyGrid | None = None
+        self._news = node.create_publisher(String, topics.INCIDENT, topics.NEWEST)
         self._worker = Worker(node)
         waiting = self._worker.waiting
         node.create_service(Trigger, topics.SAVE_INCIDENT, self._on_request, callback_group=waiting)
@@ -49,13 +61,29 @@ class IncidentOutput:
             node.create_subscription(
                 CameraInfo, topics.VIEW_SEEN_INFO, self._on_info, topics.NEWEST
             )
+            node.create_subscription(String, topics.GOAL, self._on_goal, topics.LATCHED)
+            node.create_subscription(OccupancyGrid, topics.GRID, self._on_grid, topics.LATCHED)
+            node.create_subscription(
+                msg.Location, topics.LOCATION, self._on_location, topics.NEWEST
+            )
 
     def add(self, moment: incident.Moment) -> None:
+        self._pose = moment.pose
         if self._disk:
             self._buffer.add(moment)
 
     def close(self) -> None:
         self._worker.finish()
+
+    def _on_goal(self, name: String) -> None:
+        """A goal may end before its incident is written."""
+        self._goal = name.data or self._goal
+
+    def _on_grid(self, grid: OccupancyGrid) -> None:
+        self._grid = grid
+
+    def _on_location(self, location: msg.Location) -> None:
+        self._location = location
 
     def _on_picture(self, picture: CompressedImage) -> None:
         self._buffer.add_picture(seconds(picture.header.stamp), bytes(picture.data))
@@ -73,7 +101,8 @@ class IncidentOutput:
     def _on_status(self, status: msg.Status) -> None:
         self._reason = reason_from(status.reason, status.code)
         is_moving = status.state in (msg.Status.DRIVING, msg.Status.TURNING)
-        is_incident = self._stops.is_incident(seconds(status.stamp), self._reason.code, is_moving)
+        time = seconds(status.stamp)
+        is_incident = self._stops.is_incident(time, self._reason.code, is_moving, self._pose)
         if is_incident and not len(self._worker):
             self._worker.submit(self._writing(), self._on_written)
 
@@ -83,14 +112,24 @@ class IncidentOutput:
 
     def _writing(self) -> Callable[[], str]:
         """The work of writing what the buffer holds now."""
-        return partial(self._write, self._reason, *self._buffer.contents(), self._colour_view())
+        errand: dict[str, Any] = {"goal": printable(self._goal)}
+        patch = None
+        if location := self._location:
+            pose = pose_from(location.pose.pose.position, location.pose.pose.orientation)
+            errand |= {"near": location.near if location.sure else f"perhaps {location.near}"}
+            errand |= {"pose": pose}
+            patch = self._grid and _patch(self._grid, pose)
+        contents = self._buffer.contents()
+        return partial(self._write, self._reason, errand, *contents, self._colour_view(), patch)
 
     def _write(
         self,
         reason: Reason,
+        errand: dict[str, Any],
         moments: list[incident.Moment],
         pictures: list[tuple[float, bytes]],
         view: tuple[Calibration, Mount] | None,
+        patch: MapPatch | None,
     ) -> str:
         """Returns the new folder."""
         from pathlift_core.replay.incident_bag import write_incident  # rosbags is slow to import.
@@ -99,10 +138,12 @@ class IncidentOutput:
             raise ValueError("there is nothing to save: no depth has come, or incidents.disk is 0")
         decisions = [incident.Decision.of(moment) for moment in moments]
         code = reason.code.name
-        record = incident.Incident(reason=reason, code=code, decisions=decisions, **self._planning)
+        fields: dict[str, Any] = {"reason": reason, "code": code, "decisions": decisions}
+        record = incident.Incident(**fields, **errand, **self._planning)
         folder = self._folder / f"{datetime.now():%Y-%m-%d_%H-%M-%S.%f}_{code.lower()}"
-        write_incident(folder, record, moments, pictures, view)
+        write_incident(folder, record, moments, pictures, view, patch)
         incident.prune(self._folder, self._disk)
+        self._news.publish(String(data=str(folder)))
         return str(folder)
 
     def _on_written(self, folder: Future[str]) -> None:
@@ -110,3 +151,10 @@ class IncidentOutput:
             self._log.warning(f"saved the last seconds: see `pathlift replay {folder.result()}`")
         except (ValueError, OSError) as error:
             self._log.error(f"cannot save the incident: {explain(error)}")
+
+
+def _patch(grid: OccupancyGrid, robot: Pose) -> MapPatch:
+    info = grid.info
+    cells = np.frombuffer(grid.data, np.int8).reshape(info.height, info.width)
+    corner = info.origin.position
+    return MapPatch(cells, (corner.x, corner.y), info.resolution, robot)

@@ -1,10 +1,13 @@
 """The last seconds before a stop are kept within limits, and replay comes to the same decision."""
 
 import csv
+import io
 import os
 from pathlib import Path
 
 import numpy as np
+import pytest
+from PIL import Image
 from scenes import ROBOT, STRAIGHT, block, frame_of, simulation_of
 
 from pathlift_core import GuardSettings, Status
@@ -21,6 +24,8 @@ from pathlift_core.replay.incident import (
 )
 from pathlift_core.replay.incident_bag import write_incident
 from pathlift_core.types import Plan, PriorOutput, code_of
+from pathlift_core.viz.drawing import OBSTACLE
+from pathlift_core.viz.incident_picture import MapPatch, incident_picture
 
 AHEAD = PriorOutput(STRAIGHT[None])
 
@@ -87,8 +92,28 @@ def test_only_a_lasting_stop_of_a_robot_that_was_moving_is_an_incident():
     ):
         for _ in range(4 * seconds):
             now += 0.25
-            found += [code] * detector.is_incident(now, code, code is Status.DRIVING)
+            found += [code] * detector.is_incident(now, code, code is Status.DRIVING, Pose())
     assert found == [Status.LOST]
+
+
+def test_one_shut_door_is_one_incident_however_often_it_is_tried():
+    detector, found = StopDetector(), []
+    for now, x in ((0, 5), (20, 4), (60, 20), (100, 5.5), (900, 5), (5000, 5)):
+        detector.is_incident(now, Status.ESCAPING, True, Pose(x - 1))
+        stands = [detector.is_incident(now + s, Status.BLOCKED, False, Pose(x)) for s in range(9)]
+        found += [now] * sum(stands)
+    assert found == [0, 60, 5000]
+
+
+def test_the_picture_shows_the_colour_image_and_the_robot_on_the_map():
+    jpeg, cells = io.BytesIO(), np.zeros((100, 200), np.int8)
+    Image.new("RGB", (64, 48), (0, 0, 255)).save(jpeg, "JPEG")
+    cells[70:80, 130:140] = 100  # 3.5 m to the robot's right in the picture, and 2.5 m above it
+    panels, patch = np.zeros((264, 560, 3), np.uint8), MapPatch(cells, (-5, 0), 0.1, Pose(5, 5))
+    picture = incident_picture(panels, ROBOT.outline.border, jpeg.getvalue(), patch, "Goal: lab")
+    colour, plan = picture[48:288, :320], picture[48:288, 320:]
+    assert colour[120, 160] == pytest.approx((0, 0, 255), abs=5)
+    assert (plan[70, 190].max(), plan[170, 190].min(), tuple(plan[120, 125])) == (0, 255, OBSTACLE)
 
 
 def test_only_the_oldest_incidents_are_deleted(tmp_path):

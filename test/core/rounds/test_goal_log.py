@@ -51,7 +51,7 @@ def test_the_report_says_where_it_was_blocked_and_unsure(pathlift, taught_room):
     assert pathlift("report log --hours 1e-12")[1].startswith("Nothing")
 
 
-def test_the_log_keeps_the_newest_and_loses_only_a_line_to_a_full_disk(tmp_path, caplog):
+def test_the_log_keeps_the_newest_and_loses_only_a_line_to_a_full_disk(tmp_path, caplog, capsys):
     for number in range(100):
         append(tmp_path, GoalEntry(goal=str(number)), 4000)
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 4000
@@ -60,4 +60,5 @@ def test_the_log_keeps_the_newest_and_loses_only_a_line_to_a_full_disk(tmp_path,
     append(tmp_path, GoalEntry(goal="100"), 1e6)
     goals = [int(entry.goal) for entry in read_log(tmp_path)]
     assert (goals, len(goals) > 8) == (list(range(goals[0], 101)), True)
-    assert "1 lines cannot be read" in caplog.text
+    # Where launch is installed, it stops loggers from passing their records on.
+    assert "1 lines cannot be read" in caplog.text + capsys.readouterr().err

@@ -178,7 +178,7 @@ def test_a_working_day_on_the_recorders_map(sandbox, probe, settings, tmp_path):
     assert not call(probe, LoadMap, topics.LOAD_MAP, map=str(tmp_path / "nothing")).success
     assert "place 1" in call(probe, LoadMap, topics.LOAD_MAP, map=str(tmp_path / "map")).message
     folder = Path(call(probe, Trigger, topics.SAVE_INCIDENT).message)
-    assert (folder / "reason.txt").read_text() == "ARRIVED: arrived\n"
+    assert (folder / "reason.txt").read_text().startswith("ARRIVED: arrived\nGoal: the pose (")
 
 
 def test_a_lost_robot_gives_up_and_saves_what_it_saw(sandbox, probe, settings, tmp_path, capfd):

@@ -1,0 +1,76 @@
+"""The taught building in the map frame, latched: its floor plan, its places and its zones."""
+
+import array
+from collections.abc import Callable
+from functools import partial
+
+from geometry_msgs.msg import Point
+from nav_msgs.msg import MapMetaData, OccupancyGrid
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+import pathlift_ros.msg as msg
+from pathlift_core.geometry.poses import Pose
+from pathlift_core.routes.map.route_map import RouteMap
+from pathlift_core.viz.floor_plan import floor_plan
+from pathlift_core.viz.nav2_export import occupancy
+from pathlift_ros import topics
+from pathlift_ros.conversions.messages import pose_message
+from pathlift_ros.outputs.pose_output import MapFrameSettings
+
+
+class BuildingOutput:
+    """Each is made once something listens, and again when it has changed."""
+
+    def __init__(
+        self, node: Node, settings: MapFrameSettings, later: Callable[[Callable[[], None]], None]
+    ) -> None:
+        """`later` runs slow work in another thread."""
+        self._node = node
+        self._frame = settings.map_frame
+        self._later = later
+        self._shown: dict[str, object] = {}  # what each was made from
+        grids = [topics.GRID, topics.NAV2_GRID] if settings.map_tf else [topics.GRID]
+        self._grids = [node.create_publisher(OccupancyGrid, n, topics.LATCHED) for n in grids]
+        self._places = node.create_publisher(msg.Places, topics.PLACES, topics.LATCHED)
+        self._zones = node.create_publisher(msg.Zones, topics.ZONES, topics.LATCHED)
+
+    def publish(self, route: RouteMap) -> None:
+        for name, source, publishers, send in (
+            ("places", route.places, [self._places], self._send_places),
+            ("zones", route.zones, [self._zones], self._send_zones),
+            ("grid", route, self._grids, self._send_grid),
+        ):
+            is_wanted = name in self._shown or any(p.get_subscription_count() for p in publishers)
+            if is_wanted and self._shown.get(name) is not source:
+                self._shown[name] = source
+                header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame)
+                self._later(partial(send, route, header))
+
+    def _send_places(self, route: RouteMap, header: Header) -> None:
+        places = route.places
+        poses = [pose_message(Pose(*route.poses[number])) for number in places.values()]
+        self._places.publish(msg.Places(header=header, names=list(places), poses=poses))
+
+    def _send_zones(self, route: RouteMap, header: Header) -> None:
+        zones = [
+            msg.Zone(
+                name=zone.name,
+                kind=zone.kind,
+                percent=zone.percent or 0.0,
+                corners=[Point(x=x, y=y) for x, y in route.zones.in_map_frame(zone).tolist()],
+            )
+            for zone in route.zones.all
+        ]
+        self._zones.publish(msg.Zones(header=header, zones=zones))
+
+    def _send_grid(self, route: RouteMap, header: Header) -> None:
+        plan = floor_plan(route)
+        height, width = plan.greys.shape
+        left, top = plan.corner.tolist()
+        origin = pose_message(Pose(left, top - plan.cell * height))
+        info = MapMetaData(resolution=plan.cell, width=width, height=height, origin=origin)
+        info.map_load_time = header.stamp
+        cells = array.array("b", occupancy(route, plan)[::-1].tobytes())
+        for publisher in self._grids:
+            publisher.publish(OccupancyGrid(header=header, info=info, data=cells))
