@@ -162,6 +162,7 @@ class GiveRoom(Errand):
     def __init__(self) -> None:
         super().__init__()
         self._patience: float | None = None  # s
+        self._left: Array | None = None  # where it was blocked, until it sets off back there
 
     def cancel(self) -> None:
         super().cancel()
@@ -177,6 +178,7 @@ class GiveRoom(Errand):
         if stuck < self._patience or local_map.movers or scene.way:
             return None
         self._patience = None
+        self._left = scene.pose.position
         lane = KDTree(np.vstack([local_map.trail[:, :2], resample(scene.line, _CELL)]))
         width = 2 * scene.sweeper.body.outer_radius + 3 * _CELL
         pose = scene.pose
@@ -192,11 +194,18 @@ class GiveRoom(Errand):
         return ends
 
     def _at_the_end(self, scene: Scene) -> Plan | None:
+        """It waits until someone has come by, and returns to see whether the way has cleared."""
+        if self._left is None:
+            return None
         self._patience = self._patience or PATIENCE / 2 + _by_lot(scene)
-        if scene.clock.stuck < self._patience:
-            return scene.face(scene.line[-1], GLANCE) or Plan.stop(Status.YIELDING)
+        waited = scene.clock.stuck
+        has_passed = 0 < scene.local_map.stamp - scene.hindsight.met_at < waited - _PERIOD
+        if waited < self._patience and not has_passed:
+            return scene.face(self._left, GLANCE / 2) or Plan.stop(Status.YIELDING)
+        self._ends, self._left = toward(self._left), None
+        self._search(scene, self._ends)
         scene.clock.restart()
-        return None
+        return self._go_on(scene)
 
 
 def _by_lot(scene: Scene) -> float:

@@ -1,6 +1,5 @@
 """All that a behaviour decides by, for one frame; with the best way for its intent. All in odom."""
 
-import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -72,11 +71,11 @@ class Scene:
         """Whether someone has lately been seen to move where the robot wants to go."""
         if self.local_map.stamp - self.hindsight.met_at > 3 * PATIENCE:
             return False
-        middle = self.pose.to_world(self.intent.direction * self.settings.reach * 0.7)
-        return any(
-            math.dist(one.position, middle) < _USEFUL_LENGTH + one.radius
-            for one in self.hindsight.met
+        lane = self.pose.to_world(
+            np.outer(np.linspace(0.3, 1.3, 5), self.intent.direction) * self.settings.reach
         )
+        gaps = (lengths(lane - one.position).min() - one.radius for one in self.hindsight.met)
+        return any(gap < self.sweeper.body.outer_radius + ROOMY for gap in gaps)
 
     def bearing(self, place: Array) -> float:
         return bearing_of(self.pose.to_body(place))
