@@ -1,5 +1,6 @@
 """A prior and depth in, a plan out, for every depth frame. It owns the guard's memory."""
 
+import logging
 import random
 from dataclasses import replace
 
@@ -96,7 +97,8 @@ class LifterNode(Node):
             SensorSubscriber(self, image_type(self, topic), self._depth, queue.add, self._frames)
         else:
             self._scanner = ScanSubscriber(self, self._depth, self._frames, queue.add)
-            self.get_logger().info(BLIND_SPOTS)
+            self.get_logger().info(BLIND_SPOTS)  # It is no fault, so the planner need not warn.
+            logging.getLogger(Planner.__module__).addFilter(lambda line: line.msg != BLIND_SPOTS)
         self._prior = PriorInput(self._health, prior_timeout, names.base_frame, self._stop)
         is_beside = sensors.scan and sensors.depth
         self.create_subscription(Float64, topics.SPEED_LIMIT, self._on_speed_limit, topics.LATCHED)

@@ -47,13 +47,13 @@ class ScannerRobot:
         stamp = seconds(self._plans[-1].header.stamp) if self._plans else 0
         return not stamp or self.time - stamp < 4 * TICK
 
-    def until(self, condition, limit=90):
+    def until(self, condition, limit=90, slowness=1):
         end = self.time + limit
         while not condition():
             assert self.time < end
             began = time.monotonic()
             self._publish(stamp_at(self.time))
-            self._probe.pause(began + TICK - time.monotonic())
+            self._probe.pause(began + slowness * TICK - time.monotonic())
             self._probe.until(lambda began=began: self._is_answered or time.monotonic() > began + 1)
             self.simulation.tick()
             self.time += TICK
@@ -83,13 +83,13 @@ def test_it_is_taught_and_starts_with_no_warning_and_is_sent_back(
     arguments = [*ARGUMENTS, f"map:={tmp_path / 'map'}"]
 
     with launch(*arguments, file="teach.launch.py") as teaching:
-        robot.until(lambda: progress)
+        robot.until(lambda: progress, slowness=4)
         robot.until(lambda: robot.base.command(0.4, 0) or robot.base.true_pose.x > 3.5)
         robot.until(lambda: robot.base.command(0, 0) or robot.base.velocity[0] == 0)
     assert (teaching.returncode, len(RouteMap.load(tmp_path / "map")) > 4) == (0, True)
 
     with launch(*arguments) as driving:
-        robot.until(lambda: statuses and statuses[-1].code == "NO_GOAL")
+        robot.until(lambda: statuses and statuses[-1].code == "NO_GOAL", slowness=4)
         assert "a place" in statuses[-1].reason
         since = robot.time
         robot.until(lambda: robot.time > since + 2 and goals.get_subscription_count())

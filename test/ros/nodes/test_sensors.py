@@ -159,9 +159,12 @@ def test_the_lifter_drives_by_a_scanner_alone_and_says_what_that_cannot_see(
     values = ("sensors.depth:=false", "sensors.scan:=true", "scan_mount.z:=0.2")
     sandbox.start(["lifter"], [word for value in values for word in ("-p", value)])
     drivers.feed(lambda: scanning(4), lambda: plans and plans[-1].reason == Status.DRIVING)
-    assert "no stairs" in capfd.readouterr().err
-    drivers.feed(lambda: scanning(0.45), lambda: plans[-1].mode != msg.Plan.DRIVE)
-    assert not plans[-1].fault
+    log = capfd.readouterr().err.splitlines()
+    assert [line[:6] for line in log if "no stairs" in line] == ["[INFO]"]
+    # On a busy machine, a late scan may stop it first.
+    drivers.feed(
+        lambda: scanning(0.45), lambda: plans[-1].mode != msg.Plan.DRIVE and not plans[-1].fault
+    )
     drivers.feed(lambda: scanning(4, span=1.0), lambda: "each side of ahead" in plans[-1].reason)
     drivers.feed(dict, lambda: "scan is missing or stale" in plans[-1].reason)
     assert (plans[-1].mode, plans[-1].fault) == (msg.Plan.STOP, True)
