@@ -53,7 +53,8 @@ class MapMission:
         self._enter(State.FOLLOWING)
         self._since_look = math.inf  # m driven
         self._looks_from_goal = False
-        self._on_trial = 0.0  # m driven by a weak fit
+        self._is_on_trial = False  # It drives by a weak fit.
+        self._unproven = 0.0  # m driven since a place last held good
         self._arrival = PriorOutput()
 
     def guide(self, period: float) -> PriorOutput:
@@ -101,9 +102,10 @@ class MapMission:
         self._turned += motion.step.mean.yaw
         if self.state is not State.LOOKING:
             self._since_look = max(self._since_look + motion.step.mean.x, 0.0)
+            self._unproven += max(motion.step.mean.x, 0.0)
         if motion.is_broken:
             self._since_look = math.inf
-            self._on_trial = 0.0
+            self._unproven = 0.0
 
     @property
     def _is_overdue(self) -> bool:
@@ -133,14 +135,16 @@ class MapMission:
             options = [one for one in belief.contenders() if one not in self._tried]
             options = options or belief.hypotheses[:1]
         if likely := [one for one in options if self.steering.can_follow(one.place)]:
-            self._on_trial = 0.0
+            self._is_on_trial = False
+            if belief.sure() or self._unproven > WIDE_DRIVE:
+                self._unproven = 0.0
             return likely
         # A look round has left a weak fit at best. A short drive shows more of the place.
-        has_looked = self._since_look - self._on_trial < _LOOK_SPACING
-        if not (self._localiser.is_metric and has_looked and self._on_trial < _LONGEST_TRIAL):
-            return []
-        self._on_trial += max(self._localiser.motion.step.mean.x, 0.0)
-        return [one for one in options[:1] if one.weight > 1 - SURE]
+        has_looked = self._is_on_trial or self._since_look < _LOOK_SPACING
+        may_try = self._localiser.is_metric and has_looked and self._unproven < _LONGEST_TRIAL
+        weak = [one for one in options[:1] if may_try and one.weight > 1 - SURE]
+        self._is_on_trial = bool(weak)
+        return weak
 
     def _choose(self) -> Hypothesis | None:
         """It keeps to one hypothesis while that has a fair chance, so that it does not dither."""
