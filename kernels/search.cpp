@@ -193,7 +193,8 @@ class Search {
       for (int steer = -2; steer <= 2; ++steer) {
         const double turn = steer * kSteer;
         const bool must_halt = floor_.swing() * std::abs(turn) / 2 > room;
-        offer(std::polar(stride, node.pose.yaw + turn), turn, rate * stride + must_halt * halt_cost_);
+        const double cost = rate * stride + must_halt * halt_cost_;
+        offer(std::polar(stride, node.pose.yaw + turn), turn, cost);
       }
       if (!index && node.spare.obstacle < floor_.swing() * kSteer) {
         for (double turn : {-kNudge, kNudge}) {
@@ -328,7 +329,8 @@ class Search {
       cell.is_settled = true;
       for (const auto& [dx, dy] : kMoves) {
         const Index x = index / side_ + dx, y = index % side_ + dy;
-        if (x < 0 || x >= side_ || y < 0 || y >= side_ || cells_[x * side_ + y].is_settled) continue;
+        if (x < 0 || x >= side_ || y < 0 || y >= side_) continue;
+        if (cells_[x * side_ + y].is_settled) continue;
         Cell& before = rated(x * side_ + y);
         const double metres = cell_ * std::sqrt(double(dx * dx + dy * dy));
         const double to_go = cell.to_go + metres * (cell.rate + before.rate) / 2 +

@@ -65,7 +65,7 @@ class StallCheck:
 
     def reset(self) -> None:
         self._is_stalled = False
-        self._pushed = 0.0  # s
+        self.pushed = 0.0  # s
         self._patience = self._from_rest  # s
 
     def is_stalled(self, pose: Pose, command: tuple[float, float], dt: float) -> bool:
@@ -76,9 +76,9 @@ class StallCheck:
         if pose != self._pose:
             self._is_stalled = False
             self._pose = pose
-            self._pushed = 0.0
+            self.pushed = 0.0
             self._patience = self._timeout if is_brisk else self._from_rest
         elif is_brisk:
-            self._pushed += dt
-        self._is_stalled |= self._pushed > (self._from_rest if may_be_in_band else self._patience)
+            self.pushed += dt
+        self._is_stalled |= self.pushed > (self._from_rest if may_be_in_band else self._patience)
         return self._is_stalled

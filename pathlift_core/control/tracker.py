@@ -12,10 +12,11 @@ from pathlift_core.control.plausibility import StallCheck
 from pathlift_core.control.response import Response
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.types import Mode, Plan, Status, code_of
+from pathlift_core.types import Mode, Plan, Status
 
 CONTROL_PERIOD = 0.05  # s
 _LONGEST_STEP = 0.25  # s; a longer pause earns no extra acceleration
+_LONGEST_PUSH = 10.0  # s after which it blames the base. A supervisor stops it far sooner.
 _LOOKAHEAD_SHARES = np.array([1, 0.65, 0.4, 0.2])
 _LOOKAHEAD_TIME = 0.7  # s
 _FAST = 0.45  # m/s above which it cannot stop and turn at once
@@ -82,10 +83,8 @@ class Tracker:
         wanted = self._wanted(plan, self._response.foreseen(pose), steered, dt)
         self._velocity = self.robot.reachable(self._velocity, wanted, dt)
         self._is_halted = False
-        is_base_to_blame = is_stalled and code_of(plan.reason) in (Status.BLOCKED, Status.ESCAPING)
-        return Command(
-            *self._velocity, plan.mode, Status.STALLED if is_base_to_blame else plan.reason
-        )
+        is_dead = is_stalled and self._stall.pushed > _LONGEST_PUSH
+        return Command(*self._velocity, plan.mode, Status.STALLED if is_dead else plan.reason)
 
     def _watch(self, pose: Pose, elapsed: float) -> bool:
         """Learn from how the base has answered the last command. True if it does not at all."""

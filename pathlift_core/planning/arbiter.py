@@ -33,6 +33,7 @@ class Arbiter:
         self._turn_angle = turn_angle
         self._behaviours = Fallback(Turn(), GiveRoom(), Escape(), getting_there())
         self._yielder = Yielder(robot, tracker)
+        self._clock = ProgressClock()
         self.cancel()
 
     def cancel(self) -> None:
@@ -40,7 +41,7 @@ class Arbiter:
         self._behaviours.cancel()
         self._yielder.cancel()
         self._hindsight = Hindsight()
-        self._clock = ProgressClock()
+        self._clock.restart()
         self._wanted = np.zeros(2)  # the last intent's direction, in odom
         self._was_turning = False
 
@@ -70,5 +71,6 @@ class Arbiter:
         speed = min(clock.speed, self._robot.max_speed)
         plan = self._yielder.revised(plan, scene, speed)
         plan = check(plan, local_map, self._robot, self._settings, speed)
-        is_in_vain = plan.mode != Mode.STOP and clock.stuck > PATIENCE
+        clock.is_moving = plan.mode != Mode.STOP
+        is_in_vain = clock.is_moving and clock.stuck > PATIENCE
         return replace(plan, reason=NO_PROGRESS) if is_in_vain else plan

@@ -53,6 +53,9 @@ class Errand(Behaviour):
         self._known = np.empty((0, 2))  # obstacles, as a dead end may fade from the memory
 
     def cancel(self) -> None:
+        self._end()
+
+    def _end(self) -> None:
         self._getting_there.cancel()
         self._ends = None
         self._known = np.empty((0, 2))
@@ -76,14 +79,14 @@ class Errand(Behaviour):
                 return None
             self._search(scene, self._ends)
             if len(self._way) < 2:
-                self.cancel()
+                self._end()
                 return None
             scene.clock.restart()
         elif abs(now - self._searched_at) >= _PERIOD:
             self._search(scene, self._ends)
         plan = self._go_on(scene) if scene.clock.stuck < 3 * PATIENCE else None
         if plan is None:
-            self.cancel()
+            self._end()
         return plan
 
     def _search(self, scene: Scene, ends: Ends) -> None:
@@ -97,9 +100,8 @@ class Errand(Behaviour):
         )
         nothing = around(self._known[:0])
         obstacles = around(np.concatenate([self._known, local_map.places, local_map.distant]))
-        self._known = obstacles.places[
-            lengths(obstacles.places - scene.pose.position) < REACH * _CELL
-        ]
+        is_in_reach = lengths(obstacles.places - scene.pose.position) < REACH * _CELL
+        self._known = obstacles.places[is_in_reach]
         wide = replace(local_map, obstacles=obstacles, unseen=nothing, unseeable=nothing)
         body = Footprint(scene.sweeper.body.inner_radius)
         self._way = Search(Sweeper(wide, body, -_CELL / 2), ends, cell=_CELL).way()
@@ -131,6 +133,10 @@ class Escape(Errand):
 
     def __init__(self) -> None:
         super().__init__()
+        self.cancel()
+
+    def cancel(self) -> None:
+        super().cancel()
         self._tried_at = np.full(2, math.inf)
 
     def _call(self, scene: Scene) -> Ends | None:
@@ -164,8 +170,8 @@ class GiveRoom(Errand):
         self._patience: float | None = None  # s
         self._left: Array | None = None  # where it was blocked, until it sets off back there
 
-    def cancel(self) -> None:
-        super().cancel()
+    def _end(self) -> None:
+        super()._end()
         self._patience = None
 
     def _call(self, scene: Scene) -> Ends | None:

@@ -31,7 +31,7 @@ class Follow(Behaviour):
             plan := scene.turn(bearing, way.status if scene.ends else Status.TURNING)
         ):
             return plan
-        return scene.drive(way.polyline, way.status)
+        return scene.drive(part_of(way.polyline, 0, way.horizon), way.status)
 
 
 class Manoeuvre(Behaviour):

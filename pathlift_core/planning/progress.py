@@ -3,11 +3,14 @@
 import math
 from collections import deque
 
+import numpy as np
+
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.perception.local_map import LocalMap
 
 PATIENCE = 10.0  # s without progress
 _PROGRESS = 0.3  # m
+_STILL = 1e-4  # m and rad
 
 
 class ProgressClock:
@@ -16,6 +19,7 @@ class ProgressClock:
     def __init__(self) -> None:
         self.stuck = 0.0  # s
         self.speed = 0.0  # m/s forward, since the last frame
+        self.is_moving = False  # by the last plan
         self._places: deque[Pose] = deque(maxlen=4)
         self._last: LocalMap | None = None
 
@@ -27,9 +31,11 @@ class ProgressClock:
         last = self._last or local_map
         self._last = local_map
         elapsed = local_map.stamp - last.stamp
+        step = pose.relative_to(last.pose)
         if elapsed > 0:
-            self.stuck += elapsed
-            self.speed = max(pose.relative_to(last.pose).x / elapsed, 0.0)
+            self.speed = max(step.x / elapsed, 0.0)
+            is_held = self.is_moving and np.abs(step).max() < _STILL  # by a pause, say
+            self.stuck += 0.0 if is_held else min(elapsed, 1.0)
         if all(math.dist(pose[:2], place[:2]) > _PROGRESS for place in self._places):
             self._places.append(pose)
             self.restart()

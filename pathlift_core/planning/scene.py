@@ -1,5 +1,6 @@
 """All that a behaviour decides by, for one frame; with the best way for its intent. All in odom."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -30,6 +31,7 @@ class Way:
     polyline: Array
     sweep: Sweep
     status: Status
+    horizon: float = math.inf  # m of it that are driven; a search's last stretch hugs its target
 
     @property
     def can_set_off(self) -> bool:
@@ -150,7 +152,8 @@ class Scene:
             polyline = self._gaining(self._search_toward(self._onward[-1]), self._onward[-1])
         if polyline is None:
             return line if is_open else None
-        return self._as_way(polyline, Status.DRIVING if is_plain else Status.DETOURING)
+        status = Status.DRIVING if is_plain else Status.DETOURING
+        return replace(self._as_way(polyline, status), horizon=self.settings.reach)
 
     def _gaining(self, search: Search, target: Array) -> Array | None:
         """Its way, if that gains enough. So the robot stops well short of what blocks it."""

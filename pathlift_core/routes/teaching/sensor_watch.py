@@ -27,6 +27,7 @@ class SensorWatch:
         self._sound_at: dict[str, float] = {}  # s; or when it was first offered
         self._first: float | None = None  # s
         self._sound_from: Pose | None = None  # in odom
+        self._last_sound: Array | DepthFrame | PlanarScan | None = None  # the depth from there
         self._odometry: Pose | None = None
         self._unreported = Pose()  # what the scans have shown since that
 
@@ -34,19 +35,22 @@ class SensorWatch:
         """Less what cannot be used. None if that leaves nothing.
 
         On a dock, a sound sensor is too near the wall to read anything. So a blank view is kept
-        within a keyframe's spacing of the last sound one, or of the start.
+        within a keyframe's spacing of the start, or of a last sound one that was near a wall.
         """
         self._first = seen.stamp if self._first is None else self._first
         kept = {kind: self._reading(seen, kind) for kind in _NAMES}
         if any(reading is not None for reading in kept.values()):
-            self._sound_from = seen.odometry
+            self._sound_from, self._last_sound = seen.odometry, kept["depth"]
             return replace(seen, **kept)  # type: ignore[arg-type]
         self._sound_from = self._sound_from or seen.odometry
         if seen.image is not None or not (seen.odometry and self._sound_from):
             return None
         is_blank = not any((_values(one) > 0).any() for one in (seen.depth, seen.scan) if one)
         away = seen.odometry.relative_to(self._sound_from).distance
-        return seen if is_blank and away < KeyframeSpacing().node_distance else None
+        spacing = KeyframeSpacing().node_distance
+        ranges = _values(self._last_sound) if self._last_sound is not None else np.zeros(1)
+        is_near = np.mean(ranges > 2 * spacing) < 0.1
+        return seen if is_blank and is_near and away < spacing else None
 
     def check_odometry(self, seen: Observation, matched: Pose) -> None:
         """`matched` is the step that the scans show. They go on alone as far as they can."""

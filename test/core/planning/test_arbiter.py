@@ -110,6 +110,12 @@ def test_a_long_robot_peels_off_a_wall_to_turn_round():
     pytest.fail(f"it never turned round, and stands at {pose}")
 
 
+def test_a_pause_is_no_lack_of_progress():
+    arbiter = arbiter_of(Robot())
+    plans = [arbiter.plan(local_map_of(stamp=t), intent_to((5, 0), Pose())) for t in range(15)]
+    assert plans[-1].reason is Status.DRIVING
+
+
 def test_it_waits_well_short_of_a_shut_door():
     corridor = walls([(-2, -0.6), (1.5, -0.6), (1.5, 0.6), (-2, 0.6)])
     steps = list(drive(Robot(), corridor, Pose(-0.5), lambda at: intent_to((5, 0), at), 9))

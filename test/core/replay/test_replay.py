@@ -53,7 +53,7 @@ def test_a_prior_runs_on_the_bags_images(pathlift, small_prior):
 
 def test_memory_does_not_grow_with_the_bag(pathlift):
     peaks = []
-    for frames in (4, 10, 50):
+    for frames in (4, 20, 60):  # Perception keeps the scans of its last half metre.
         record(depth_images, f"bag{frames}", frames, "SQLITE3")
         tracemalloc.start()
         pathlift(f"replay bag{frames}")

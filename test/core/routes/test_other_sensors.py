@@ -45,11 +45,11 @@ def test_a_scanner_alone_is_told_that_a_cameras_map_cannot_place_it(taught_loop,
 
 def test_what_only_the_scanner_sees_stops_a_robot_that_has_depth(taught_loop, lifter):
     drive = Drive(RouteMap.load(taught_loop.folder), lifter, DOCK)
-    barrier = world_of(block(1.5, 0, 0.1, 6, top=2))
+    barrier = world_of(block(2.3, 0, 0.1, 6, top=2))
     drive.change = lambda seen: replace(seen, scan=scanned(drive, barrier)(seen).scan)
     drive.follower.go_to("east", "dock")
-    assert drive.run(6) != Status.ARRIVED
-    assert DOCK[0] + 0.05 < np.array(drive.trail)[:, 0].max() < 1.25
+    assert drive.run(9) != Status.ARRIVED
+    assert DOCK[0] + 0.3 < np.array(drive.trail)[:, 0].max() < 1.8
 
 
 def test_a_metric_map_places_an_image_that_has_no_pose(taught_loop):

@@ -104,9 +104,9 @@ def test_the_policy_and_not_the_map_chooses_the_direction(plugin, taught_loop, l
             assert simulation.ticks < 40  # It stands while it finds itself.
             for _ in range(5):
                 simulation.tick()
-        drive(loop, simulation, Pilot(RIG.robot, lifter), 1)
+        drive(loop, simulation, Pilot(RIG.robot, lifter), 4)  # past the strip at its start
         output = loop.step(simulation.observe())[0]
-        assert output.distance_left == pytest.approx(4.3, abs=0.6)
+        assert output.distance_left == pytest.approx(3.7, abs=0.6)
         assert output.samples.tolist() == [[[1, left]]]
         asides.append(simulation.base.true_pose.yaw)
     assert asides[1] > asides[0] + 0.02
