@@ -20,8 +20,7 @@ from pathlift_core.types import Mode, Plan, Status
 
 FACING = 0.15  # rad within which the robot faces a place
 _USEFUL_LENGTH = 0.8  # m; a path that is seen for less gets the robot nowhere
-# The share of the distance to the target that a way must make up: to go on, and to set off again.
-_LEAST_GAIN = (0.35, 0.45)
+_LEAST_GAIN = 0.3  # m by which a way must get nearer to its target
 _ONWARD = np.linspace(0, 1, 11)  # m past the end of a line, where its target may lie
 _MOST_REGRET = 1.4  # times the cheapest way's cost, at which a lifted path is still driven
 
@@ -156,11 +155,17 @@ class Scene:
         return replace(self._as_way(polyline, status), horizon=self.settings.reach)
 
     def _gaining(self, search: Search, target: Array) -> Array | None:
-        """Its way, if that gains enough. So the robot stops well short of what blocks it."""
+        """Its way, if that gains enough. The robot then stops where it can see what blocks it."""
         polyline = search.way()
         before, after = lengths(polyline[[0, -1]] - target)
         was_blocked = self.hindsight.way is None and self.hindsight.target is not None
-        return polyline if before - after > _LEAST_GAIN[was_blocked] * before else None
+        hidden = max(self.local_map.blind_range - self.sweeper.body.inner_radius, 0.0)
+        least = hidden + _LEAST_GAIN * (1.5 if was_blocked else 1)
+        return (
+            polyline
+            if before - after > min(least, before / 2) * (1 - self.intent.nearness / 2)
+            else None
+        )
 
     @cached_property
     def _search(self) -> Search:

@@ -118,8 +118,12 @@ def test_a_pause_is_no_lack_of_progress():
 
 def test_it_waits_well_short_of_a_shut_door():
     corridor = walls([(-2, -0.6), (1.5, -0.6), (1.5, 0.6), (-2, 0.6)])
-    steps = list(drive(Robot(), corridor, Pose(-0.5), lambda at: intent_to((5, 0), at), 9))
-    assert 0.2 < max(pose.x for _, pose, _ in steps) < 1.5 - 0.3 - 0.5
+
+    def through_it(pose):
+        return intent_to((5, 0), pose, line=np.array([pose.position, (pose.x + 1.7, 0)]))
+
+    steps = list(drive(Robot(), corridor, Pose(-0.5), through_it, 15))
+    assert 0.5 < max(pose.x for _, pose, _ in steps) < 1.5 - 0.65
     assert Status.BLOCKED in {plan.reason for *_, plan in steps}
 
 
