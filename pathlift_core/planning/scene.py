@@ -109,7 +109,7 @@ class Scene:
     def target(self) -> Array:
         """The line's end. Inside an obstacle it moves on, or the robot would drive up to that."""
         is_free = self.local_map.obstacles.at(self._onward) > self.sweeper.body.inner_radius
-        return np.asarray(self._onward[is_free.argmax() if is_free.any() else -1])
+        return np.asarray(self._onward[is_free.argmax()])
 
     @cached_property
     def _onward(self) -> Array:
@@ -155,17 +155,19 @@ class Scene:
         return replace(self._as_way(polyline, status), horizon=self.settings.reach)
 
     def _gaining(self, search: Search, target: Array) -> Array | None:
-        """Its way, if that gains enough. The robot then stops where it can see what blocks it."""
+        """Its way, if that gains enough.
+
+        On a taught line, the robot then stops where it can see the foot of what blocks it. A prior
+        with no unit may have its goal right there.
+        """
         polyline = search.way()
         before, after = lengths(polyline[[0, -1]] - target)
-        was_blocked = self.hindsight.way is None and self.hindsight.target is not None
-        hidden = max(self.local_map.blind_range - self.sweeper.body.inner_radius, 0.0)
-        least = hidden + _LEAST_GAIN * (1.5 if was_blocked else 1)
-        return (
-            polyline
-            if before - after > min(least, before / 2) * (1 - self.intent.nearness / 2)
-            else None
-        )
+        least = _LEAST_GAIN
+        if self.intent.line is not None or self.is_met:
+            least += max(self.local_map.blind_range - self.sweeper.body.inner_radius, 0.0)
+            was_blocked = self.hindsight.way is None and self.hindsight.target is not None
+            least += _LEAST_GAIN / 2 * was_blocked
+        return polyline if before - after > min(least, before * 0.4) else None
 
     @cached_property
     def _search(self) -> Search:

@@ -123,7 +123,7 @@ def test_it_waits_well_short_of_a_shut_door():
         return intent_to((5, 0), pose, line=np.array([pose.position, (pose.x + 1.7, 0)]))
 
     steps = list(drive(Robot(), corridor, Pose(-0.5), through_it, 15))
-    assert 0.5 < max(pose.x for _, pose, _ in steps) < 1.5 - 0.65
+    assert 0.4 < max(pose.x for _, pose, _ in steps) < 1.5 - 0.65
     assert Status.BLOCKED in {plan.reason for *_, plan in steps}
 
 
