@@ -313,7 +313,8 @@ class Search {
       Spare spare = floor_.spare(place, nullptr, from_start(index));
       spare.unseen += cell_ / 2;
       cell.is_unseeable = spare.unseeable + cell_ / 2 < 0;
-      cell.rate = is_barred(spare) ? kInfinity : floor_.rate(place, spare) + floor_.astray(place);
+      const bool is_open = !is_barred(spare) && from_start(index) < cell_ * side_ / 2;  // a disc
+      cell.rate = !is_open ? kInfinity : floor_.rate(place, spare) + floor_.astray(place);
     }
     return cell;
   }

@@ -99,6 +99,8 @@ class FeatureSteering(ChainSteering):
         bearing = float(np.median([bearing_of(_aim(relation)) for _, relation in ahead[-3:]]))
         goal = dict(ahead).get(self.goal)
         proximity = max(0.0, 1 - goal.offset / _NEAR_GOAL) if goal else 0.0
+        # A wall just past the goal makes every offset look large, so keyframes count as well.
+        proximity = max(proximity, 1 - (self.goal - first + 1) / _AHEAD)
         is_there = goal and goal.offset < (_AT_KEYFRAME if goal.is_ahead else _NEAR_GOAL / 2)
         output = PriorOutput(_line(bearing), proximity, progress=progress)
         return Lead(output, Pose() if is_there else None)
