@@ -12,7 +12,7 @@ from pathlift_core.control.plausibility import StallCheck
 from pathlift_core.control.response import Response
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.types import Mode, Plan, Status
+from pathlift_core.types import Mode, Plan, Status, code_of
 
 CONTROL_PERIOD = 0.05  # s
 _LONGEST_STEP = 0.25  # s; a longer pause earns no extra acceleration
@@ -83,7 +83,8 @@ class Tracker:
         wanted = self._wanted(plan, self._response.foreseen(pose), steered, dt)
         self._velocity = self.robot.reachable(self._velocity, wanted, dt)
         self._is_halted = False
-        is_dead = is_stalled and self._stall.pushed > _LONGEST_PUSH
+        blames_the_way = code_of(plan.reason) is Status.BLOCKED
+        is_dead = is_stalled and (blames_the_way or self._stall.pushed > _LONGEST_PUSH)
         return Command(*self._velocity, plan.mode, Status.STALLED if is_dead else plan.reason)
 
     def _watch(self, pose: Pose, elapsed: float) -> bool:

@@ -88,6 +88,8 @@ class MapMission:
         # A blocked way is what a wrong hypothesis meets, so an unlikely one gets less patience.
         is_blocked = lead.is_blocked(period / max(self._belief.share_at(hypothesis.place), 1 / 3))
         onward = self._follow(hypothesis, lead)  # The planner waits where the way is blocked.
+        if is_blocked and lead.must_rest():
+            onward = _report(lead, reason=Status.BLOCKED)
         return self._give_up(hypothesis, onward) if is_blocked else onward
 
     def _enter(self, state: State) -> None:

@@ -19,6 +19,7 @@ class Lead(NamedTuple):
     output: PriorOutput  # which way, and how far is left
     goal: Pose | None = None  # in the body frame, once the robot is there
     is_blocked: Callable[[float], bool] = lambda _: False  # after a further so many seconds
+    must_rest: Callable[[], bool] = lambda: False  # once it is blocked
 
 
 class Steering(Protocol):
@@ -68,7 +69,8 @@ class LineSteering:
         def is_blocked(period: float) -> bool:
             return self.replanner.is_blocked(place, line, self._localiser.surroundings, period)
 
-        return Lead(output, line.goal if left < _AT_GOAL else None, is_blocked)
+        goal = line.goal if left < _AT_GOAL else None
+        return Lead(output, goal, is_blocked, lambda: self.replanner.must_rest(line))
 
     def restart(self) -> None:
         self.replanner.restart()

@@ -70,7 +70,7 @@ def test_on_a_one_way_route_it_waits_and_never_turns_back(tmp_path, lifter):
     _, places = teach(
         tmp_path, [*CORNERS[:2], (4, 1.5)], {"dock": (0.5, 0), "east": (4, 1.2)}, one_way=True
     )
-    drive = Drive(RouteMap.load(tmp_path), lifter, DOCK, block(2.6, 0, 0.2, 1.7, top=1))
+    drive = Drive(RouteMap.load(tmp_path), lifter, DOCK, block(3.1, 0, 0.2, 1.7, top=1))
     drive.follower.go_to("east", start="dock")
     drive.run(25, until=None)
     assert drive.run(15, until=Status.BLOCKED) == Status.BLOCKED

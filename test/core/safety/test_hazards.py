@@ -77,7 +77,7 @@ def test_a_long_robot_reverses_out_of_a_deep_bay_only_if_it_may(lifter):
     walls = [*hazards.room(-2, 9, 6), bay]
     hazard = hazards.hazard_in([(0, 0), (7.2, 0)], walls, robot=hazards.long_robot(0.45))
     assert drive(replace(hazard, reverse=5, extra_time=60), lifter)[0].outcome is Outcome.ARRIVED
-    result, trail = drive(replace(hazard, extra_time=-12), lifter)
+    result, trail = drive(replace(hazard, extra_time=4), lifter)
     assert result.status.startswith(Status.BLOCKED)
     assert trail[-1, 0] > trail[:, 0].max() - 0.05 > 4
 
