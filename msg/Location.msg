@@ -15,3 +15,6 @@ string near
 
 # From the map frame to odom, as TF gets it with `map_tf`.
 geometry_msgs/TransformStamped transform
+
+# The keyframes that it plans to pass, from here to its goal.
+uint32[] way

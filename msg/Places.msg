@@ -3,3 +3,6 @@
 std_msgs/Header header
 string[] names
 geometry_msgs/Pose[] poses
+
+# The map's folder, on the prior node's computer.
+string map
