@@ -8,11 +8,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from pathlift_core import Lifter
 from pathlift_core.cli.main import main
 from pathlift_core.common.threads import limit_threads
 from pathlift_core.priors.learned.loading import build_network, save_network
+from pathlift_core.priors.learned.resnet import ResNet
 from pathlift_core.priors.learned.shapes import TensorShapes
 from pathlift_core.train.small_priors import SMALL_PRIORS
 
@@ -53,6 +55,15 @@ def small_prior(tmp_path_factory):
         return path
 
     return small_prior
+
+
+@pytest.fixture(scope="session")
+def untrained_encoder(tmp_path_factory):
+    """A ResNet's folder, so that nothing is downloaded."""
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("encoder")
+    save_file(ResNet().state_dict(), folder / "model.safetensors")
+    return folder
 
 
 def validation_folder(folder):

@@ -16,6 +16,7 @@ from pathlift_core.lift.weights_file import Weights
 from pathlift_core.priors.choice import RESNET_NOMAD
 from pathlift_core.train import demonstrations, distributed
 from pathlift_core.train.dataset import Dataset
+from pathlift_core.train.learning_curve import HELD_OUT_SHARE
 from pathlift_core.train.loop import PauseRequest, TrainingLoop
 from pathlift_core.train.prior_trainer import FINE_TUNING, FROM_NOTHING, PriorRecipe, PriorTrainer
 from pathlift_core.train.recipe import PRACTISING, PRESETS, DataRecipe, Recipe, Schedule
@@ -91,8 +92,11 @@ def _train_lifter(args: Namespace, workers: Workers, pause: PauseRequest) -> Tra
     dataset = Dataset(args.dataset or folder / "data", data, workers, pause.deadline)
     if dataset.is_whole:
         dataset.aggregate(Path(name).expanduser() for name in recipe.earlier)
-        dataset.mix_in(recorded, recipe.recorded_share)
-        trainer.run(dataset, pause)
+        trained_on, unseen = recorded.split(HELD_OUT_SHARE)
+        dataset.mix_in(trained_on, recipe.recorded_share)
+        is_measuring = distributed.is_leader() and pause.step > 0
+        held_out = {"simulated": dataset.held_out(), "recorded": unseen} if is_measuring else None
+        trainer.run(dataset, pause, held_out)
     return trainer
 
 

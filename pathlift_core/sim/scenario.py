@@ -34,6 +34,7 @@ class Split(IntEnum):
     TRAINING = 1
     TUNING = 2
     BENCHMARK = 3
+    HELD_OUT = 4
 
     def rng(self, *seeds: int) -> Generator:
         return np.random.default_rng([self.value, *seeds])

@@ -7,6 +7,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import rotate
 from pathlift_core.lift import tokens
 from pathlift_core.lift.memory_tokens import with_memory
@@ -24,6 +25,15 @@ class Batch(NamedTuple):
     targets: Tensor  # (B, P, H, 2) m
     clearance: Tensor  # (B, X, Y) m, over the grid of FreeSpace
     turns: Tensor  # (B,) rad
+
+
+def held_out_batch(examples: Array, recipe: Recipe, has_memory: bool) -> tuple[Tensor, ...]:
+    """The scenes, priors and targets of whole paths, for each example's first prior."""
+    patches = examples["patches"]
+    if recipe.network.memory:
+        patches = with_memory(patches, has_memory * examples["memory"].astype(np.float32))
+    arrays = patches, tokens.prior_tokens(examples["priors"][:, :1]), examples["targets"][:, :1]
+    return tuple(torch.tensor(array, dtype=torch.float32) for array in arrays)
 
 
 def make_batch(dataset: Dataset, recipe: Recipe, rng: Generator, device: torch.device) -> Batch:

@@ -19,10 +19,12 @@ from pathlift_core.sim.scenario import Split
 from pathlift_core.train import distributed
 from pathlift_core.train.dagger import dagger_views
 from pathlift_core.train.examples import EXAMPLE, example_of, generate_views
+from pathlift_core.train.learning_curve import HELD_OUT_SHARE
 from pathlift_core.train.recipe import DataRecipe
 from pathlift_core.train.shards import Shards, shard_path, write_shard
 
 VERSION = 1
+_MOST_HELD_OUT = 600  # frames
 _MIRROR = np.ones(tokens.PATCH_TOKEN_SIZE, np.float32)
 _MIRROR[tokens.RAY] = _MIRROR[tokens.ANCHOR] = (1, -1, 1)
 _MIRROR[tokens.MOMENT] = (-1, 1, -1)
@@ -49,6 +51,8 @@ class Dataset:
         bar = tqdm(written, "Generating", len(own), initial=present, unit="shard", disable=is_quiet)
         self.is_whole = distributed.all_agree(sum(bar) == len(missing))
         paths = [shard_path(folder, index) for index in indices if self.is_whole]
+        self._folder = folder
+        self._recipe = recipe
         self._paths = paths
         self._simulated = Shards(paths, self.layout)
         self._recorded = Shards([], self.layout)
@@ -62,6 +66,16 @@ class Dataset:
                 raise ValueError(f"{folder} holds no dataset: name an earlier run's data folder")
             self._paths += shards
         self._simulated = Shards(self._paths, self.layout)
+
+    def held_out(self) -> Shards:
+        """Examples of the same kind from other worlds, which are made when first asked for."""
+        recipe = self._recipe
+        path = shard_path(self._folder / "held-out", 0)
+        if not path.exists():
+            count = min(math.ceil(HELD_OUT_SHARE * recipe.frames), _MOST_HELD_OUT)
+            examples = self.generate(recipe, Split.HELD_OUT.rng(recipe.seed))
+            write_shard(path, islice(examples, count), self.layout)
+        return Shards([path], self.layout)
 
     def mix_in(self, recorded: Shards, share: float) -> None:
         self._recorded = recorded

@@ -18,12 +18,16 @@ from tqdm import tqdm
 from pathlift_core.common.devices import resolve_device
 from pathlift_core.io.files import atomic_write, claim_folder
 from pathlift_core.train import distributed
+from pathlift_core.train.learning_curve import LearningCurve
 from pathlift_core.train.recipe import Schedule
 
 VERSION = 1
 _CHECKPOINT_STEPS = 500
+_MEASUREMENTS = 10  # of the held-out errors in a run, after the one before it
+_HELD_OUT_BATCHES = 8
 
 Losses = Callable[[Generator], tuple[Tensor, dict[str, Tensor]]]  # with named mean squares to show
+HeldOut = Callable[[], dict[str, float]]  # named errors, on data that is never trained on
 
 
 class PauseRequest(NamedTuple):
@@ -51,6 +55,7 @@ class TrainingLoop:
             network.parameters(), weight_decay=recipe.weight_decay, fused=True
         )
         self.steps_done = 0
+        self._curve = LearningCurve(folder)
         if self._checkpoint_path.exists():
             self._restore()
 
@@ -58,9 +63,11 @@ class TrainingLoop:
         done = self.steps_done
         steps = self._recipe.steps
         state = "Done" if done == steps else f"Paused at step {done} of {steps}; run it again"
-        return f"{state}. Weights: {self.weights_path}" if done else state
+        if not done:
+            return state
+        return "\n".join([f"{state}. Weights: {self.weights_path}", *self._curve.report()])
 
-    def _train(self, losses: Losses, pause: PauseRequest) -> None:
+    def _train(self, losses: Losses, pause: PauseRequest, held_out: HeldOut | None = None) -> None:
         """To the end of the recipe, or to the pause."""
         recipe = self._recipe
         done = self.steps_done
@@ -72,6 +79,8 @@ class TrainingLoop:
             while self.steps_done < min(pause.step, recipe.steps):
                 if not distributed.all_agree(not signals and time.time() < pause.deadline):
                     break
+                if self.steps_done % max(recipe.steps // _MEASUREMENTS, _MEASUREMENTS) == 0:
+                    self._measure(held_out)
                 loss, shown = losses(np.random.default_rng([recipe.seed, self.steps_done]))
                 self._descend(loss)
                 for name, square in shown.items():
@@ -83,6 +92,14 @@ class TrainingLoop:
                     self._save()
             if self.steps_done:
                 self._save()
+                self._measure(held_out)
+
+    def _measure(self, held_out: HeldOut | None) -> None:
+        if held_out and distributed.is_leader() and not self._curve.has(self.steps_done):
+            self._network.eval()
+            with torch.no_grad():
+                self._curve.add(self.steps_done, held_out())
+            self._network.train()
 
     def _export(self) -> None:
         """Write the weights that users load."""
@@ -122,6 +139,13 @@ class TrainingLoop:
             for name in ("exp_avg", "exp_avg_sq"):  # The fused step assumes the weight's layout.
                 moments[name] = torch.empty_like(weight).copy_(moments[name])
         self.steps_done = max(int(tensors["step"]) for tensors in state.values())
+
+
+def root_mean_squares(losses: Losses) -> dict[str, float]:
+    """Of what `losses` shows, on batches that are the same each time."""
+    shown = [losses(np.random.default_rng(seed))[1] for seed in range(_HELD_OUT_BATCHES)]
+    means = {name: np.mean([float(one[name]) for one in shown]) for name in shown[0]}
+    return {f"{name} (RMS)": math.sqrt(mean) for name, mean in means.items()}
 
 
 @contextmanager

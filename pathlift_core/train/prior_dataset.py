@@ -63,13 +63,23 @@ class PriorDataset:
         if len(self._images) != len(paths):
             raise ValueError(f"{dataset} has changed since this run began: choose another folder")
 
-    def draw(self, count: int, rng: Generator, reach: int = FARTHEST) -> Examples:
+    def split(self, share: float) -> tuple[range, range]:
+        """Of the frames, the second has about that share: the last drives, or one's end."""
+        count = len(self._firsts)
+        cut = int((1 - share) * count)
+        cut = int(self._firsts[cut]) or cut
+        return range(cut), range(cut, count)
+
+    def draw(
+        self, count: int, rng: Generator, reach: int = FARTHEST, among: range | None = None
+    ) -> Examples:
         """Goals lie less than `reach` frames ahead, or are unrelated. Half are mirrored.
 
         A taught goal may also lie behind, as a topomap's nodes do. A drive's last pose stands for
         what would follow it.
         """
-        now, anywhere = rng.integers(len(self._firsts), size=(2, count))
+        among = among or range(len(self._firsts))
+        now, anywhere = rng.integers(among.start, among.stop, size=(2, count))
         first = self._firsts[now]
         last = self._lasts[now]
         past = np.maximum(now + np.arange(1 - self._network.frame_count, 1)[:, None], first).T

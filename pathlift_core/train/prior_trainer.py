@@ -1,5 +1,6 @@
 """Fine-tunes a prior (App. D.3), or trains a small one from nothing."""
 
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -17,7 +18,8 @@ from pathlift_core.priors.learned.loading import (
 )
 from pathlift_core.priors.learned.policy import normalised
 from pathlift_core.priors.learned.shapes import TensorShapes
-from pathlift_core.train.loop import NO_PAUSE, PauseRequest, TrainingLoop
+from pathlift_core.train.learning_curve import HELD_OUT_SHARE
+from pathlift_core.train.loop import NO_PAUSE, PauseRequest, TrainingLoop, root_mean_squares
 from pathlift_core.train.prior_dataset import FARTHEST, PriorDataset
 from pathlift_core.train.recipe import Schedule
 from pathlift_core.train.small_priors import SMALL_IMAGE, SMALL_PRIORS
@@ -85,15 +87,24 @@ class PriorTrainer(TrainingLoop):
 
     def run(self, dataset: Path, pause: PauseRequest = NO_PAUSE) -> None:
         examples = PriorDataset(dataset, self._policy, self._cache)
-        self._train(lambda rng: self._losses(examples, rng), pause)
+        trained_on, unseen = examples.split(HELD_OUT_SHARE)
+        recipe = self._recipe
 
-    def _losses(self, dataset: PriorDataset, rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
+        def losses(rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
+            eased = min((self.steps_done + 1) / (recipe.easing * recipe.steps + 1), 1)
+            reach = round(_FIRST_REACH + eased * (FARTHEST - _FIRST_REACH))
+            return self._losses(examples, trained_on, reach, rng)
+
+        held_out = partial(self._losses, examples, unseen, FARTHEST)
+        self._train(losses, pause, partial(root_mean_squares, held_out))
+
+    def _losses(
+        self, dataset: PriorDataset, among: range, reach: int, rng: Generator
+    ) -> tuple[Tensor, dict[str, Tensor]]:
         torch.manual_seed(int(rng.integers(2**63)))
         recipe = self._recipe
         network = self._policy
-        eased = min((self.steps_done + 1) / (recipe.easing * recipe.steps + 1), 1)
-        reach = round(_FIRST_REACH + eased * (FARTHEST - _FIRST_REACH))
-        examples = dataset.draw(recipe.batch_frames, rng, reach)
+        examples = dataset.draw(recipe.batch_frames, rng, reach, among)
         frames, goals, *labels = (torch.from_numpy(part).to(self.device) for part in examples)
         frames = normalised(frames)
         goals = normalised(goals)

@@ -1,5 +1,6 @@
 """Trains ResNet-NoMaD on pairs of views: the way from one to the other, and on as that faces."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,8 @@ from pathlift_core.priors.learned.loading import save_network
 from pathlift_core.priors.learned.resnet_nomad import ResNetNomad, similarities
 from pathlift_core.priors.learned.shapes import TensorShapes
 from pathlift_core.priors.prior import ENCODER, bend_toward
-from pathlift_core.train.loop import NO_PAUSE, PauseRequest, TrainingLoop
+from pathlift_core.train.learning_curve import HELD_OUT_SHARE
+from pathlift_core.train.loop import NO_PAUSE, PauseRequest, TrainingLoop, root_mean_squares
 from pathlift_core.train.recipe import Schedule
 from pathlift_core.train.shards import Shards
 from pathlift_core.train.small_priors import RESNET_NOMAD_SHAPES
@@ -58,17 +60,21 @@ class ResNetNomadTrainer(TrainingLoop):
 
     def run(self, views: Shards, pause: PauseRequest = NO_PAUSE) -> None:
         pairs, goal_poses = _pairs(np.array([views[i]["pose"] for i in range(len(views))]))
+        # The last buildings are held out, or else the last pairs of the only one.
+        cut = int((1 - HELD_OUT_SHARE) * len(pairs))
+        cut = int(np.searchsorted(pairs[:, 0], pairs[cut, 0] // VIEWS * VIEWS)) or cut
 
-        def losses(rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
+        def losses(start: int, end: int, rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
             torch.manual_seed(int(rng.integers(2**63)))
-            chosen = rng.integers(len(pairs), size=self._recipe.batch_frames)
+            chosen = rng.integers(start, end, size=self._recipe.batch_frames)
             seen, goals = (
                 self._tensor(np.array([views[i]["features"] for i in column]))
                 for column in pairs[chosen].T
             )
             return self._losses(*_half_mirrored(similarities(seen, goals), goal_poses[chosen]))
 
-        self._train(losses, pause)
+        held_out = partial(root_mean_squares, partial(losses, cut, len(pairs)))
+        self._train(partial(losses, 0, cut), pause, held_out)
 
     def _losses(self, cosines: Tensor, goal_poses: Array) -> tuple[Tensor, dict[str, Tensor]]:
         policy = self._policy
@@ -82,7 +88,7 @@ class ResNetNomadTrainer(TrainingLoop):
         distance_loss = (policy.distances(conditions) - frames).abs().mean()
         loss = errors.abs().mean() + 5 * path_loss + 0.01 * distance_loss
         bearing = (_POSE_UNITS[-1] * errors[:, -1]).square().mean()
-        return loss, {"path": path_loss, "bearing": bearing}
+        return loss, {"path": path_loss, "bearing, rad": bearing}
 
     def _tensor(self, values: Array) -> Tensor:
         return torch.from_numpy(values).to(self.device).float()

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from scenes import ROBOT, block, frame_of, simulation_of, wall
 
 from pathlift_core import Mount, Pilot
@@ -18,17 +18,7 @@ from pathlift_core.common.parallel import Workers
 from pathlift_core.geometry.poses import unit_vector
 from pathlift_core.priors import Subgoal, load_prior
 from pathlift_core.priors.learned.generative import waypoints_of
-from pathlift_core.priors.learned.resnet import ResNet
 from pathlift_core.sim.simulation import Outcome
-
-
-@pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    """An untrained one, so that nothing is downloaded."""
-    torch.manual_seed(0)
-    folder = tmp_path_factory.mktemp("encoder")
-    save_file(ResNet().state_dict(), folder / "model.safetensors")
-    return folder
 
 
 def drive(simulation, driver):
@@ -78,7 +68,8 @@ def test_metricnavs_guidance_leads_away_from_an_obstacle_and_toward_the_goal(sid
     assert shift([], [0.7, 0.7 * side], steps_left=3) == 0
 
 
-def test_the_frozen_prior_trains_exports_and_drives_both_rivals(pathlift, encoder, monkeypatch):
+def test_the_frozen_prior_exports_and_drives_both_rivals(pathlift, untrained_encoder, monkeypatch):
+    encoder = untrained_encoder
     line = f"train --prior resnet-nomad --encoder {encoder} --buildings 1 --steps 3 --workers 1"
     assert pathlift(f"{line} --batch-frames 4 --out prior --dataset variants/views")[0] == 0
     assert not any(name.startswith("frozen") for name in load_file("prior/prior.safetensors"))

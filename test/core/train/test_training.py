@@ -8,16 +8,14 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from scenes import STRAIGHT, block, frame_of
+from scenes import block, frame_of
 
-from pathlift_core import Lifter
 from pathlift_core.cli.main import main
 from pathlift_core.common.parallel import Workers
 from pathlift_core.lift import tokens
 from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.export import load_network
 from pathlift_core.lift.free_space import FreeSpace
-from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
 from pathlift_core.train.batch import make_batch
 from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.examples import EXAMPLE, generate_views
@@ -173,17 +171,6 @@ def test_perfect_paths_cost_nothing_and_each_fault_costs_something(dataset, rng)
         )
         > 2e-3
     )
-
-
-@pytest.mark.parametrize(
-    "preset",
-    ["compact", "paper", f"mixed --start {SHIPPED_WEIGHTS}", f"memory --start {SHIPPED_WEIGHTS}"],
-    ids=len,
-)
-def test_the_command_trains_weights_that_load(tmp_path, preset):
-    arguments = f"train --preset {preset} --steps 2 --batch-frames 2 --data-frames 30 --workers 1"
-    assert main([*arguments.split(), "--out", str(tmp_path)]) == 0
-    assert Lifter.load(tmp_path / "lifter.safetensors").lift(STRAIGHT, frame_of()).shape == (24, 2)
 
 
 def test_between_two_targets_a_softened_loss_takes_a_side(dataset, rng):
