@@ -12,6 +12,8 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/Navigate.action
+  msg/Approach.msg
+  msg/Area.msg
   msg/Input.msg
   msg/Location.msg
   msg/Places.msg
@@ -27,6 +29,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/LoadMap.srv
   srv/NamePlace.srv
   srv/SaveRound.srv
+  srv/SetStation.srv
   srv/StartRound.srv
   DEPENDENCIES builtin_interfaces geometry_msgs nav_msgs sensor_msgs std_msgs
 )

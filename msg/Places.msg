@@ -6,3 +6,7 @@ geometry_msgs/Pose[] poses
 
 # The map's folder, on the prior node's computer.
 string map
+
+# How near a station must be reached (m and rad). Both are 0 for any other place.
+float32[] tolerances
+float32[] turn_tolerances

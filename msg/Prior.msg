@@ -34,3 +34,9 @@ float32 pace 1.0
 
 # The last goal has ended without an arrival, or there has been none.
 bool idle
+
+# The keep-outs nearby, and the doors on the way.
+Area[] areas
+
+# It has poses only at a station.
+Approach approach

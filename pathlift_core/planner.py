@@ -24,6 +24,7 @@ from pathlift_core.perception.local_map import LocalMap, Mover
 from pathlift_core.perception.memory import ObstacleMemory
 from pathlift_core.perception.scan import Reading
 from pathlift_core.planning.arbiter import Arbiter
+from pathlift_core.planning.fences import Fences
 from pathlift_core.planning.intent import Intent, PriorPin
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.types import Mode, Plan, PriorOutput, Status, code_of
@@ -74,6 +75,7 @@ class PlanDebug:
     obstacles: Array = field(default_factory=lambda: np.empty((0, 2)))
     movers: tuple[Mover, ...] = ()
     has_searched: bool = False  # The guard looked for a way of its own.
+    shut_door: str = ""  # the name of one on the way
 
 
 class Planner:
@@ -108,6 +110,7 @@ class Planner:
         self._arbiter = Arbiter(
             self._robot, self._guard_settings, self._tracker_settings, self.settings.turn_angle
         )
+        self._fences = Fences(self._robot.outline, self._guard_settings.margin)
         self._last_map: LocalMap | None = None
 
     def cancel(self) -> None:
@@ -185,7 +188,11 @@ class Planner:
             plan = replace(self._unchecked(intent, frame, pose), max_speed=intent.max_speed)
         else:
             local_map = replace(local_map, is_blinded=is_blinded)
-            plan = self._arbiter.plan(local_map, replace(intent, lift=self._proposals))
+            areas = [area.placed(prior_pose) for area in prior_output.areas]
+            local_map, trespassed, door = self._fences.put_up(areas, local_map)
+            intent = replace(intent, lift=self._proposals, trespassed=trespassed, door=door)
+            plan = self._arbiter.plan(local_map, intent)
+            self.debug.shut_door = door.name if door else ""
             self.debug.has_searched = self._arbiter.has_searched
         self._pin.scale_to(plan.path)
         return replace(plan, expiry=frame.stamp + self.settings.plan_lifetime)

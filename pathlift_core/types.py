@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
 from numbers import Real
 
@@ -29,6 +29,8 @@ class Status(str, Enum):
     YIELDING = "giving way to someone"
     ESCAPING = "leaving a dead end"
     REVERSING = "reversing"
+    LEAVING_ZONE = "leaving a zone"
+    DOOR_SHUT = "waiting for a door to open"
     ARRIVED = "arrived"
     SEARCHING = "looking for the route"
     VERIFYING = "driving on to make sure where it is"
@@ -44,6 +46,7 @@ class Status(str, Enum):
     NO_WAY = "no taught way leads from here to the goal"
     UNCONFIRMED = "it cannot confirm that this is the goal"
     BLOCKED = "the way is blocked"
+    IN_ZONE = "it stands in a zone, and sees no way out"
     TOO_CLOSE = "something is too close to the camera"
     NO_DEPTH = "no valid depth"
     WRONG_UNIT = "depth is in the wrong unit: floats must be metres, and 16-bit images millimetres"
@@ -79,12 +82,15 @@ class Status(str, Enum):
 # The robot is on its way.
 UNDER_WAY = {
     *(Status.DRIVING, Status.DETOURING, Status.TURNING),
-    *(Status.YIELDING, Status.ESCAPING, Status.REVERSING),
+    *(Status.YIELDING, Status.ESCAPING, Status.REVERSING, Status.LEAVING_ZONE),
 }
 # A person holds the robot.
 PAUSES = {Status.PAUSED, Status.EMERGENCY_STOP, Status.NO_DEADMAN, Status.DRY_RUN}
 # The robot is sound, but sees no way on.
-DEAD_ENDS = {Status.LOST, Status.NO_WAY, Status.UNCONFIRMED, Status.BLOCKED, Status.TOO_CLOSE}
+DEAD_ENDS = {
+    *(Status.LOST, Status.NO_WAY, Status.UNCONFIRMED),
+    *(Status.BLOCKED, Status.TOO_CLOSE, Status.IN_ZONE),
+}
 # An input or a node has failed, now or since the last resume.
 FAULTS = {
     *(Status.INPUT_MISSING, Status.INPUT_LATE, Status.INPUT_BAD, Status.OTHER_CLOCK),
@@ -172,6 +178,30 @@ class Observation:
 
 
 @dataclass(frozen=True, eq=False)
+class Area:
+    """Floor that the body must stay off: a keep-out, or a door's while that is shut."""
+
+    name: str
+    corners: Array  # (N, 2)
+    margin: float = 0.0  # m by which it may lie off, as the robot's place is in doubt
+    way: Array = field(default_factory=lambda: np.empty((0, 2)))  # a door's: a polyline through it
+
+    @property
+    def is_door(self) -> bool:
+        return len(self.way) > 0
+
+    @property
+    def is_sound(self) -> bool:
+        numbers = np.concatenate([self.corners.ravel(), self.way.ravel(), [self.margin]])
+        is_shaped = len(self.corners) > 2 and len(self.way) != 1 and self.margin >= 0
+        return is_shaped and bool((np.abs(numbers) < 1e5).all())
+
+    def placed(self, body: Pose) -> "Area":
+        """From that body frame to the frame that it is given in."""
+        return replace(self, corners=body.to_world(self.corners), way=body.to_world(self.way))
+
+
+@dataclass(frozen=True, eq=False)
 class PriorOutput:
     """Which way to go, in the body frame and in any unit. No samples means stop."""
 
@@ -185,6 +215,7 @@ class PriorOutput:
     distance_left: float = math.nan  # m along the route; on arrival, how far off it believes it is
     confidence: float = math.nan  # in its place on the map, from 0 to 1
     in_metres: bool = False  # The first sample is the way itself, to be kept to where it is free.
+    areas: Sequence[Area] = ()  # in metres
 
     @property
     def reason_to_stop(self) -> str | None:

@@ -1,4 +1,4 @@
-"""`pathlift map zone`: areas of a route map that are closed or slow."""
+"""`pathlift map zone`: areas of a route map that have a rule."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -11,12 +11,12 @@ from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.zone_file import (
     FARTHEST,
     DrawnZone,
-    OfferedKind,
     gap_to_map,
     read_zone_file,
     zone_file_text,
 )
 from pathlift_core.routes.map.zone_masks import mask_polygons
+from pathlift_core.routes.map.zones import Kind
 
 Report = Callable[[Namespace, str], int]  # It prints what was done, and what follows from that.
 
@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser, report: Report) -> None:
     mask = add("import", _import, "Add the areas of a Nav2 keep-out or speed mask")
     for command in (new, mask):
         command.add_argument("zone", metavar="name", help="A name for it")
-        command.add_argument("kind", choices=get_args(OfferedKind))
+        command.add_argument("kind", choices=get_args(Kind))
     new.add_argument("corners", help='In the map frame, m: "[[0, 0], [2, 0], [2, 1]]"')
     new.add_argument("--percent", type=float, help="Of the top speed, in a slow zone")
     mask.add_argument("mask", type=Path, help="Its YAML file. It must be in this map's frame")

@@ -16,6 +16,7 @@ from pathlift_core.planning.look import Turn
 from pathlift_core.planning.progress import PATIENCE, ProgressClock
 from pathlift_core.planning.scene import Hindsight, Scene
 from pathlift_core.planning.yielding import Yielder
+from pathlift_core.planning.zones import GetOut, WaitAtDoor
 from pathlift_core.safety.check import check
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.safety.sweep import Sweeper
@@ -31,7 +32,9 @@ class Arbiter:
         self._robot = robot
         self._settings = settings
         self._turn_angle = turn_angle
-        self._behaviours = Fallback(Turn(), GiveRoom(), Escape(), getting_there())
+        self._behaviours = Fallback(
+            GetOut(), Turn(), GiveRoom(), WaitAtDoor(), Escape(), getting_there()
+        )
         self._yielder = Yielder(robot, tracker)
         self._clock = ProgressClock()
         self.cancel()
@@ -43,7 +46,7 @@ class Arbiter:
         self._hindsight = Hindsight()
         self._clock.restart()
         self._wanted = np.zeros(2)  # the last intent's direction, in odom
-        self._was_turning = False
+        self._task = (False, False)  # whether it was to turn, and whether to leave a zone
 
     @property
     def has_searched(self) -> bool:
@@ -52,12 +55,12 @@ class Arbiter:
 
     def plan(self, local_map: LocalMap, intent: Intent) -> Plan:
         wanted = rotate(intent.direction, local_map.pose.yaw)
-        is_turning = intent.heading is not None
+        task = (intent.heading is not None, bool(intent.trespassed))
         has_swung = self._wanted.any() and wanted @ self._wanted < math.cos(self._turn_angle)
-        if has_swung or is_turning != self._was_turning:
+        if has_swung or task != self._task:
             self.cancel()
         self._wanted = wanted
-        self._was_turning = is_turning
+        self._task = task
         self._hindsight.has_searched = False
         if local_map.movers:
             self._hindsight.met = local_map.movers

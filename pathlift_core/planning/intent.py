@@ -1,6 +1,6 @@
 """What the prior wants of the robot, from where the robot is now."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from pathlift_core.geometry.paths import (
     progress_along,
 )
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.types import PriorOutput
+from pathlift_core.types import Area, PriorOutput
 
 _SHORTEST_REUSE = 1.0  # m; a prior fixed any shorter would be used up within a few frames
 _SLOWEST_APPROACH = 0.4  # share of top speed, at the goal
@@ -30,6 +30,8 @@ class Intent:
     heading: float | None = None  # the yaw in odom to face, if it wants only that
     line: Array | None = None  # the way itself as a polyline in odom, if the prior knows metres
     lift: Lift = lambda _: []
+    trespassed: Sequence[Area] = ()  # those that the body is in, in odom
+    door: Area | None = None  # the first on the way that is shut, in odom
 
     @property
     def direction(self) -> Array:

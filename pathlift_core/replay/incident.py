@@ -23,6 +23,7 @@ from pathlift_core.types import (
     DEAD_ENDS,
     FAULTS,
     UNDER_WAY,
+    Area,
     Plan,
     PriorOutput,
     Reason,
@@ -39,6 +40,8 @@ _SCANNED_CELL = 0.025  # m
 _UNPLANNED = FAULTS | DEAD_ENDS | {Status.EMERGENCY_STOP}
 _STANDSTILL = 2.0  # s, after which a stop is no passing one
 _SAME_STOP = (3.0, 900.0)  # m and s, within which a dead end is one that is known
+
+_Points = list[tuple[float, float]]
 
 
 class IncidentSettings(Settings):
@@ -73,6 +76,7 @@ class Decision(BaseModel):
     prior_pose: tuple[float, float, float]
     scanned: list[tuple[float, float]]  # in the body frame
     decided: str
+    areas: list[tuple[str, _Points, float, _Points]] = []
 
     @classmethod
     def of(cls, moment: Moment) -> "Decision":
@@ -91,6 +95,7 @@ class Decision(BaseModel):
             prior_pose=moment.prior_pose,
             scanned=(cells * _SCANNED_CELL).round(3).tolist(),
             decided=str(moment.plan.reason),
+            areas=[(a.name, a.corners.tolist(), a.margin, a.way.tolist()) for a in prior.areas],
         )
 
     def prior(self) -> PriorOutput:
@@ -98,12 +103,19 @@ class Decision(BaseModel):
             text, code = self.prior_stop
             return PriorOutput(reason=Reason(text, Status.__members__.get(code, Status.OTHER)))
         samples = np.array(self.samples)
+        areas = [
+            Area(name, np.reshape(corners, (-1, 2)), margin, np.reshape(way, (-1, 2)))
+            for name, corners, margin, way in self.areas
+        ]
+        if not all(area.is_sound for area in areas):
+            raise ValueError("one of the incident's areas is malformed")
         return PriorOutput(
             samples,
             self.goal_proximity,
             turn_only=self.turn_only,
             in_metres=self.in_metres,
             pace=self.pace,
+            areas=areas,
         )
 
 

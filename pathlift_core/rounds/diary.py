@@ -18,7 +18,7 @@ from pathlift_core.routes.mission.location import Location
 from pathlift_core.types import Status, code_of
 
 SAME_SPOT = 1.5  # m
-_BLOCKED = (Status.BLOCKED, Status.TOO_CLOSE, Status.ESCAPING)
+_BLOCKED = (Status.BLOCKED, Status.TOO_CLOSE, Status.ESCAPING, Status.DOOR_SHUT)
 _WORTH_NOTING = 2.0  # s
 _MOST_TROUBLES = 20
 _LONGEST_TICK = 5.0  # s; a longer one is a jump in time

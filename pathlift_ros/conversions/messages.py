@@ -14,7 +14,7 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.control.supervisor import PlanReport
 from pathlift_core.control.tracker import Command
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.types import Mode, Plan, PriorOutput, Reason, Status, code_of
+from pathlift_core.types import Area, Mode, Plan, PriorOutput, Reason, Status, code_of
 
 
 def seconds(stamp: Time) -> float:
@@ -79,6 +79,15 @@ def prior_message(prior_output: PriorOutput, header: Header) -> msg.Prior:
         turn_only=prior_output.turn_only,
         in_metres=prior_output.in_metres,
         pace=float(prior_output.pace),
+        areas=[
+            msg.Area(
+                name=area.name,
+                corners=point_messages(area.corners),
+                margin=float(area.margin),
+                way=point_messages(area.way),
+            )
+            for area in prior_output.areas
+        ],
     )
 
 
@@ -91,6 +100,11 @@ def prior_output_from(message: msg.Prior) -> PriorOutput:
         return PriorOutput(reason=Status.BAD_PRIOR.worded("the prior's samples differ in length"))
     if not message.pace > 0:
         return PriorOutput(reason=Status.BAD_PRIOR.worded("the prior's pace is not above zero"))
+    areas = [
+        Area(one.name, _points(one.corners), one.margin, _points(one.way)) for one in message.areas
+    ]
+    if not all(area.is_sound for area in areas):
+        return PriorOutput(reason=Status.BAD_PRIOR.worded("one of the prior's areas is malformed"))
     return PriorOutput(
         np.stack(samples),
         message.goal_proximity,
@@ -99,6 +113,7 @@ def prior_output_from(message: msg.Prior) -> PriorOutput:
         turn_only=message.turn_only,
         in_metres=message.in_metres,
         pace=message.pace,
+        areas=areas,
     )
 
 
@@ -106,7 +121,7 @@ def plan_message(plan: Plan, header: Header) -> msg.Plan:
     return msg.Plan(
         header=header,
         mode=int(plan.mode),
-        path=[geometry.Point(x=x, y=y) for x, y in plan.path.tolist()],
+        path=point_messages(plan.path),
         leeway=plan.leeway.tolist(),
         max_speed=plan.max_speed if plan.mode == Mode.DRIVE else 0.0,
         reverse=plan.is_reverse,
@@ -146,6 +161,10 @@ def status_message(command: Command, stamp: Time) -> msg.Status:
     reason = command.reason
     state = msg.Status.ARRIVED if code_of(reason) is Status.ARRIVED else int(command.mode)
     return msg.Status(stamp=stamp, state=state, reason=str(reason), code=code_name(reason))
+
+
+def point_messages(points: Array) -> list[geometry.Point]:
+    return [geometry.Point(x=x, y=y) for x, y in points.astype(float).tolist()]
 
 
 def _points(points: list[geometry.Point]) -> Array:

@@ -8,7 +8,7 @@ from builtin_interfaces.msg import Time
 from pydantic import Field
 from rclpy.node import Node
 from sensor_msgs.msg import LaserScan
-from std_msgs.msg import Float64, Header
+from std_msgs.msg import Float64, Header, String
 
 import pathlift_ros.msg as msg
 from pathlift_core import Robot
@@ -77,6 +77,8 @@ class LifterNode(Node):
 
         # Outputs
         self._plans = self.create_publisher(msg.Plan, topics.PLAN, topics.NEWEST)
+        self._doors = self.create_publisher(String, topics.DOOR, topics.LATCHED)
+        self._shut_door = ""
         self._views = PlanOutput(self, robot.outline, names.odom_frame)
         self._health = HealthReporter(self)
         self._incidents = IncidentOutput(
@@ -185,3 +187,8 @@ class LifterNode(Node):
         message.fault_since = messages.stamp_at(max(min(faults.values(), default=0), 0))
         self._plans.publish(message)
         self._views.publish_path(plan, header)
+        is_stopped = faults or self._prior.prior_output.reason_to_stop
+        door = "" if is_stopped else self._planner.debug.shut_door
+        if door != self._shut_door:
+            self._shut_door = door
+            self._doors.publish(String(data=door))

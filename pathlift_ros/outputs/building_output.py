@@ -4,7 +4,6 @@ import array
 from collections.abc import Callable
 from functools import partial
 
-from geometry_msgs.msg import Point
 from nav_msgs.msg import MapMetaData, OccupancyGrid
 from rclpy.node import Node
 from std_msgs.msg import Header
@@ -15,7 +14,7 @@ from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.viz.floor_plan import floor_plan
 from pathlift_core.viz.nav2_export import occupancy
 from pathlift_ros import topics
-from pathlift_ros.conversions.messages import pose_message
+from pathlift_ros.conversions.messages import point_messages, pose_message
 from pathlift_ros.outputs.pose_output import MapFrameSettings
 
 
@@ -58,7 +57,7 @@ class BuildingOutput:
                 name=zone.name,
                 kind=zone.kind,
                 percent=zone.percent or 0.0,
-                corners=[Point(x=x, y=y) for x, y in route.zones.in_map_frame(zone).tolist()],
+                corners=point_messages(route.zones.in_map_frame(zone)),
             )
             for zone in route.zones.all
         ]

@@ -13,16 +13,15 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.io.checked_yaml import read_checked
 from pathlift_core.routes.map.names import checked_name
 from pathlift_core.routes.map.route_map import RouteMap
-from pathlift_core.routes.map.zones import Corners, Percent, Zone
+from pathlift_core.routes.map.zones import Corners, Kind, Percent, Zone
 
-OfferedKind = Literal["closed", "slow"]  # those that the robot heeds in full
 MAX_NAMED_ZONES = 1000
 FARTHEST = 20.0  # m from any keyframe; beyond that, its unit or its frame must be wrong
 
 
 class DrawnZone(Settings):
     name: str
-    kind: OfferedKind
+    kind: Kind
     percent: Percent | None = None  # of the top speed
     corners: Corners  # in the map frame
 

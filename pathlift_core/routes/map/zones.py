@@ -10,6 +10,7 @@ from pydantic import Field
 
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.common.settings import Settings
+from pathlift_core.geometry.paths import resample
 from pathlift_core.geometry.polygons import gaps_to
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.map.graph import Edge, RouteGraph
@@ -25,6 +26,7 @@ _Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
 Corners = Annotated[
     tuple[tuple[_Metres, _Metres], ...], Field(min_length=3, max_length=MAX_CORNERS)
 ]
+Kind = Literal["closed", "keep_out", "slow", "door"]
 Percent = Annotated[float, Field(ge=5, le=100)]
 
 
@@ -32,7 +34,7 @@ class Zone(Settings):
     """No way leads through a closed zone or a keep-out. Only the keep-out forbids a detour too."""
 
     name: str = ""  # Several may share one. The pieces of a closed stretch have none.
-    kind: Literal["closed", "keep_out", "slow", "door"]
+    kind: Kind
     percent: Percent | None = None  # of the top speed
     keyframe: int = Field(ge=0)
     corners: Corners  # in that keyframe's body frame
@@ -88,6 +90,15 @@ class Zones:
         """Those within a few metres, each with its (N, 2) corners in the robot's body frame."""
         near = self._near(place.keyframe)
         return [(zone, place.pose.mean.to_body(corners)) for zone, corners in near]
+
+    def doors_on(self, place: MapPose, way: Array) -> list[tuple[Zone, Array]]:
+        """As `around`, for the doors that this body-frame polyline leads through."""
+        return [
+            (zone, corners)
+            for zone, corners in self.around(place)
+            if zone.kind == "door" and len(way) > 1
+            if gaps_to(corners, resample(way, TOUCH)).min() < TOUCH
+        ]
 
     def pace(self, place: MapPose, ahead: Array) -> float:
         """The share of its top speed for a robot there, which heads for that body-frame point."""

@@ -26,6 +26,7 @@ from pathlift_core.routes.mission.goal_lookup import Target, find_image
 from pathlift_core.routes.mission.image_steering import ChainSteering, FeatureSteering, HeadSteering
 from pathlift_core.routes.mission.location import Location, Locator
 from pathlift_core.routes.mission.map_mission import MapMission
+from pathlift_core.routes.mission.nearby_zones import NearbyZones
 from pathlift_core.routes.mission.spots import Spot, find_spot, keyframes_by
 from pathlift_core.routes.mission.steering import LineSteering, Steering
 from pathlift_core.routes.sensing.snapshot import Snapshot, brightened, shrunk
@@ -46,6 +47,7 @@ class MapPrior:
         self._learner = MapLearner(route, learn_after) if learn_after else None
         self.localiser = Localiser(route)
         self._locator = Locator(route)
+        self._nearby_zones = NearbyZones(route)
         self._has_poses = route.has_poses
         self._mission: MapMission | None = None
         self._head: DistanceHead | None = None
@@ -149,10 +151,19 @@ class MapPrior:
         output = mission.guide(period if period > 0 else PRIOR_PERIOD)
         if self._is_chain_barred(mission):
             output = PriorOutput(reason=Status.NO_WAY)
-        elif self._has_poses and mission.followed and len(output.samples):
-            allowed = self.route.zones.pace(mission.followed.place, output.samples[0, -1])
-            output = replace(output, pace=min(output.pace, allowed))
+        elif self.route.zones.all and self._has_poses and len(output.samples):
+            output = self._heeding_zones(output, mission.followed)
         return replace(output, confidence=self._confidence())
+
+    def _heeding_zones(self, output: PriorOutput, followed: Hypothesis | None) -> PriorOutput:
+        areas = self._nearby_zones.keep_outs(self.localiser.belief, followed)
+        if followed is None:
+            return replace(output, areas=areas)
+        if not output.turn_only:
+            way = np.array([(0.0, 0.0), *(pose[:2] for _, pose in self.way_ahead()[1:])])
+            areas += self._nearby_zones.doors(followed.place, way)
+        allowed = self.route.zones.pace(followed.place, output.samples[0, -1])
+        return replace(output, pace=min(output.pace, allowed), areas=areas)
 
     def _is_chain_barred(self, mission: MapMission) -> bool:
         """A route of images has only the one way."""
@@ -168,6 +179,7 @@ class MapPrior:
         self.localiser.update(seen, PRIOR_PERIOD)
         motion = self.localiser.motion
         self.has_jumped = motion.has_jumped or motion.is_broken
+        self._nearby_zones.follow(self.localiser.belief, motion.step)
         if self._learner:
             self._learner.update(seen.stamp, motion.view, self.localiser.belief.sure())
 

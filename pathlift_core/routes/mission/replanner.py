@@ -94,9 +94,10 @@ class Replanner:
         line = RouteLine.plan(place, ways, goal_offset if useful else Pose())
         return line if useful else replace(line, goal=None)
 
-    def must_rest(self, line: RouteLine) -> bool:
+    def must_rest(self, place: MapPose, line: RouteLine) -> bool:
         """For a robot that is blocked. One that roams for a way round gets only short tries."""
         roams = line.distance_left > self._least_left + _PROGRESS
+        roams &= not self._zones.doors_on(place, line.polyline)  # It has stood back from one.
         return roams and (self._stuck - _PATIENCE) % _PATIENCE < 2 / 3 * _PATIENCE
 
     def is_blocked(

@@ -58,7 +58,7 @@ def find_spot(route: RouteMap, poses: Array, spot: Spot) -> Target:
     targets = [Target(number, goal.relative_to(pose)) for number, pose in near.items()]
     targets = [target for target in targets if not _is_barred(route, target)]
     if not targets:
-        raise ValueError(f"{spot} lies in a closed zone, or behind one")
+        raise ValueError(f"{spot} lies in a closed zone or a keep-out, or behind one")
     walls = _walls(route, near)
 
     def is_hidden(target: Target) -> bool:

@@ -70,7 +70,7 @@ class LineSteering:
             return self.replanner.is_blocked(place, line, self._localiser.surroundings, period)
 
         goal = line.goal if left < _AT_GOAL else None
-        return Lead(output, goal, is_blocked, lambda: self.replanner.must_rest(line))
+        return Lead(output, goal, is_blocked, lambda: self.replanner.must_rest(place, line))
 
     def restart(self) -> None:
         self.replanner.restart()

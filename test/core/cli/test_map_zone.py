@@ -76,7 +76,7 @@ def test_a_zone_moves_with_its_keyframe(folder, pathlift):
     ("old", "new", "cause"),
     [
         ("version: 1", "version: 2", "line 1: version"),
-        ("kind: closed", "kind: door", "line 8: kind: Input should be 'closed' or 'slow'"),
+        ("kind: closed", "kind: lift", "line 8: kind: Input should be 'closed', 'keep_out'"),
         ("50.0", "0.5", "line 5: percent: Input should be greater than or equal to 5"),
         ("  percent: 50.0\n", "", "line 3: a zone: a slow zone needs a percent"),
         ("'007'", "007", "line 7: name: it must be text"),
@@ -134,9 +134,10 @@ def test_a_speed_mask_and_a_keep_out_mask_are_imported(folder, pathlift):
     write_mask(greys, mode="scale")
     assert "needs --base" in pathlift("map zone import map aisle slow mask.yaml")[1]
     pathlift("map zone import map aisle slow mask.yaml --base 100 --multiplier -1")
-    pathlift("map zone import map stairs closed mask.yaml")
+    pathlift("map zone import map stairs keep_out mask.yaml")
     aisle, stairs = yaml.safe_load(pathlift("map zone list map")[1])["zones"]
     assert (aisle["percent"], sorted(aisle["corners"])) == (60, [[1, -1], [1, 1], [2, -1], [2, 1]])
+    assert stairs["kind"] == "keep_out"
     assert sorted(stairs["corners"]) == [[1.5, 2], [1.5, 4], [1.7, 2], [1.7, 4]]
     assert "already called" in pathlift("map zone import map Stairs closed mask.yaml")[1]
 

@@ -15,7 +15,7 @@ from pathlift_core.depth.calibration import Calibration
 from pathlift_core.depth.colour import rgb_from
 from pathlift_core.depth.decoding import depth_from
 from pathlift_core.sim.demo import DEMO_MOUNT
-from pathlift_core.types import Mode, Plan, PriorOutput
+from pathlift_core.types import Area, Mode, Plan, PriorOutput, Status
 from pathlift_ros.conversions import images, messages
 
 
@@ -72,6 +72,11 @@ def test_cameras_priors_and_plans_survive_the_wire(rng):
     prior_output = PriorOutput(rng.normal(size=(3, 8, 2)), goal_proximity=0.5)
     heard = messages.prior_output_from(sent(messages.prior_message(prior_output, Header())))
     np.testing.assert_equal(vars(heard) | {"reason": str(heard.reason)}, vars(prior_output))
+    door = Area("door", rng.normal(size=(4, 2)), 0.25, rng.normal(size=(3, 2)))
+    message = sent(messages.prior_message(replace(prior_output, areas=[door]), Header()))
+    np.testing.assert_equal(vars(messages.prior_output_from(message).areas[0]), vars(door))
+    message.areas[0].corners[0].x = np.nan
+    assert messages.prior_output_from(message).reason.code is Status.BAD_PRIOR
 
     plan = Plan(Mode.DRIVE, "driving", rng.normal(size=(25, 2)), max_speed=0.3, expiry=12.5)
     plan = replace(plan, is_reverse=True)

@@ -1,0 +1,66 @@
+"""What the robot does about a zone that it stands in, and about a door that is shut."""
+
+import cv2
+import numpy as np
+
+from pathlift_core.common.arrays import Array
+from pathlift_core.geometry.paths import resample
+from pathlift_core.geometry.polygons import gaps_to
+from pathlift_core.geometry.poses import wrap_angle
+from pathlift_core.planning.behaviour import Behaviour
+from pathlift_core.planning.errands import Errand
+from pathlift_core.planning.look import GLANCE
+from pathlift_core.planning.scene import Scene
+from pathlift_core.planning.search import Ends, among
+from pathlift_core.safety.check import ROOMY
+from pathlift_core.types import Plan, Status
+
+_STANDING_BACK = 0.6  # m from a shut door's zone, which leaves room for whoever comes out
+
+
+class GetOut(Errand):
+    """Leaves by the shortest way, or else stands. It may still turn to find out where it is."""
+
+    status = Status.LEAVING_ZONE
+
+    def step(self, scene: Scene) -> Plan | None:
+        intent = scene.intent
+        if not intent.trespassed:
+            return None
+        if intent.heading is not None:
+            plan = scene.turn(wrap_angle(intent.heading - scene.pose.yaw), Status.TURNING)
+        else:
+            plan = super().step(scene)
+        name = intent.trespassed[0].name
+        stop = Status.IN_ZONE.worded(f'it stands in the zone "{name}", and sees no way out')
+        return plan if plan and plan.reason is not Status.BLOCKED else Plan.stop(stop)
+
+    def _call(self, scene: Scene) -> Ends | None:
+        outlines = [  # A zone's every corner would take too long.
+            cv2.approxPolyDP(area.corners.astype(np.float32), ROOMY / 2, closed=True)[:, 0]
+            for area in scene.intent.trespassed
+        ]
+        clear = scene.sweeper.body.outer_radius + scene.settings.margin + ROOMY
+
+        def is_outside(places: Array) -> Array:
+            return np.all([gaps_to(corners, places) > clear for corners in outlines], axis=0)
+
+        return among(is_outside)
+
+
+class WaitAtDoor(Behaviour):
+    """Stands clear of a shut door, and faces it so as to see it open."""
+
+    def step(self, scene: Scene) -> Plan | None:
+        door = scene.intent.door
+        if door is None:
+            return None
+        gap = gaps_to(door.corners, scene.pose.position[None])[0] - scene.sweeper.body.outer_radius
+        if gap > _STANDING_BACK and scene.way:
+            return None
+        scene.clock.restart()
+        way = resample(door.way, ROOMY)
+        gaps = gaps_to(door.corners, way)
+        middle = way[gaps <= gaps.min() + ROOMY].mean(axis=0)
+        reason = Status.DOOR_SHUT.worded(f'waiting for the door "{door.name}" to open')
+        return scene.face(middle, GLANCE / 2) or Plan.stop(reason)
