@@ -248,7 +248,8 @@ class Planner:
         polyline = from_origin(self._lift(priors, frame, pose)[0])
         if not np.linalg.norm(polyline[-1]) >= _SHORTEST_PATH:
             return turn if abs(bearing) > _FACING else Plan.stop(Status.BLOCKED)
-        return Plan(Mode.DRIVE, Status.DRIVING, pose.to_world(polyline))
+        self.debug.lifted = [pose.to_world(polyline)]
+        return Plan(Mode.DRIVE, Status.DRIVING, self.debug.lifted[0])
 
 
 @cache

@@ -1,6 +1,7 @@
 """The obstacle benchmark: methods side by side, on the same trials."""
 
 import hashlib
+import math
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from pathlift_core.bench import open_loop
-from pathlift_core.bench.methods import checked, parse_method
+from pathlift_core.bench.methods import BOUNDS, checked, parse_method
 from pathlift_core.bench.report import Columns, Report, Rows, cell, every_trial, grouped, table
 from pathlift_core.bench.runner import Case, Done, Suite
 from pathlift_core.bench.settings import ROUTE, BenchSettings
@@ -20,6 +21,7 @@ from pathlift_core.priors.choice import FEATURES, MAP
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.simulation import Outcome
 
+_PATIENCE = 20.0  # s of standing still, after which a policy's drive counts as timed out
 _TO_A_GOAL: Columns = {
     "SR, %": lambda own: cell(own["sr"], 100, 1),
     "Efficiency, %": lambda own: cell(own["spl"], 100, 0),
@@ -32,6 +34,7 @@ _ALWAYS: Columns = {
     "Contacts, %": lambda own: cell(own["contacts"], 100, 0),
     "Turn change, rad/s²": lambda own: cell(own["jerk"], 1, 2),
     "Guard searches, % of frames": lambda own: cell(own["searched"], 100, 0),
+    "Lifted path, % of driving": lambda own: cell(own["lifted"], 100, 0),
     "Step, ms": lambda own: cell(own["step_time"], 1, 1),
 }
 _DIFFERENCES: Columns = {
@@ -39,6 +42,7 @@ _DIFFERENCES: Columns = {
     "Δ SR, points": lambda own: cell(own["paired"]["sr_difference"], 100, 1),
     "p": lambda own: f"{own['paired']['p']:.2g}",
     "Δ efficiency": lambda own: cell(own["paired"]["spl_difference"], 100, 1),
+    "Both arrive": lambda own: own["paired"]["both_arrive"],
     "Δ time, s": lambda own: cell(own["paired"]["time_difference"], 1, 1),
     "Δ turn change": lambda own: cell(own["paired"]["jerk_difference"], 1, 3),
 }
@@ -55,7 +59,8 @@ def suite(
     """`variants` is the folder into which methods are trained."""
     train = checked(methods, settings, settings.prior, budget, variants)
     first = settings.simulation(0)
-    settings.guide(first)(first.observe())
+    for own in {_with_prior(settings, method) for method in methods}:
+        own.guide(first)(first.observe())
     weights = weights_path(settings.weights).read_bytes()
     # A world is slow to load, so its trials follow one another.
     order = sorted(range(trials), key=lambda trial: str(settings.file(trial)))
@@ -69,20 +74,25 @@ def suite(
         batch=lambda case: case.trial,
         prepare=lambda due, workers: train(workers),
         identity={"weights_sha256": hashlib.sha256(weights).hexdigest()},
+        defaults={"policy": False, "free": False},
     )
+
+
+def _with_prior(settings: BenchSettings, method: str) -> BenchSettings:
+    return settings.model_copy(update={"prior": parse_method(method).prior or settings.prior})
 
 
 def _drive(settings: BenchSettings, variants: Path, cases: list[Case]) -> Iterator[Done]:
     simulation = settings.simulation(cases[0].trial)
     usual = Outcome.TIMED_OUT if settings.explore else Outcome.ARRIVED
+    patience = _PATIENCE if settings.policy else math.inf
     for case in cases:
         method = unquote(case.group)
         simulation.reset()
-        pilot, policy = parse_method(method).contestant(
-            simulation, settings, settings.prior, variants
-        )
-        guide = settings.guide(simulation, policy)
-        result, trail = run_trial(case.trial, method, simulation, pilot, guide)
+        own = _with_prior(settings, method)
+        pilot, policy = parse_method(method).contestant(simulation, settings, own.prior, variants)
+        guide = own.guide(simulation, policy)
+        result, trail = run_trial(case.trial, method, simulation, pilot, guide, patience)
         yield Done(
             case, result, {} if result.outcome is usual else {"": overview(simulation, trail)}
         )
@@ -109,6 +119,11 @@ def _conclude(settings: BenchSettings, sweeps: bool, results: list[Result]) -> R
         table("Method", methods, _DIFFERENCES),
         *summary.get("open_loop", {}).values(),
     ]
+    if BOUNDS[0] in methods:
+        sections.append(
+            f'{BOUNDS[0]} is the floor, which always answers "straight ahead".'
+            f" {BOUNDS[1]} is privileged: it knows where the route lies."
+        )
     return Report(sections, summary)
 
 

@@ -1,4 +1,7 @@
-"""The methods that the benchmark compares. `NAME:key=value` overrides a method's tuning."""
+"""The methods that the benchmark compares.
+
+`NAME:key=value` overrides a method's tuning, and `NAME@PRIOR` the run's prior.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -10,8 +13,8 @@ from pydantic import ValidationError
 
 from pathlift_core.bench import metricnet, variants
 from pathlift_core.bench.local_planners import Dwa, LocalPilot, LocalPlannerSettings, Mppi
-from pathlift_core.bench.metricnav import MetricNavPolicy, MetricNetPolicy
-from pathlift_core.bench.settings import ROUTE
+from pathlift_core.bench.metricnav import MetricNavPolicy, MetricNetPolicy, MetricSettings
+from pathlift_core.bench.settings import ROUTE, STRAIGHT
 from pathlift_core.bench.target_lifter import TargetLifter
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.parallel import Workers
@@ -32,6 +35,7 @@ TARGET = "target"
 NO_LIFTER = "none"
 DEFAULT = "guard"  # what a robot runs, unless it is given weights
 LIFT_GUARD = "lift-guard"
+BOUNDS = (f"{DEFAULT}@{STRAIGHT}", f"{DEFAULT}@{ROUTE}")  # of what a policy can score
 _METRIC = {"metricnet": MetricNetPolicy, "metricnav": MetricNavPolicy}
 
 
@@ -53,10 +57,11 @@ class Contestant(NamedTuple):
 @dataclass(frozen=True)
 class Method:
     lifter: str  # NO_LIFTER, FIXED, NETWORK, TARGET, one of _METRIC, or one of the variants
-    tuning: LocalPlannerSettings = field(default_factory=LocalPlannerSettings)
+    tuning: LocalPlannerSettings | MetricSettings = field(default_factory=LocalPlannerSettings)
     local_planner: type[Dwa | Mppi] | None = None
     guard: bool = False
     memory: bool = False  # The lifter is shown remembered obstacles.
+    prior: str = ""  # in place of the run's
 
     def contestant(
         self, simulation: Simulation, settings: LifterSettings, prior: str, folder: Path
@@ -65,19 +70,19 @@ class Method:
         robot = simulation.rig.robot
         if self.lifter == NO_LIFTER:
             return Contestant(Pilot(robot))
+        if isinstance(self.tuning, MetricSettings):
+            parts = _generative(prior), _predictor(folder), simulation, self.tuning
+            policy = _METRIC[self.lifter](*parts)
+            return Contestant(Pilot(robot, policy, guard=False), policy)
         lifter: PathLifter = FixedScale(self.tuning.scale)
-        policy = None
-        if self.lifter in _METRIC:
-            policy = _METRIC[self.lifter](_generative(prior), _predictor(folder), simulation)
-            lifter = policy
-        elif self.lifter == TARGET:
+        if self.lifter == TARGET:
             lifter = TargetLifter(simulation, PRESETS["memory"].data)
         elif self.lifter != FIXED:
             lifter = _network(self.lifter, settings, folder)
         if self.local_planner:
             return Contestant(LocalPilot(robot, lifter, self.local_planner, self.tuning))
         planner = PlannerSettings(lift_memory="always" if self.memory else "never")
-        return Contestant(Pilot(robot, lifter, guard=self.guard, planner=planner), policy)
+        return Contestant(Pilot(robot, lifter, guard=self.guard, planner=planner))
 
 
 # Each tuning did best on the tuning worlds: the most arrivals, and then the quickest.
@@ -100,25 +105,31 @@ OTHERS = {
     "lift-memory": Method(NETWORK, memory=True),
     "target": Method(TARGET),
     "target-memory": Method(TARGET, memory=True),
-    **{name: Method(name) for name in _METRIC},
+    **{name: Method(name, MetricSettings()) for name in _METRIC},
 }
 NAMED = METHODS | ABLATIONS | OTHERS
 
 
 def parse_method(text: str) -> Method:
-    name, *overrides = text.split(":")
+    tuned, _, prior = text.partition("@")
+    name, *overrides = tuned.split(":")
     method = NAMED.get(name)
     if method is None:
         raise ValueError(f"no method is called {name!r}: try {', '.join(NAMED)}")
     try:
-        tuning = LocalPlannerSettings(
+        tuning = type(method.tuning)(
             **{**dict(method.tuning), **dict(o.partition("=")[::2] for o in overrides)}
         )
     except ValidationError as error:
         raise ValueError(f"method {text}: {explain(error)}") from error
     if method.lifter == NO_LIFTER and overrides:  # The guard first tries the prior at this scale.
-        return replace(method, lifter=FIXED, tuning=tuning)
-    return replace(method, tuning=tuning)
+        return replace(method, lifter=FIXED, tuning=tuning, prior=prior)
+    return replace(method, tuning=tuning, prior=prior)
+
+
+def retuned(text: str, key: str, value: float) -> str:
+    tuned, at, prior = text.partition("@")
+    return f"{tuned}:{key}={value:g}{at}{prior}"
 
 
 def checked(
@@ -135,7 +146,9 @@ def checked(
         if needs_memory and not Lifter.load(settings.weights).has_memory:
             raise ValueError(f"lift-memory needs weights that take one, such as --weights {MEMORY}")
         if method.lifter in _METRIC:
-            _generative(prior)
+            _generative(method.prior or prior)
+        if method.prior and not getattr(settings, "policy", False):
+            raise ValueError(f"a method with a prior of its own, @{method.prior}, needs --policy")
 
     def train(workers: Workers) -> None:
         for lifter in (method.lifter for method in methods):
@@ -156,7 +169,7 @@ def _network(name: str, settings: LifterSettings, variants_folder: Path) -> Path
 
 @cache
 def _generative(prior: str) -> NetworkPolicy:
-    policy = None if prior == ROUTE else load_policy(PolicySettings(prior=prior))
+    policy = None if prior in (ROUTE, STRAIGHT) else load_policy(PolicySettings(prior=prior))
     if not (isinstance(policy, NetworkPolicy) and policy.is_generative):
         raise ValueError(f"{' and '.join(_METRIC)} need a generative --prior, such as NoMaD")
     return policy

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from pydantic import Field
 from scipy import ndimage
 from scipy.cluster.vq import kmeans2
 from torch import Tensor
@@ -12,6 +13,7 @@ from torch.nn import functional
 
 from pathlift_core.bench.metricnet import ScalePredictor
 from pathlift_core.common.arrays import Array, lengths
+from pathlift_core.common.settings import Settings
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.lift import free_space
 from pathlift_core.priors.interface import Policy, Subgoal
@@ -27,21 +29,32 @@ _CLUSTERS = 3
 _AIMING_WAYPOINT = 5
 _GUIDED_STEPS = 3
 _STEP_SIZE = 0.1
-_GOAL_WEIGHT = 0.5
-_MAP_WEIGHT = 0.01
-_HALF_WIDTH = 0.15  # m
 _BLUR = 2.0  # cells; this one is ours
+
+
+class MetricSettings(Settings):
+    """The defaults are the authors'."""
+
+    gain: float = Field(default=1.0, gt=0, le=5, description="A factor on MetricNet's scale")
+    goal_weight: float = Field(default=0.5, ge=0, description="Cost of turning from the goal")
+    map_weight: float = Field(default=0.01, ge=0, description="Cost of passing near obstacles")
+    half_width: float = Field(default=0.15, ge=0, le=1, description="Of the body, m")
 
 
 class MetricNetPolicy(Policy):
     """It stands in for the policy and for the lifter, to which it passes its path's length."""
 
     def __init__(
-        self, policy: NetworkPolicy, predictor: ScalePredictor, simulation: Simulation
+        self,
+        policy: NetworkPolicy,
+        predictor: ScalePredictor,
+        simulation: Simulation,
+        tuning: MetricSettings,
     ) -> None:
         self._policy = policy
         self._predictor = predictor
         self._simulation = simulation
+        self._tuning = tuning
         self.frame_count = policy.frame_count
         self.can_explore = policy.can_explore
         self.has_distance_head = policy.has_distance_head
@@ -69,7 +82,10 @@ class MetricNetPolicy(Policy):
 
     def _metric_path(self, conditions: Tensor) -> Array:
         samples = self._policy.sample(conditions, 1)[0]
-        return samples[0] * self._predictor.scales(self._image, samples)[0]
+        return samples[0] * self._scales(samples)[0]
+
+    def _scales(self, samples: Array) -> Array:
+        return self._tuning.gain * self._predictor.scales(self._image, samples)
 
 
 class MetricNavPolicy(MetricNetPolicy):
@@ -80,11 +96,13 @@ class MetricNavPolicy(MetricNetPolicy):
         seed = self._simulation.ticks
         field = torch.tensor(signed_distances(self._simulation.perfect_depth()))
         first = policy.sample_guided(conditions, _SAMPLES, seed, lambda actions, _: actions)[0]
-        scales = torch.tensor(self._predictor.scales(self._image, first)).float()[:, None, None]
+        scales = torch.tensor(self._scales(first)).float()[:, None, None]
         goal = torch.tensor(consensus(first)).float()
-        guided = policy.sample_guided(conditions, _SAMPLES, seed, guidance(field, goal, scales))[0]
+        guide = guidance(field, goal, scales, self._tuning)
+        guided = policy.sample_guided(conditions, _SAMPLES, seed, guide)[0]
         paths = torch.tensor(guided) * scales
-        scores = _rescaled(_cosines(paths, goal)) + _rescaled(_map_values(field, paths))
+        values = _map_values(field, paths, self._tuning.half_width)
+        scores = _rescaled(_cosines(paths, goal)) + _rescaled(values)
         return paths[scores.argmax()].numpy()
 
 
@@ -110,7 +128,7 @@ def consensus(samples: Array) -> Array:
     return directions[lengths(directions - centres[np.bincount(labels).argmax()]).argmin()]
 
 
-def guidance(field: Tensor, goal: Tensor, scales: Tensor) -> Guide:
+def guidance(field: Tensor, goal: Tensor, scales: Tensor, tuning: MetricSettings) -> Guide:
     """The last steps of denoising also descend a cost of direction and clearance."""
 
     @torch.enable_grad()
@@ -119,7 +137,8 @@ def guidance(field: Tensor, goal: Tensor, scales: Tensor) -> Guide:
             return actions
         moved = actions.detach().cpu().requires_grad_()
         paths = scales * waypoints_of(moved)
-        costs = _GOAL_WEIGHT * (1 - _cosines(paths, goal)) - _MAP_WEIGHT * _map_values(field, paths)
+        values = _map_values(field, paths, tuning.half_width)
+        costs = tuning.goal_weight * (1 - _cosines(paths, goal)) - tuning.map_weight * values
         return actions - _STEP_SIZE * torch.autograd.grad(costs.sum(), moved)[0].to(actions.device)
 
     return guide
@@ -129,11 +148,11 @@ def _cosines(paths: Tensor, goal: Tensor) -> Tensor:
     return functional.cosine_similarity(paths[:, _AIMING_WAYPOINT], goal[None], dim=-1)
 
 
-def _map_values(field: Tensor, paths: Tensor) -> Tensor:
+def _map_values(field: Tensor, paths: Tensor, half_width: float) -> Tensor:
     """Summed over the centre line, and a line to each side."""
     tangents = functional.normalize(paths.diff(dim=1), dim=-1)
     normals = tangents.flip(-1) * tangents.new_tensor([-1, 1])
-    lines = [paths[:, :-1] + side * _HALF_WIDTH * normals for side in (-1, 0, 1)]
+    lines = [paths[:, :-1] + side * half_width * normals for side in (-1, 0, 1)]
     return clearance_at(field[None], torch.cat(lines, dim=1)[None])[0].sum(dim=1)
 
 

@@ -21,7 +21,7 @@ from pathlift_core.priors.prior import ENCODER
 from pathlift_core.train.loop import NO_PAUSE, TrainingLoop
 from pathlift_core.train.recipe import Schedule
 from pathlift_core.train.shards import Shards
-from pathlift_core.train.view_dataset import VIEWS, open_views
+from pathlift_core.train.view_dataset import RECOVERY_SHARE, VIEWS, open_views
 
 _WAYPOINTS = 8
 _WIDTH = 96
@@ -79,7 +79,8 @@ def prepare(steps: int, frames: int, folder: Path, workers: Workers) -> None:
     schedule = Schedule(steps=steps, learning_rate=1e-3, warmup_steps=50, weight_decay=0.02)
     trainer = _Trainer(schedule, folder)
     if trainer.steps_done < steps:
-        trainer.run(open_views(folder / "views", math.ceil(frames / VIEWS), 0, ENCODER, workers))
+        buildings = math.ceil(frames / VIEWS)
+        trainer.run(open_views(folder / "views", buildings, 0, ENCODER, RECOVERY_SHARE, workers))
 
 
 class _Trainer(TrainingLoop):

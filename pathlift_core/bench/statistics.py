@@ -4,13 +4,13 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest, bootstrap
+from scipy.stats import binomtest, bootstrap, norm
 
 from pathlift_core.bench.trial import Result
 from pathlift_core.common.arrays import Array
 from pathlift_core.sim.simulation import CONTACTS, Outcome
 
-_MEANS = ("spl", "tr", "distance", "jerk", "step_time", "searched")
+_MEANS = ("spl", "tr", "distance", "jerk", "step_time", "searched", "lifted")
 _RESAMPLES = 2000
 
 
@@ -30,10 +30,11 @@ def summarise(results: list[Result], reference: list[Result]) -> dict[str, Any]:
         "hits_in_view": sum(result.hit_in_view for result in results),
         "paired": {
             "against": reference[0].method,
-            "sr_difference": mean(lead),
+            "sr_difference": _paired_rates(wins, losses, len(results)),
             "spl_difference": mean(np.array([own.spl - other.spl for own, other in pairs])),
             "time_difference": mean(np.array([own.time - other.time for own, other in both])),
             "jerk_difference": mean(np.array([own.jerk - other.jerk for own, other in both])),
+            "both_arrive": len(both),
             "wins": wins,
             "losses": losses,
             "p": float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0,  # McNemar
@@ -44,6 +45,14 @@ def summarise(results: list[Result], reference: list[Result]) -> dict[str, Any]:
 def rate(count: int, trials: int) -> dict[str, float]:
     low, high = binomtest(count, trials).proportion_ci(method="wilson")
     return {"mean": count / trials, "low": float(low), "high": float(high)}
+
+
+def _paired_rates(wins: int, losses: int, trials: int) -> dict[str, float]:
+    """With Bonett and Price's interval. A bootstrap's has no width where all pairs agree."""
+    won, lost = (wins + 1) / (trials + 2), (losses + 1) / (trials + 2)
+    half = norm.ppf(0.975) * ((won + lost - (won - lost) ** 2) / (trials + 2)) ** 0.5
+    low, high = np.clip([won - lost - half, won - lost + half], -1, 1).tolist()
+    return {"mean": (wins - losses) / trials, "low": low, "high": high}
 
 
 def mean(values: Array) -> dict[str, float]:

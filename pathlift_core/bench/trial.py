@@ -38,17 +38,23 @@ class Result(BaseModel):
     jerk: float  # mean change of the turn rate, rad/s²
     step_time: float  # the median, in real ms
     searched: float = 0.0  # share of the frames in which the guard searched for a way
+    lifted: float = 0.0  # share of the frames with a path in which that is the lifter's
     hit_in_view: bool = False  # The last frame showed what it touched.
 
 
 def run_trial(
-    trial: int, method: str, simulation: Simulation, pilot: Pilot, guide: Guide
+    trial: int,
+    method: str,
+    simulation: Simulation,
+    pilot: Pilot,
+    guide: Guide,
+    patience: float = math.inf,
 ) -> tuple[Result, Array]:
-    """The result, and the trail that the robot drove."""
+    """The result, and the trail that the robot drove. `patience` is as in `Driver.drive`."""
     driver = Driver(simulation, pilot, guide)
     frames = deque[DepthFrame](maxlen=1)
     driver.on_step = lambda seen, step: frames.append(simulation.depth())
-    outcome = driver.drive()
+    outcome = driver.drive(patience)
     trail, log = driver.trail, driver.log
     driven = simulation.base.distance_driven
     arrived = outcome == Outcome.ARRIVED
@@ -64,9 +70,14 @@ def run_trial(
         jerk=turn_change(log),
         step_time=1000 * float(np.median([moment.step_time for moment in log])),
         searched=float(np.mean([moment.has_searched for moment in log])),
+        lifted=lifted_share(log),
         hit_in_view=outcome in CONTACTS and _shows_contact(frames[0], log[-1], simulation),
     )
     return result, trail
+
+
+def lifted_share(log: list[Moment]) -> float:
+    return float(np.mean([one.is_lifted for one in log if one.is_lifted is not None] or 0))
 
 
 def turn_change(log: list[Moment]) -> float:

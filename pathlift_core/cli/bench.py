@@ -12,6 +12,7 @@ from pathlift_core.bench import (
     endurance,
     hazards,
     missions,
+    paper,
     real_drives,
     real_routes,
     speed,
@@ -19,7 +20,7 @@ from pathlift_core.bench import (
 from pathlift_core.bench.drive_files import Sensor
 from pathlift_core.bench.endurance import EnduranceSettings
 from pathlift_core.bench.hazards import HazardSettings
-from pathlift_core.bench.methods import ABLATIONS, DEFAULT, LIFT_GUARD, METHODS, NAMED
+from pathlift_core.bench.methods import ABLATIONS, BOUNDS, DEFAULT, LIFT_GUARD, METHODS, NAMED
 from pathlift_core.bench.missions import MissionSettings
 from pathlift_core.bench.runner import Suite, run_suite
 from pathlift_core.bench.settings import BenchSettings
@@ -38,6 +39,7 @@ _SPEED_TRIALS = 5
 _MISSION_TRIALS = 30
 _HAZARD_TRIALS = 60
 _PATROLS = 10
+_PAPER_TRIALS = 100
 _MISSIONS = (*MISSIONS, ELSEWHERE)
 _METHODS = (LIFT_GUARD, "lift", "fixed-scale")
 _GROUPS = {"all": list(METHODS), "ablations": list(ABLATIONS)}
@@ -45,6 +47,9 @@ _GROUPS = {"all": list(METHODS), "ablations": list(ABLATIONS)}
 
 class RunSettings(Settings):
     trials: int = Field(default=200, ge=1, le=100_000, description="Trials of each method")
+    tuning_trials: int = Field(
+        default=10, ge=1, le=1000, description="For --paper: of each setting, on each kind of route"
+    )
     speed: bool = Field(
         default=False,
         description=f"Instead, time each stage and its baseline; {_SPEED_TRIALS} trials by default",
@@ -66,7 +71,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"Any of {', '.join([*NAMED, *_GROUPS])}."
         " Each is compared with the first. NAME:key=value retunes it"
         f" (default: {' '.join(_METHODS)};"
-        f" for missions, {DEFAULT}, or {LIFT_GUARD} with --weights)",
+        f" for missions and --policy, {DEFAULT}, or {LIFT_GUARD} with --weights)",
     )
     parser.add_argument(
         "--missions",
@@ -94,6 +99,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=(*hazards.NAMES, hazards.BARN),
         help=f"Instead, try the guard on any of {', '.join(hazards.NAMES)}, or else all; or barn."
         f" {_HAZARD_TRIALS} trials by default",
+    )
+    parser.add_argument(
+        "--paper",
+        nargs="*",
+        metavar="TABLE",
+        choices=paper.TABLES,
+        help=f"Instead, make the paper's Tables {', '.join(paper.TABLES)}, or those named."
+        f" {_PAPER_TRIALS} trials by default",
     )
     parser.add_argument(
         "--routes",
@@ -132,8 +145,20 @@ def run(args: Namespace) -> int:
     if args.speed:
         limit_threads(1)
         workers = Workers(workers=1)
-    print(run_suite(_suite(args), args.out, workers))
+    if args.paper is None:
+        print(run_suite(_suite(args), args.out, workers))
+    else:
+        print(_paper(args, workers).run(args.paper or list(paper.TABLES)))
     return 0
+
+
+def _paper(args: Namespace, workers: Workers) -> paper.PaperRun:
+    for name in ("methods", "missions", "troubles", "hazards", "policy", "free", "explore"):
+        if getattr(args, name) is not None:
+            raise ValueError(f"--paper chooses its own methods and routes: leave out --{name}")
+    extent = settings_from(args, RunSettings, trials=_PAPER_TRIALS)
+    settings, budget = settings_from(args, BenchSettings), settings_from(args, TrainingBudget)
+    return paper.PaperRun(settings, extent.trials, extent.tuning_trials, budget, args.out, workers)
 
 
 def _suite(args: Namespace) -> Suite:
@@ -167,6 +192,8 @@ def _suite(args: Namespace) -> Suite:
         chosen = dict.fromkeys(args.hazards or hazards.NAMES)
         return hazards.suite(settings_from(args, HazardSettings), chosen, trials or _HAZARD_TRIALS)
     methods = _methods(args.methods or _METHODS)
+    if bench.policy:
+        methods = _methods([*(args.methods or [LIFT_GUARD if bench.weights else DEFAULT]), *BOUNDS])
     return comparison.suite(bench, methods, extent.trials, *training, extent.open_loop)
 
 

@@ -30,11 +30,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     navigator = Navigator(settings_from(args, NavigatorSettings))
-    simulation = settings_from(args, DemoSettings).simulation(Robot(), DEMO_MOUNT)
-    animation = Animation(simulation, args.animation)
-    pilot = Pilot(simulation.rig.robot, settings_from(args, LifterSettings).load_if_named())
+    demo = settings_from(args, DemoSettings)
+    simulation = demo.simulation(Robot(), DEMO_MOUNT)
+    animation = Animation(simulation, args.animation, demo.paper)
+    lifter = settings_from(args, LifterSettings).load_if_named()
+    pilot = Pilot(simulation.rig.robot, lifter, guard=not demo.paper)
+    has_map = navigator.settings.uses_map and not demo.paper
     with TemporaryDirectory() as folder:
-        tour = Tour(simulation, _teach(simulation, navigator, Path(folder)))
+        tour = Tour(simulation, _teach(simulation, navigator, Path(folder) if has_map else None))
         driver = Driver(simulation, pilot, no_goal)
         driver.animate(animation)
         for goal in tour:
@@ -43,9 +46,9 @@ def run(args: Namespace) -> int:
     return tour.conclude(animation)
 
 
-def _teach(simulation: Simulation, navigator: Navigator, folder: Path) -> Sequence[Goal]:
-    """Returns the goals. A prior that follows images alone cannot come home."""
-    if not navigator.settings.uses_map:
+def _teach(simulation: Simulation, navigator: Navigator, folder: Path | None) -> Sequence[Goal]:
+    """Returns the goals. With no folder for a map, it follows images, and cannot come home."""
+    if folder is None:
         images = simulation.teach()
         navigator.use(images)
         return images[-1:]

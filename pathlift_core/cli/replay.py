@@ -23,6 +23,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, Heading)
     add_settings(parser, LifterSettings)
     parser.add_argument(
+        "--paper",
+        action="store_true",
+        help="The method as published: a goal image, a unitless prior, one lift, no guard",
+    )
+    parser.add_argument(
         "--out",
         type=Path,
         default=Path("out", "replay"),
@@ -41,6 +46,7 @@ def run(args: Namespace) -> int:
     guide = _guide(args, opened, incident)
     pilot = _pilot(args, opened.robot, incident)
     replay = Replay(opened.bag, opened.topics, source, opened.odometry, guide, pilot, scanner)
+    replay.compares = args.paper
     if incident:
         print(f"This is an incident: {incident.reason}")
         replay.scanned = lambda stamp: np.reshape(incident.at(stamp).scanned, (-1, 2))
@@ -56,16 +62,24 @@ def run(args: Namespace) -> int:
 
 def _pilot(args: Namespace, robot: Robot, incident: Incident | None) -> Pilot:
     """With an incident's own settings, unless flags give others."""
-    if incident is None:
-        return Pilot(robot, settings_from(args, LifterSettings).load_if_named())
+    if incident is None or args.paper:
+        lifter = settings_from(args, LifterSettings).load_if_named()
+        return Pilot(robot, lifter, guard=not args.paper)
     lifter = settings_from(args, LifterSettings, weights=incident.weights).load_if_named()
     return Pilot(robot, lifter, guard=incident.guard, planner=incident.planner)
 
 
 def _guide(args: Namespace, opened: OpenBag, incident: Incident | None) -> priors.ReplayPrior:
+    if has_prior(args) and args.heading is not None:
+        raise ValueError("give a heading or a prior, not both")
+    if args.paper and (args.map or args.place):
+        raise ValueError("--paper drives to a goal image: give --topomap or --goal, not a map")
+    colour = opened.topics.rgb_topic
+    can_teach = colour and opened.odometry.is_known
+    if args.paper and can_teach and args.heading is None and not (args.topomap or args.goal):
+        print("The topomap is taught by the bag itself, and its last image is the goal.")
+        return prior_guide(args, opened, priors.taught_by(opened.bag, colour, opened.new_odometry))
     if has_prior(args):
-        if args.heading is not None:
-            raise ValueError("give a heading or a prior, not both")
         return prior_guide(args, opened)
     if args.heading is None and incident:
         return priors.as_recorded(incident)

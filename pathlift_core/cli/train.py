@@ -46,7 +46,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         meaning = Recipe.model_fields[name].description
         parser.add_argument(f"--{name}", nargs="+", metavar="FOLDER", help=meaning)
     add_settings(parser, PriorRecipe, only=("prior", "drives", "goal_encoder", "bfloat16"))
-    add_settings(parser, ResNetNomadRecipe, only=("buildings", "encoder"))
+    add_settings(
+        parser, ResNetNomadRecipe, only=("buildings", "encoder", "recovery_share", "detour_share")
+    )
     add_settings(parser, Schedule, only=("seed", "steps", "batch_frames", "learning_rate"))
     add_settings(parser, DataRecipe, "data_", only=("seed", "frames", "shard_frames", "prior"))
     parser.add_argument("--out", type=Path, help="The run's folder (default: under out)")
@@ -121,7 +123,9 @@ def _train_resnet_nomad(args: Namespace, workers: Workers, pause: PauseRequest) 
     recipe = settings_from(args, ResNetNomadRecipe, "", **SCHEDULE)
     folder = args.out or Path("out", RESNET_NOMAD)
     dataset = args.dataset or folder / "data"
-    views = open_views(dataset, recipe.buildings, recipe.seed, recipe.encoder, workers)
+    views = open_views(
+        dataset, recipe.buildings, recipe.seed, recipe.encoder, recipe.recovery_share, workers
+    )
     trainer = ResNetNomadTrainer(recipe, folder, args.device)
     trainer.run(views, pause)
     return trainer

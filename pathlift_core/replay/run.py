@@ -32,6 +32,7 @@ from pathlift_core.stack import Stack
 from pathlift_core.types import Observation, Status
 from pathlift_core.viz.drawing import INK, captioned
 from pathlift_core.viz.frame_picture import HEIGHT, frame_picture
+from pathlift_core.viz.lift_comparison import with_comparison
 
 VERSION = 1
 VIDEO = "replay.mp4"
@@ -51,6 +52,7 @@ class Replay:
     pilot: Pilot
     scanner: Scanner | None = None
     scanned: Callable[[float], Array | None] = lambda stamp: None  # further body-frame obstacles
+    compares: bool = False  # The video sets the lift beside a fixed scale.
 
     def __post_init__(self) -> None:
         self._colour: TopicCursor | None = None
@@ -123,7 +125,11 @@ class Replay:
         self._mount_check.update(frame)
         self._mount_warning = self._mount_warning or self._mount_check.warning
         picture = frame_picture(frame, prior_output.samples, step.path, str(step.status))
-        video.add(np.hstack([*self._colour_panel(frame.stamp), picture]))
+        picture = np.hstack([*self._colour_panel(frame.stamp), picture])
+        if self.compares:
+            radius = self.pilot.robot.outline.outer_radius
+            picture = with_comparison(picture, frame, prior_output.samples, step.path, radius)
+        video.add(picture)
         numbers = {
             "linear": step.linear,
             "angular": step.angular,

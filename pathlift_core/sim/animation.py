@@ -15,6 +15,7 @@ from pathlift_core.sim.simulation import Simulation
 from pathlift_core.types import PriorOutput
 from pathlift_core.viz import drawing
 from pathlift_core.viz.drawing import FAINT, INK, PATH, PRIOR, captioned
+from pathlift_core.viz.lift_comparison import with_comparison
 
 _SUFFIXES = (".gif", ".webp")
 _SPEED_UP = 3
@@ -23,12 +24,14 @@ _VIEW_SIZE = 6.0  # m
 
 
 class Animation:
-    def __init__(self, simulation: Simulation, path: Path) -> None:
+    def __init__(self, simulation: Simulation, path: Path, compares: bool = False) -> None:
+        """With `compares`, a second row sets the lift beside a fixed scale."""
         if path.suffix.lower() not in _SUFFIXES:
             raise ValueError(f"the animation {path} must end in {' or '.join(_SUFFIXES)}")
         check_writable(path.parent)
         self._simulation = simulation
         self.path = path
+        self._compares = compares
         self._pictures: list[Image.Image] = []
         self._trail: list[Array] = []
 
@@ -46,7 +49,11 @@ class Animation:
             captioned(depth, ("depth", INK)),
             captioned(self._from_above(prior_output, path), *legend),
         ]
-        self._pictures.append(Image.fromarray(np.hstack(panels)))
+        picture = np.hstack(panels)
+        if self._compares:
+            radius = rig.robot.outline.outer_radius
+            picture = with_comparison(picture, frame, prior_output.samples, path, radius)
+        self._pictures.append(Image.fromarray(picture))
 
     def save(self) -> None:
         # GIF's usual palette would spend its colours on the scenery, and grey the thin lines.

@@ -29,6 +29,10 @@ _DEPTH_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)
 class DemoSettings(WorldSource, DepthSourceSettings):
     seed: int = Field(default=0, ge=0, description="Chooses the building, route and obstacles")
     slow_depth: bool = Field(default=False, description="Depth at 4 Hz, not 20, which runs sooner")
+    paper: bool = Field(
+        default=False,
+        description="The method as published: a goal image, a unitless prior, one lift, no guard",
+    )
 
     def simulation(self, robot: Robot, mount: Mount) -> Simulation:
         scenario = self.scenario(Split.TUNING.rng(self.seed), robot, self.seed)

@@ -9,9 +9,11 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.control.supervisor import SupervisorSettings
+from pathlift_core.geometry.paths import nearest_on_segments
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.navigator import Goal, Navigator, PriorLoop
 from pathlift_core.pilot import Pilot, Step
+from pathlift_core.planner import PlanDebug
 from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.sim.animation import Animation
@@ -71,8 +73,17 @@ class Moment:
     status: str
     code: Status
     has_searched: bool
+    is_lifted: bool | None  # The path is the lifter's. None if there is no path.
     prior_time: float  # s of CPU time
     step_time: float  # the same for the rest of the stack
+
+
+def _is_lifted(path: Array, debug: PlanDebug) -> bool | None:
+    """The guard may cut a lifted path short, but never moves it."""
+    if not len(path):
+        return None
+    end = debug.pose.to_world(path[-1])
+    return any(nearest_on_segments(one[:-1], one[1:], end)[1].min() < 1e-6 for one in debug.lifted)
 
 
 class Driver:
@@ -124,7 +135,8 @@ class Driver:
         base.command(step.linear, step.angular)
         self.has_arrived = step.code is Status.ARRIVED
         state = simulation.time, base.true_pose, base.velocity, str(step.status), step.code
-        self.log.append(Moment(*state, self.stack.pilot.debug.has_searched, *times))
+        debug = self.stack.pilot.debug
+        self.log.append(Moment(*state, debug.has_searched, _is_lifted(step.path, debug), *times))
         self.on_step(seen, step)
 
     def drive(

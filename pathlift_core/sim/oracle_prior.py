@@ -24,22 +24,22 @@ class OraclePrior:
         self._route = route
         self._rng = rng
         self._along = arc_lengths(route)
-        self._progress = start  # m along the route
+        self.progress = start  # m along the route
         self._heading_error = rng.normal(0, HEADING_NOISE)
 
     def guide(self, true_pose: Pose) -> PriorOutput:
         """Call once every PRIOR_PERIOD."""
         # Only the next stretch counts: the route may pass close by again, beyond a wall.
-        stretch = points_at(self._route, self._progress + np.linspace(0, LOOKAHEAD, 19))
-        self._progress += progress_along(stretch, true_pose.position)
+        stretch = points_at(self._route, self.progress + np.linspace(0, LOOKAHEAD, 19))
+        self.progress += progress_along(stretch, true_pose.position)
         to_goal = math.dist(true_pose.position, self._route[-1])
-        remaining = max(self._along[-1] - self._progress, to_goal)
+        remaining = max(self._along[-1] - self.progress, to_goal)
         if remaining < _ARRIVAL_RADIUS:
             return ARRIVED
 
         kept = math.exp(-PRIOR_PERIOD / _NOISE_CORRELATION_TIME)
         fresh = self._rng.normal(0, HEADING_NOISE * math.sqrt(1 - kept**2))
         self._heading_error = kept * self._heading_error + fresh
-        target = true_pose.to_body(points_at(self._route, self._progress + LOOKAHEAD))
+        target = true_pose.to_body(points_at(self._route, self.progress + LOOKAHEAD))
         waypoints = rotate(bend_toward(target / np.linalg.norm(target)), self._heading_error)
         return PriorOutput(waypoints[None], goal_proximity=max(0.0, 1 - remaining / LOOKAHEAD))

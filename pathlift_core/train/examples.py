@@ -88,11 +88,9 @@ class SceneSampler:
         self._recipe = recipe
         self._learned = learned
         self._rng = rng
-        route = scenario.route
         plan = scenario.plan
         self._expert = Expert(scenario, recipe.caution)
-        detour = self._expert.ways.start_at(route[0])
-        self.detour = route if detour is None else detour
+        self.detour = self._expert.way_round
         self._stray_places = plan.corner + np.argwhere(plan.clearance > 0.33) * CELL
 
     def view(self, pose: Pose, pairs: _Pairs) -> View:

@@ -27,11 +27,12 @@ def main() -> int:
     except ValueError as error:
         parser.error(explain(error))
     parameters |= given(args, NavigatorSettings) | given(args, LifterSettings)
+    parameters["guard.enabled"] = not args.paper
     parameters |= {"animation": str(args.animation), "real_time_factor": 1000, "wait_for_map": True}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Either way, the nodes end too.
 
     with TemporaryDirectory() as scratch, Sandbox() as sandbox:
-        uses_map = settings_from(args, NavigatorSettings).uses_map
+        uses_map = settings_from(args, NavigatorSettings).uses_map and not args.paper
         parameters["map" if uses_map else "topomap"] = str(Path(scratch, "route"))
         ros_args = []
         for name, value in parameters.items():

@@ -59,11 +59,14 @@ class SimulatorNode(Node):
         self._settings = settings
         robot = declare(self, Robot, "robot.")
         mount = declare(self, Mount, "mount.")
-        simulation = declare(self, drive).simulation(robot, mount)
+        demo = declare(self, drive)
+        simulation = demo.simulation(robot, mount)
         self._simulation = simulation
         self._motion = MotionOutput(self, declare(self, FrameSettings), mount)
         self._animation = (
-            Animation(simulation, Path(settings.animation)) if settings.animation else None
+            Animation(simulation, Path(settings.animation), demo.paper)
+            if settings.animation
+            else None
         )
         self._goals: Sequence[Goal] = (AWAY, HOME)
         self._recorder = None

@@ -71,6 +71,7 @@ class ResNetNomad(Nomad):
     can_explore = False
     has_distance_head = False  # Its head has seen only near goals, so it would take any for one.
     frozen: resnet.ResNet  # It is set on loading, and never saved.
+    _last_goals: tuple[Tensor, Tensor] | None = None  # with their features
 
     def _add_encoder(self, shapes: TensorShapes) -> None:
         self.matcher = Matcher(shapes["matcher.out.weight"][0])
@@ -80,4 +81,12 @@ class ResNetNomad(Nomad):
 
     def condition(self, frames: Tensor, tokens: Tensor, goals: Tensor | None) -> Tensor:
         seen = tokens.reshape(-1, _CELLS, resnet.CHANNELS)
-        return self.matcher(similarities(seen, self.frozen(goals)))
+        return self.matcher(similarities(seen, self._goal_features(goals)))
+
+    def _goal_features(self, goals: Tensor | None) -> Tensor:
+        """A subgoal holds for several ticks, and encoding it would be a third of each."""
+        if goals is None or not torch.is_inference_mode_enabled():
+            return self.frozen(goals)
+        if self._last_goals is None or not torch.equal(goals, self._last_goals[0]):
+            self._last_goals = goals, self.frozen(goals)
+        return self._last_goals[1]

@@ -20,6 +20,8 @@ from pathlift_core.priors import Subgoal, load_prior
 from pathlift_core.priors.learned.generative import waypoints_of
 from pathlift_core.sim.simulation import Outcome
 
+TUNING = metricnav.MetricSettings()
+
 
 def drive(simulation, driver):
     return run_trial(0, "", simulation, driver, BenchSettings().guide(simulation))[0]
@@ -60,7 +62,7 @@ def test_metricnav_aims_with_the_largest_cluster(rng):
 def test_metricnavs_guidance_leads_away_from_an_obstacle_and_toward_the_goal(side):
     def shift(things, goal, steps_left=0):
         field = torch.tensor(metricnav.signed_distances(frame_of(*things)))
-        guide = metricnav.guidance(field, torch.tensor(goal), torch.full((1, 1, 1), 0.15))
+        guide = metricnav.guidance(field, torch.tensor(goal), torch.full((1, 1, 1), 0.15), TUNING)
         return float(waypoints_of(guide(torch.zeros(1, 8, 2), steps_left))[0, -1, 1])
 
     assert shift([block(1.2, 0.4 * side)], [1.0, 0]) * side < -0.2
@@ -84,7 +86,7 @@ def test_the_frozen_prior_exports_and_drives_both_rivals(pathlift, untrained_enc
     metricnet.prepare(12, 80, folder, Workers(workers=1))
     assert json.loads((folder / "metricnet" / "run.json").read_text())["steps"] == 12
     for kind in (metricnav.MetricNetPolicy, metricnav.MetricNavPolicy):
-        rival = kind(policy, metricnet.ScalePredictor(folder), simulation)
+        rival = kind(policy, metricnet.ScalePredictor(folder), simulation, TUNING)
         (path,) = rival.act([seen], Subgoal(seen.image))
         length = np.linalg.norm(np.diff(path, axis=0, prepend=0), axis=1).sum()
         assert 0.6 < length < 2.0
@@ -97,6 +99,10 @@ def test_the_frozen_prior_exports_and_drives_both_rivals(pathlift, untrained_enc
         ("bench --methods metricnav", "need a generative --prior"),
         ("bench --missions free --methods metricnet --prior small-vint", "need a generative"),
         ("bench --methods lift-memory", "--weights memory"),
+        ("bench --policy --prior features", "needs a learned --prior"),
+        ("bench --methods guard@straight", "needs --policy"),
+        ("bench --paper 1 --prior small-vint", "need a generative"),
+        ("bench --paper --methods lift", "leave out --methods"),
         ("export resnet-nomad --encoder .", "holds no model.safetensors"),
     ],
 )

@@ -5,9 +5,11 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import CAMERA, frame_of, wall
+from scenes import CAMERA, frame_of, simulation_of, wall
 
 from pathlift_core.geometry.poses import unit_vector
+from pathlift_core.planning.arbiter import Arbiter
+from pathlift_core.sim.demo import DemoSettings
 from pathlift_core.viz import drawing
 
 LENS = f"--fx {CAMERA.fx} --fy {CAMERA.fy} --cx {CAMERA.cx} --cy {CAMERA.cy}"
@@ -76,6 +78,14 @@ def test_the_demo_arrives_and_records_the_drive(pathlift):
     status, output = pathlift("demo --min-route 4 --max-route 6 --slow-depth")
     assert (status, output.count("Outcome: arrived")) == (0, 2)
     assert Image.open("out/demo.gif").n_frames > 80  # 8 m take 20 s, at 4 frames a second.
+
+
+def test_the_papers_demo_drives_to_an_image_with_the_lift_alone(pathlift, monkeypatch):
+    monkeypatch.setattr(DemoSettings, "simulation", lambda *_: simulation_of(wall(4), length=1.5))
+    monkeypatch.delattr(Arbiter, "plan")
+    status, output = pathlift("demo --paper")
+    assert (status, output.count("Driving to"), "a goal image" in output) == (0, 1, True)
+    assert Image.open("out/demo.gif").height > 500
 
 
 def test_a_robot_needs_neither_ros_nor_the_simulators_libraries():

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from bags import clouds, depth_images, pairs, record, scans
+from bags import clouds, colour_and_depth, depth_images, pairs, record, scans
 from scenes import CAMERA
 
 from pathlift_core import Status
@@ -111,3 +111,11 @@ def test_real_pairs_and_scans_show_their_floors(pathlift, data, manifest):
             mount = json.loads(output.splitlines()[0])["mount"]
             assert mount["z"] == pytest.approx(item["camera_height_m"], rel=0.1), item["id"]
             assert np.degrees(mount["pitch"]) == pytest.approx(item["pitch_deg"], abs=1.5)
+
+
+def test_the_papers_method_follows_the_bags_own_images_and_draws_three_ways(pathlift):
+    record(colour_and_depth)
+    status, output = pathlift("replay bag --paper")
+    assert (status, "taught by the bag itself" in output, "driving" in output) == (0, True, True)
+    assert cv2.VideoCapture("out/replay/replay.mp4").get(cv2.CAP_PROP_FRAME_HEIGHT) > 800
+    assert "not a map" in pathlift("replay bag --paper --map somewhere")[1]
