@@ -54,7 +54,7 @@ class Stack:
         self._last: tuple[float, Pose] | None = None  # an observation's stamp and pose
         self._sound_at = -math.inf  # the stamp of the last frame that could be used
         settings = supervision or SupervisorSettings(auto_resume=True)
-        self._supervisor = Supervisor(
+        self.supervisor = Supervisor(
             pilot.tracker,
             settings,
             plans=InputMonitor("plan", "the plan", PLAN_TIMEOUT, lambda: self._now),
@@ -63,7 +63,7 @@ class Stack:
         )
         if recorded:
             pilot.tracker.is_obeyed = False
-            self._supervisor.pose_jumps = JumpCheck(recorded)
+            self.supervisor.pose_jumps = JumpCheck(recorded)
 
     def follow(self, guide: Guide) -> None:
         """A new goal. Whatever was under way ends, and whatever held the robot lets it go."""
@@ -87,7 +87,7 @@ class Stack:
         if pose is None or not (seen.depth or seen.scan):
             reason = Status.NO_POSE if seen.depth or seen.scan else Status.NO_DEPTH
             return Step(np.empty((0, 2)), 0.0, 0.0, reason)
-        planner, supervisor = self.pilot.planner, self._supervisor
+        planner, supervisor = self.pilot.planner, self.supervisor
         now = self._now = (seen.depth and seen.depth.stamp) or seen.stamp
 
         supervisor.on_time(now)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array, to_points
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.io import ros_map
 from pathlift_core.routes.map.route_map import RouteMap
 
 UNKNOWN = 225  # the grey of what no keyframe saw; floor is 255, and a wall is 0
@@ -15,6 +16,7 @@ _MOST_CELLS = 2000  # along a side
 _SIGHT = 12.0  # m; farther off, a slight error in heading smears a wall
 _BORDER = 1.0  # m
 _STROKE = 0.1  # m between a scan's points
+_DRIVEN_WIDTH = 0.2  # m that any robot has swept
 _SOLID = 0.3  # A cell is black if this share of the scans that reached it ended there.
 
 
@@ -26,6 +28,27 @@ class FloorPlan(NamedTuple):
     def cells(self, points: Array) -> Array:
         """The fractional (column, row) of (N, 2) points in the map frame."""
         return (points - self.corner) * (1, -1) / self.cell
+
+
+class Occupancy(NamedTuple):
+    """As an OccupancyGrid: 0 is free, 100 a wall, and -1 was never seen."""
+
+    cells: Array  # int8; columns run along x, and rows along y
+    origin: tuple[float, float]  # of the first cell's corner, m
+    cell: float  # m
+
+    @classmethod
+    def of(cls, route: RouteMap) -> "Occupancy":
+        """Where the robot drove is free."""
+        plan = floor_plan(route)
+        values = np.select([plan.greys == UNKNOWN, plan.greys < 128], [ros_map.UNKNOWN, 100], 0)
+        cells = plan.cells(route.poses[:, :2]).astype(np.int32)
+        steps = [cells[[e.start, e.end]] for e in route.graph.edges if e.end == e.start + 1]
+        driven = np.zeros(values.shape, np.uint8)
+        cv2.polylines(driven, steps, False, (1,), max(round(_DRIVEN_WIDTH / plan.cell), 1))
+        left, top = plan.corner.tolist()
+        origin = (left, top - plan.cell * len(values))
+        return cls(np.where(driven, 0, values).astype(np.int8)[::-1], origin, plan.cell)
 
 
 def floor_plan(route: RouteMap) -> FloorPlan:

@@ -3,38 +3,21 @@
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
-
-from pathlift_core.common.arrays import Array
 from pathlift_core.io import ros_map
 from pathlift_core.io.files import write_json
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.route_map import RouteMap
-from pathlift_core.viz.floor_plan import UNKNOWN, FloorPlan, floor_plan
+from pathlift_core.viz.floor_plan import Occupancy
 
 FILES = ("map.yaml", "map.pgm", "graph.geojson")
-_DRIVEN_WIDTH = 0.2  # m that any robot has swept
 _MOST_IDS = 2**16  # Nav2's messages hold no more.
 
 
 def write_nav2(route: RouteMap, folder: Path) -> None:
     graph = route_graph(route)
-    plan = floor_plan(route)
-    left, top = plan.corner.tolist()
-    corner = (left, top - plan.cell * len(plan.greys))
-    ros_map.write_ros_map(folder / FILES[0], occupancy(route, plan), plan.cell, corner)
+    floor = Occupancy.of(route)
+    ros_map.write_ros_map(folder / FILES[0], floor.cells[::-1], floor.cell, floor.origin)
     write_json(folder / FILES[2], graph)
-
-
-def occupancy(route: RouteMap, plan: FloorPlan) -> Array:
-    """The plan's cells as an OccupancyGrid's values. Where the robot drove is free."""
-    values = np.select([plan.greys == UNKNOWN, plan.greys < 128], [ros_map.UNKNOWN, 100], 0)
-    cells = plan.cells(route.poses[:, :2]).astype(np.int32)
-    steps = [cells[[e.start, e.end]] for e in route.graph.edges if e.end == e.start + 1]
-    driven = np.zeros(values.shape, np.uint8)
-    cv2.polylines(driven, steps, False, (1,), max(round(_DRIVEN_WIDTH / plan.cell), 1))
-    return np.where(driven, 0, values).astype(np.int8)
 
 
 def route_graph(route: RouteMap) -> dict[str, Any]:

@@ -47,7 +47,7 @@ SECTIONS = [
     ),
     Section("Images", "prior recorder lifter stereo viewer", "", [ImageSettings]),
     Section("Prior", "prior", "", [PriorSettings]),
-    Section("The map frame", "prior", "", [MapFrameSettings]),
+    Section("The map frame", "prior recorder", "", [MapFrameSettings]),
     Section("Rounds, and the goal log", "prior", "rounds.", [RoundSettings]),
     Section("Recorder", "recorder", "", [RecorderSettings]),
     Section("Lifter", "lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),

@@ -7,8 +7,10 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 from builtin_interfaces.msg import Time
+from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 from sensor_msgs.msg import Joy
 from std_msgs.msg import Header
@@ -21,13 +23,19 @@ from pathlift_core.priors.frame_buffer import FrameBuffer
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import Observation, RouteRecorder
 from pathlift_core.routes.map.names import listed
+from pathlift_core.viz.growing_plan import GrowingPlan
 from pathlift_ros import topics
 from pathlift_ros.clock import now
+from pathlift_ros.conversions.images import ThumbnailOutput
+from pathlift_ros.conversions.messages import pose_message
 from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.frames import InputPending, declare_frames
 from pathlift_ros.inputs.observation_builder import ObservationBuilder
 from pathlift_ros.inputs.sensor_settings import SensorSettings
+from pathlift_ros.outputs.building_output import grid_message
 from pathlift_ros.outputs.map_output import MapOutput
+from pathlift_ros.outputs.pose_output import MapFrameSettings
+from pathlift_ros.parameters.declaration import declare
 from pathlift_ros.srv import NamePlace
 from pathlift_ros.worker import Worker
 
@@ -40,10 +48,16 @@ _Odometry = tuple[float, Pose | None]  # the time, and the robot's pose if that 
 
 class MapRecording:
     def __init__(
-        self, node: Node, recorder: RouteRecorder, sensors: SensorSettings, name_button: int
+        self,
+        node: Node,
+        recorder: RouteRecorder,
+        folder: Path,
+        sensors: SensorSettings,
+        name_button: int,
     ) -> None:
         self._log = node.get_logger()
         self._recorder = recorder
+        self._folder = folder
         self._name_button = name_button
         self._worker = Worker(node)
         self._periods = FrameBuffer[None](PRIOR_PERIOD, 1)
@@ -58,6 +72,10 @@ class MapRecording:
         self._health = HealthReporter(node)
         self._progress = node.create_publisher(msg.Teaching, topics.TEACHING, topics.NEWEST)
         self._views = MapOutput(node, topics.VIEW_TEACHING, frames.names.odom_frame)
+        self._thumbnails = ThumbnailOutput(node)
+        self._plan = GrowingPlan(recorder)
+        self._grids = node.create_publisher(OccupancyGrid, topics.VIEW_TAUGHT, topics.LATCHED)
+        self._map_frame = declare(node, MapFrameSettings).map_frame
 
         # Inputs
         self._observations = ObservationBuilder(
@@ -80,6 +98,8 @@ class MapRecording:
         self._patience = self._patience - 1 if self._observations.lacks else 0
         if self._patience <= 0 and not self._is_stopped:
             self._health.warning = self._enqueue(seen, header.stamp)
+        if seen.image is not None and self._health.node.count_publishers(topics.VIEW_SEEN) == 1:
+            self._thumbnails.publish(seen.image, None, header)  # No prior node shows the camera.
 
     def _enqueue(self, seen: Observation, stamp: Time) -> str:
         """Returns what the user should be warned of, if anything."""
@@ -96,11 +116,19 @@ class MapRecording:
             self._recorder.add(seen)
         finally:
             self._sensor_fault = self._recorder.warning
-            progress = msg.Teaching(stamp=stamp, keyframes=len(route), places=list(route.places))
-            self._progress.publish(progress)
+            self._show(seen, stamp)
         self._views.publish(seen.stamp, self._recorder.view)
         if len(route) > before and before % _LOG_EVERY == 0:
             self._log.info(f"recorded {route.describe(before)}")
+
+    def _show(self, seen: Observation, stamp: Time) -> None:
+        route = self._recorder.route
+        if self._grids.get_subscription_count() and (floor := self._plan.redrawn()):
+            self._grids.publish(grid_message(floor, Header(stamp=stamp, frame_id=self._map_frame)))
+        progress = msg.Teaching(stamp=stamp, keyframes=len(route), places=list(route.places))
+        progress.map = str(self._folder)
+        progress.pose = pose_message(self._plan.odom.compose(seen.odometry or Pose()))
+        self._progress.publish(progress)
 
     def _on_recorded(self, done: Future[None]) -> None:
         error = done.exception()

@@ -34,10 +34,11 @@ class RecorderNode(Node):
             raise ValueError("recorder: sensors.colour is false, and a topomap is of colour images")
         self._teaching: MapRecording | TopomapRecording
         if settings.map:
+            folder = Path(settings.map).expanduser().absolute()
             recorder = RouteRecorder(
-                settings.map, one_way=settings.one_way, spacing=settings, resume=settings.resume
+                folder, one_way=settings.one_way, spacing=settings, resume=settings.resume
             )
-            self._teaching = MapRecording(self, recorder, sensors, settings.name_button)
+            self._teaching = MapRecording(self, recorder, folder, sensors, settings.name_button)
         else:
             self._teaching = TopomapRecording(self, Path(settings.topomap).expanduser(), settings)
 

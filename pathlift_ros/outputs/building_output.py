@@ -11,8 +11,7 @@ from std_msgs.msg import Header
 import pathlift_ros.msg as msg
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.map.route_map import RouteMap
-from pathlift_core.viz.floor_plan import floor_plan
-from pathlift_core.viz.nav2_export import occupancy
+from pathlift_core.viz.floor_plan import Occupancy
 from pathlift_ros import topics
 from pathlift_ros.conversions.messages import point_messages, pose_message
 from pathlift_ros.outputs.pose_output import MapFrameSettings
@@ -49,7 +48,8 @@ class BuildingOutput:
     def _send_places(self, route: RouteMap, header: Header) -> None:
         places = route.places
         poses = [pose_message(Pose(*route.poses[number])) for number in places.values()]
-        self._places.publish(msg.Places(header=header, names=list(places), poses=poses))
+        folder = str(route.folder.absolute()) if route.folder else ""
+        self._places.publish(msg.Places(header=header, names=list(places), poses=poses, map=folder))
 
     def _send_zones(self, route: RouteMap, header: Header) -> None:
         zones = [
@@ -64,12 +64,14 @@ class BuildingOutput:
         self._zones.publish(msg.Zones(header=header, zones=zones))
 
     def _send_grid(self, route: RouteMap, header: Header) -> None:
-        plan = floor_plan(route)
-        height, width = plan.greys.shape
-        left, top = plan.corner.tolist()
-        origin = pose_message(Pose(left, top - plan.cell * height))
-        info = MapMetaData(resolution=plan.cell, width=width, height=height, origin=origin)
-        info.map_load_time = header.stamp
-        cells = array.array("b", occupancy(route, plan)[::-1].tobytes())
+        grid = grid_message(Occupancy.of(route), header)
         for publisher in self._grids:
-            publisher.publish(OccupancyGrid(header=header, info=info, data=cells))
+            publisher.publish(grid)
+
+
+def grid_message(floor: Occupancy, header: Header) -> OccupancyGrid:
+    height, width = floor.cells.shape
+    origin = pose_message(Pose(*floor.origin))
+    info = MapMetaData(resolution=floor.cell, width=width, height=height, origin=origin)
+    info.map_load_time = header.stamp
+    return OccupancyGrid(header=header, info=info, data=array.array("b", floor.cells.tobytes()))

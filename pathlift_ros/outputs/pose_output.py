@@ -1,5 +1,6 @@
 """Where the robot is in the map frame: as our own message, and as AMCL would say it."""
 
+import array
 from contextlib import suppress
 from typing import Any
 
@@ -71,4 +72,5 @@ class PoseOutput:
             message.sure = location.is_sure
             message.confidence = float(location.confidence)
             message.near = location.near
+            message.way = array.array("I", location.way)
             self._locations.publish(message)

@@ -1,6 +1,7 @@
 """The belief as one pose in the map frame, for people and for other software."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,7 @@ class Location:
     keyframe: int  # the nearest
     confidence: float  # the probability that this is the right place
     is_sure: bool
+    way: Sequence[int] = ()  # the keyframes that it plans to pass
 
     @property
     def near(self) -> str:

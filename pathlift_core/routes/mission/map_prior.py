@@ -117,7 +117,8 @@ class MapPrior:
         """None until a metric map has some idea of where the robot is."""
         if not (self._has_poses and self._stamp):
             return None
-        return self._locator.locate(self.localiser.belief, self._belief(), self._pose, self._stamp)
+        found = self._locator.locate(self.localiser.belief, self._belief(), self._pose, self._stamp)
+        return found and replace(found, way=self._way_from(found.keyframe))
 
     def stop(self) -> None:
         """Drop the goal. `guide` then only keeps track of the robot."""
