@@ -45,7 +45,7 @@ install(DIRECTORY pathlift_core DESTINATION ${python_dir} PATTERN "__pycache__" 
 
 include(kernels/kernels.cmake)
 
-foreach(executable nodes simulator prior lifter tracker stereo lidar recorder viewer habitat bridge)
+foreach(executable nodes simulator prior lifter tracker stereo lidar recorder viewer habitat bridge web)
   install(PROGRAMS scripts/nodes DESTINATION lib/${PROJECT_NAME} RENAME ${executable})
 endforeach()
 install(PROGRAMS scripts/doctor scripts/send_goal DESTINATION lib/${PROJECT_NAME})

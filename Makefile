@@ -25,6 +25,7 @@ RUN := $(ENTER) && source .venv/workspace/install/local_setup.bash &&
 demo: $(BUILT)
 	@$(RUN) python -m pathlift_ros.cli.demo $(ARGS)
 
+# The page's test also needs Chromium or Chrome. With neither, it says how to get one.
 test: lint
 	@$(RUN) python -m pytest -n 2 --dist worksteal $(ARGS)
 
@@ -35,9 +36,9 @@ test-ros: $(BUILT)
 	@$(RUN) PATHLIFT_REQUIRE_ROS=1 PATHLIFT_REQUIRE_DATA=$(DATA) \
 		python -m pytest test/ros -m 'not soak' $(ARGS)
 
-# Needs a complete ROS 2 with Nav2 and Gazebo, and the validation data. Nothing is skipped for them.
+# Needs a complete ROS 2 with Nav2 and Gazebo, Chromium and the validation data. Nothing is skipped for them.
 test-all: lint
-	@$(RUN) PATHLIFT_REQUIRE_ROS=1 PATHLIFT_REQUIRE_DATA=1 python -m pytest -m 'not soak' $(ARGS)
+	@$(RUN) CI=1 PATHLIFT_REQUIRE_ROS=1 PATHLIFT_REQUIRE_DATA=1 python -m pytest -m 'not soak' $(ARGS)
 
 lint: $(BUILT)
 	@$(RUN) ruff check . && ruff format --check . && mypy && lint-imports

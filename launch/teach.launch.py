@@ -39,5 +39,6 @@ def _nodes(context: LaunchContext) -> list[Action]:
     return [
         robot.node("recorder", on_exit=end_launch, sigterm_timeout=str(LAST_JOINS)),
         *(robot.node(name, on_exit=end_launch) for name in depth_nodes),
+        *robot.web(),
         *robot.rviz(),
     ]

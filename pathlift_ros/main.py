@@ -28,7 +28,7 @@ DEPTH_NODES = {
     "livox": ("lidar",),
     "scan": (),
 }
-ALL_NODES = (*NODES, "stereo", "lidar", "recorder", "viewer", "habitat", "bridge")
+ALL_NODES = (*NODES, "stereo", "lidar", "recorder", "viewer", "habitat", "bridge", "web")
 BAD_SETTINGS = 2  # exit status
 LAST_JOINS = 300  # s that the recorder may take after Ctrl-C
 _LAST_WORDS = 5  # s that any other node may
@@ -42,6 +42,8 @@ def main() -> int:
         parser = argparse.ArgumentParser(description=__doc__, epilog="Add --ros-args as usual.")
         parser.add_argument("nodes", nargs="+", choices=ALL_NODES)
         names = list(dict.fromkeys(parser.parse_args(remove_ros_args()[1:]).nodes))
+        if "web" in names and len(names) > 1:
+            parser.error("web needs a process of its own, so that no client can delay the drive")
     limit_threads()
     logging.getLogger("pathlift_core").addHandler(_RosLog())
     try:

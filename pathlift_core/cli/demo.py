@@ -26,9 +26,20 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=Path("out", "demo.gif"),
         help="A .gif or .webp file to write (default: %(default)s)",
     )
+    parser.add_argument(
+        "--serve",
+        nargs="?",
+        const="",
+        metavar="[ADDRESS:]PORT",
+        help="Or run a robot in a taught office from a web page; no other option counts then",
+    )
 
 
 def run(args: Namespace) -> int:
+    if args.serve is not None:
+        from pathlift_core.cli.serve import serve
+
+        return serve(args.serve)
     navigator = Navigator(settings_from(args, NavigatorSettings))
     demo = settings_from(args, DemoSettings)
     simulation = demo.simulation(Robot(), DEMO_MOUNT)

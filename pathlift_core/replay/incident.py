@@ -5,6 +5,7 @@ import math
 import shutil
 from collections import deque
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +19,7 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.io.files import check_size
 from pathlift_core.planner import PlannerSettings
+from pathlift_core.rounds.settings import usual_folder
 from pathlift_core.safety.settings import GuardSettings
 from pathlift_core.types import (
     DEAD_ENDS,
@@ -49,6 +51,10 @@ class IncidentSettings(Settings):
     disk: float = Field(
         default=500.0, ge=0, le=1e6, description="The most that they take, MB; 0 records none"
     )
+
+    @property
+    def path(self) -> Path:
+        return Path(self.folder or usual_folder() / "incidents").expanduser()
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +145,10 @@ class Incident(BaseModel):
         """For people."""
         where = f"{self.near}, at ({self.pose[0]:.1f}, {self.pose[1]:.1f})" if self.pose else ""
         return f"Goal: {self.goal or 'none'}. Place: {where or 'not known'}."
+
+    def folder_name(self) -> str:
+        """For writing it now."""
+        return f"{datetime.now():%Y-%m-%d_%H-%M-%S.%f}_{self.code.lower()}"
 
     @classmethod
     def beside(cls, bag: Path) -> "Incident | None":

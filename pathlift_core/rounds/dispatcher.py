@@ -13,7 +13,7 @@ from pydantic import BaseModel, model_validator
 from pathlift_core.common.settings import explain
 from pathlift_core.io.files import read_text, write_durably
 from pathlift_core.rounds.battery import Battery
-from pathlift_core.rounds.round_file import Means, Round, read_round
+from pathlift_core.rounds.round_file import Means, Round, read_round, round_files
 from pathlift_core.rounds.settings import RoundSettings
 from pathlift_core.rounds.tour import Progress, RoundRobot, State, Tour
 from pathlift_core.routes.map.names import checked_name, folded, listed, printable
@@ -70,10 +70,7 @@ class Dispatcher:
         return self._errand if self._errand and not self._errand.is_over else self._saved_tour
 
     def files(self) -> dict[str, Path]:
-        """By the rounds' names."""
-        paths = sorted(self._folder.glob("rounds/[!.]*"), reverse=True)
-        found = {p.stem: p for p in paths if p.suffix.lower() in (".yaml", ".yml")}
-        return dict(sorted(found.items()))
+        return round_files(self._folder)
 
     def save(self, name: str, text: str) -> str:
         name = checked_name(name, "round")

@@ -43,19 +43,25 @@ def _rounds(laps: list[LapEntry]) -> Iterator[str]:
             yield f"  missed {place} {_counted(count, 'time')}: {reason}"
 
 
-def _troubles(goals: list[GoalEntry], kind: str) -> Iterator[str]:
+def trouble_spots(goals: Sequence[GoalEntry]) -> list[tuple[str, Trouble, int]]:
+    """Each with its map and its number of times, the most frequent first."""
     spots: dict[str, list[Trouble]] = defaultdict(list)  # by map
     visits = Counter[int]()
     for goal in goals:
-        for trouble in (one for one in goal.troubles if one.kind == kind):
+        for trouble in goal.troubles:
             spot = same_trouble(spots[goal.map], trouble.model_copy(update={"seconds": 0.0}))
             spot.seconds += trouble.seconds
             visits[id(spot)] += 1
-    ranked = [(name, spot) for name, on_map in spots.items() for spot in on_map]
-    ranked.sort(key=lambda pair: (-visits[id(pair[1])], -pair[1].seconds))
-    for name, spot in ranked[:_MOST_LISTED]:
-        where = f"({spot.x:.1f}, {spot.y:.1f}){f' on {name}' if len(spots) > 1 else ''}"
-        yield f"{where}, {spot.near}: {_counted(visits[id(spot)], 'time')}, {spot.seconds:.0f} s"
+    found = [(name, spot, visits[id(spot)]) for name, on_map in spots.items() for spot in on_map]
+    return sorted(found, key=lambda one: (-one[2], -one[1].seconds))
+
+
+def _troubles(goals: list[GoalEntry], kind: str) -> Iterator[str]:
+    ranked = [one for one in trouble_spots(goals) if one[1].kind == kind]
+    has_several_maps = len({name for name, _, _ in ranked}) > 1
+    for name, spot, times in ranked[:_MOST_LISTED]:
+        where = f"({spot.x:.1f}, {spot.y:.1f}){f' on {name}' if has_several_maps else ''}"
+        yield f"{where}, {spot.near}: {_counted(times, 'time')}, {spot.seconds:.0f} s"
 
 
 def _mishaps(goals: list[GoalEntry], entries: Sequence[Entry]) -> Iterator[str]:

@@ -117,6 +117,13 @@ class Round(Settings):
         return min((start for start in starts if start > now), default=datetime.min)
 
 
+def round_files(folder: Path) -> dict[str, Path]:
+    """The rounds that are saved in a robot's folder, by name."""
+    paths = sorted(folder.glob("rounds/[!.]*"), reverse=True)
+    found = {p.stem: p for p in paths if p.suffix.lower() in (".yaml", ".yml")}
+    return dict(sorted(found.items()))
+
+
 def read_round(path: Path, means: Means | None = None) -> Round:
     """Raises ValueError with the line and the cause."""
     return read_checked(path, Round, means, as_typed=True)

@@ -37,6 +37,9 @@ class RoundSettings(Settings):
         default=20.0, ge=0, le=200, description="The most that the goal log takes, MB; 0 for none"
     )
 
+    def folder_in(self, namespace: str) -> Path:
+        return Path(self.folder or usual_folder() / namespace.strip("/")).expanduser()
+
     @model_validator(mode="after")
     def _leaves_charge_to_use(self) -> "RoundSettings":
         if self.charged <= self.reserve:

@@ -14,6 +14,7 @@ from pathlift_core.planner import PlannerSettings
 from pathlift_core.replay.incident import IncidentSettings
 from pathlift_core.rounds.settings import RoundSettings
 from pathlift_core.safety.settings import GuardSettings
+from pathlift_core.web.settings import WebSettings
 from pathlift_ros.bringup.wiring import TopicSettings
 from pathlift_ros.inputs.frames import FrameSettings
 from pathlift_ros.inputs.nav2_commands import BridgeSettings, ControllerSettings
@@ -47,18 +48,19 @@ SECTIONS = [
     ),
     Section("Images", "prior recorder lifter stereo viewer", "", [ImageSettings]),
     Section("Prior", "prior", "", [PriorSettings]),
-    Section("The map frame", "prior recorder", "", [MapFrameSettings]),
-    Section("Rounds, and the goal log", "prior", "rounds.", [RoundSettings]),
+    Section("The map frame", "prior recorder web", "", [MapFrameSettings]),
+    Section("Rounds, and the goal log", "prior web", "rounds.", [RoundSettings]),
     Section("Recorder", "recorder", "", [RecorderSettings]),
     Section("Lifter", "lifter", "", [LifterSettings, PriorAgeSettings, PlannerSettings]),
     Section("The guard", "lifter", "guard.", [GuardSettings]),
     Section("Further cameras, and scanners", "lifter", "obstacles.", [ObstacleSettings]),
-    Section("Incidents", "lifter", "incidents.", [IncidentSettings]),
+    Section("Incidents", "lifter web", "incidents.", [IncidentSettings]),
     Section("Stereo", "stereo", "", [StereoSettings, ThreadSettings]),
     Section("Lidar", "lidar", "", [LidarNodeSettings]),
     Section("Tracker", "tracker", "", [CommandSettings, ControllerSettings, TrackerSettings]),
     Section("Stopping", "tracker", "", [SupervisorSettings]),
     Section("Bridge", "bridge", "", [BridgeSettings]),
+    Section("The page", "web", "web.", [WebSettings]),
 ]
 _FURTHER_MOUNTS = [
     *(Section("", "lifter", f"{name}_mount.", [Mount]) for name in ("points", *FURTHER_CAMERAS)),

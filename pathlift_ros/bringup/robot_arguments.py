@@ -11,9 +11,10 @@ from launch_ros.actions import Node
 
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.io.files import read_yaml
+from pathlift_core.web.settings import WebSettings
 from pathlift_ros import topics
 from pathlift_ros.bringup import catalogue
-from pathlift_ros.bringup.launching import argument, node, verbatim
+from pathlift_ros.bringup.launching import RESPAWN, argument, end_on_bad_settings, node, verbatim
 from pathlift_ros.bringup.wiring import IMAGES, TopicSettings, remappings
 from pathlift_ros.main import ALL_NODES
 from pathlift_ros.parameters.parameter_file import ParameterFile
@@ -32,6 +33,9 @@ def robot_arguments() -> list[DeclareLaunchArgument]:
         argument("colour", "", "false if there is no colour camera", *_SWITCH),
         argument("camera", "none", "Whose topic names to use", "none", *CAMERAS),
         argument("rviz", "false", "Open RViz", "true", "false"),
+        argument("web", "false", "Serve the operator's page", "true", "false"),
+        argument("web_address", "", "For it to listen on; any but loopback needs its token"),
+        argument("web_port", "", f"In place of {WebSettings().port}"),
         argument("namespace", "", "For the nodes, their topics and TF"),
         argument("global_tf", "false", "Keep /tf out of that namespace", "true", "false"),
         argument("frame_prefix", "", "Goes before odom_frame and base_frame, such as tb3_0/"),
@@ -72,6 +76,15 @@ class RobotNodes:
 
     def node(self, name: str, **options: Any) -> Node:
         return self._node("pathlift_ros", name, self.values_for(name), **options)
+
+    def web(self) -> list[Node]:
+        """None unless it was asked for. It times what it hears by the wall's clock."""
+        if self._arguments["web"] != "true":
+            return []
+        stated = {f"web.{name}": self._arguments[f"web_{name}"] for name in ("address", "port")}
+        values = self.values_for("web") | {name: text for name, text in stated.items() if text}
+        values["use_sim_time"] = False
+        return [self._node("pathlift_ros", "web", values, on_exit=end_on_bad_settings, **RESPAWN)]
 
     def rviz(self) -> list[Node]:
         """None unless it was asked for."""

@@ -7,6 +7,7 @@ from builtin_interfaces.msg import Time
 from geometry_msgs import msg as geometry
 from nav_msgs.msg import Path
 from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Header
 
 import pathlift_ros.msg as msg
@@ -165,6 +166,12 @@ def status_message(command: Command, stamp: Time) -> msg.Status:
 
 def point_messages(points: Array) -> list[geometry.Point]:
     return [geometry.Point(x=x, y=y) for x, y in points.astype(float).tolist()]
+
+
+def charge_from(state: BatteryState) -> float:
+    """As its driver gives it: from 0 to 1, or to 100. NaN if it does not."""
+    is_by_charge = math.isnan(state.percentage) and state.capacity > 0
+    return float(state.charge / state.capacity if is_by_charge else state.percentage)
 
 
 def _points(points: list[geometry.Point]) -> Array:

@@ -6,7 +6,6 @@ It says where the robot is, takes Nav2's commands, edits zones, runs rounds, and
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from pathlib import Path
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from rclpy.node import Node
@@ -19,7 +18,7 @@ from pathlift_core.rounds.diary import Diary, Odometer
 from pathlift_core.rounds.dispatcher import Dispatcher
 from pathlift_core.rounds.photos import save_photo
 from pathlift_core.rounds.round_file import Means
-from pathlift_core.rounds.settings import RoundSettings, usual_folder
+from pathlift_core.rounds.settings import RoundSettings
 from pathlift_core.routes.map import editing
 from pathlift_core.routes.map.names import printable
 from pathlift_core.routes.map.zone_file import DrawnZone
@@ -57,8 +56,7 @@ class Duties:
         self._chores = Worker(node)
         self._frames = declare(node, MapFrameSettings)
         self._settings = declare(node, RoundSettings, "rounds.")
-        usual = usual_folder() / node.get_namespace().strip("/")
-        self._folder = Path(self._settings.folder or usual).expanduser()
+        self._folder = self._settings.folder_in(node.get_namespace())
 
         # The map frame
         self._poses = PoseOutput(node, self._frames, odom_frame)

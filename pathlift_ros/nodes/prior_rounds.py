@@ -26,6 +26,7 @@ from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.mission.location import Location
 from pathlift_core.types import Status
 from pathlift_ros import topics
+from pathlift_ros.conversions.messages import charge_from
 from pathlift_ros.inputs.goal_input import GoalInput, Request
 from pathlift_ros.srv import SaveRound, StartRound
 from pathlift_ros.worker import Worker
@@ -160,10 +161,7 @@ class RoundServices:
         return answer
 
     def _on_battery(self, state: BatteryState) -> None:
-        level = state.percentage
-        if math.isnan(level) and state.capacity > 0:
-            level = state.charge / state.capacity
-        self._dispatcher.battery.read(level)
+        self._dispatcher.battery.read(charge_from(state))
 
 
 def _pass_on(outcome: Future[str], work: Future[Path]) -> None:

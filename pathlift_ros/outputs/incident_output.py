@@ -1,11 +1,8 @@
 """The lifter's black box. It writes the last 30 s after an unplanned stop, or on request."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import Future
-from datetime import datetime
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,8 +32,7 @@ class IncidentOutput:
     def __init__(self, node: Node, mount_of: Callable[[str], Mount], **planning: Any) -> None:
         """`mount_of` places a camera's frame. `planning` is an Incident's share of settings."""
         settings = declare(node, incident.IncidentSettings, "incidents.")
-        ros_home = Path(os.environ.get("ROS_HOME") or "~/.ros")
-        self._folder = Path(settings.folder or ros_home / "pathlift" / "incidents").expanduser()
+        self._folder = settings.path
         self._disk = 1e6 * settings.disk  # bytes
         self._planning = planning
         self._mount_of = mount_of
@@ -140,7 +136,7 @@ class IncidentOutput:
         code = reason.code.name
         fields: dict[str, Any] = {"reason": reason, "code": code, "decisions": decisions}
         record = incident.Incident(**fields, **errand, **self._planning)
-        folder = self._folder / f"{datetime.now():%Y-%m-%d_%H-%M-%S.%f}_{code.lower()}"
+        folder = self._folder / record.folder_name()
         write_incident(folder, record, moments, pictures, view, patch)
         incident.prune(self._folder, self._disk)
         self._news.publish(String(data=str(folder)))

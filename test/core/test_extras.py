@@ -19,7 +19,7 @@ class Missing:
 sys.meta_path.insert(0, Missing())
 import numpy as np
 from pathlift_core import DepthFrame, Lifter, Mount, PinholeCamera
-from pathlift_core.cli import demo, lift, map, replay, teach
+from pathlift_core.cli import demo, lift, map, replay, serve, teach
 from pathlift_core.cli.main import main
 from pathlift_core.priors import load_prior
 from pathlift_core.routes import RouteMap

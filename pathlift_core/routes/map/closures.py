@@ -9,7 +9,7 @@ from pathlift_core.common.arrays import to_complex, to_points
 from pathlift_core.geometry.paths import arc_lengths, points_at
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.map.graph import Edge
-from pathlift_core.routes.map.zones import Zone
+from pathlift_core.routes.map.zones import Zone, Zones
 
 _HALF_WIDTH = 0.75  # m
 _INSET = 0.25  # m that stay open at each end, for the place or the fork that is there
@@ -41,3 +41,16 @@ def closure(start: int, way: Sequence[Edge]) -> list[Zone]:
         corners = poses[nearest].to_body(corners).round(3)
         zones.append(Zone(kind="closed", keyframe=numbers[nearest], corners=corners.tolist()))
     return zones
+
+
+def closed_stretches(zones: Zones) -> list[list[Zone]]:
+    """The pieces of each. One begins where the one before it ends."""
+    stretches: list[list[Zone]] = []
+    end = (math.inf, math.inf)
+    for piece in (zone for zone in zones.all if not zone.name):
+        corners = zones.in_map_frame(piece)
+        if math.dist(corners[0], end) > _INSET:
+            stretches.append([])
+        stretches[-1].append(piece)
+        end = corners[1]
+    return stretches

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pathlift_core.routes.map.closures import closure
+from pathlift_core.routes.map.closures import closed_stretches, closure
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.layout import lay_out
 from pathlift_core.routes.map.names import checked_name, folded, listed, printable
@@ -58,6 +58,14 @@ class MapEditor:
         cover = self.route.zones.cover
         self.zones = [z for z in self.zones if z.name or cover(z).edges.isdisjoint(way)]
         return len(before - self._closed_edges())
+
+    def reopen(self, number: int) -> None:
+        """One of the `closed_stretches`, whole."""
+        stretches = closed_stretches(self.route.zones)
+        if not 0 <= number < len(stretches):
+            raise ValueError(f"the map has no closure {number}: it has {len(stretches)}")
+        pieces = set(map(id, stretches[number]))
+        self.zones = [zone for zone in self.zones if id(zone) not in pieces]
 
     def add_zones(self, drawn: Sequence[DrawnZone]) -> None:
         known = {folded(zone.name) for zone in self.zones}

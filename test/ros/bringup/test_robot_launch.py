@@ -1,6 +1,7 @@
 """robot.launch.py and its settings. Its whole drives are in test/system."""
 
 import os
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -11,6 +12,7 @@ import pytest
 from ament_index_python import get_package_share_directory
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
+from page_client import Client
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image
@@ -175,3 +177,19 @@ def test_camera_info_is_found(line, info):
     arguments = defaultdict(str, (word.split(":=") for word in line.split()))
     camera = read_yaml(CONFIG / "cameras.yaml").get(arguments["camera"], {})
     assert dict(remappings(arguments, camera))["rgb/camera_info"] == info
+
+
+@pytest.mark.parametrize("file", ["robot.launch.py", "teach.launch.py"])
+def test_it_serves_the_page(launch, probe, tmp_path, capfd, file):
+    log = []
+    arguments = ["web:=true", "web_port:=0", *[f"map:={tmp_path}"] * ("teach" in file)]
+    with launch(*arguments, file=file) as process:
+        probe.until(lambda: log.append(capfd.readouterr().out) or "page is at" in log[-1])
+        page = Client(re.search(r"page is at (http://127\.0\.0\.1:\d+)", log[-1])[1])
+        page.until(lambda state: state["warnings"] or state["status"]["code"])
+        if "robot" in file:
+            page.until(lambda _: page.post("pause").status == 200)
+            page.until(lambda state: state["status"]["code"] == "PAUSED")
+            assert "mend that" in page.post("resume").json["error"]
+            page.until(lambda state: state["status"]["code"] == "INPUT_MISSING")
+    assert process.returncode == 0

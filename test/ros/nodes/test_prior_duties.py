@@ -19,16 +19,20 @@ from rosgraph_msgs.msg import Clock
 from scanner_room import ROOM
 from scenes import SCANNER, scan_of
 from sensor_msgs.msg import BatteryState, LaserScan
-from std_msgs.msg import Header
+from std_msgs.msg import Bool, Header
 from std_srvs.srv import Trigger
 
 from pathlift_core.geometry.conversions import pose_from
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.rounds.goal_log import read_log
+from pathlift_core.routes.mission.spots import Spot
+from pathlift_core.web.remote import Unreachable
 from pathlift_ros import msg, topics
 from pathlift_ros.cli.map_frame_check import MapFrameCheck
 from pathlift_ros.conversions.messages import pose_message, prior_output_from, stamp_at
+from pathlift_ros.inputs.page_inputs import PageInputs
 from pathlift_ros.nodes.prior_node import PriorNode
+from pathlift_ros.nodes.web_remote import RosRemote
 
 ODOM = Pose(3, -2, 1)  # in the map frame
 PATIENCE = 120  # s; only a broken graph takes this long
@@ -236,6 +240,35 @@ def test_nav2s_actions_succeed_refuse_and_are_cancelled(action, rig):
     topic = rig.node.resolve_topic_name(f"{topics.NAVIGATE_TO_POSE}/_action/status")
     assert rig.spin(lambda: not rig.node.count_publishers(topic))
     rival.destroy_node()
+
+
+def test_the_page_hears_it_and_commands_it(rig, tmp_path):
+    remote = RosRemote(rig.node, "map", tmp_path, tmp_path)
+    live = remote.live
+    PageInputs(rig.node, live)
+    rig.send(BatteryState, topics.BATTERY, BatteryState(percentage=80.0))
+    rig.until(lambda: live.folder and live.floor and live.position and live.battery)
+    assert (live.folder, live.battery.value.level) == (tmp_path / "map", pytest.approx(0.8))
+    assert (live.floor.value.cells == 100).any()
+
+    refused = remote.go_to(b"no photo")
+    rig.until(refused.done)
+    assert "cannot read the image" in str(refused.exception())
+    going = remote.go_to("door")
+    rig.until(lambda: going.done() and len(live.position.value.way) > 2)
+    assert (going.result(), live.goal) == ("going to door", "door")
+    assert live.position.value.pose == pytest.approx(rig.pose, abs=0.6)
+    remote.go_to(Spot(1, 0, None, True))
+    rig.until(lambda: live.goal == "the pose (1, 0)")
+    rig.result_of(remote.save_round("short", "version: 1\nstops: [door, desk]"))
+    rig.result_of(remote.command_round("start", "short"))
+    rig.result_of(remote.cancel())
+    rig.until(lambda: live.round and live.round.state == "PAUSED")
+
+    with pytest.raises(Unreachable, match="no tracker"):
+        remote.pause()
+    heard_by_a_later_tracker = rig.listen(Bool, topics.PAUSE)
+    assert rig.spin(lambda: heard_by_a_later_tracker)[0].data
 
 
 def test_doctor_notices_a_second_localiser(tf2, rig):

@@ -1,0 +1,1 @@
+"""A simulated robot behind the page, for `pathlift demo --serve`."""
