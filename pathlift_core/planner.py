@@ -19,6 +19,7 @@ from pathlift_core.depth.scan_view import BLIND_SPOTS, depth_view
 from pathlift_core.geometry.paths import from_origin
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
+from pathlift_core.lift.lifter import Lifter
 from pathlift_core.lift.tokens import shows_enough
 from pathlift_core.perception.local_map import LocalMap, Mover
 from pathlift_core.perception.memory import ObstacleMemory
@@ -74,6 +75,7 @@ class PlanDebug:
     lifted: list[Array] = field(default_factory=list)
     obstacles: Array = field(default_factory=lambda: np.empty((0, 2)))
     movers: tuple[Mover, ...] = ()
+    local_map: LocalMap | None = None
     has_searched: bool = False  # The guard looked for a way of its own.
     shut_door: str = ""  # the name of one on the way
 
@@ -89,7 +91,7 @@ class Planner:
     ) -> None:
         """With no lifter, the guard finds the way in the prior's direction by itself."""
         self._robot = robot
-        self._lifter = lifter
+        self._lifter = lifter = lifter.sized_for(robot) if isinstance(lifter, Lifter) else lifter
         self.speed_limit = robot.max_speed  # m/s; lower it if the tracker goes slower
         self._tracker_settings = tracker or TrackerSettings()
         self.settings = settings or PlannerSettings()
@@ -203,9 +205,9 @@ class Planner:
         """None if the guard is off."""
         if not self._guard_settings.enabled:
             if self._memory_lifter:
-                self._memory.update(readings, pose, extra)
+                self.debug.local_map = self._memory.update(readings, pose, extra)
             return None
-        local_map = self._memory.update(readings, pose, extra)
+        local_map = self.debug.local_map = self._memory.update(readings, pose, extra)
         outlines = [mover.outline for mover in local_map.movers]
         self.debug.obstacles = np.concatenate([self._memory.places, *outlines])
         self.debug.movers = local_map.movers

@@ -19,12 +19,21 @@ from pathlift_core.train.dataset import Dataset
 from pathlift_core.train.learning_curve import HELD_OUT_SHARE
 from pathlift_core.train.loop import PauseRequest, TrainingLoop
 from pathlift_core.train.prior_trainer import FINE_TUNING, FROM_NOTHING, PriorRecipe, PriorTrainer
-from pathlift_core.train.recipe import PRACTISING, PRESETS, DataRecipe, Recipe, Schedule
+from pathlift_core.train.recipe import (
+    PRACTISING,
+    PRESETS,
+    DataRecipe,
+    LossWeights,
+    Recipe,
+    Schedule,
+)
 from pathlift_core.train.recorded import open_recordings
 from pathlift_core.train.resnet_nomad_trainer import SCHEDULE, ResNetNomadRecipe, ResNetNomadTrainer
 from pathlift_core.train.small_priors import SMALL_PRIORS
 from pathlift_core.train.trainer import Trainer
 from pathlift_core.train.view_dataset import open_views
+
+_NO_FLAGS = {"image_size", "driver", "admissibility"}
 
 
 class TimeLimit(Settings):
@@ -50,7 +59,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser, ResNetNomadRecipe, only=("buildings", "encoder", "recovery_share", "detour_share")
     )
     add_settings(parser, Schedule, only=("seed", "steps", "batch_frames", "learning_rate"))
-    add_settings(parser, DataRecipe, "data_", only=("seed", "frames", "shard_frames", "prior"))
+    add_settings(parser, DataRecipe, "data_", only=DataRecipe.model_fields.keys() - _NO_FLAGS)
+    add_settings(parser, LossWeights, "loss_", only=LossWeights.model_fields)
     parser.add_argument("--out", type=Path, help="The run's folder (default: under out)")
     parser.add_argument(
         "--dataset",
@@ -86,9 +96,10 @@ def _train_lifter(args: Namespace, workers: Workers, pause: PauseRequest) -> Tra
         raise ValueError(f"--preset {args.preset} needs --start, the weights that are to practise")
     data = settings_from(args, DataRecipe, "data_", **{**dict(preset.data), "driver": driver})
     network = Weights.read(weights_path(args.start)).config if args.start else preset.network
-    if preset.network.memory:
-        network = network.model_copy(update={"memory": True})
-    recipe = settings_from(args, Recipe, **{**dict(preset), "data": data, "network": network})
+    added = {name: True for name in ("memory", "body") if getattr(preset.network, name)}
+    losses = settings_from(args, LossWeights, "loss_", **dict(preset.losses))
+    parts = {"data": data, "losses": losses, "network": network.model_copy(update=added)}
+    recipe = settings_from(args, Recipe, **{**dict(preset), **parts})
     recorded = open_recordings(Path(name).expanduser() for name in recipe.recordings)
     trainer = Trainer(recipe, folder, args.device)
     dataset = Dataset(args.dataset or folder / "data", data, workers, pause.deadline)

@@ -25,6 +25,11 @@ class Admissibility(Settings):
     observed: float = Field(default=0.90, ge=0, le=1, description="Share of waypoints in view")
     tube: float = Field(default=0.30, ge=0, le=2, description="Mean offset from the prior, m")
 
+    def widened(self, metres: float) -> "Admissibility":
+        """For a body whose radius is that much larger."""
+        gaps = {"clearance": self.clearance + metres, "penetration": self.penetration + metres}
+        return self.model_copy(update=gaps)
+
 
 @dataclass(frozen=True)
 class Family:

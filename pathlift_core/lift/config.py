@@ -17,10 +17,10 @@ class NetworkConfig(Settings):
         default=False,
         description="Not in the paper: waypoints attend to the patches that lie near them",
     )
-
     memory: bool = Field(
         default=False, description="Not in the paper: remembered obstacles are further tokens"
     )
+    body: bool = Field(default=False, description="Not in the paper: it is told the body's size")
 
     @model_validator(mode="after")
     def _heads_fit(self) -> "NetworkConfig":

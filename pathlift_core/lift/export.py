@@ -7,11 +7,12 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from pathlift_core.geometry.paths import HORIZON
+from pathlift_core.lift.body_tokens import BODY_SIZE
 from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.network import LiftNetwork
-from pathlift_core.lift.tokens import PRIOR_TOKEN_SIZE
 from pathlift_core.lift.weights_file import Weights, loading
 
 
@@ -24,11 +25,15 @@ def save_network(network: LiftNetwork, path: Path, recipe: str = "") -> None:
 def load_network(
     path: Path, kind: type[LiftNetwork] = LiftNetwork, config: NetworkConfig | None = None
 ) -> LiftNetwork:
-    """`config` replaces the file's, and must need the same tensors."""
+    """`config` replaces the file's, and may add inputs, which then have no effect."""
     weights = Weights.read(path)
     network = kind(config or weights.config)
-    with loading(path, RuntimeError):
-        network.load_state_dict({name: torch.tensor(a) for name, a in weights.tensors.items()})
+    tensors = {name: torch.tensor(array) for name, array in weights.tensors.items()}
+    with loading(path, RuntimeError, KeyError):
+        if network.config.body and not weights.config.body:
+            for name in ("embed_prior.weight", "anchors.0.weight"):
+                tensors[name] = functional.pad(tensors[name], (0, BODY_SIZE))
+        network.load_state_dict(tensors)
     return network.eval()
 
 
@@ -49,7 +54,7 @@ def _graph(kind: type[LiftNetwork], config: NetworkConfig) -> bytes:
         warnings.simplefilter("ignore")
         torch.onnx.export(
             network,
-            (torch.ones(network.scene_shape), torch.ones(2, HORIZON, PRIOR_TOKEN_SIZE)),
+            (torch.ones(network.scene_shape), torch.ones(2, HORIZON, network.prior_size)),
             file,  # type: ignore[arg-type]
             input_names=["patches", "priors"],
             dynamic_axes={"priors": {0: "priors", 1: "horizon"}},

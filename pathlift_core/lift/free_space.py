@@ -6,7 +6,7 @@ import numpy as np
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
 
-OBSTACLE_HEIGHTS = (0.08, 1.7)  # m; the lifter does not know the robot's own height
+OBSTACLE_HEIGHTS = (0.08, 1.7)  # m; the paper's lifter does not know the robot's own height
 CELL = 0.04  # m
 CORNER = np.array([-1.2, -3.2])  # m, body frame; the grid is indexed [x, y]
 SHAPE = (120, 160)

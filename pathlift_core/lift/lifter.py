@@ -13,6 +13,8 @@ from pathlift_core.common.extras import naming_extras
 from pathlift_core.common.threads import ThreadSettings
 from pathlift_core.depth.frame import DepthFrame, check_frame
 from pathlift_core.geometry.paths import HORIZON, canonicalise
+from pathlift_core.geometry.robot import Robot
+from pathlift_core.lift.body_tokens import USUAL_BODY, body_offsets, with_body
 from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.memory_tokens import nearest_by_sector, with_memory
 from pathlift_core.lift.tokens import patch_tokens, prior_tokens
@@ -58,9 +60,14 @@ class Runtime(Protocol):
 class Lifter:
     """Turns a direction and a depth frame into a path in metres. Nothing checks that path."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, robot: Robot = USUAL_BODY) -> None:
         self._runtime = runtime
+        self._body = body_offsets(robot)
         self.has_memory = runtime.config.memory
+
+    def sized_for(self, robot: Robot) -> "Lifter":
+        """The same network, told this body's size. Weights trained without a size pass over it."""
+        return Lifter(self._runtime, robot)
 
     @classmethod
     def load(
@@ -104,5 +111,8 @@ class Lifter:
         scene = patch_tokens(frame.upright())
         if self.has_memory:
             scene = with_memory(scene, nearest_by_sector(places))
-        paths = self._runtime(scene, prior_tokens(canonical)[:, :horizon])
+        intent = prior_tokens(canonical)[:, :horizon]
+        if self._runtime.config.body:
+            intent = with_body(intent, self._body)
+        paths = self._runtime(scene, intent)
         return paths if priors.ndim == 3 else paths[0]

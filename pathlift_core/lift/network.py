@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pathlift_core.lift import tokens
+from pathlift_core.lift.body_tokens import BODY_SIZE
 from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.memory_tokens import SECTORS
 
@@ -17,12 +18,13 @@ class LiftNetwork(nn.Module):
         self.config = config
         if config.memory:
             self.scene_shape = (tokens.GRID**2 + SECTORS, tokens.PATCH_TOKEN_SIZE)
+        self.prior_size = tokens.PRIOR_TOKEN_SIZE + BODY_SIZE * config.body
         width = config.width
         self.embed_patches = PatchEmbedding(config)
-        self.embed_prior = nn.Linear(tokens.PRIOR_TOKEN_SIZE, width)
+        self.embed_prior = nn.Linear(self.prior_size, width)
         self.scene_encoder = _encoder(config, config.scene_layers)
         self.prior_encoder = _encoder(config, config.prior_layers)
-        self.anchors = _mlp(tokens.PRIOR_TOKEN_SIZE, width, width)
+        self.anchors = _mlp(self.prior_size, width, width)
         self.prime = Attention(config)
         self.after_prime = FeedForward(width)
         self.decoder = nn.ModuleList(DecoderBlock(config) for _ in range(config.decoder_blocks))
@@ -32,7 +34,7 @@ class LiftNetwork(nn.Module):
         """(B, 256, 16) and (B, P, H, 12) to every block's paths, (blocks, B, P, H, 2), in metres.
 
         The scene is encoded once for all P priors. The last block's paths are the answer. With
-        memory, there are 64 more scene tokens.
+        memory, there are 64 more scene tokens, and with the body, 2 more numbers in a prior's.
         """
         scene = self.scene_encoder(self.embed_patches(patches))
         intent = self.prior_encoder(self.embed_prior(priors))

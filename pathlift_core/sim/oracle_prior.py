@@ -20,12 +20,21 @@ _ARRIVAL_RADIUS = 0.5  # m
 class OraclePrior:
     """Knows the taught route, but is noisy, has no scale, and cannot see obstacles."""
 
-    def __init__(self, route: Array, rng: Generator, start: float = 0.0) -> None:
+    def __init__(
+        self,
+        route: Array,
+        rng: Generator,
+        start: float = 0.0,
+        lookahead: float = LOOKAHEAD,
+        noise: float = HEADING_NOISE,
+    ) -> None:
+        self._lookahead = lookahead
+        self._noise = noise
         self._route = route
         self._rng = rng
         self._along = arc_lengths(route)
         self.progress = start  # m along the route
-        self._heading_error = rng.normal(0, HEADING_NOISE)
+        self._heading_error = rng.normal(0, noise)
 
     def guide(self, true_pose: Pose) -> PriorOutput:
         """Call once every PRIOR_PERIOD."""
@@ -38,8 +47,8 @@ class OraclePrior:
             return ARRIVED
 
         kept = math.exp(-PRIOR_PERIOD / _NOISE_CORRELATION_TIME)
-        fresh = self._rng.normal(0, HEADING_NOISE * math.sqrt(1 - kept**2))
+        fresh = self._rng.normal(0, self._noise * math.sqrt(1 - kept**2))
         self._heading_error = kept * self._heading_error + fresh
-        target = true_pose.to_body(points_at(self._route, self.progress + LOOKAHEAD))
+        target = true_pose.to_body(points_at(self._route, self.progress + self._lookahead))
         waypoints = rotate(bend_toward(target / np.linalg.norm(target)), self._heading_error)
         return PriorOutput(waypoints[None], goal_proximity=max(0.0, 1 - remaining / LOOKAHEAD))

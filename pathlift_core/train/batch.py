@@ -10,6 +10,7 @@ from torch import Tensor
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import rotate
 from pathlift_core.lift import tokens
+from pathlift_core.lift.body_tokens import with_body
 from pathlift_core.lift.memory_tokens import with_memory
 from pathlift_core.train import distributed
 from pathlift_core.train.dataset import Dataset
@@ -21,9 +22,9 @@ _SINGLE_FRAME_SHARE = 0.5  # of the frames, so that one network serves with memo
 
 class Batch(NamedTuple):
     patches: Tensor  # (B, 256, 16), and 64 more with memory
-    priors: Tensor  # (B, P + 1, H, 12); the last is the first, turned by `turns`
+    priors: Tensor  # (B, P + 1, H, 12); for equivariance, the last is the first turned by `turns`
     targets: Tensor  # (B, P, H, 2) m
-    clearance: Tensor  # (B, X, Y) m, over the grid of FreeSpace
+    clearance: Tensor  # (B, X, Y) m, over the grid of FreeSpace, as if the body were the usual
     turns: Tensor  # (B,) rad
 
 
@@ -32,7 +33,8 @@ def held_out_batch(examples: Array, recipe: Recipe, has_memory: bool) -> tuple[T
     patches = examples["patches"]
     if recipe.network.memory:
         patches = with_memory(patches, has_memory * examples["memory"].astype(np.float32))
-    arrays = patches, tokens.prior_tokens(examples["priors"][:, :1]), examples["targets"][:, :1]
+    priors = _prior_tokens(examples["priors"][:, :1], examples, recipe)
+    arrays = patches, priors, examples["targets"][:, :1]
     return tuple(torch.tensor(array, dtype=torch.float32) for array in arrays)
 
 
@@ -43,7 +45,7 @@ def make_batch(dataset: Dataset, recipe: Recipe, rng: Generator, device: torch.d
     chosen = rng.permutation(PRIORS_PER_FRAME)[: recipe.batch_priors]
     priors = examples["priors"][:, chosen]
     targets = examples["targets"][:, chosen]
-    clearance = examples["clearance"] / 100
+    clearance = examples["clearance"] / 100 - examples["body"][:, :1, None]
 
     mirrored = rng.random(recipe.batch_frames)[own] < 0.5
     patches = dataset.scenes(examples, mirrored)
@@ -58,8 +60,14 @@ def make_batch(dataset: Dataset, recipe: Recipe, rng: Generator, device: torch.d
     clearance[mirrored] = clearance[mirrored, :, ::-1]
 
     turns = rng.normal(0, _TURN_DEVIATION, recipe.batch_frames)[own]
-    priors = np.concatenate([priors, rotate(priors[:, :1], turns[:, None, None])], axis=1)
+    if recipe.losses.equivariance:
+        priors = np.concatenate([priors, rotate(priors[:, :1], turns[:, None, None])], axis=1)
     horizon = rng.choice(HORIZONS)
-    prior_tokens = tokens.prior_tokens(priors)[:, :, :horizon]
+    prior_tokens = _prior_tokens(priors, examples, recipe)[:, :, :horizon]
     arrays = (patches, prior_tokens, targets[:, :, :horizon], clearance, turns)
     return Batch(*(torch.tensor(array, dtype=torch.float32, device=device) for array in arrays))
+
+
+def _prior_tokens(priors: Array, examples: Array, recipe: Recipe) -> Array:
+    plain = tokens.prior_tokens(priors)
+    return with_body(plain, examples["body"]) if recipe.network.body else plain

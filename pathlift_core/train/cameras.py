@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pathlift_core.depth import DepthFrame, from_points
+from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.cameras import (
     Camera,
     DoubleSphereCamera,
@@ -14,18 +15,22 @@ from pathlift_core.geometry.cameras import (
 )
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.sim.sensors import DepthFaults, Lidar, render_depth
+from pathlift_core.sim.sensors import DepthFaults, Lidar, rays_in_world, render_depth
 from pathlift_core.sim.world import World
+from pathlift_core.train.recipe import DataRecipe
+from pathlift_core.types import Observation
 
 _PAPER_CAMERA_SHARE = 0.35  # App. D.1: a level 90° pinhole, 0.25 to 1.0 m high
-_LIDAR_SHARE = 0.1
+_BEAMS = np.linspace(-math.pi, math.pi, 360, endpoint=False)  # rad, of a planar scanner
+_SCAN_RANGE = 12.0  # m
 _MOUNT_ERROR = math.radians(0.6)
 
 
 class RandomSensor:
     """A camera, its mount and its faults, which are drawn once."""
 
-    def __init__(self, size: int, rng: Generator) -> None:
+    def __init__(self, recipe: DataRecipe, rng: Generator) -> None:
+        size = recipe.image_size
         self._rng = rng
         self._camera: Camera
         if rng.random() < _PAPER_CAMERA_SHARE:
@@ -37,29 +42,49 @@ class RandomSensor:
         self._mount = mount
         self._faults = _random_faults(rng)
         self._lidar: Lidar | None = None
-        if rng.random() < _LIDAR_SHARE:
+        self._scanner: Mount | None = None
+        kind = rng.random()
+        if kind < recipe.lidar_share:
             beams, degrees = ((16, 30), (32, 45), (32, 60))[rng.integers(3)]
             self._lidar = Lidar(beams=beams, columns=500, vertical_fov=math.radians(degrees))
+        elif kind < recipe.lidar_share + recipe.stereo_share:
+            self._faults = _stereo_faults(rng)
+        elif kind < recipe.lidar_share + recipe.stereo_share + recipe.scan_share:
+            self._scanner = Mount(x=rng.uniform(0, 0.12), z=rng.uniform(0.1, 0.24))
         pitch_error, roll_error = rng.normal(0, _MOUNT_ERROR, 2)
         self._believed_mount = mount.model_copy(
             update={"pitch": mount.pitch + pitch_error, "roll": mount.roll + roll_error}
         )
 
-    def observe(
-        self, world: World, pose: Pose, stamp: float = 0.0
-    ) -> tuple[DepthFrame, DepthFrame]:
-        """What it could see from here, and what it reports."""
-        camera = self._camera
-        mount = self._mount
-        perfect = render_depth(world, pose, camera, mount)
+    def perfect(self, world: World, pose: Pose) -> DepthFrame:
+        """What its camera could see from here."""
+        depth = render_depth(world, pose, self._camera, self._mount)
+        if not self._lidar:
+            depth = np.where(depth <= self._faults.max_range, depth, np.inf)
+        return DepthFrame(depth, self._camera, self._mount)
+
+    def frame(
+        self, world: World, pose: Pose, stamp: float = 0.0, perfect: DepthFrame | None = None
+    ) -> DepthFrame:
+        """What that reports. `perfect` spares it drawing the view again."""
         if self._lidar:
-            returns = self._lidar.scan(world, pose, mount, self._rng)
-            reported = from_points(returns, np.eye(4), camera)
+            returns = self._lidar.scan(world, pose, self._mount, self._rng)
+            depth = from_points(returns, np.eye(4), self._camera)
         else:
-            reported = self._faults.apply(perfect, self._rng)
-            perfect = np.where(perfect <= self._faults.max_range, perfect, np.inf)
-        reported_frame = DepthFrame(reported, camera, self._believed_mount, stamp)
-        return DepthFrame(perfect, camera, mount), reported_frame
+            depth = self._faults.apply((perfect or self.perfect(world, pose)).depth, self._rng)
+        return DepthFrame(depth, self._camera, self._believed_mount, stamp)
+
+    def observe(self, world: World, pose: Pose, stamp: float) -> Observation:
+        """A planar scanner takes the camera's place."""
+        if self._scanner is None:
+            return Observation(pose=pose, stamp=stamp, depth=self.frame(world, pose, stamp))
+        rays = np.column_stack([-np.sin(_BEAMS), np.zeros_like(_BEAMS), np.cos(_BEAMS)])
+        ranges = world.cast(*rays_in_world(pose, self._scanner, rays)).distance
+        ranges = ranges + self._rng.normal(0, 0.01, len(ranges))
+        ranges[ranges > _SCAN_RANGE] = np.inf
+        step = math.tau / len(_BEAMS)
+        scan = PlanarScan(ranges, _BEAMS[0], step, self._scanner, stamp, _SCAN_RANGE)
+        return Observation(pose=pose, stamp=stamp, scan=scan)
 
 
 def _random_camera(size: int, rng: Generator) -> Camera:
@@ -96,6 +121,19 @@ def _random_mount(rng: Generator) -> Mount:
         roll=math.radians(roll),
         pitch=math.radians(pitch),
         yaw=offset * rng.normal(0, 0.03),
+    )
+
+
+def _stereo_faults(rng: Generator) -> DepthFaults:
+    """A matcher loses bare walls in patches, and whatever only one of its cameras sees."""
+    return DepthFaults(
+        min_range=rng.uniform(0.25, 0.5),
+        max_range=rng.uniform(5, 12),
+        noise=rng.uniform(0.004, 0.015),
+        holes=rng.uniform(0, 0.2),
+        blotches=rng.uniform(0.1, 0.5),
+        edge_loss=1,
+        speckle=rng.uniform(0, 0.005),
     )
 
 

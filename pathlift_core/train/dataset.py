@@ -17,9 +17,9 @@ from pathlift_core.io.files import claim_folder
 from pathlift_core.lift import tokens
 from pathlift_core.sim.scenario import Split
 from pathlift_core.train import distributed
-from pathlift_core.train.dagger import dagger_views
 from pathlift_core.train.examples import EXAMPLE, example_of, generate_views
 from pathlift_core.train.learning_curve import HELD_OUT_SHARE
+from pathlift_core.train.practice import practice_examples
 from pathlift_core.train.recipe import DataRecipe
 from pathlift_core.train.shards import Shards, shard_path, write_shard
 
@@ -97,8 +97,9 @@ class Dataset:
 
     @staticmethod
     def generate(recipe: DataRecipe, rng: Generator) -> Iterator[tuple[Array, ...]]:
-        for view in (dagger_views if recipe.driver else generate_views)(recipe, rng):
-            yield example_of(*view, recipe.admissibility)
+        if recipe.driver:
+            return practice_examples(recipe, rng)
+        return (example_of(*view, recipe.admissibility) for view in generate_views(recipe, rng))
 
     @classmethod
     def _write_shard(cls, folder: Path, recipe: DataRecipe, deadline: float, index: int) -> bool:

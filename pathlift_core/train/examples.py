@@ -1,7 +1,7 @@
 """Training examples: a depth frame, priors, and the target c* of each."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.random import Generator
@@ -18,6 +18,7 @@ from pathlift_core.geometry.paths import (
 from pathlift_core.geometry.poses import Pose, rotate, unit_vector
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift import free_space, tokens
+from pathlift_core.lift.body_tokens import BODY_SIZE, USUAL_BODY
 from pathlift_core.lift.candidates import Admissibility, select_target
 from pathlift_core.lift.memory_tokens import SECTORS, nearest_by_sector
 from pathlift_core.priors import load_prior
@@ -38,74 +39,97 @@ EXAMPLE = np.dtype(
         ("targets", np.float32, (PRIORS_PER_FRAME, HORIZON, 2)),
         ("clearance", np.uint8, tuple(side // 2 for side in free_space.SHAPE)),  # cm
         ("memory", np.float16, (SECTORS, 2)),
+        ("body", np.float32, (BODY_SIZE,)),  # m beyond the usual
     ]
 )
-ROBOT = Robot(height=free_space.OBSTACLE_HEIGHTS[1])
 _FRAMES_PER_SCENARIO = 100
 _STRAY_SHARE = 0.35
 
 _Pairs = list[tuple[Array, Array]]  # (canonical prior, expert)
 _Situation = tuple[Pose, _Pairs]
 View = tuple[DepthFrame, free_space.FreeSpace, _Pairs]
+Example = tuple[Array, ...]  # the fields of EXAMPLE
 
 
 def example_of(
     frame: DepthFrame, space: free_space.FreeSpace, pairs: _Pairs, limits: Admissibility
-) -> tuple[Array, ...]:
-    """The fields of EXAMPLE, for one view."""
+) -> Example:
+    """With c* for its targets, and the usual body."""
+    priors = [prior for prior, _ in pairs]
+    targets = [select_target(*pair, space, limits) for pair in pairs]
+    return packed(frame, priors, targets, space, space.remembered, np.zeros(BODY_SIZE))
+
+
+def packed(
+    frame: DepthFrame,
+    priors: list[Array],
+    targets: list[Array],
+    space: free_space.FreeSpace,
+    remembered: Array,
+    body: Array,
+) -> Example:
     blocks = space.clearance.reshape(free_space.SHAPE[0] // 2, 2, -1, 2)
-    return (
-        tokens.patch_tokens(frame),
-        np.array([prior for prior, _ in pairs]),
-        np.array([select_target(*pair, space, limits) for pair in pairs]),
-        np.rint(100 * blocks.mean(axis=(1, 3))),
-        nearest_by_sector(space.remembered),
-    )
+    clearance = np.rint(100 * blocks.mean(axis=(1, 3)))
+    paths = np.array(priors), np.array(targets)
+    return tokens.patch_tokens(frame), *paths, clearance, nearest_by_sector(remembered), body
 
 
 def generate_views(recipe: DataRecipe, rng: Generator) -> Iterator[View]:
     """What a faulty sensor reports, what a perfect one would show, and (prior, expert) pairs."""
-    for sampler in scenarios(recipe, rng):
+    for sampler in samplers(recipe, rng, lambda: (make_scenario(rng, USUAL_BODY), USUAL_BODY)):
         for _ in range(_FRAMES_PER_SCENARIO):
             yield sampler.view(*sampler.draw())
 
 
-def scenarios(recipe: DataRecipe, rng: Generator) -> Iterator["SceneSampler"]:
+def samplers(
+    recipe: DataRecipe, rng: Generator, new_scenario: Callable[[], tuple[Scenario, Robot]]
+) -> Iterator["SceneSampler"]:
     policy = load_prior(prior_file(recipe.prior), "cpu") if recipe.prior else None
     while True:
-        scenario = make_scenario(rng, ROBOT)
+        scenario, robot = new_scenario()
         learned = LearnedPriors(policy, scenario, rng) if policy else None
-        yield SceneSampler(scenario, recipe, learned, rng)
+        yield SceneSampler(scenario, robot, recipe, learned, rng)
 
 
 class SceneSampler:
     """Where a robot may find itself, what its prior says there, and what an expert would do."""
 
     def __init__(
-        self, scenario: Scenario, recipe: DataRecipe, learned: LearnedPriors | None, rng: Generator
+        self,
+        scenario: Scenario,
+        robot: Robot,
+        recipe: DataRecipe,
+        learned: LearnedPriors | None,
+        rng: Generator,
     ) -> None:
         self.scenario = scenario
+        self.robot = robot
         self._recipe = recipe
-        self._learned = learned
+        self.learned = learned
         self._rng = rng
         plan = scenario.plan
-        self._expert = Expert(scenario, recipe.caution)
-        self.detour = self._expert.way_round
-        self._stray_places = plan.corner + np.argwhere(plan.clearance > 0.33) * CELL
+        self.expert = Expert(scenario, recipe.caution, robot.radius)
+        self.detour = self.expert.way_round
+        self._stray_places = plan.corner + np.argwhere(plan.clearance > robot.radius + 0.03) * CELL
 
     def view(self, pose: Pose, pairs: _Pairs) -> View:
-        sensor = RandomSensor(self._recipe.image_size, self._rng)
-        perfect, reported = sensor.observe(self.scenario.world, pose)
-        return reported, free_space.FreeSpace(perfect), pairs
+        sensor, world = RandomSensor(self._recipe, self._rng), self.scenario.world
+        perfect = sensor.perfect(world, pose)
+        return sensor.frame(world, pose, perfect=perfect), free_space.FreeSpace(perfect), pairs
+
+    def anywhere(self) -> Pose:
+        x, y = self._rng.choice(self._stray_places)
+        return Pose(x, y, self._rng.uniform(-math.pi, math.pi))
 
     def draw(self) -> _Situation:
         if self._rng.random() < _STRAY_SHARE:
-            return self._stray()
+            return self.anywhere(), trusted_priors(self._rng)
         while (situation := self._on_route()) is None:
             pass
         return situation
 
     def _on_route(self) -> _Situation | None:
+        """The expert knows the way round; the prior only knows the route."""
         rng = self._rng
         route = self.scenario.route
         followed = self.detour if rng.random() < 0.65 else route
@@ -116,33 +140,26 @@ class SceneSampler:
         ideal = pose_along(followed, distance)
         x, y = ideal.to_world(np.array([0, rng.normal(0, 0.18)]))
         pose = Pose(x, y, ideal.yaw + rng.normal(0, 0.6 if rng.random() < 0.2 else 0.25))
-        pairs = self.pairs_at(pose)
-        return None if pairs is None else (pose, pairs)
-
-    def pairs_at(self, pose: Pose) -> _Pairs | None:
-        """The expert knows the way round; the prior only knows the route."""
-        rng = self._rng
-        route = self.scenario.route
-        expert = self._expert.path_from(pose)
+        expert = self.expert.path_from(pose)
         if expert is None or self.scenario.plan.touches(pose):
             return None
         progress = progress_along(route, pose.position)
-        if self._learned and rng.random() < self._recipe.prior_share:
-            return [(prior, expert) for prior in self._learned.at(pose, progress)]
-        return [(prior, expert) for prior in noisy_priors(pose.to_body(route), progress, rng)]
-
-    def _stray(self) -> _Situation:
-        """Anywhere, heading anywhere, at walls too."""
-        x, y = self._rng.choice(self._stray_places)
-        pairs = trusted_priors(self._rng)
-        return Pose(x, y, self._rng.uniform(-math.pi, math.pi)), pairs
+        if self.learned and rng.random() < self._recipe.prior_share:
+            return pose, [(prior, expert) for prior in self.learned.at(pose, progress)]
+        return pose, [(prior, expert) for prior in noisy_priors(pose.to_body(route), progress, rng)]
 
 
-def noisy_priors(way: Array, progress: float, rng: Generator) -> Iterator[Array]:
+def noisy_priors(
+    way: Array,
+    progress: float,
+    rng: Generator,
+    lookahead: float = LOOKAHEAD,
+    noise: float = HEADING_NOISE,
+) -> Iterator[Array]:
     """Canonical priors that bend toward a body-frame polyline, ahead of `progress` metres."""
     for _ in range(PRIORS_PER_FRAME):
-        target = points_at(way, progress + LOOKAHEAD * rng.uniform(0.75, 1.2))
-        yield canonicalise(rotate(_shaped(target, rng), rng.normal(0, HEADING_NOISE)))
+        target = points_at(way, progress + lookahead * rng.uniform(0.75, 1.2))
+        yield canonicalise(rotate(_shaped(target, rng), rng.normal(0, noise)))
 
 
 def trusted_priors(rng: Generator) -> _Pairs:

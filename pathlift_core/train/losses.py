@@ -11,12 +11,13 @@ from pathlift_core.train.recipe import LossWeights
 
 def loss_terms(outputs: Tensor, batch: Batch, weights: LossWeights) -> dict[str, Tensor]:
     """Each unweighted loss, from every block's paths (blocks, B, P + 1, H, 2)."""
-    paths = outputs[-1, :, :-1]
+    own = slice(batch.targets.shape[1])
+    paths = outputs[-1, :, own]
     turned_path = outputs[-1, :, -1]
-    squares = _squared(outputs[:, :, :-1] - batch.targets).mean(dim=-1)
+    squares = _squared(outputs[:, :, own] - batch.targets).mean(dim=-1)
     errors = _softened(squares, weights.softness).flatten(1).mean(dim=1)
     steps = _steps(paths)
-    prior_steps = _steps(batch.priors[:, :-1, :, tokens.POSITION])
+    prior_steps = _steps(batch.priors[:, own, :, tokens.POSITION])
     clearance = _clearance_along(paths, batch)
     # In a tight gap, a hinge that asked for more than there is would make the path stop before it.
     margins = (_clearance_along(batch.targets, batch) + weights.slack).clamp(max=weights.margin)

@@ -1,5 +1,7 @@
 """Everything that decides what a training run produces."""
 
+from typing import Any, Literal
+
 from pydantic import Field
 
 from pathlift_core.common.settings import Settings
@@ -9,6 +11,10 @@ from pathlift_core.priors.choice import SMALL_VINT
 
 HORIZONS = (5, 8, 12, 16, 24)
 PRIORS_PER_FRAME = 3
+
+
+def _share(meaning: str, default: float = 0.0) -> Any:
+    return Field(default=default, ge=0, le=1, description=meaning)
 
 
 class DataRecipe(Settings):
@@ -28,6 +34,22 @@ class DataRecipe(Settings):
         default=4.0, ge=0, le=10, description="The expert's extra cost for a metre of cramped floor"
     )
     admissibility: Admissibility = Admissibility()
+    lidar_share: float = _share("Of the sensors, sparse LiDARs", 0.1)
+    stereo_share: float = _share("Of the sensors, those with a stereo matcher's holes")
+    # The rest need a driver.
+    scan_share: float = _share("Of the sensors, planar scanners")
+    expert: Literal["candidates", "planner"] = Field(
+        default="candidates", description="The target: candidates for c*, or planner for its way"
+    )
+    bend: float = Field(
+        default=0.7, ge=0, le=2, description="Over which the planner's way spreads a turn, m"
+    )
+    guarded_share: float = _share("Of the drives, those with the planner and the guard on")
+    body_share: float = _share("Of the robots, those of another radius and height")
+    speed_share: float = _share("Of the robots, those of another top speed")
+    varied_prior_share: float = _share("Of the drives, those whose prior has other reach and noise")
+    line_share: float = _share("Of the drives, those whose prior is a route map's line")
+    hall_share: float = _share("Of the routes, those past boxes on open floor")
 
 
 class LossWeights(Settings):
@@ -120,4 +142,31 @@ PRESETS["memory"] = PRESETS["practice"].model_copy(
         "data": DataRecipe(seed=11, frames=10_000, image_size=112, shard_frames=1000, caution=3),
     }
 )
-PRACTISING = ("practice", "mixed", "memory")
+# It practises as it will be driven, behind the planner, and learns that planner's own ways.
+PRESETS["planner"] = PRESETS["memory"].model_copy(
+    update={
+        "steps": 6000,
+        "learning_rate": 5e-4,
+        "batch_frames": 24,
+        "batch_priors": 1,
+        "network": PRESETS["memory"].network.model_copy(update={"body": True}),
+        "losses": LossWeights(softness=0.1, margin=0.55, slack=0.1, shortfall=1.5, equivariance=0),
+        "data": DataRecipe(
+            seed=21,
+            frames=24_000,
+            image_size=112,
+            shard_frames=1000,
+            caution=3,
+            expert="planner",
+            stereo_share=0.12,
+            scan_share=0.08,
+            guarded_share=0.5,
+            body_share=0.7,
+            speed_share=0.5,
+            varied_prior_share=0.5,
+            line_share=0.2,
+            hall_share=0.15,
+        ),
+    }
+)
+PRACTISING = ("practice", "mixed", "memory", "planner")

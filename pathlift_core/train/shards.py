@@ -11,7 +11,7 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.io.files import atomic_write
 
 _MOST_OPEN = 500  # Each map holds a file open, and Linux allows 1024 by default.
-_OPTIONAL = {"memory", "view"}  # fields that are zero where a file lacks them
+_OPTIONAL = {"memory", "body", "view"}  # fields that are zero where a file lacks them
 
 
 def shard_path(folder: Path, index: int) -> Path:

@@ -42,11 +42,19 @@ def trained(pathlift, line, more=""):
 def test_every_section_with_commands_is_tested():
     parts = PAGE.read_text(encoding="utf-8").split("\n## ")
     headings = [part.splitlines()[0] for part in parts if "```bash" in part]
-    assert headings == ["# Training", "Your own bags", "More machines", "Priors"]
+    assert headings == [
+        "# Training",
+        "Behind the planner",
+        "Your own bags",
+        "More machines",
+        "Priors",
+    ]
 
 
 def test_the_lifters_train(pathlift):
-    lines = commands("# Training") + commands("## More machines")
+    lines = (
+        commands("# Training") + commands("## Behind the planner") + commands("## More machines")
+    )
     for weights in {trained(pathlift, line)[0] for line in lines}:
         assert Lifter.load(weights).lift(STRAIGHT, frame_of()).shape == (24, 2)
 

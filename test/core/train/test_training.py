@@ -212,6 +212,7 @@ def test_a_released_run_and_its_dataset_still_resume_and_aggregate(tmp_path):
     line = f"train --steps 2 --batch-frames 2 --data-frames 4 --workers 1 --out {tmp_path}"
     assert main(f"{line} --until 1".split()) == 0
     added = {"memory", "earlier", "caution", "slack", "shortfall", "softness"}
+    added |= {"body", "expert", "bend", *(n for n in DataRecipe.model_fields if "_share" in n)}
     for marker in (tmp_path / "run.json", tmp_path / "data" / "dataset.json"):
         content = json.loads(
             marker.read_text(), object_hook=lambda part: {k: part[k] for k in part.keys() - added}
