@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from pathlift_core.bench import metricnet, variants
 from pathlift_core.bench.local_planners import Dwa, LocalPilot, LocalPlannerSettings, Mppi
 from pathlift_core.bench.metricnav import MetricNavPolicy, MetricNetPolicy, MetricSettings
+from pathlift_core.bench.quick_prior import quick_prior
 from pathlift_core.bench.settings import ROUTE, STRAIGHT
 from pathlift_core.bench.target_lifter import TargetLifter
 from pathlift_core.common.arrays import Array
@@ -24,7 +25,6 @@ from pathlift_core.lift.lifter import MEMORY, Lifter, LifterSettings
 from pathlift_core.pilot import Pilot
 from pathlift_core.planner import PathLifter, PlannerSettings
 from pathlift_core.priors import Policy
-from pathlift_core.priors.choice import PolicySettings, load_policy
 from pathlift_core.priors.learned.policy import NetworkPolicy
 from pathlift_core.sim.simulation import Simulation
 from pathlift_core.train.recipe import PRESETS
@@ -167,9 +167,8 @@ def _network(name: str, settings: LifterSettings, variants_folder: Path) -> Path
     return variants.VariantLifter(name, variants_folder)
 
 
-@cache
 def _generative(prior: str) -> NetworkPolicy:
-    policy = None if prior in (ROUTE, STRAIGHT) else load_policy(PolicySettings(prior=prior))
+    policy = None if prior in (ROUTE, STRAIGHT) else quick_prior(prior)
     if not (isinstance(policy, NetworkPolicy) and policy.is_generative):
         raise ValueError(f"{' and '.join(_METRIC)} need a generative --prior, such as NoMaD")
     return policy

@@ -6,6 +6,7 @@ from functools import cache
 
 from pydantic import Field, model_validator
 
+from pathlift_core.bench.quick_prior import quick_prior
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
@@ -13,7 +14,7 @@ from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.priors import Policy
 from pathlift_core.priors.checked_policy import CheckedPolicy
-from pathlift_core.priors.choice import PolicySettings, load_policy
+from pathlift_core.priors.choice import PolicySettings
 from pathlift_core.sim.barn_world import BARN_RADIUS
 from pathlift_core.sim.depth_sources import DepthSourceSettings
 from pathlift_core.sim.drive import image_guide, route_guide, wander_guide
@@ -91,9 +92,8 @@ class BenchSettings(WorldSource, DepthSourceSettings, LifterSettings):
         return str((_policy if self.policy else _navigator)(self.prior))
 
 
-@cache
 def _policy(prior: str) -> Policy:
-    policy = load_policy(PolicySettings(prior=prior))
+    policy = quick_prior(prior)
     if policy is None:
         raise ValueError(f"--policy needs a learned --prior, and {prior} is none")
     return policy

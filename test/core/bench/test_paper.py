@@ -11,10 +11,11 @@ from scenes import ROBOT, block, simulation_of, wall
 from pathlift_core import Pilot, Status
 from pathlift_core.bench import paper
 from pathlift_core.bench.methods import FixedScale, parse_method
+from pathlift_core.bench.quick_prior import quick_prior
 from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.bench.statistics import summarise
 from pathlift_core.bench.trial import run_trial
-from pathlift_core.priors import Policy
+from pathlift_core.priors import Policy, load_prior
 from pathlift_core.sim.scenario import Scenario
 from pathlift_core.sim.simulation import Outcome, Simulation
 
@@ -86,6 +87,15 @@ def test_a_table_is_tuned_on_other_trials_and_resumes(pathlift, monkeypatch):
     assert len(kept) == 8
     assert pathlift(line)[1] == output
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
+
+
+def test_the_quick_prior_samples_as_the_plain_one(small_prior, rng):
+    file, image = small_prior("small-nomad"), rng.integers(0, 255, (24, 32, 3), np.uint8)
+    quick, plain = (
+        policy.predict([image], [image, image[::-1]], 3).waypoints
+        for policy in (quick_prior(str(file)), load_prior(file))
+    )
+    assert quick == pytest.approx(plain, abs=1e-3)
 
 
 def test_every_row_names_a_method():
