@@ -1,6 +1,7 @@
 """What a route map's owner should know of it: its weak stretches, its parts, and its routes."""
 
 import math
+from collections.abc import Container
 from dataclasses import replace
 from itertools import groupby
 
@@ -52,8 +53,15 @@ def parts(route: RouteMap) -> list[list[int]]:
 def faults(route: RouteMap) -> list[str]:
     """A line for each thing that would keep the robot from a place."""
     lines = list(route.damage)
+    known: dict[
+        int, Container[int]
+    ] = {}  # Places that lead to each other are reached from the same ones.
     for name, goal in route.places.items():
-        ways = route.graph.ways_to(goal, route.zones.barred.edges)
+        if goal not in known:
+            ways = route.graph.ways_to(goal, route.zones.barred.edges)
+            onward = route.ways_from(goal)
+            known |= {number: ways for number in ways if onward[number] < math.inf}
+        ways = known[goal]
         if cut_off := [other for other, start in route.places.items() if start not in ways]:
             others = listed(cut_off, '"')
             lines.append(f'no way leads to "{printable(name)}" from {others}')

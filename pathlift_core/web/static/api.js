@@ -56,7 +56,7 @@ export function seldom(period, work) {
       await work();
     } catch (error) {
       // The status shows a lost connection, and the next try may well succeed.
-      if (!error.status) console.warn(error);
+      if (!error.status) console.debug(error);
     }
     dueAt = performance.now() + 1000 * period;
   };
