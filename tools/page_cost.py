@@ -88,17 +88,19 @@ def main(folder: Path) -> None:
 
         quiet = ["--disable-quic", "--disable-background-networking"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        page, pictures = browser.new_page(), []
+        page = browser.new_page()
+        asked: list[str] = []
         page.goto(url)
         page.get_by_text("m to go").wait_for(timeout=120_000)
         page.wait_for_timeout(3000)
-        page.on("request", lambda request: "camera" in request.url and pictures.append(request))
+        page.on("request", lambda request: asked.append(request.url))
         server = psutil.Process(web.pid)
         before = cpu_time([server])
         page.wait_for_timeout(1000 * _SECONDS)
         share = (cpu_time([server]) - before) / _SECONDS
         print(f"The node: {share:.1%} of a core, and {server.memory_info().rss / 1e6:.0f} MB.")
-        print(f"The page: {len(pictures) / _SECONDS:.1f} pictures a second.")
+        pictures = sum("camera" in path for path in asked)
+        print(f"The page: {pictures / _SECONDS:.1f} pictures a second.")
 
         chromium = [one for one in psutil.Process().children(True) if "chrom" in one.name()]
         before = cpu_time(chromium)

@@ -53,16 +53,13 @@ def parts(route: RouteMap) -> list[list[int]]:
 def faults(route: RouteMap) -> list[str]:
     """A line for each thing that would keep the robot from a place."""
     lines = list(route.damage)
-    known: dict[
-        int, Container[int]
-    ] = {}  # Places that lead to each other are reached from the same ones.
+    sources: dict[int, Container[int]] = {}  # Keyframes that lead to each other have the same.
     for name, goal in route.places.items():
-        if goal not in known:
+        if goal not in sources:
             ways = route.graph.ways_to(goal, route.zones.barred.edges)
             onward = route.ways_from(goal)
-            known |= {number: ways for number in ways if onward[number] < math.inf}
-        ways = known[goal]
-        if cut_off := [other for other, start in route.places.items() if start not in ways]:
+            sources |= {number: ways for number in ways if onward[number] < math.inf}
+        if cut_off := [other for other, at in route.places.items() if at not in sources[goal]]:
             others = listed(cut_off, '"')
             lines.append(f'no way leads to "{printable(name)}" from {others}')
     lines += [
