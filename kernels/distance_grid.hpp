@@ -17,6 +17,8 @@ class DistanceGrid {
     measure_along_x(marked.data());
   }
 
+  double cell() const { return cell_; }
+
   // Interpolated. A point outside the grid takes its border's value.
   double at(Point point) {
     const Point scaled = (point - corner_) * scale_;

@@ -103,7 +103,7 @@ class Floor {
   double gap(DistanceGrid& field, Point place, Point facing, double enough) {
     const double centre = field.at(place);
     if (facing == 0.0) return centre - radius_;
-    double least = std::min(centre - radius_, enough);
+    double least = std::min(centre - radius_ + field.cell(), enough);  // as DistanceField.gaps
     if (centre - swing_ >= least) return least;
     for (size_t i = 0; i < outline_.size(); ++i) {
       const Point arm = outline_[i];

@@ -65,7 +65,11 @@ class DistanceField:
         if not footprint.swing:
             return self.at(poses) - footprint.inner_radius
         centres = poses[..., None, :2] + rotate(footprint.disc_centres, poses[..., 2:])
-        return (self.at(centres) - footprint.disc_radii).min(axis=-1)
+        gaps = self.at(centres) - footprint.disc_radii
+        # The inscribed disc only finds what lies within the outline. Midway between two walls,
+        # interpolation makes its gap too small.
+        gaps[..., 0] += self.cell
+        return np.asarray(gaps.min(axis=-1))
 
 
 class Mover(NamedTuple):

@@ -32,6 +32,7 @@ class Strip:
 
     @property
     def _start(self) -> float:
-        """Where the body is last at its widest, on both sides: a disc's centre, m."""
+        """Where the body is last at its widest, on both sides, less the cell that it grazes, m."""
         x, y = self.body.border.T
-        return float(min(x[np.isclose(y, side)].max() for side in (y.min(), y.max())))
+        widest = min(x[np.isclose(y, side)].max() for side in (y.min(), y.max()))
+        return float(widest) - Memory.FLOOR_CELL

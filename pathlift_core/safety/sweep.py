@@ -90,11 +90,13 @@ class Sweeper:
     def least_unseen(self) -> float:
         """The gap that is required to the centres of unseen cells, or what is left of it.
 
-        An outline's gap cannot fall below nothing, so some is always required of it.
+        An outline's gap cannot fall below nothing, so some is always required of it. Midway between
+        two edges, as on the first strip, the grid's gaps waver by up to a quarter of a cell.
         """
         unseen = self.local_map.unseen
         present = float(unseen.gaps(self.body, np.array([self.local_map.pose]))[0])
-        least = min(max(present - _ROUNDING, unseen.cell / 4), present - 1e-6, unseen.cell / 2)
+        waver = unseen.cell / 4
+        least = min(max(present - waver, waver), present - 1e-6, 2 * waver)
         return max(least, _ROUNDING) if self.body.swing else least
 
     def _through(self, poses: Array, along: Array) -> Sweep:

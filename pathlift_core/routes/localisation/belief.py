@@ -80,12 +80,16 @@ class Belief:
         self.merge()
 
     def merge(self) -> None:
-        """Of hypotheses that have come to the same place, the likeliest takes all the weight."""
+        """Of hypotheses that have come to the same place, the likeliest takes all the weight.
+
+        Its covariance widens to cover the others, so that the doubt between them is not lost.
+        """
         kept: list[Hypothesis] = []
         for one in self.hypotheses:
             same = next((k for k in kept if k.place.is_same(one.place, self._graph)), None)
             if same:
                 same.weight += one.weight
+                same.place = same.place.covering(one.place, one.weight / same.weight, self._graph)
             else:
                 kept.append(one)
         self.hypotheses = kept

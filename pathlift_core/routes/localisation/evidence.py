@@ -1,12 +1,15 @@
 """The interface to each way of telling places apart."""
 
+import math
 from collections.abc import Generator, Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.routes.map.map_pose import MapPose
+from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.sensing.snapshot import Snapshot
 from pathlift_core.routes.sensing.submap import Submap
 
@@ -39,6 +42,17 @@ def with_benefit_of_doubt(verdicts: Sequence[Verdict]) -> list[Verdict]:
     gain = float(np.logaddexp.reduce(raised) - np.logaddexp.reduce(raw)) if verdicts else 0.0
     pairs = zip(verdicts, raised, strict=True)
     return [one._replace(log_ratio=log_ratio - gain, blind=0.0) for one, log_ratio in pairs]
+
+
+def are_abreast(route: RouteMap, below: float, place: MapPose, other: MapPose) -> bool:
+    """Whether they face the same way, as twins mostly do: buildings repeat side by side.
+
+    With keyframes only `below` some number, the map is being taught, and has no frame to tell by.
+    """
+    if below < math.inf:
+        return False
+    ours, theirs = (route.poses[one.keyframe, 2] + one.pose.mean.yaw for one in (place, other))
+    return abs(wrap_angle(ours - theirs)) < math.pi / 4
 
 
 class Evidence(Protocol):

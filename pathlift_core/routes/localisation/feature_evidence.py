@@ -3,9 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.routes.localisation.evidence import Sight, Verdict, work
+from pathlift_core.routes.localisation.evidence import Sight, Verdict, are_abreast, work
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.sensing.feature_pose import FEWEST_INLIERS, fit_features
@@ -82,19 +81,13 @@ class FeatureEvidence:
         return Verdict(place, -worth * is_elsewhere, is_elsewhere)
 
     def _may_be_twins(self, place: MapPose, other: MapPose) -> bool:
-        """Whether the map's own images show the two alike, in some other direction.
-
-        Where they cannot tell, two that face the same way may be: buildings repeat side by side.
-        """
+        """Whether they are abreast, or the map's own images show them alike from another side."""
+        if are_abreast(self._route, self._below, place, other):
+            return True
         graph = self._route.graph
         for number, pose in graph.layout_around(place.keyframe, 2 * _SAME_VIEW[0]).items():
             step = UncertainPose.within(pose.relative_to(place.pose.mean), 0.1, 0.05)
             there = other.moved(step, graph, self._below)
             if verdict := self._compared(self._route.latest(number), there):
                 return verdict.blind > 0
-        if self._below < math.inf:  # A map that is being taught has no frame yet.
-            return False
-        ours, theirs = (
-            self._route.poses[one.keyframe, 2] + one.pose.mean.yaw for one in (place, other)
-        )
-        return abs(wrap_angle(ours - theirs)) < _SAME_VIEW[1]
+        return False

@@ -87,9 +87,11 @@ class PoseTracking:
         belief = self._belief
         motion = self.odometry.update(seen)
         sight = Sight(motion.view, motion.live)
-        for one in list(belief.hypotheses):
+        for one in belief.hypotheses:
             one.place = one.place.moved(motion.step, self._route.graph)
-            if one.place.pose.mean.distance > _FARTHEST:
+        gone = [one for one in belief.hypotheses if one.place.pose.mean.distance > _FARTHEST]
+        if set(belief.contenders()) <= set(gone):  # Until then, they are rivals to the rest.
+            for one in gone:
                 belief.give_up(one)
         belief.leak(-math.expm1(-_ASTRAY * motion.step.mean.distance))
         if motion.is_broken:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.routes.localisation.evidence import Sight, Verdict, work
+from pathlift_core.routes.localisation.evidence import Sight, Verdict, are_abreast, work
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.sensing.registration import track
@@ -46,6 +46,7 @@ class ScanEvidence:
                 yield place.moved(UncertainPose(), route.graph, self._below)
 
     def judge(self, sight: Sight, places: Sequence[MapPose]) -> Iterator[Verdict | None]:
+        on_route = next((place for place in places if place.is_on_route), None)
         for place in places:
             if sight.surfaces is None:
                 yield Verdict(place, 0.0)
@@ -55,7 +56,11 @@ class ScanEvidence:
             seen = submap.compare(sight.surfaces, place.pose.mean)
             is_surprising = bool((seen.log_ratios < 0).any())
             yield from work(5)
-            yield Verdict(place, seen.log_ratio, is_surprising, seen.blind * place.is_on_route)
+            # Off the route, it may be in an untaught copy of the likeliest place.
+            may_be_alike = place.is_on_route or (
+                on_route is not None and are_abreast(self._route, self._below, place, on_route)
+            )
+            yield Verdict(place, seen.log_ratio, is_surprising, seen.blind * may_be_alike)
 
     def _centres(self, among: Sequence[int]) -> Iterator[int]:
         """Few keyframes, such that each of those is near one."""

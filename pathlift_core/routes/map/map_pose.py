@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from pathlift_core.geometry.uncertain_pose import UncertainPose
+import numpy as np
+
+from pathlift_core.geometry.uncertain_pose import UncertainPose, difference
 from pathlift_core.routes.map.graph import RouteGraph
 
 _NEIGHBOURHOOD = 2.0  # m along edges
@@ -37,6 +39,15 @@ class MapPose:
 
         nearest = min((number for number in around if number < below), key=cost)
         return MapPose(nearest, around[nearest].inverse().compose(pose))
+
+    def covering(self, other: "MapPose", chance: float, graph: RouteGraph) -> "MapPose":
+        """With the added doubt that, by this chance, the other is right. They must be linked."""
+        if not graph.has_poses:
+            return self
+        link = graph.layout_around(self.keyframe, _LINKED)[other.keyframe]
+        offset = difference(link.compose(other.pose.mean), self.pose.mean)
+        covariance = self.pose.covariance + chance * np.outer(offset, offset)
+        return MapPose(self.keyframe, UncertainPose(self.pose.mean, covariance))
 
     @property
     def is_on_route(self) -> bool:
