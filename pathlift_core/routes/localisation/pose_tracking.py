@@ -87,11 +87,9 @@ class PoseTracking:
         belief = self._belief
         motion = self.odometry.update(seen)
         sight = Sight(motion.view, motion.live)
-        for one in belief.hypotheses:
+        for one in list(belief.hypotheses):
             one.place = one.place.moved(motion.step, self._route.graph)
-        gone = [one for one in belief.hypotheses if one.place.pose.mean.distance > _FARTHEST]
-        if set(belief.contenders()) <= set(gone):  # Until then, they are rivals to the rest.
-            for one in gone:
+            if one.place.pose.mean.distance > _FARTHEST:
                 belief.give_up(one)
         belief.leak(-math.expm1(-_ASTRAY * motion.step.mean.distance))
         if motion.is_broken:

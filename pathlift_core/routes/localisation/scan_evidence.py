@@ -13,6 +13,9 @@ from pathlift_core.routes.sensing.shape_search import ShapeSearch
 
 _SEARCH_SPACING = 1.1  # m along edges, around a keyframe, that a search from it covers
 _WORTH_A_LOOK = 0.25  # share of the best coarse score; the map may show little of a twin
+# A rival that leaves the route may have entered an untaught copy of the likeliest place. It gets
+# this share of the benefit of the doubt, so that it fades over some views and not at once.
+_STAYS_ALIKE = 0.9
 
 
 class ScanEvidence:
@@ -56,11 +59,11 @@ class ScanEvidence:
             seen = submap.compare(sight.surfaces, place.pose.mean)
             is_surprising = bool((seen.log_ratios < 0).any())
             yield from work(5)
-            # Off the route, it may be in an untaught copy of the likeliest place.
-            may_be_alike = place.is_on_route or (
-                on_route is not None and are_abreast(self._route, self._below, place, on_route)
-            )
-            yield Verdict(place, seen.log_ratio, is_surprising, seen.blind * may_be_alike)
+            benefit = 1.0
+            if not place.is_on_route:
+                may_be_copy = on_route and are_abreast(self._route, self._below, place, on_route)
+                benefit = _STAYS_ALIKE if may_be_copy else 0.0
+            yield Verdict(place, seen.log_ratio, is_surprising, seen.blind * benefit)
 
     def _centres(self, among: Sequence[int]) -> Iterator[int]:
         """Few keyframes, such that each of those is near one."""

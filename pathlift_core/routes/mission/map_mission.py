@@ -64,7 +64,8 @@ class MapMission:
         self._keep_count(period)
         if self.state is State.LOOKING:
             if self._turned < _FULL_TURN and not (self._is_overdue or self._has_seen_enough):
-                return self.steering.look()
+                # A long body must not leave the goal for room to turn, as it may never get back.
+                return replace(self.steering.look(), goal_proximity=float(self._looks_from_goal))
             self._enter(State.FOLLOWING)
         hypothesis = self._choose()
         self.is_lost = hypothesis is None
@@ -96,12 +97,15 @@ class MapMission:
         self.state = state
         self._time = 0.0  # s in this state
         self._turned = 0.0  # rad
+        self._turned_at = 0.0  # s into this state, when it last turned
 
     def _keep_count(self, period: float) -> None:
         motion = self._localiser.motion
         if not (self.state is State.LOOKING and motion.view.is_blank):
             self._time += period
         self._turned += motion.step.mean.yaw
+        if abs(motion.step.mean.yaw) > _GOAL_HEADING * period:
+            self._turned_at = self._time
         if self.state is not State.LOOKING:
             self._since_look = max(self._since_look + motion.step.mean.x, 0.0)
             self._unproven += max(motion.step.mean.x, 0.0)
@@ -127,7 +131,8 @@ class MapMission:
         """With no odometry, it must stop turning while the route is in view."""
         if not self._localiser.is_metric:
             return bool(self._options())
-        return self._may_arrive if self._looks_from_goal else self._is_placed
+        has_no_room = self._time - self._turned_at > _PATIENCE[State.DOCKING]
+        return self._may_arrive or has_no_room if self._looks_from_goal else self._is_placed
 
     def _options(self) -> list[Hypothesis]:
         belief = self._belief
