@@ -157,13 +157,13 @@ class Scene:
     def _gaining(self, search: Search, target: Array) -> Array | None:
         """Its way, if that gains enough.
 
-        On a taught line, the robot then stops where it can see the foot of what blocks it. A prior
-        with no unit may have its goal right there.
+        The robot then stops where it can see the foot of what blocks it, unless a prior with no
+        unit says that its goal is near: that may be right there.
         """
         polyline = search.way()
         before, after = lengths(polyline[[0, -1]] - target)
         least = _LEAST_GAIN
-        if self.intent.line is not None or self.is_met:
+        if self.intent.line is not None or self.is_met or not self.intent.nearness:
             least += max(self.local_map.blind_range - self.sweeper.body.inner_radius, 0.0)
             was_blocked = self.hindsight.way is None and self.hindsight.target is not None
             least += _LEAST_GAIN / 2 * was_blocked
