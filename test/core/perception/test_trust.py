@@ -10,6 +10,7 @@ from pathlift_core import Mount, Pilot, Robot, Status
 from pathlift_core.geometry.paths import resample
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.perception.memory import ObstacleMemory
+from pathlift_core.safety.sweep import Sweeper
 
 HIGH = Mount(z=0.7)
 OPEN = frame_of(mount=HIGH)
@@ -37,6 +38,14 @@ def test_any_body_can_drive_straight_off_and_a_disc_can_turn(rng):
             local_map = ObstacleMemory(robot).update(OPEN, start)
             for distance in np.arange(0.05, 1.5, 0.03):
                 assert room(local_map, robot, start.advanced(distance, 0)) > HALF_A_CELL
+
+
+def test_the_check_passes_the_first_strip_wherever_it_lies_on_the_grid(rng):
+    for _ in range(100):
+        start = Pose(*rng.uniform(-3, 3, 3))
+        for robot in (Robot(radius=rng.uniform(0.12, 0.4)), rectangle(*rng.uniform(0.3, 0.9, 2))):
+            sweeper = Sweeper(ObstacleMemory(robot).update(OPEN, start), robot.outline, 0.05)
+            assert sweeper.along(start.to_world(np.array([(0, 0), (1, 0)]))).safe_length > 0.99
 
 
 def test_a_rectangle_cannot_swing_or_creep_into_an_unseen_wall_behind_it(rng):

@@ -52,3 +52,12 @@ def test_a_view_that_is_not_new_counts_for_nothing_and_a_bad_one_for_elsewhere()
     assert belief.elsewhere == pytest.approx(0.5)
     weigh(belief, [-math.log(9)])
     assert belief.elsewhere == pytest.approx(0.9)
+
+
+def test_merging_two_near_places_keeps_the_doubt_between_them():
+    belief = belief_in(1.0)
+    beside = MapPose(0, UncertainPose(Pose(0, 0.3)))
+    belief.add([Hypothesis(beside, 0.5)])
+    belief.merge()
+    (only,) = belief.hypotheses
+    assert only.place.pose.deviation == pytest.approx(0.3 / math.sqrt(2))
