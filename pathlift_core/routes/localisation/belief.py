@@ -100,6 +100,10 @@ class Belief:
         self.hypotheses.remove(hypothesis)
         self.elsewhere += hypothesis.weight
 
+    def refute(self, hypothesis: Hypothesis) -> None:
+        hypothesis.weight = 0.0
+        self._normalise()
+
     def _normalise(self) -> None:
         total = self.elsewhere + sum(one.weight for one in self.hypotheses)
         self.elsewhere /= total

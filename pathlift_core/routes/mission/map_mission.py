@@ -43,8 +43,10 @@ class MapMission:
     to where they differ, or else to a goal that it cannot confirm either.
     """
 
-    def __init__(self, localiser: Localiser, steering: Steering) -> None:
+    def __init__(self, localiser: Localiser, steering: Steering, goal: int) -> None:
+        """`goal` is the keyframe at or near it."""
         self._localiser = localiser
+        self._goal = goal
         self._belief = localiser.belief
         self.steering = steering
         self.followed: Hypothesis | None = None
@@ -55,6 +57,8 @@ class MapMission:
         self._looks_from_goal = False
         self._is_on_trial = False  # It drives by a weak fit.
         self._unproven = 0.0  # m driven since a place last held good
+        self._driven = 0.0  # m
+        self._there_at_once: set[Hypothesis] = set()  # By these, it began at the goal.
         self._arrival = PriorOutput()
 
     def guide(self, period: float) -> PriorOutput:
@@ -62,6 +66,7 @@ class MapMission:
         if self.state is State.ARRIVED:
             return self._arrival
         self._keep_count(period)
+        self._doubt_a_start_at_the_goal()
         if self.state is State.LOOKING:
             if self._turned < _FULL_TURN and not (self._is_overdue or self._has_seen_enough):
                 # A long body must not leave the goal for room to turn, as it may never get back.
@@ -103,6 +108,7 @@ class MapMission:
         motion = self._localiser.motion
         if not (self.state is State.LOOKING and motion.view.is_blank):
             self._time += period
+        self._driven += max(motion.step.mean.x, 0.0)
         self._turned += motion.step.mean.yaw
         if abs(motion.step.mean.yaw) > _GOAL_HEADING * period:
             self._turned_at = self._time
@@ -112,6 +118,16 @@ class MapMission:
         if motion.is_broken:
             self._since_look = math.inf
             self._unproven = 0.0
+
+    def _doubt_a_start_at_the_goal(self) -> None:
+        """A robot is seldom sent to where it stands, so such a rival lasts only on the route."""
+        belief = self._belief
+        for one in list(belief.hypotheses) if self._localiser.is_metric else ():
+            if self._driven < _LOOK_SPACING:
+                if one.place.is_near(self._goal, self._localiser.route.graph):
+                    self._there_at_once.add(one)
+            elif one in self._there_at_once and not (one.place.is_on_route or belief.sure()):
+                belief.refute(one)
 
     @property
     def _is_overdue(self) -> bool:

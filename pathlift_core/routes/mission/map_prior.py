@@ -60,7 +60,8 @@ class MapPrior:
         """Raises ValueError for an unknown place, or an image that shows none; the robot stops."""
         self.stop()
         if self._has_poses:
-            self._begin(LineSteering(self.localiser, self.target_of(goal)), start)
+            target = self.target_of(goal)
+            self._begin(LineSteering(self.localiser, target), target.keyframe, start)
         else:
             self.go_by_features(goal, start)
 
@@ -86,7 +87,8 @@ class MapPrior:
         keyframe = self.target_of(goal).keyframe
         matches = MatchEvidence(self.route)
         self.localiser = Localiser(self.route, None, [PlaceEvidence(self.route), matches])
-        self._begin(FeatureSteering(self.localiser, matches, keyframe, own, by_heading), start)
+        steering = FeatureSteering(self.localiser, matches, keyframe, own, by_heading)
+        self._begin(steering, keyframe, start)
 
     def go_by_head(self, goal: str | Spot | Array, start: str | None, head: DistanceHead) -> None:
         """On a route of images, which are the head's."""
@@ -99,13 +101,13 @@ class MapPrior:
             keyframe = head.aim_at(goal, next(copies, None))
         distances = DistanceEvidence(head.distances, len(self.route), head.settings)
         self.localiser = Localiser(self.route, None, [distances])
-        self._begin(HeadSteering(head, distances, keyframe), start)
+        self._begin(HeadSteering(head, distances, keyframe), keyframe, start)
         self._head = head
 
-    def _begin(self, steering: Steering, start: str | None) -> None:
+    def _begin(self, steering: Steering, goal: int, start: str | None) -> None:
         if start is not None:
             self.localiser.suggest(self.route.keyframe_of(start))
-        self._mission = MapMission(self.localiser, steering)
+        self._mission = MapMission(self.localiser, steering, goal)
 
     def suggest(self, pose: Pose) -> None:
         """The robot is said to be there, in the map frame. Raises ValueError if that is off it."""

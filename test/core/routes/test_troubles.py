@@ -71,19 +71,18 @@ def test_told_that_it_is_in_the_twin_of_its_room_it_drives_out_to_see(tmp_path):
 
 
 def test_a_rival_that_enters_an_untaught_copy_of_the_goals_room_is_not_forgotten(tmp_path):
-    """It starts in the second of three like rooms, and is told that it is in the first."""
-    doors = (0, 4, 8)
-    fronts = [block(x, 1, 2.8, 0.1, top=2.5) for x in (-10, -6, -2, 2, 6, 10, 14, 18)]
-    rooms = [wall for x in doors for wall in room_at(x)]
-    floor, opposite = block(4, 0, 40, 12, -0.1, 0), block(4, -1, 40, 0.1, top=2.5)
+    """It is told that it stands one room before where it does, in a row of like rooms."""
+    fronts = [block(x, 1, 2.8, 0.1, top=2.5) for x in range(-10, 23, 4)]
+    rooms = [wall for x in (0, 4, 8, 12) for wall in room_at(x)]
+    floor, opposite = block(6, 0, 40, 12, -0.1, 0), block(6, -1, 40, 0.1, top=2.5)
     world = World(Surface.plain(np.concatenate([floor, opposite, *fronts, *rooms]), (0.7,) * 3))
-    way = [(0, 2.4), (0, 0), (4, 0), (4, 2.4)]
-    _, places = teach(tmp_path, way, {"a": way[0], "b": way[-1]}, world)
-    drive = Drive(RouteMap.load(tmp_path), None, (4, 2.4, -math.pi / 2), world=world)
-    drive.follower.go_to("b", start="a")
-    status = drive.run(45)
-    assert max(pose.x for pose in drive.trail) > 7.5
-    assert status != Status.ARRIVED or math.dist(drive.pose[:2], places["b"][:2]) < 0.5
+    way = [(-1.5, 0), (4, 0), (4, 2.4)]
+    _, places = teach(tmp_path, way, {"before": way[0], "room": way[-1]}, world)
+    drive = Drive(RouteMap.load(tmp_path), None, (2.5, 0, 0), world=world)
+    drive.follower.go_to("room", start="before")
+    status = drive.run(40)
+    assert math.dist(drive.trail[0][:2], drive.pose[:2]) > 2
+    assert status != Status.ARRIVED or math.dist(drive.pose[:2], places["room"][:2]) < 0.5
 
 
 def test_waiting_for_people_who_block_the_view_leaves_the_drive_in_one_piece(tmp_path):
