@@ -24,11 +24,13 @@ from pathlift_core.lift.tokens import shows_enough
 from pathlift_core.perception.local_map import LocalMap, Mover
 from pathlift_core.perception.memory import ObstacleMemory
 from pathlift_core.perception.scan import Reading
+from pathlift_core.planning.anchor import Anchor
 from pathlift_core.planning.arbiter import Arbiter
 from pathlift_core.planning.fences import Fences
 from pathlift_core.planning.intent import Intent, PriorPin
+from pathlift_core.safety.lane import excused, in_lane
 from pathlift_core.safety.settings import GuardSettings
-from pathlift_core.types import Mode, Plan, PriorOutput, Status, code_of
+from pathlift_core.types import Area, Mode, Plan, PriorOutput, Status, code_of
 
 _SHORTEST_PATH = 0.12  # m; the network's way of saying that it sees no way on
 _FACING = 0.15  # rad within which a turn would show it nothing new
@@ -114,6 +116,7 @@ class Planner:
         )
         self._fences = Fences(self._robot.outline, self._guard_settings.margin)
         self._last_map: LocalMap | None = None
+        self._anchor = Anchor()
 
     def cancel(self) -> None:
         """The goal has changed. Whatever was under way ends, and what was seen stays."""
@@ -157,9 +160,13 @@ class Planner:
         readings = _by_sensor(sensed)
         main, *others = readings
         frame = readings[main]
+        approach, docked = prior_output.approach, None
+        if approach and isinstance(frame, DepthFrame):
+            docked = excused(frame, approach, self._guard_settings)
+            frame = readings[main] = docked or frame
         fault = fault_in(frame, pose, prior_pose)
-        is_blinded = fault is Status.NO_DEPTH and self._faces_something_near(pose)
-        fault = "" if is_blinded else fault
+        is_blinded = fault is Status.NO_DEPTH and not docked and self._faces_something_near(pose)
+        fault = "" if is_blinded or (docked and fault is Status.NO_DEPTH) else fault
         for sensor in others:
             if its_fault := fault_in(readings[sensor]):
                 self._memory.has_failed(sensor)
@@ -168,6 +175,9 @@ class Planner:
         self.debug = PlanDebug(pose if pose.is_finite else self.debug.pose, fault)
 
         # Remember them, even while there is nowhere to go.
+        approach = approach and approach.placed(prior_pose)
+        if not fault:
+            self._anchor.hold(self._memory, approach, prior_pose)
         local_map = None if fault else self._remember(readings, pose, obstacles)
         if local_map and not self._memory.sees_ahead:
             has_lost_its_camera = self._memory.has_camera and isinstance(frame, PlanarScan)
@@ -186,18 +196,24 @@ class Planner:
         self.debug.priors = list(pose.to_world(from_origin(intent.priors)))
 
         # Lift it to metres (§3.3), plan, and check.
+        intent = replace(intent, lift=self._proposals, approach=approach)
         if local_map is None:
             plan = replace(self._unchecked(intent, frame, pose), max_speed=intent.max_speed)
         else:
-            local_map = replace(local_map, is_blinded=is_blinded)
             areas = [area.placed(prior_pose) for area in prior_output.areas]
-            local_map, trespassed, door = self._fences.put_up(areas, local_map)
-            intent = replace(intent, lift=self._proposals, trespassed=trespassed, door=door)
-            plan = self._arbiter.plan(local_map, intent)
-            self.debug.shut_door = door.name if door else ""
-            self.debug.has_searched = self._arbiter.has_searched
+            plan = self._guarded(intent, areas, replace(local_map, is_blinded=is_blinded))
         self._pin.scale_to(plan.path)
         return replace(plan, expiry=frame.stamp + self.settings.plan_lifetime)
+
+    def _guarded(self, intent: Intent, areas: list[Area], local_map: LocalMap) -> Plan:
+        if intent.approach:
+            body = self._robot.outline
+            local_map = in_lane(local_map, intent.approach, body, self._guard_settings)
+        local_map, trespassed, door = self._fences.put_up(areas, local_map)
+        plan = self._arbiter.plan(local_map, replace(intent, trespassed=trespassed, door=door))
+        self.debug.shut_door = door.name if door else ""
+        self.debug.has_searched = self._arbiter.has_searched
+        return plan
 
     def _remember(
         self, readings: dict[str, Reading], pose: Pose, extra: Array | None
@@ -240,6 +256,8 @@ class Planner:
 
     def _unchecked(self, intent: Intent, frame: Reading, pose: Pose) -> Plan:
         """The paper's method."""
+        if intent.approach:
+            return Plan.stop(Status.NOT_DOCKED.worded("a station needs the guard, which is off"))
         if intent.heading is not None:
             return Plan(Mode.TURN, Status.TURNING, heading=intent.heading)
         priors = intent.priors[:1]

@@ -30,6 +30,7 @@ class Status(str, Enum):
     ESCAPING = "leaving a dead end"
     REVERSING = "reversing"
     LEAVING_ZONE = "leaving a zone"
+    DOCKING = "on a station's approach"
     DOOR_SHUT = "waiting for a door to open"
     ARRIVED = "arrived"
     SEARCHING = "looking for the route"
@@ -45,6 +46,7 @@ class Status(str, Enum):
     LOST = "lost: nothing in view matches the route or the goal"
     NO_WAY = "no taught way leads from here to the goal"
     UNCONFIRMED = "it cannot confirm that this is the goal"
+    NOT_DOCKED = "it could not dock within the tolerance"
     BLOCKED = "the way is blocked"
     IN_ZONE = "it stands in a zone, and sees no way out"
     TOO_CLOSE = "something is too close to the camera"
@@ -81,14 +83,14 @@ class Status(str, Enum):
 
 # The robot is on its way.
 UNDER_WAY = {
-    *(Status.DRIVING, Status.DETOURING, Status.TURNING),
+    *(Status.DRIVING, Status.DETOURING, Status.TURNING, Status.DOCKING),
     *(Status.YIELDING, Status.ESCAPING, Status.REVERSING, Status.LEAVING_ZONE),
 }
 # A person holds the robot.
 PAUSES = {Status.PAUSED, Status.EMERGENCY_STOP, Status.NO_DEADMAN, Status.DRY_RUN}
 # The robot is sound, but sees no way on.
 DEAD_ENDS = {
-    *(Status.LOST, Status.NO_WAY, Status.UNCONFIRMED),
+    *(Status.LOST, Status.NO_WAY, Status.UNCONFIRMED, Status.NOT_DOCKED),
     *(Status.BLOCKED, Status.TOO_CLOSE, Status.IN_ZONE),
 }
 # An input or a node has failed, now or since the last resume.
@@ -202,6 +204,32 @@ class Area:
 
 
 @dataclass(frozen=True, eq=False)
+class Approach:
+    """The taught way into a station, or out of it."""
+
+    poses: Array  # (N, 3) of the body, a few centimetres apart, in the order that they are driven
+    is_reverse: bool
+    things: Array  # (M, 2) that stood beside it in teaching; none if no sensor looked there
+
+    @property
+    def line(self) -> Array:
+        return np.ascontiguousarray(self.poses[:, :2])
+
+    @property
+    def is_sound(self) -> bool:
+        numbers = np.append(self.poses, self.things)
+        return len(self.poses) > 1 and bool((np.abs(numbers) < 1e5).all())
+
+    def placed(self, body: Pose) -> "Approach":
+        """From that body frame to the frame that it is given in."""
+        poses = np.column_stack([body.to_world(self.line), self.poses[:, 2] + body.yaw])
+        return Approach(poses, self.is_reverse, body.to_world(self.things))
+
+    def reversed(self) -> "Approach":
+        return Approach(self.poses[::-1], not self.is_reverse, self.things)
+
+
+@dataclass(frozen=True, eq=False)
 class PriorOutput:
     """Which way to go, in the body frame and in any unit. No samples means stop."""
 
@@ -216,11 +244,12 @@ class PriorOutput:
     confidence: float = math.nan  # in its place on the map, from 0 to 1
     in_metres: bool = False  # The first sample is the way itself, to be kept to where it is free.
     areas: Sequence[Area] = ()  # in metres
+    approach: Approach | None = None  # It is driven in place of the samples.
 
     @property
     def reason_to_stop(self) -> str | None:
         if self.arrived:
-            return Status.ARRIVED
+            return self.reason if code_of(self.reason) is Status.ARRIVED else Status.ARRIVED
         if len(self.samples) and has_direction(self.samples[0]):
             return None
         return self.reason or Status.NO_DIRECTION

@@ -16,6 +16,7 @@ from pathlift_core.bench import (
     real_drives,
     real_routes,
     speed,
+    stations,
 )
 from pathlift_core.bench.drive_files import Sensor
 from pathlift_core.bench.endurance import EnduranceSettings
@@ -57,6 +58,9 @@ class RunSettings(Settings):
     endurance: bool = Field(
         default=False,
         description=f"Instead, patrol a large map that changes; {_PATROLS} patrols by default",
+    )
+    stations: bool = Field(
+        default=False, description=f"Instead, dock at chargers; {stations.TRIALS} trials by default"
     )
     open_loop: bool = Field(
         default=False, description="Also sweep the share of invalid pixels, and the tube threshold"
@@ -177,6 +181,10 @@ def _suite(args: Namespace) -> Suite:
         _refuse_other_flags(args, EnduranceSettings, "patrols")
         patrols = settings_from(args, EnduranceSettings)
         return endurance.suite(patrols, trials or _PATROLS, args.out / "maps")
+    if extent.stations:
+        _refuse_other_flags(args, stations.StationSettings, "stations")
+        docks = settings_from(args, stations.StationSettings)
+        return stations.suite(docks, trials or stations.TRIALS)
     if args.routes:
         return real_routes.suite(args.routes, (args.prior or MAP).lower(), args.descriptor or "")
     if args.missions is not None or args.troubles is not None:

@@ -13,6 +13,8 @@ from pathlift_core.routes.map import editing, inspection, storage, writing
 from pathlift_core.routes.map.history import Change, History
 from pathlift_core.routes.map.names import MAX_NAME_LENGTH, listed, printable
 from pathlift_core.routes.map.sensor_faults import sensor_faults
+from pathlift_core.routes.map.tolerance import Tolerance
+from pathlift_core.routes.mission.station import set_tolerance, station_faults
 from pathlift_core.routes.teaching import mending
 from pathlift_core.routes.teaching.drive_writer import UNFINISHED
 from pathlift_core.viz.map_drawing import map_svg
@@ -42,6 +44,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("rename", _rename, "Rename a place", old="Its name", new="Its new name")
     add("remove", _remove, "Remove a place's name", place="That name")
+    station = add("station", _station, "Give a place a tolerance", place="Its name")
+    station.add_argument("tolerance", type=float, help="In metres; 0 makes it an ordinary place")
+    station.add_argument("--turn", type=float, default=0.0, help="In radians (default: 3 degrees)")
     add("close", _close, "Keep the robot off a stretch", start=_END, end=_END)
     add("open", _close, "Open a closed stretch again", start=_END, end=_END)
     add("cut", _cut, "Take a stretch's edges out, as for a false join", start=_END, end=_END)
@@ -81,7 +86,8 @@ def _list(args: Namespace) -> int:
     length = sum(edge.length for edge in driven)
     print(f"{len(route)} keyframes along {length:.1f} m, with {len(edges) - len(driven)} joins")
     for name, number in route.places.items():
-        print(f"{number:6}  {printable(name)}")
+        station = f" (a station, within {route.stations[name]})" if name in route.stations else ""
+        print(f"{number:6}  {printable(name)}{station}")
     closed = sorted({n for edge in route.zones.barred.edges for n in (edge.start, edge.end)})
     if route.revisions:
         print(f"Learned anew: keyframes {inspection.as_ranges(sorted(route.revisions))}")
@@ -95,7 +101,7 @@ def _list(args: Namespace) -> int:
 def _check(args: Namespace) -> int:
     route = RouteMap.load(args.map)
     history = storage.read_history(route.folder) if route.folder else None
-    faults = inspection.faults(route)
+    faults = [*inspection.faults(route), *station_faults(route)]
     faults += sensor_faults(route, history.drives if history else [range(len(route))])
     faults += [UNFINISHED] * bool(history and history.unfinished)
     print("\n".join(f"- {fault}" for fault in faults) or "No fault was found.")
@@ -135,6 +141,11 @@ def _remove(args: Namespace) -> int:
     with editing.edit(args.map, f'remove "{args.place}"') as editor:
         editor.remove(args.place)
     return _list(args)
+
+
+def _station(args: Namespace) -> int:
+    print(f"{set_tolerance(args.map, args.place, Tolerance.given(args.tolerance, args.turn))}.")
+    return 0
 
 
 def _close(args: Namespace) -> int:

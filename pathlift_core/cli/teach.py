@@ -12,7 +12,8 @@ from pathlift_core.cli.bag_options import OpenBag, add_bag
 from pathlift_core.io.files import check_writable
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes import Observation, RouteRecorder
-from pathlift_core.routes.map.names import checked_name, listed
+from pathlift_core.routes.map.names import checked_name, folded, listed, printable
+from pathlift_core.routes.map.tolerance import Tolerance
 from pathlift_core.routes.teaching.recorder import UnseenPlaceError
 from pathlift_core.routes.teaching.sensor_watch import OUTAGE, uselessness
 
@@ -32,6 +33,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar=("SECONDS", "NAME"),
         help="A name for where the robot is that long after the first frame; may be repeated",
     )
+    parser.add_argument(
+        "--station",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "METRES"),
+        help="A tolerance for one of those names, which makes it a station; may be repeated",
+    )
     parser.add_argument("--one-way", action="store_true", help="Never drive it the other way")
     parser.add_argument("--resume", action="store_true", help="Go on with an unfinished drive")
 
@@ -42,6 +51,7 @@ def run(args: Namespace) -> int:
     if not opened.odometry.is_known:
         raise ValueError("the bag holds no odometry, which a route map needs")
     names = _timed_names(args, opened.bag.duration)
+    tolerances = _tolerances(args, [name for _, name in names])
     sensors = opened.sensors()
     frames = sensors.observations(opened.odometry)
     start, first = _first_with_ranges(frames, opened)
@@ -59,7 +69,7 @@ def run(args: Namespace) -> int:
             if is_unseen:
                 pass_unseen(min(start + seconds, until))
             try:
-                recorder.name(name)
+                recorder.name(name, tolerances.get(folded(name), 0.0))
             except UnseenPlaceError as error:
                 _log.warning(error)
 
@@ -92,6 +102,14 @@ def _first_with_ranges(frames: Iterator[Observation], opened: OpenBag) -> tuple[
             return start, seen
         opened.lacks.update(f"were skipped: {fault}" for fault in faults)
     raise ValueError(f"no frame could be used: they {'; '.join(opened.lacks)}")
+
+
+def _tolerances(args: Namespace, names: list[str]) -> dict[str, float]:
+    for name, metres in args.station:
+        Tolerance.given(float(metres))
+        if folded(name) not in map(folded, names):
+            raise ValueError(f'--station: this drive names no place "{printable(name)}"')
+    return {folded(name): float(metres) for name, metres in args.station}
 
 
 def _timed_names(args: Namespace, duration: float) -> deque[tuple[float, str]]:

@@ -70,6 +70,8 @@ class Watchdog:
         if self._explores and robot in (Status.DRIVING, Status.DETOURING):
             self._restart()
         code = code_of(self._reason)
+        if code is Status.NOT_DOCKED:
+            return self._reason
         self._stuck += duration
         self._lost += duration * (code in _UNSURE)
         self._no_way = self._no_way + duration if code is Status.NO_WAY else 0.0

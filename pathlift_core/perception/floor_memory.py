@@ -37,6 +37,7 @@ class FloorMemory:
         self._centre = np.zeros(2)  # in cells
         self._corner = _CELL * (self._centre - _HALF)  # the centre of the first cell, in odom
         self._strip: Strip | None = None
+        self._strip_body = body
         self._may_turn = False  # The first strip was obstructed.
         self._is_at_start = True
         self._doubter: str | None = None  # the sensor to which cells are suspect
@@ -63,7 +64,7 @@ class FloorMemory:
         """The robot has come here."""
         self.centre_on(pose)
         if self._states[_HALF, _HALF] <= _REFUTED:  # It has just started, or was moved by hand.
-            self._strip, self._may_turn, self._is_at_start = None, False, True
+            self.allow_strip(self._body)
             self.trail = self.trail[:0]
         if self._pivot is None or math.dist(self._pivot[:2], pose[:2]) > _CELL:
             self._pivot = pose
@@ -74,6 +75,11 @@ class FloorMemory:
         was_put_there = False
         for place in [*passed, pose]:
             was_put_there |= self._cover(place, always=was_put_there)
+
+    def allow_strip(self, body: Footprint) -> None:
+        """As at the start, for a body that wide."""
+        self._strip_body = body
+        self._strip, self._may_turn, self._is_at_start = None, False, True
 
     def lay_strip(self, end: float, pose: Pose, obstacles: Array) -> None:
         """Once, up to `end` metres ahead, where the sensors cover the lane.
@@ -95,7 +101,7 @@ class FloorMemory:
                 pose = strip.pose
             elif not (self._may_turn and swing > _CELL / 4):
                 return
-        self._strip = Strip(self._body, pose, end + 2 * _CELL)
+        self._strip = Strip(self._strip_body, pose, end + 2 * _CELL)
         states[self._on(self._strip) & (states == _UNSEEN)] = _ASSUMED
 
     def add(self, scan: Scan, obstacles: Array) -> None:

@@ -17,6 +17,7 @@ import numpy as np
 from pathlift_core.common.arrays import Array, lengths, to_complex, to_points
 from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.depth.sensor_order import PAIRING_GAP
+from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.perception.constants import Memory
@@ -94,6 +95,15 @@ class ObstacleMemory:
         """The same for (N, 3) body-frame returns. With no stamp, they are not tracked."""
         scan = RayScan(sensor, returns, eye, pose, stamp or 0.0, self._robot, self._settings)
         self._add(scan, is_timed=stamp is not None)
+
+    def shift(self, drift: Pose) -> None:
+        """Move the obstacles, as odom has drifted by this."""
+        for layer in (self._filmed, *self.scanners.values()):
+            layer.points[:, :2] = drift.to_world(layer.points[:, :2])
+
+    def start_again(self) -> None:
+        """The robot has backed to here. It gets a strip ahead on trust, as wide as it turns."""
+        self._floor.allow_strip(Footprint(self._robot.outline.outer_radius + Memory.FLOOR_CELL))
 
     def has_failed(self, sensor: str) -> None:
         """Its last scan does not stand for the present."""

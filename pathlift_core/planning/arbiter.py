@@ -9,6 +9,7 @@ from pathlift_core.control.tracker import TrackerSettings
 from pathlift_core.geometry.poses import rotate
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.perception.local_map import LocalMap
+from pathlift_core.planning.approach import along
 from pathlift_core.planning.behaviour import Fallback
 from pathlift_core.planning.errands import Escape, GiveRoom, getting_there
 from pathlift_core.planning.intent import Intent
@@ -70,9 +71,13 @@ class Arbiter:
 
         sweeper = Sweeper(local_map, self._robot.outline, self._settings.margin)
         scene = Scene(sweeper, intent, self._settings, self._turn_angle, clock, self._hindsight)
-        plan = self._behaviours.step(scene) or Plan.stop(Status.BLOCKED)
         speed = min(clock.speed, self._robot.max_speed)
-        plan = self._yielder.revised(plan, scene, speed)
+        if intent.approach:  # No behaviour may leave it, nor may a sidestep.
+            self.cancel()
+            plan = along(intent.approach, scene)
+        else:
+            plan = self._behaviours.step(scene) or Plan.stop(Status.BLOCKED)
+            plan = self._yielder.revised(plan, scene, speed)
         plan = check(plan, local_map, self._robot, self._settings, speed)
         clock.is_moving = plan.mode != Mode.STOP
         is_in_vain = clock.is_moving and clock.stuck > PATIENCE

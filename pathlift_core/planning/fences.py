@@ -59,9 +59,10 @@ class Fences:
         if fenced:
             near = _posts(fenced, pose, Memory.OBSTACLE_CELL)
             places = np.concatenate([local_map.places, near])
+            far, cell = local_map.obstacles.far, local_map.obstacles.cell
             local_map = replace(
                 local_map,
-                obstacles=DistanceField.from_points(places, pose.position, local_map.obstacles.far),
+                obstacles=DistanceField.from_points(places, pose.position, far, cell),
                 places=places,
                 distant=np.vstack([local_map.distant, _posts(fenced, pose, Memory.FLOOR_CELL)]),
             )

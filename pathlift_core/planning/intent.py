@@ -14,7 +14,7 @@ from pathlift_core.geometry.paths import (
     progress_along,
 )
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.types import Area, PriorOutput
+from pathlift_core.types import Approach, Area, PriorOutput
 
 _SHORTEST_REUSE = 1.0  # m; a prior fixed any shorter would be used up within a few frames
 _SLOWEST_APPROACH = 0.4  # share of top speed, at the goal
@@ -32,6 +32,7 @@ class Intent:
     lift: Lift = lambda _: []
     trespassed: Sequence[Area] = ()  # those that the body is in, in odom
     door: Area | None = None  # the first on the way that is shut, in odom
+    approach: Approach | None = None  # in odom
 
     @property
     def direction(self) -> Array:

@@ -1,14 +1,17 @@
 """What the robot does about a zone that it stands in, and about a door that is shut."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.geometry.paths import resample
+from pathlift_core.geometry.paths import arc_lengths, progress_along, resample
 from pathlift_core.geometry.polygons import gaps_to
 from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.planning.behaviour import Behaviour
 from pathlift_core.planning.errands import Errand
+from pathlift_core.planning.follow import driving
 from pathlift_core.planning.look import GLANCE
 from pathlift_core.planning.scene import Scene
 from pathlift_core.planning.search import Ends, among
@@ -49,18 +52,30 @@ class GetOut(Errand):
 
 
 class WaitAtDoor(Behaviour):
-    """Stands clear of a shut door, and faces it so as to see it open."""
+    """Drives up to a shut door, stands clear of it, and faces it so as to see it open."""
+
+    def __init__(self) -> None:
+        self._driving = driving()
+
+    def cancel(self) -> None:
+        self._driving.cancel()
 
     def step(self, scene: Scene) -> Plan | None:
         door = scene.intent.door
         if door is None:
+            self.cancel()
             return None
-        gap = gaps_to(door.corners, scene.pose.position[None])[0] - scene.sweeper.body.outer_radius
-        if gap > _STANDING_BACK and scene.way:
-            return None
-        scene.clock.restart()
-        way = resample(door.way, ROOMY)
+        way = resample(door.way, ROOMY / 2)
         gaps = gaps_to(door.corners, way)
+        is_near = gaps < scene.sweeper.body.outer_radius + _STANDING_BACK
+        before = way[: is_near.argmax()]
+        before = before[arc_lengths(way)[: len(before)] > progress_along(way, scene.pose.position)]
+        if len(before) > 1:
+            line = np.vstack([scene.pose.position, before[1:]])
+            intent = replace(scene.intent, line=line, nearness=1.0, lift=lambda _: [])
+            if plan := self._driving.step(replace(scene, intent=intent)):
+                return plan
+        scene.clock.restart()
         middle = way[gaps <= gaps.min() + ROOMY].mean(axis=0)
         reason = Status.DOOR_SHUT.worded(f'waiting for the door "{door.name}" to open')
         return scene.face(middle, GLANCE / 2) or Plan.stop(reason)

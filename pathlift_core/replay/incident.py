@@ -25,6 +25,7 @@ from pathlift_core.types import (
     DEAD_ENDS,
     FAULTS,
     UNDER_WAY,
+    Approach,
     Area,
     Plan,
     PriorOutput,
@@ -83,11 +84,12 @@ class Decision(BaseModel):
     scanned: list[tuple[float, float]]  # in the body frame
     decided: str
     areas: list[tuple[str, _Points, float, _Points]] = []
+    approach: tuple[list[tuple[float, float, float]], bool, _Points] | None = None
 
     @classmethod
     def of(cls, moment: Moment) -> "Decision":
         prior = moment.prior
-        stop = prior.reason_to_stop
+        stop, way = prior.reason_to_stop, prior.approach
         places = np.concatenate([np.empty((0, 2)), *(rows[:, :2] for rows in moment.scanned)])
         cells = np.unique(np.rint(moment.pose.to_body(places) / _SCANNED_CELL), axis=0)
         return cls(
@@ -102,6 +104,7 @@ class Decision(BaseModel):
             scanned=(cells * _SCANNED_CELL).round(3).tolist(),
             decided=str(moment.plan.reason),
             areas=[(a.name, a.corners.tolist(), a.margin, a.way.tolist()) for a in prior.areas],
+            approach=(way.poses.tolist(), way.is_reverse, way.things.tolist()) if way else None,
         )
 
     def prior(self) -> PriorOutput:
@@ -113,8 +116,12 @@ class Decision(BaseModel):
             Area(name, np.reshape(corners, (-1, 2)), margin, np.reshape(way, (-1, 2)))
             for name, corners, margin, way in self.areas
         ]
-        if not all(area.is_sound for area in areas):
-            raise ValueError("one of the incident's areas is malformed")
+        approach = None
+        if self.approach:
+            poses, is_reverse, things = self.approach
+            approach = Approach(np.reshape(poses, (-1, 3)), is_reverse, np.reshape(things, (-1, 2)))
+        if not all(area.is_sound for area in areas) or (approach and not approach.is_sound):
+            raise ValueError("an area or an approach of the incident is malformed")
         return PriorOutput(
             samples,
             self.goal_proximity,
@@ -122,6 +129,7 @@ class Decision(BaseModel):
             in_metres=self.in_metres,
             pace=self.pace,
             areas=areas,
+            approach=approach,
         )
 
 

@@ -35,6 +35,7 @@ _WORDS: dict[Status, tuple[str, str]] = {
     ),
     Status.BLOCKED: ("Its way is blocked", "Move what is in its way, or close that stretch."),
     Status.DOOR_SHUT: ("Waiting at a shut door", "Open the door, and it drives on."),
+    Status.NOT_DOCKED: ("It could not dock", "See that the station stands as it was taught."),
     Status.IN_ZONE: (
         "It stands in a zone that it must keep out of",
         "Bring it out by hand, or remove that zone.",

@@ -14,8 +14,9 @@ import pathlift_ros.msg as msg
 from pathlift_core.common.arrays import Array
 from pathlift_core.control.supervisor import PlanReport
 from pathlift_core.control.tracker import Command
+from pathlift_core.geometry.conversions import pose_from
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.types import Area, Mode, Plan, PriorOutput, Reason, Status, code_of
+from pathlift_core.types import Approach, Area, Mode, Plan, PriorOutput, Reason, Status, code_of
 
 
 def seconds(stamp: Time) -> float:
@@ -89,14 +90,33 @@ def prior_message(prior_output: PriorOutput, header: Header) -> msg.Prior:
             )
             for area in prior_output.areas
         ],
+        approach=_approach_message(prior_output.approach),
     )
+
+
+def _approach_message(approach: Approach | None) -> msg.Approach:
+    if approach is None:
+        return msg.Approach()
+    poses = [pose_message(Pose(*pose)) for pose in approach.poses.tolist()]
+    things = point_messages(approach.things)
+    return msg.Approach(poses=poses, reverse=bool(approach.is_reverse), things=things)
+
+
+def _approach_from(message: msg.Approach) -> Approach | None:
+    if not message.poses:
+        return None
+    poses = np.array([pose_from(pose.position, pose.orientation) for pose in message.poses])
+    return Approach(poses, message.reverse, _points(message.things))
 
 
 def prior_output_from(message: msg.Prior) -> PriorOutput:
     samples = [_points([pose.pose.position for pose in path.poses]) for path in message.samples]
     reason = reason_from(message.reason, message.code)
+    approach = _approach_from(message.approach)
+    if approach and not approach.is_sound:
+        return PriorOutput(reason=Status.BAD_PRIOR.worded("the prior's approach is malformed"))
     if not samples:
-        return PriorOutput(arrived=message.arrived, reason=reason)
+        return PriorOutput(arrived=message.arrived, reason=reason, approach=approach)
     if len({len(sample) for sample in samples}) > 1:
         return PriorOutput(reason=Status.BAD_PRIOR.worded("the prior's samples differ in length"))
     if not message.pace > 0:
@@ -115,6 +135,7 @@ def prior_output_from(message: msg.Prior) -> PriorOutput:
         in_metres=message.in_metres,
         pace=message.pace,
         areas=areas,
+        approach=approach,
     )
 
 

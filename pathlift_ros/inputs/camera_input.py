@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 from rclpy.node import Node
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -67,3 +68,12 @@ def subscribe_to_images(
     node: Node, topic: str, on_image: Callable[[AnyImage], None]
 ) -> Subscription:
     return node.create_subscription(image_type(node, topic), topic, on_image, topics.NEWEST_READING)
+
+
+def is_blank_depth(image: AnyImage) -> bool:
+    """A sound camera that is too near a wall repeats such an image."""
+    try:
+        depth = depth_from(image)
+    except ValueError:
+        return False
+    return not (np.isfinite(depth) & (depth > 0)).any()

@@ -22,7 +22,7 @@ from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage
 from pathlift_ros.conversions.messages import seconds
 from pathlift_ros.health import HealthReporter, monitor
-from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, image_type
+from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, image_type, is_blank_depth
 from pathlift_ros.inputs.frames import Frames, InputPending, TfFrames
 from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
 from pathlift_ros.inputs.scan_input import ScanSubscriber
@@ -104,7 +104,8 @@ class ObservationBuilder:
         sensor = self._sensors[topic]
         self._lenses[topic] = CameraInfoSubscriber(node, topic, info_topic, self._stated)
         kind = image_type(node, topic)
-        SensorSubscriber(node, kind, sensor.source, self._inlet(sensor), self._frames)
+        is_blank = is_blank_depth if topic == topics.DEPTH_IMAGE else lambda _: False
+        SensorSubscriber(node, kind, sensor.source, self._inlet(sensor), self._frames, is_blank)
 
     def _inlet(self, sensor: _Sensor) -> Callable[[Any], None]:
         queue = PoseWaitQueue(self._node, partial(self._start, sensor), sensor.source)

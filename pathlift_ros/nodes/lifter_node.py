@@ -29,7 +29,7 @@ from pathlift_ros.conversions import messages
 from pathlift_ros.conversions.images import AnyImage
 from pathlift_ros.conversions.messages import seconds
 from pathlift_ros.health import HealthReporter
-from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, image_type
+from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, image_type, is_blank_depth
 from pathlift_ros.inputs.frames import declare_frames
 from pathlift_ros.inputs.obstacle_inputs import subscribe_to_further_sensors
 from pathlift_ros.inputs.pose_wait_queue import PoseWaitQueue
@@ -96,7 +96,8 @@ class LifterNode(Node):
         queue = PoseWaitQueue(self, self._on_depth, self._depth)
         if sensors.depth:
             self._camera = CameraInfoSubscriber(self, topic, topics.DEPTH_INFO, image_settings)
-            SensorSubscriber(self, image_type(self, topic), self._depth, queue.add, self._frames)
+            kind = image_type(self, topic)
+            SensorSubscriber(self, kind, self._depth, queue.add, self._frames, is_blank_depth)
         else:
             self._scanner = ScanSubscriber(self, self._depth, self._frames, queue.add)
             self.get_logger().info(BLIND_SPOTS)  # It is no fault, so the planner need not warn.

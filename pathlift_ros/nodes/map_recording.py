@@ -156,16 +156,17 @@ class MapRecording:
         names = (f"place {number}" for number in count(1))
         self._name(next(n for n in names if not self._recorder.route.find_place(n)), odometry)
 
-    def _name(self, name: str, odometry: _Odometry) -> None:
+    def _name(self, name: str, odometry: _Odometry, *tolerances: float) -> None:
         self._recorder.passes(*odometry)
-        self._recorder.name(name)
+        self._recorder.name(name, *tolerances)
         self._log.info(f'named keyframe {len(self._recorder.route) - 1} "{name.strip()}"')
 
     async def _on_name(
         self, request: NamePlace.Request, answer: NamePlace.Response
     ) -> NamePlace.Response:
+        tolerances = request.tolerance, request.turn_tolerance
         answer.success, answer.message = await self._worker.outcome_of(
-            partial(self._name, request.name, self._odometry())
+            partial(self._name, request.name, self._odometry(), *tolerances)
         )
         return answer
 

@@ -41,6 +41,7 @@ _ERROR_CODES = {
     **dict.fromkeys((Status.ARRIVED, Status.CANCELLED, Status.NEW_GOAL), 0),
     Status.GAVE_UP: 104,  # PATIENCE_EXCEEDED
     Status.BLOCKED: 105,  # FAILED_TO_MAKE_PROGRESS
+    Status.NOT_DOCKED: 105,
     Status.LOST: 203,  # START_OUTSIDE_MAP
     Status.UNCONFIRMED: 203,
     Status.GOAL_REFUSED: 204,  # GOAL_OUTSIDE_MAP

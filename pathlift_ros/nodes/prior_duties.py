@@ -21,7 +21,9 @@ from pathlift_core.rounds.round_file import Means
 from pathlift_core.rounds.settings import RoundSettings
 from pathlift_core.routes.map import editing
 from pathlift_core.routes.map.names import printable
+from pathlift_core.routes.map.tolerance import Tolerance
 from pathlift_core.routes.map.zone_file import DrawnZone
+from pathlift_core.routes.mission.station import set_tolerance
 from pathlift_core.types import Observation, Status
 from pathlift_ros import topics
 from pathlift_ros.clock import STEADY, now
@@ -31,7 +33,7 @@ from pathlift_ros.nodes.prior_rounds import RobotOnRounds, RoundServices
 from pathlift_ros.outputs.building_output import BuildingOutput
 from pathlift_ros.outputs.pose_output import MapFrameSettings, PoseOutput
 from pathlift_ros.parameters.declaration import declare
-from pathlift_ros.srv import EditZone
+from pathlift_ros.srv import EditZone, SetStation
 from pathlift_ros.worker import Worker
 
 _GRAPH_CHECK_PERIOD = 1.0  # s
@@ -66,6 +68,9 @@ class Duties:
         )
         waiting = self._chores.waiting
         node.create_service(EditZone, topics.EDIT_ZONE, self._on_zone, callback_group=waiting)
+        node.create_service(
+            SetStation, topics.SET_STATION, self._on_station, callback_group=waiting
+        )
 
         # The log
         self._diary = Diary(self._write)
@@ -77,7 +82,9 @@ class Duties:
 
         # Rounds
         save = partial(save_photo, self._folder / "photos", 1e6 * self._settings.photo_disk)
-        self._robot = RobotOnRounds(node, goals, consent, self._chores, save)
+        self._robot = RobotOnRounds(
+            node, goals, consent, self._chores, save, self._settings.charger
+        )
         self._dispatcher = Dispatcher(
             self._settings,
             self._folder,
@@ -86,7 +93,7 @@ class Duties:
             self._diary.note_lap,
             self._later,
         )
-        self._rounds = RoundServices(node, self._dispatcher)
+        self._rounds = RoundServices(node, self._dispatcher, self._robot)
         goals.on_command = self._dispatcher.interrupt
 
         self._nav2 = None
@@ -163,6 +170,22 @@ class Duties:
             partial(self._edit_zone, request)
         )
         return answer
+
+    async def _on_station(
+        self, request: SetStation.Request, answer: SetStation.Response
+    ) -> SetStation.Response:
+        answer.success, answer.message = await self._chores.outcome_of(
+            partial(self._set_station, request)
+        )
+        return answer
+
+    def _set_station(self, request: SetStation.Request) -> str:
+        """On disk, from where the next goal takes it up."""
+        route = self._jobs.route
+        if route is None or route.folder is None:
+            raise ValueError("no route map is loaded")
+        tolerance = Tolerance.given(request.tolerance, request.turn_tolerance)
+        return set_tolerance(route.folder, request.name, tolerance)
 
     def _edit_zone(self, request: EditZone.Request) -> str:
         """On disk, from where the drive takes it up as it does any other edit."""

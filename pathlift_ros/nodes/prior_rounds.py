@@ -44,6 +44,7 @@ class RobotOnRounds:
         consent: Callable[[], None],
         chores: Worker,
         save: Callable[[str, Array], Path],
+        charger: str,
     ) -> None:
         self._node = node
         self._goals = goals
@@ -55,6 +56,12 @@ class RobotOnRounds:
         self._photo: tuple[str, Future[str]] | None = None
         self._call: tuple[Client, Future[str]] | None = None  # until its server is found
         self._location: Location | None = None
+        self._charger = charger
+        self._is_on_power = False
+
+    def on_battery(self, state: BatteryState) -> None:
+        on_power = (state.POWER_SUPPLY_STATUS_CHARGING, state.POWER_SUPPLY_STATUS_FULL)
+        self._is_on_power = state.power_supply_status in on_power
 
     def take_over(self) -> None:
         self.stop(Status.CANCELLED.worded("the goal was cancelled, as a round took over"))
@@ -62,8 +69,11 @@ class RobotOnRounds:
 
     def go_to(self, goal: Goal, round_name: str) -> Future[str]:
         ending: Future[str] = Future()
-        request = Request([goal], round=round_name, on_end=lambda e: ending.set_result(e.reason))
-        self._goals.give(request)
+        is_placed = self._location is not None and self._location.is_sure
+        start = self._charger if self._is_on_power and not is_placed else ""
+        self._goals.give(
+            Request([goal], start, round=round_name, on_end=lambda e: ending.set_result(e.reason))
+        )
         return ending
 
     def stop(self, reason: str) -> None:
@@ -106,8 +116,9 @@ class RobotOnRounds:
 
 
 class RoundServices:
-    def __init__(self, node: Node, dispatcher: Dispatcher) -> None:
+    def __init__(self, node: Node, dispatcher: Dispatcher, robot: RobotOnRounds) -> None:
         self._node = node
+        self._robot = robot
         self._dispatcher = dispatcher
         self._states = node.create_publisher(msg.Round, topics.ROUND, topics.LATCHED)
         self._shown: object = None
@@ -161,6 +172,7 @@ class RoundServices:
         return answer
 
     def _on_battery(self, state: BatteryState) -> None:
+        self._robot.on_battery(state)
         self._dispatcher.battery.read(charge_from(state))
 
 

@@ -49,7 +49,11 @@ class BuildingOutput:
         places = route.places
         poses = [pose_message(Pose(*route.poses[number])) for number in places.values()]
         folder = str(route.folder.absolute()) if route.folder else ""
-        self._places.publish(msg.Places(header=header, names=list(places), poses=poses, map=folder))
+        message = msg.Places(header=header, names=list(places), poses=poses, map=folder)
+        for tolerance in map(route.stations.get, places):
+            message.tolerances.append(tolerance.distance if tolerance else 0.0)
+            message.turn_tolerances.append(tolerance.turn if tolerance else 0.0)
+        self._places.publish(message)
 
     def _send_zones(self, route: RouteMap, header: Header) -> None:
         zones = [

@@ -10,6 +10,7 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.map.graph import Edge, RouteGraph
 from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.names import folded
+from pathlift_core.routes.map.tolerance import Tolerance
 from pathlift_core.routes.map.zones import Zone
 
 MAX_KEYFRAMES = 10_000
@@ -28,6 +29,7 @@ class MapContents:
     poses: list[Pose] = field(default_factory=list)  # in the map frame, as far as laid out
     revisions: dict[int, Keyframe] = field(default_factory=dict)  # what was learned, by keyframe
     zones: list[Zone] = field(default_factory=list)
+    stations: dict[str, Tolerance] = field(default_factory=dict)  # by their names in `places`
 
     def check(self) -> None:
         """Raise ValueError for what could not be driven."""

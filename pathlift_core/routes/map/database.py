@@ -41,9 +41,9 @@ _TABLES = (
     "edges (change INTEGER, number INTEGER, start INTEGER, end INTEGER, one_way INTEGER,"
     " x REAL, y REAL, yaw REAL, xx REAL, xy REAL, xyaw REAL, yy REAL, yyaw REAL, yawyaw REAL,"
     " PRIMARY KEY (change, number)) WITHOUT ROWID",
-    # A row with no keyframe removes the name.
+    # A row with no keyframe removes the name. One with a tolerance, in m and rad, is a station.
     "places (id INTEGER PRIMARY KEY, change INTEGER NOT NULL, name TEXT NOT NULL,"
-    " keyframe INTEGER)",
+    " keyframe INTEGER, distance REAL, turn REAL)",
     # All of them, as JSON, for each change that altered any.
     "zones (change INTEGER PRIMARY KEY, json TEXT NOT NULL)",
     # The view that is used in place of a taught one. It is no part of the history.

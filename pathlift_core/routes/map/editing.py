@@ -12,6 +12,7 @@ from pathlift_core.routes.map.layout import lay_out
 from pathlift_core.routes.map.names import checked_name, folded, listed, printable
 from pathlift_core.routes.map.route_map import HOME, RouteMap
 from pathlift_core.routes.map.storage import is_route_map
+from pathlift_core.routes.map.tolerance import Tolerance
 from pathlift_core.routes.map.writing import MapWriter
 from pathlift_core.routes.map.zone_file import MAX_NAMED_ZONES, DrawnZone
 from pathlift_core.routes.map.zones import Zones
@@ -23,6 +24,7 @@ class MapEditor:
     def __init__(self, route: RouteMap) -> None:
         self.route = route
         self.places = dict(route.places)
+        self.stations = dict(route.stations)
         self.edges = list(route.graph.edges)
         self.zones = list(route.zones.all)
 
@@ -31,6 +33,13 @@ class MapEditor:
         if self.route.find_place(new) not in (None, known):
             raise ValueError(f'a place is already called "{printable(new)}"')
         self.places[checked_name(new)] = self.places.pop(known)
+        if known in self.stations:
+            self.stations[checked_name(new)] = self.stations.pop(known)
+
+    def set_tolerance(self, name: str, tolerance: Tolerance | None) -> None:
+        self.stations.pop(self._known(name), None)
+        if tolerance:
+            self.stations[self._known(name)] = tolerance
 
     def remove(self, name: str) -> None:
         del self.places[self._known(name)]
@@ -120,9 +129,12 @@ def edit(path: Path, summary: str) -> Iterator[MapEditor]:
         yield editor
         before, after = set(route.graph.edges), set(editor.edges)
         zones = None if tuple(editor.zones) == route.zones.all else editor.zones
-        if before != after or editor.places != route.places or zones is not None:
+        places, stations = editor.places, editor.stations
+        is_renamed = (places, stations) != (route.places, route.stations)
+        if before != after or is_renamed or zones is not None:
             added = [edge for edge in editor.edges if edge not in before]
-            writer.write(edges=added, removed=before - after, places=editor.places, zones=zones)
+            gone = before - after
+            writer.write(edges=added, removed=gone, places=places, stations=stations, zones=zones)
 
 
 def lay_out_anew(path: Path) -> float:

@@ -46,6 +46,7 @@ class RouteMap:
         self.keyframes = contents.keyframes
         self.graph = contents.graph
         self.places = contents.places
+        self.stations = contents.stations  # the tolerances of some of those
         self.damage = contents.damage
         self.revisions = contents.revisions  # what has been learned, by keyframe
         self._fixed_poses = contents.poses
@@ -235,7 +236,7 @@ class RouteMap:
         stored = RouteMap(read_map(self.folder, with_views=False))
         if stored._outline() != self._outline() or not np.allclose(stored.poses, self.poses):
             return False
-        self.places = stored.places
+        self.places, self.stations = stored.places, stored.stations
         if stored.zones.all != self.zones.all:
             self.set_zones(stored.zones.all)
         return True

@@ -17,6 +17,7 @@ from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.history import History
 from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.names import folded
+from pathlift_core.routes.map.tolerance import Tolerance
 from pathlift_core.routes.map.view_rows import ViewReader
 from pathlift_core.routes.map.zones import Zone
 
@@ -24,8 +25,9 @@ ZONES: TypeAdapter[list[Zone]] = TypeAdapter(Annotated[list[Zone], Field(max_len
 _NUMBERS = TypeAdapter(dict[int, int])
 _ENDS = TypeAdapter(list[tuple[int, int, bool]])
 _MEASURES = TypeAdapter(list[tuple[float | None, ...]])
-_PLACES = TypeAdapter(list[tuple[int, str, int | None]])
+_PLACES = TypeAdapter(list[tuple[int, str, int | None, float | None, float | None]])
 _POSES = TypeAdapter(list[tuple[int, FiniteFloat, FiniteFloat, FiniteFloat]])
+Places = tuple[dict[str, int], dict[str, Tolerance]]  # the keyframes, and the stations' tolerances
 
 
 def is_route_map(folder: Path) -> bool:
@@ -63,7 +65,7 @@ def read_zones(folder: Path) -> list[Zone]:
         return _zones(database, History(database))
 
 
-def read_unfinished(folder: Path) -> tuple[int, dict[str, int]] | None:
+def read_unfinished(folder: Path) -> tuple[int, Places] | None:
     """If the last drive was cut short: its first keyframe, and the places as it would have them."""
     if not (folder / FILE).is_file():
         return None
@@ -91,7 +93,8 @@ def read_contents(
     """Also returns each edge's number in the file."""
     history = History(database)
     views = taught_views(database, history)
-    contents = MapContents(places=_places(database, history), poses=_poses(database, history))
+    contents = MapContents(poses=_poses(database, history))
+    contents.places, contents.stations = _places(database, history)
     contents.zones = _zones(database, history)
     learned = _NUMBERS.validate_python(dict(database.execute("SELECT * FROM learned")))
     revised = {number: learned[view] for number, view in enumerate(views) if view in learned}
@@ -134,21 +137,23 @@ def _read_views(
 
 def _places(
     database: sqlite3.Connection, history: History, as_if_finished: Collection[int] = ()
-) -> dict[str, int]:
+) -> Places:
     """A drive that did not finish may be joined to nothing, so it takes no earlier name away."""
-    places: dict[str, tuple[int, str, int]] = {}
+    places: dict[str, tuple[int, str, int, Tolerance | None]] = {}
     rows = database.execute(
-        f"SELECT change, name, keyframe FROM places WHERE {history.condition} ORDER BY id"
+        "SELECT change, name, keyframe, distance, turn FROM places"
+        f" WHERE {history.condition} ORDER BY id"
     )
-    for change, name, keyframe in _PLACES.validate_python(rows.fetchall()):
+    for change, name, keyframe, distance, turn in _PLACES.validate_python(rows.fetchall()):
         key = folded(name)
         is_finished = history.changes[change].is_finished or change in as_if_finished
         if key in places and places[key][0] != change and not is_finished:
             continue
         places.pop(key, None)
         if keyframe is not None:
-            places[key] = (change, name, keyframe)
-    return {name: keyframe for _, name, keyframe in places.values()}
+            places[key] = (change, name, keyframe, Tolerance.given(distance or 0, turn or 0))
+    stations = {name: tolerance for _, name, _, tolerance in places.values() if tolerance}
+    return {name: keyframe for _, name, keyframe, _ in places.values()}, stations
 
 
 def _zones(database: sqlite3.Connection, history: History) -> list[Zone]:

@@ -21,11 +21,13 @@ from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.layout import lay_out
 from pathlift_core.routes.map.storage import (
     ZONES,
+    Places,
     is_route_map,
     is_version_1,
     read_contents,
     taught_views,
 )
+from pathlift_core.routes.map.tolerance import Tolerance
 from pathlift_core.routes.map.view_rows import ViewReader, add_view, forget_learned, parts_of
 from pathlift_core.routes.map.zones import Zone
 
@@ -49,7 +51,7 @@ class MapWriter:
             self.contents, self._numbers = self._read(with_views)
             self._count = len(self.contents.keyframes)
             self._next_edge = max(self._numbers.values(), default=-1) + 1
-            self._places = dict(self.contents.places)
+            self._places = dict(self.contents.places), dict(self.contents.stations)
             # Readers have seen this layout, so it is stored before anything can alter it.
             self._stored_poses = len(self.contents.poses)
             poses = lay_out(self._count, self.contents.graph.edges, self.contents.poses)
@@ -70,9 +72,10 @@ class MapWriter:
         *,
         removed: Iterable[Edge] = (),
         places: Mapping[str, int] | None = None,
+        stations: Mapping[str, Tolerance] | None = None,
         zones: list[Zone] | None = None,
     ) -> None:
-        """Add a keyframe and edges, take edges out, and replace all the places or zones.
+        """Add a keyframe and edges, take edges out, and replace all the places, stations or zones.
 
         To replace an edge, remove it and add another in one call. Those removed are the very
         objects that were written, or that `contents` held.
@@ -82,6 +85,10 @@ class MapWriter:
         check_edges(list(edges))
         gone = {edge: self._numbers[edge] for edge in removed}
         added = {edge: number for number, edge in enumerate(edges, self._next_edge)}
+        named = (
+            self._places[0] if places is None else dict(places),
+            self._places[1] if stations is None else dict(stations),
+        )
         with self._changing() as (database, change):
             if keyframe is not None:
                 _add_keyframe(database, change, self._count, keyframe)
@@ -90,8 +97,7 @@ class MapWriter:
                 [(change, number) for number in gone.values()],
             )
             _add_edges(database, change, added)
-            if places is not None:
-                _add_places(database, change, self._places, places)
+            _add_places(database, change, self._places, named)
             if zones is not None:
                 _set_zones(database, change, zones)
         self._count += keyframe is not None
@@ -99,8 +105,7 @@ class MapWriter:
         for edge in gone:
             del self._numbers[edge]
         self._numbers |= added
-        if places is not None:
-            self._places = dict(places)
+        self._places = named
 
     def finish(self, poses: Array, first: int) -> None:
         """End a drive, with the (N, 3) poses of all keyframes. Those from its first are stored."""
@@ -163,7 +168,7 @@ def create_map(folder: Path, contents: MapContents, changed_at: int | None = Non
                     _add_learned(database, view, contents.revisions[number])
             edges = contents.graph.edges
             _add_edges(database, change, {edge: number for number, edge in enumerate(edges)})
-            _add_places(database, change, {}, contents.places)
+            _add_places(database, change, ({}, {}), (contents.places, contents.stations))
             _set_zones(database, change, contents.zones)
             _add_poses(database, change, 0, lay_out(len(contents.keyframes), edges, contents.poses))
             database.execute("UPDATE state SET changed_at = coalesce(?, changed_at)", (changed_at,))
@@ -254,12 +259,16 @@ def _add_edges(database: sqlite3.Connection, change: int, numbers: dict[Edge, in
         )
 
 
-def _add_places(
-    database: sqlite3.Connection, change: int, old: Mapping[str, int], new: Mapping[str, int]
-) -> None:
-    rows: list[tuple[str, int | None]] = [(name, None) for name in old if name not in new]
-    rows += [(name, int(number)) for name, number in new.items() if old.get(name) != number]
-    database.executemany("INSERT INTO places VALUES (NULL, ?, ?, ?)", [(change, *r) for r in rows])
+def _add_places(database: sqlite3.Connection, change: int, old: Places, new: Places) -> None:
+    def row(name: str, places: Places) -> tuple[float | None, ...]:
+        number, tolerance = places[0].get(name), places[1].get(name)
+        if number is None:
+            return None, None, None
+        return int(number), *((tolerance.distance, tolerance.turn) if tolerance else (None, None))
+
+    names = [*(name for name in old[0] if name not in new[0]), *new[0]]
+    rows = [(change, name, *row(name, new)) for name in names if row(name, old) != row(name, new)]
+    database.executemany("INSERT INTO places VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
 
 def _set_zones(database: sqlite3.Connection, change: int, zones: list[Zone]) -> None:

@@ -61,6 +61,11 @@ class MapMission:
         self._there_at_once: set[Hypothesis] = set()  # By these, it began at the goal.
         self._arrival = PriorOutput()
 
+    def restart(self) -> None:
+        """Something else has driven the robot meanwhile."""
+        self._enter(State.FOLLOWING)
+        self.followed = None
+
     def guide(self, period: float) -> PriorOutput:
         """After the localiser's update, which came `period` seconds after the last."""
         if self.state is State.ARRIVED:

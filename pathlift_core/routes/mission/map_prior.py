@@ -28,6 +28,7 @@ from pathlift_core.routes.mission.location import Location, Locator
 from pathlift_core.routes.mission.map_mission import MapMission
 from pathlift_core.routes.mission.nearby_zones import NearbyZones
 from pathlift_core.routes.mission.spots import Spot, find_spot, keyframes_by
+from pathlift_core.routes.mission.station_visits import StationVisits
 from pathlift_core.routes.mission.steering import LineSteering, Steering
 from pathlift_core.routes.sensing.snapshot import Snapshot, brightened, shrunk
 from pathlift_core.routes.teaching.learning import MapLearner
@@ -46,6 +47,7 @@ class MapPrior:
         self._zone_updates = ZoneUpdates(route)
         self._learner = MapLearner(route, learn_after) if learn_after else None
         self.localiser = Localiser(route)
+        self._visits = StationVisits(self.localiser)
         self._locator = Locator(route)
         self._nearby_zones = NearbyZones(route)
         self._has_poses = route.has_poses
@@ -60,7 +62,7 @@ class MapPrior:
         """Raises ValueError for an unknown place, or an image that shows none; the robot stops."""
         self.stop()
         if self._has_poses:
-            target = self.target_of(goal)
+            target = self._visits.aim_at(self.target_of(goal))
             self._begin(LineSteering(self.localiser, target), target.keyframe, start)
         else:
             self.go_by_features(goal, start)
@@ -106,13 +108,17 @@ class MapPrior:
 
     def _begin(self, steering: Steering, goal: int, start: str | None) -> None:
         if start is not None:
-            self.localiser.suggest(self.route.keyframe_of(start))
+            self._hint_at(self.route.keyframe_of(start))
         self._mission = MapMission(self.localiser, steering, goal)
+
+    def _hint_at(self, keyframe: int) -> None:
+        self.localiser.suggest(keyframe)
+        self._visits.suggest(keyframe)
 
     def suggest(self, pose: Pose) -> None:
         """The robot is said to be there, in the map frame. Raises ValueError if that is off it."""
         self._check_has_poses()
-        self.localiser.suggest(keyframes_by(self.route, self.route.poses, pose.position)[0])
+        self._hint_at(keyframes_by(self.route, self.route.poses, pose.position)[0])
         self._locator.suggest(pose, self._pose)
 
     def location(self) -> Location | None:
@@ -126,6 +132,7 @@ class MapPrior:
         """Drop the goal. `guide` then only keeps track of the robot."""
         self._mission = None
         self._head = None
+        self._visits.stop()
 
     def guide(self, recent: list[Observation]) -> PriorOutput:
         """Only the last observation counts, except to a distance head."""
@@ -151,7 +158,7 @@ class MapPrior:
             return PriorOutput(reason=Status.NO_GOAL)
         if self._mismatch:
             return PriorOutput(reason=Status.INPUT_MISSING.worded(self._mismatch))
-        output = mission.guide(period if period > 0 else PRIOR_PERIOD)
+        output = self._visits.guide(mission, period if period > 0 else PRIOR_PERIOD)
         if self._is_chain_barred(mission):
             output = PriorOutput(reason=Status.NO_WAY)
         elif self.route.zones.all and self._has_poses and len(output.samples):
@@ -160,9 +167,10 @@ class MapPrior:
 
     def _heeding_zones(self, output: PriorOutput, followed: Hypothesis | None) -> PriorOutput:
         areas = self._nearby_zones.keep_outs(self.localiser.belief, followed)
+        followed = followed or self._belief()
         if followed is None:
             return replace(output, areas=areas)
-        if not output.turn_only:
+        if not (output.turn_only or output.approach):
             way = np.array([(0.0, 0.0), *(pose[:2] for _, pose in self.way_ahead()[1:])])
             areas += self._nearby_zones.doors(followed.place, way)
         allowed = self.route.zones.pace(followed.place, output.samples[0, -1])
@@ -176,13 +184,14 @@ class MapPrior:
         return any(edge.start in ahead for edge in self.route.zones.barred.edges)
 
     def _track(self, seen: Observation, pose: Pose) -> None:
-        self._pose = pose
+        wheels, self._pose = pose.relative_to(self._pose), pose
         if self._mismatch != "":  # Once it has been served, odometry bridges a sensor's outage.
             self._mismatch = self.localiser.mismatch(seen)
         self.localiser.update(seen, PRIOR_PERIOD)
         motion = self.localiser.motion
         self.has_jumped = motion.has_jumped or motion.is_broken
         self._nearby_zones.follow(self.localiser.belief, motion.step)
+        self._visits.follow(wheels)
         if self._learner:
             self._learner.update(seen.stamp, motion.view, self.localiser.belief.sure())
 

@@ -38,7 +38,8 @@ class PolicySteering:
     def guide(self, recent: list[Observation]) -> PriorOutput:
         output = self._prior.guide(recent)
         is_following = output.reason_to_stop is None and output.reason is not Status.SEARCHING
-        if not is_following or output.turn_only or output.distance_left < _DOCKING:
+        is_the_maps = output.turn_only or output.approach or output.distance_left < _DOCKING
+        if not is_following or is_the_maps:
             self._held = None
             return output
         if not self._prior.route.has_poses:

@@ -15,6 +15,7 @@ from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.zones import TOUCH
 from pathlift_core.routes.mission.route_line import RouteLine, last_stretch
+from pathlift_core.routes.mission.station import with_bypasses
 from pathlift_core.routes.sensing.submap import Submap
 
 _PATIENCE = 15.0  # s without progress, in which the guard may find a way round
@@ -26,12 +27,12 @@ _CROSSING = 2.0  # m more that it may drive in a barred zone, to come out on the
 class Replanner:
     def __init__(self, route: RouteMap, goal: int) -> None:
         self._route = route
-        self._graph = route.graph
         self._goal = goal
         self._heed_zones()
 
     def _heed_zones(self) -> None:
         self._zones = self._route.zones
+        self._graph = with_bypasses(self._route)
         self._blocked: set[Edge] = set()
         self.ways = self._graph.ways_to(self._goal, self._zones.barred.edges)
         self.restart()

@@ -37,7 +37,7 @@ def scan_of_depth(points: Array, eye: Array) -> tuple[Scan, Array]:
     above = (BAND_EDGES[1:] - eye[2]) / np.max(slopes, initial=1e-3)
     below = (BAND_EDGES[:-1] - eye[2]) / np.min(slopes, initial=-1e-3)
     near = np.clip(np.maximum(above, below), 0.3, _DEPTH_RANGE)
-    surface = _surface_points(outline, 0.02 + 0.0015 * ranges**2, origin)
+    surface = surface_points(outline, 0.02 + 0.0015 * ranges**2, origin)
     scan = Scan.of(surface, slice(PLANE), origin, near, reach - 0.05 - 0.005 * reach**2)
     return scan, outline + origin
 
@@ -69,7 +69,7 @@ def scan_of_sweep(sweep: PlanarScan) -> Scan:
         np.diff(bearings[beams], prepend=bearings[beams[-1]] - math.tau) > 3 * step
     )
     outline = np.insert(offsets[beams], blind, np.nan)[None]
-    surface = _surface_points(outline, 0.02 + 0.003 * np.abs(outline), origin)
+    surface = surface_points(outline, 0.02 + 0.003 * np.abs(outline), origin)
     surface = surface._replace(bands=surface.bands + PLANE)
     return Scan.of(surface, slice(PLANE, PAINT), origin, sweep.range_min, 0.98 * reach - 0.05)
 
@@ -86,7 +86,7 @@ def _reach(farthest: Array, eye_height: float) -> Array:
     return np.maximum(from_below, from_above)
 
 
-def _surface_points(outline: Array, deviations: Array, eye: complex) -> SurfacePoints:
+def surface_points(outline: Array, deviations: Array, eye: complex) -> SurfacePoints:
     """Normals come from the neighbours on the same surface. A pole's faces the sensor."""
     ranges = np.abs(outline)
     segments = np.roll(outline, -1, axis=1) - outline

@@ -10,6 +10,7 @@ from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.names import folded
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.storage import is_route_map, read_unfinished
+from pathlift_core.routes.map.tolerance import Tolerance
 from pathlift_core.routes.map.writing import MapWriter
 from pathlift_core.routes.teaching.drive import Drive, step_to
 from pathlift_core.routes.teaching.joiner import Joiner
@@ -36,7 +37,7 @@ class DriveWriter:
             self.drive = Drive(self.route, first)
             self._joiner = Joiner(self.drive, self._change_edges)
             if resume and unfinished:
-                self._take_up(unfinished[1])
+                self._take_up(*unfinished[1])
             elif unfinished:
                 _log.warning("the last drive is unfinished, and this one does not resume it")
         except BaseException:
@@ -60,12 +61,15 @@ class DriveWriter:
     def try_joins(self, number: int) -> None:
         self._joiner.add(number)
 
-    def name(self, name: str) -> None:
-        """The last keyframe."""
-        places = dict(self.route.places)
-        if known := self.route.find_place(name):
-            del places[known]
-        self._set_places(places | {name: len(self.route) - 1})
+    def name(self, name: str, tolerance: Tolerance | None) -> None:
+        """The last keyframe. A station that is given no tolerance keeps its own."""
+        places, stations = dict(self.route.places), dict(self.route.stations)
+        known = self.route.find_place(name) or name
+        places.pop(known, None)
+        kept = stations.pop(known, None)
+        if tolerance := tolerance or kept:
+            stations[name] = tolerance
+        self._set_places(places | {name: len(self.route) - 1}, stations)
 
     def close(self) -> None:
         with closing(self._writer):
@@ -77,27 +81,27 @@ class DriveWriter:
             else:
                 _log.warning(UNFINISHED)
 
-    def _take_up(self, places: dict[str, int]) -> None:
+    def _take_up(self, places: dict[str, int], stations: dict[str, Tolerance]) -> None:
         """The joins of its last stretch were still to be decided when it was cut short."""
         drive = self.drive
         del self._writer.contents.poses[drive.first :]
         numbers = range(drive.first, len(self.route))
         for number in numbers:
             drive.add(step_to(self.route, number) if number > drive.first else None)
-        self._set_places(places)
+        self._set_places(places, stations)
         for number in numbers if self.route.has_poses else ():
             if drive.distance_to(number) > drive.along[-1] - 2 * FOLLOWED:
                 self.try_joins(number)
 
-    def _set_places(self, places: dict[str, int]) -> None:
+    def _set_places(self, places: dict[str, int], stations: dict[str, Tolerance]) -> None:
         """A name that moves is a hint that the two keyframes lie at one spot."""
         with self._writing():
-            self._writer.write(places=places)
+            self._writer.write(places=places, stations=stations)
         before = {folded(name): number for name, number in self.route.places.items()}
         for name, number in places.items():
             if before.get(folded(name), number) != number:
                 self.drive.hints[number] = before[folded(name)]
-        self.route.places = places
+        self.route.places, self.route.stations = places, stations
 
     def _change_edges(self, added: Sequence[Edge], removed: Sequence[Edge]) -> None:
         with self._writing():

@@ -17,6 +17,7 @@ from pathlift_core.routes.map.keyframe import Keyframe
 from pathlift_core.routes.map.map_pose import LONGEST_GAP, MapPose
 from pathlift_core.routes.map.map_view import MapView
 from pathlift_core.routes.map.names import checked_name
+from pathlift_core.routes.map.tolerance import Tolerance
 from pathlift_core.routes.sensing.snapshot import Snapshot
 from pathlift_core.routes.teaching.drive import DOUBT
 from pathlift_core.routes.teaching.drive_writer import DriveWriter
@@ -121,9 +122,13 @@ class RouteRecorder:
             has_moved = pose is None or _SAME_SPOT.is_due(latest.pose, pose)
             self._is_unseen = has_moved and stamp - latest.stamp > OUTAGE
 
-    def name(self, name: str) -> None:
-        """Name where the robot is now, and the way that it faces. A known name moves here."""
+    def name(self, name: str, tolerance: float = 0.0, turn_tolerance: float = 0.0) -> None:
+        """Name where the robot is now, and the way that it faces. A known name moves here.
+
+        A tolerance in metres makes it a station. The one in radians is 3° unless it is given.
+        """
         name = checked_name(name)
+        given = Tolerance.given(tolerance, turn_tolerance)
         if not self._writer.is_open or self._latest is None:
             raise UnseenPlaceError(
                 f'"{name}" can be named only while teaching, after the first frame'
@@ -132,8 +137,11 @@ class RouteRecorder:
             raise UnseenPlaceError(
                 f'"{name}" is not named, as the sensors gave nothing sound there'
             )
+        known = self.route.find_place(name)
+        if not self._is_saved and (given or known in self.route.stations):
+            self._save()  # A station is this very view, however near the last keyframe lies.
         self._save_if_moved()
-        self._writer.name(name)
+        self._writer.name(name, given)
 
     def view(self) -> MapView | None:
         """The map around the robot, in odom. None before the first keyframe."""
