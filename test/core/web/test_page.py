@@ -16,6 +16,7 @@ import pytest
 from page_client import PATIENCE, Client
 from playwright.sync_api import expect, sync_playwright
 
+from pathlift_core.routes import RouteMap
 from pathlift_core.sim.office import PLACES
 from pathlift_core.web.demo.robot import SimulatedRobot
 from pathlift_core.web.server import Server
@@ -75,8 +76,14 @@ def shows(page, headline):
 
 
 def test_an_operators_day(visit):
-    for part in (sign_in, send_and_pause, edit_the_map, run_a_round, look_back, teach, lose_touch):
-        part(visit)
+    sign_in(visit)
+    send_and_pause(visit)
+    edit_the_map(visit)
+    run_a_round(visit)
+    send_to_a_point_and_a_photo(visit)
+    look_back(visit)
+    teach(visit)
+    lose_touch(visit)
 
 
 def sign_in(visit):
@@ -157,6 +164,20 @@ def run_a_round(visit):
     press(laptop, "Cancel round")
     shows(laptop, "Ready")
     assert len(list(visit.robot.folder.glob("photos/*kitchen.jpg"))) == 1
+
+
+def send_to_a_point_and_a_photo(visit):
+    laptop = visit.laptop
+    press(laptop, "Send", "tab")
+    laptop.get_by_role("application").click()
+    press(laptop, "Go there")
+    shows(laptop, re.compile("Going to the pose"))
+    jpeg = RouteMap.load(visit.robot.live.folder).keyframes[0].jpeg
+    photo = {"name": "photo.jpg", "mimeType": "image/jpeg", "buffer": jpeg}
+    laptop.get_by_role("button", name="Photo", exact=True).set_input_files(photo)
+    press(laptop, "Go to the photo")
+    shows(laptop, "Going to a goal image")
+    press(laptop, "Cancel")
 
 
 def look_back(visit):
