@@ -9,6 +9,7 @@ _FETCH_HELP = "If it stays so, tell whoever set the robot up."
 _WORDS: dict[Status, tuple[str, str]] = {
     Status.NO_GOAL: ("Ready", ""),
     Status.CANCELLED: ("Ready", ""),
+    Status.ARRIVED: ("Arrived", ""),
     Status.NO_PLAN: ("Starting up", ""),
     Status.NEW_GOAL: ("Setting off", ""),
     Status.SEARCHING: ("Finding out where it is", ""),

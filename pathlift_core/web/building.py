@@ -17,6 +17,7 @@ from pathlift_core.routes.map.history import History
 from pathlift_core.routes.map.names import printable
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.zones import Kind, Zone
+from pathlift_core.routes.mission.station import station_faults
 from pathlift_core.viz.floor_plan import Occupancy
 from pathlift_core.web.remote import Live
 
@@ -52,7 +53,9 @@ class BuildingReader:
                 route = RouteMap(storage.read_map(folder, with_views=False))
                 content = _drawing(route) | _undoable(storage.read_history(folder))
                 content |= {"revision": revision, "name": folder.name}
-                content["faults"] = [] if is_teaching else inspection.faults(route)
+                content["faults"] = (
+                    [] if is_teaching else [*inspection.faults(route), *station_faults(route)]
+                )
                 self._last = Building(folder, revision, route, json.dumps(content))
         return self._last
 
@@ -106,6 +109,7 @@ def _drawing(route: RouteMap) -> dict[str, Any]:
         "edges": [(edge.start, edge.end) for edge in route.graph.edges],
         "places": [
             dict(zip(("x", "y", "yaw"), poses[number].tolist(), strict=True), name=name)
+            | {"station": route.stations[name].model_dump() if name in route.stations else None}
             for name, number in route.places.items()
         ],
         "zones": [

@@ -11,7 +11,9 @@ from pathlift_core.common.settings import Settings
 from pathlift_core.routes.map.editing import MapEditor
 from pathlift_core.routes.map.history import History
 from pathlift_core.routes.map.names import listed, printable
+from pathlift_core.routes.map.tolerance import Tolerance
 from pathlift_core.routes.map.zone_file import DrawnZone
+from pathlift_core.routes.mission.station import Station
 from pathlift_core.web import building
 from pathlift_core.web.command import Command
 from pathlift_core.web.saved_rounds import visiting
@@ -28,6 +30,11 @@ class _Named(_Edit):
 
 class _Renamed(_Named):
     to: str
+
+
+class _Station(_Named):
+    tolerance: float  # m; 0 for an ordinary place
+    turn_tolerance: float = 0.0  # rad; 0 for the usual
 
 
 class _NewZone(_Edit):
@@ -51,6 +58,7 @@ class Edits:
         return {
             "map/rename": Command(_Renamed, self._rename),
             "map/remove": Command(_Named, self._remove),
+            "map/station": Command(_Station, self._set_station),
             "map/zone/add": Command(_NewZone, self._add_zone),
             "map/zone/remove": Command(_Named, self._remove_zone),
             "map/close": Command(_Stretch, self._close),
@@ -68,6 +76,17 @@ class Edits:
         summary = f'remove "{printable(body.name)}"'
         done = await self._edit(body, summary, lambda editor: editor.remove(body.name))
         return done + await self._rounds_at(body.name)
+
+    async def _set_station(self, body: _Station) -> str:
+        tolerance = Tolerance.given(body.tolerance, body.turn_tolerance)
+        kind = f"a station, within {tolerance}" if tolerance else "an ordinary place"
+
+        def change(editor: MapEditor) -> None:
+            editor.set_tolerance(body.name, tolerance)
+            if tolerance:
+                Station(editor.route, body.name)  # It refuses a place with no approach.
+
+        return await self._edit(body, f'make "{printable(body.name)}" {kind}', change)
 
     async def _add_zone(self, body: _NewZone) -> str:
         def add(editor: MapEditor) -> None:

@@ -3,11 +3,12 @@
 import asyncio
 import io
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from PIL import Image
+from pydantic import Field
 
 from pathlift_core.common.arrays import lengths
 from pathlift_core.common.settings import Settings
@@ -51,6 +52,10 @@ class _Where(Settings):
         return Spot(self.x, self.y, self.yaw, in_map_frame=True)
 
 
+class _Place(_Named):
+    tolerance: float = Field(default=0.0, ge=0, le=1)  # m; above 0, it is a station
+
+
 class _SavedRound(_Named):
     revision: str | None = None
     round: Round
@@ -64,8 +69,8 @@ class Orders:
     def commands(self) -> dict[str, Command]:
         robot, ask = self._robot, self._ask
 
-        def to_round(verb: RoundVerb, name: str = "") -> Awaitable[str]:
-            return ask(robot.command_round, verb, name)
+        async def to_round(verb: RoundVerb, name: str = "") -> str:
+            return f"the round {await ask(robot.command_round, verb, name)}"
 
         return {
             "pause": Command(Nothing, lambda _: ask(robot.pause), "told to pause", stops=True),
@@ -79,7 +84,7 @@ class Orders:
             "round/pause": Command(Nothing, lambda _: to_round("pause"), stops=True),
             "round/cancel": Command(Nothing, lambda _: to_round("cancel"), stops=True),
             "round/save": Command(_SavedRound, self._save_round),
-            "teaching/name": Command(_Named, self._name_place),
+            "teaching/name": Command(_Place, self._name_place),
             "teaching/finish": Command(Nothing, lambda _: ask(robot.finish_teaching)),
             "incident/save": Command(Nothing, self._save_incident),
             "scene": Command(_Named, lambda body: ask(robot.stage, body.name), moves=True),
@@ -115,9 +120,9 @@ class Orders:
         await self._views.rounds.anew()
         return f'saved the round "{body.name.strip()}"'
 
-    async def _name_place(self, body: _Named) -> str:
+    async def _name_place(self, body: _Place) -> str:
         name = checked_name(body.name)
-        await self._ask(self._robot.name_place, name)
+        await self._ask(self._robot.name_place, name, body.tolerance)
         return f'named this place "{name}"'
 
     async def _save_incident(self, _: Nothing) -> str:

@@ -126,7 +126,8 @@ class Remote(Protocol):
 
     def save_round(self, name: str, text: str) -> Answer: ...
 
-    def name_place(self, name: str) -> Answer: ...
+    def name_place(self, name: str, tolerance: float) -> Answer:
+        """A tolerance above 0, in metres, makes it a station."""
 
     def finish_teaching(self) -> Answer: ...
 

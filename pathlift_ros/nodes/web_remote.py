@@ -134,8 +134,8 @@ class RosRemote:
     def save_round(self, name: str, text: str) -> Future[str]:
         return self._call(topics.SAVE_ROUND, name=name, text=text)
 
-    def name_place(self, name: str) -> Future[str]:
-        return self._call(topics.NAME_PLACE, name=name)
+    def name_place(self, name: str, tolerance: float) -> Future[str]:
+        return self._call(topics.NAME_PLACE, name=name, tolerance=tolerance)
 
     def finish_teaching(self) -> Future[str]:
         def on_done(answer: Future[str]) -> None:

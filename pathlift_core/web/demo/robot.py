@@ -113,8 +113,8 @@ class SimulatedRobot:
     def save_round(self, name: str, text: str) -> str:
         return self._goals.rounds.save(name, text)
 
-    def name_place(self, name: str) -> None:
-        self._current_lesson().recorder.name(name)
+    def name_place(self, name: str, tolerance: float) -> None:
+        self._current_lesson().recorder.name(name, tolerance)
 
     def finish_teaching(self) -> str:
         self._current_lesson().recorder.close()

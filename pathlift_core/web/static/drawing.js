@@ -21,7 +21,10 @@ export function draw(canvas, view, { map, floor, robot, way, points, isPolygon, 
   const shade = robot?.isStale ? "faint" : "accent";
   pen.lines([way.map((keyframe) => map.keyframes[keyframe]).filter(Boolean)], shade, 4);
   for (const { x, y, times } of troubles ?? []) pen.dot([x, y], 18 + 3 * Math.sqrt(times), "bad", 0.4);
-  for (const { x, y } of map.places) pen.dot([x, y], 5, "ink");
+  for (const { x, y, station } of map.places) {
+    if (station) pen.dot([x, y], 10, "good");
+    pen.dot([x, y], 5, "ink");
+  }
   if (isPolygon && points.length) pen.area([points], "other");
   for (const point of points ?? []) pen.dot(point, 6, "other");
 

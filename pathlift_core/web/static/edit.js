@@ -43,8 +43,19 @@ function placeRow(name) {
     $("#place-form input").value = name;
     $("#place-form input").select();
   };
-  const remove = at("Remove", `Remove ${name}`, "remove", { name });
-  return row(name, "", button("Rename", `Rename ${name}`, rename), remove);
+  const { station } = known.map.places.find((place) => place.name === name);
+  const centimetres = station ? Number((100 * station.distance).toFixed(2)) : "";
+  const setTolerance = () => {
+    begin($("#station-form"), { name, turn_tolerance: station?.turn ?? 0 });
+    $("#station-form input").value = centimetres;
+  };
+  return row(
+    name,
+    station && `Station, ${centimetres} cm`,
+    button("Rename", `Rename ${name}`, rename),
+    button("Station", `Station at ${name}`, setTolerance),
+    at("Remove", `Remove ${name}`, "remove", { name }),
+  );
 }
 
 /** Several polygons may be one zone. */
@@ -118,6 +129,9 @@ for (const form of document.querySelectorAll("#edit form")) {
   };
 }
 onSubmit($("#place-form"), ({ to }, control) => finish("rename", { to: to.value }, control));
+onSubmit($("#station-form"), ({ tolerance: { value } }, control) =>
+  finish("station", value ? { tolerance: value / 100 } : { tolerance: 0, turn_tolerance: 0 }, control),
+);
 onSubmit($("#undo-form"), (_, control) => finish("undo", {}, control));
 onSubmit(closureForm, ({ start, end }, control) =>
   finish("close", { start: JSON.parse(start.value), end: JSON.parse(end.value) }, control),

@@ -108,6 +108,7 @@ $("#cancel-round").onclick = () => command("round/cancel");
 $("#resume").onclick = ({ target }) => command("resume", {}, target);
 $("#resume-round").onclick = ({ target }) => command("round/resume", {}, target);
 $("#finish").onclick = ({ target }) => command("teaching/finish", {}, target);
-onSubmit($("#teaching"), async ({ place }, control) => {
-  if ((await command("teaching/name", { name: place.value }, control)) === 200) place.value = "";
+onSubmit($("#teaching"), async ({ place, tolerance }, control) => {
+  const body = { name: place.value, tolerance: tolerance.value / 100 };
+  if ((await command("teaching/name", body, control)) === 200) place.form.reset();
 });

@@ -247,6 +247,19 @@ def test_each_edit_is_made_and_undone(page, robot):
     assert "12" in RouteMap.load(robot.live.folder).places
 
 
+def test_a_place_becomes_a_station_and_a_place_again(page, robot):
+    def stations():
+        return {one["name"]: one["station"] for one in page.get("map")["places"] if one["station"]}
+
+    page.edit("station", name="DOOR", tolerance=0.03, turn_tolerance=0.1)
+    assert stations() == {"door": {"distance": 0.03, "turn": 0.1}}
+    reply = page.post("map/station", revision=page.get("map")["revision"], name="door", tolerance=3)
+    assert (reply.status, "0.01 to 0.5 m" in reply.json["error"]) == (400, True)
+    page.edit("station", name="door", tolerance=0)
+    page.do("teaching/name", name=" belt ", tolerance=0.05)
+    assert (stations(), robot.told) == ({}, [("name_place", "belt", 0.05)])
+
+
 def test_an_edit_of_a_map_that_has_changed_is_refused(page, robot):
     seen = page.get("map")["revision"]
     with editing.edit(robot.live.folder, "by the command line") as editor:

@@ -131,6 +131,10 @@ def edit_the_map(visit):
     press(laptop, "Undo")
     expect(laptop.locator("#places")).to_contain_text("dock")
 
+    press(laptop, "Station at dock")
+    laptop.get_by_label("Tolerance, cm", exact=True).fill("3")
+    press(laptop, "Save tolerance")
+    expect(laptop.locator("#places")).to_contain_text("Station, 3 cm")
     press(laptop, "Draw a zone")
     laptop.get_by_label("Zone's name").fill("rug")
     laptop.get_by_label("Kind").select_option("slow")
