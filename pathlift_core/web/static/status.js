@@ -81,7 +81,7 @@ function whereabouts({ location, goal, teaching, status }, isOld) {
   const isNamed = goal && !status.headline.endsWith(goal.name);
   const errand = [isNamed && `going to ${goal.name}`, left].filter(Boolean).join(", ");
   let where = "it has yet to find itself on the map";
-  if (location) where = `${isOld ? "last " : ""}${location.sure ? "" : "perhaps "}${location.near}`;
+  if (location) where = `${isOld ? "last seen " : ""}${location.sure ? "" : "perhaps "}${location.near}`;
   return [errand, where].filter(Boolean).map((part) => `${sentence(part)}.`).join(" ");
 }
 
