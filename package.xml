@@ -47,7 +47,7 @@
   <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- Nav2, Gazebo and RViz are optional: docs/nav2.md and docs/gazebo.md name their packages. -->
+  <!-- Nav2, Gazebo and RViz are optional: docs/nodes.md and docs/benchmark.md name their packages. -->
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

@@ -1,4 +1,4 @@
-# The round that the robot is on, or is offered. docs/rounds.md lists the states.
+# The round that the robot is on, or is offered. docs/operating.md lists the states.
 
 string name
 string state

@@ -104,7 +104,7 @@ def _examine_source(node: Node, reader: str, source: msg.Input) -> Iterator[str]
         others = f", or remap it to one of {', '.join(similar)}" if similar else ""
         yield f"Nothing publishes {source.topic}: start its driver{others}"
     elif any(one.qos_profile.reliability != ReliabilityPolicy.RELIABLE for one in writers):
-        yield f"{source.topic} is best effort, which loses large messages: see docs/safety.md"
+        yield f"{source.topic} is best effort, which loses large messages: see docs/sensors.md"
 
 
 def _examine_links(node: Node, name: str) -> Iterator[str]:

@@ -26,7 +26,7 @@ CAMERAS = [
 def test_they_come_from_the_model_cards_commands(name, command):
     with safe_open(weights_path(name), framework="np") as file:
         recipe = Recipe.model_validate_json(file.metadata()["recipe"])
-    card = (Path(__file__).parents[3] / "docs" / "model-card.md").read_text(encoding="utf-8")
+    card = (Path(__file__).parents[3] / "docs" / "training.md").read_text(encoding="utf-8")
     line = card.split("pathlift train")[command].split("```")[0].replace("\\", "")
     given = {flag: values for flag, *values in map(str.split, line.split("--")[1:])}
     assert [recipe.start] == [recipe.data.driver] == given.pop("start")

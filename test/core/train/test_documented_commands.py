@@ -48,6 +48,7 @@ def test_every_section_with_commands_is_tested():
         "Your own bags",
         "More machines",
         "Priors",
+        "The shipped weights",  # test_lifter.py compares these with the files' own recipes.
     ]
 
 

@@ -342,7 +342,7 @@ def test_every_stop_comes_with_advice():
 
 
 def test_the_manual_lists_every_request_and_every_part_of_the_state(page, robot):
-    manual = (Path(__file__).parents[3] / "docs/page.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/operating.md").read_text(encoding="utf-8")
     views = Views(robot)
     names = [re.sub(r"{(\w+)}", lambda m: m[1].upper(), one.path[5:]) for one in views.routes()]
     names += [*Orders(robot, views).commands(), *Edits(views).commands()]
