@@ -1,10 +1,7 @@
 """A camera's two topics."""
 
-from collections.abc import Callable
-
 import numpy as np
 from rclpy.node import Node
-from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from pathlift_core.common.arrays import Array
@@ -62,12 +59,6 @@ class CameraInfoSubscriber:
         size = (message.width, message.binning_x)
         others = [entry for entry in self._by_size.items() if entry[0] != size]
         self._by_size = dict([*others[-1:], (size, message)])
-
-
-def subscribe_to_images(
-    node: Node, topic: str, on_image: Callable[[AnyImage], None]
-) -> Subscription:
-    return node.create_subscription(image_type(node, topic), topic, on_image, topics.NEWEST_READING)
 
 
 def is_blank_depth(image: AnyImage) -> bool:

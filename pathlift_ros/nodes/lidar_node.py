@@ -27,7 +27,6 @@ class LidarNode(Node):
     def __init__(self) -> None:
         super().__init__("lidar")
         settings = declare(self, LidarNodeSettings)
-        self._settings = settings
         frames = declare_frames(self, has_camera=True)
         self._frames = frames
         self._projector = Projector(settings.camera(), settings.scans)

@@ -13,7 +13,7 @@ from pathlift_core.viz.drawing import camera_panel
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import AnyImage, image_message
 from pathlift_ros.conversions.messages import plan_from, seconds
-from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, subscribe_to_images
+from pathlift_ros.inputs.camera_input import CameraInfoSubscriber, image_type
 from pathlift_ros.inputs.frames import InputPending, declare_frames
 from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.outputs.markers import text_marker
@@ -57,7 +57,10 @@ class ViewerNode(Node):
             self._texts.publish(text_marker(reason, Header(frame_id=self._frames.names.base_frame)))
         is_watched = self._views.get_subscription_count() > 0
         if is_watched and not self._camera:
-            self._camera = subscribe_to_images(self, topics.RGB_IMAGE, self._on_image)
+            kind = image_type(self, topics.RGB_IMAGE)
+            self._camera = self.create_subscription(
+                kind, topics.RGB_IMAGE, self._on_image, topics.NEWEST_READING
+            )
         elif self._camera and not is_watched:
             self.destroy_subscription(self._camera)
             self._camera = None

@@ -23,10 +23,10 @@ class TensorShapes:
     def under(self, module: str | int) -> "TensorShapes":
         return TensorShapes(self._shapes, f"{self._prefix}{module}.")
 
-    def numbered(self, module: str, first: int = 0, step: int = 1) -> list["TensorShapes"]:
+    def numbered(self, module: str, step: int = 1) -> list["TensorShapes"]:
         inside = self.under(module)
         found = list[TensorShapes]()
-        while str(number := first + step * len(found)) in inside:
+        while str(number := step * len(found)) in inside:
             found.append(inside.under(number))
         if not found:
             raise ValueError(f"it lacks the tensors of {self._prefix}{module}")

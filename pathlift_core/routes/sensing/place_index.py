@@ -41,24 +41,22 @@ class _Whitening:
 
 
 class PlaceIndex:
-    """A keyframe that is added as a function is described when a look-up first needs it."""
+    """A keyframe is described when a look-up first needs it."""
 
     def __init__(self, descriptors: Sequence[Descriptor]) -> None:
         self._descriptors = descriptors
         self._count = 0
-        self._images: dict[int, Callable[[], Array] | None] = {}  # of keyframes that have one
+        self._images: dict[int, Callable[[], Array]] = {}  # of keyframes that have one
         self._grids: dict[int, list[Array]] = {}  # by keyframe, then by descriptor
         self._rows: dict[int, Array] = {}  # the same grids' `_row_means`
         self._last: list[tuple[Array, list[Array]]] = []  # the latest images, and their grids
         self._whitenings = lru_cache(maxsize=1)(self._fit_whitenings)
         self._patches = lru_cache(maxsize=3 * _COMPARED)(self._taught_patches)
 
-    def add(self, image: Array | Callable[[], Array] | None) -> None:
-        """The next keyframe's image, a function that gives it, or None if it has none."""
+    def add(self, image: Callable[[], Array] | None) -> None:
+        """A function that gives the next keyframe's image, or None if it has none."""
         if image is not None:
-            self._images[self._count] = image if callable(image) else None
-            if not callable(image):  # Its grids take far less memory than it does.
-                self._grids[self._count] = self._describe(image)
+            self._images[self._count] = image
             self._whitenings.cache_clear()
             self._patches.cache_clear()
         self._count += 1
@@ -117,10 +115,6 @@ class PlaceIndex:
             return Likeness(np.empty(0, int), np.empty(0), np.empty(0))
         return Likeness(np.array(numbers), *self._fit(image, list(map(self._patches, numbers))))
 
-    def likeness(self, image: Array, other: Array) -> float:
-        """The score of two images, of which neither need be a keyframe's."""
-        return float(self._fit(image, [self._whitened(self._grids_of(other), True)])[0][0])
-
     def _fit(self, image: Array, taught: list[list[Array]]) -> tuple[Array, Array]:
         """The descriptors' mean scores, and the shifts at which they fit best together."""
         live = self._whitened(self._grids_of(image), False)
@@ -152,12 +146,12 @@ class PlaceIndex:
         return [whitening.patches(grid, is_taught) for whitening, grid in pairs]
 
     def _grids_at(self, number: int) -> list[Array]:
-        if number not in self._grids and (image := self._images[number]):
-            self._grids[number] = self._describe(image())
+        if number not in self._grids:
+            self._grids[number] = self._describe(self._images[number]())
         return self._grids[number]
 
     def _grids_of(self, image: Array) -> list[Array]:
-        """A tick asks several times about one image, and about the one that it is compared with."""
+        """A tick asks several times about one image, with a few others between."""
         known = next((pair for pair in self._last if pair[0] is image), None)
         pair = known or (image, self._describe(image))
         self._last = [pair, *(other for other in self._last if other is not pair)][:3]
