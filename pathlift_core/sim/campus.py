@@ -14,7 +14,7 @@ from pathlift_core.geometry.mount import rotation_about
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.sim.buildings import CEILING, DOOR_HEIGHT, WALL
 from pathlift_core.sim.furniture import random_piece
-from pathlift_core.sim.surface import Surface, box
+from pathlift_core.sim.surface import Surface, box, moved
 from pathlift_core.sim.world import World
 
 PLACES = 20
@@ -211,8 +211,7 @@ def _refurnished(stand: _Stand, rng: Generator, keeps_lane: bool) -> _Stand:
         return replace(stand, piece=None)
     left = rng.choice([-1, 1]) * rng.triangular(nearest, farthest, farthest)
     pose = stand.middle.compose(Pose(rng.uniform(-0.6, 0.6), left))
-    placed = piece @ rotation_about(2, pose.yaw).T + (pose.x, pose.y, 0)
-    return replace(stand, piece=Surface.patterned(placed, rng.uniform(0.35, 0.9, 3)))
+    return replace(stand, piece=Surface.patterned(moved(piece, pose), rng.uniform(0.35, 0.9, 3)))
 
 
 def _bare(triangles: Array, colour: Array | tuple[float, ...]) -> Surface:

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose, bearing_of, wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.sim.base import Base, Motors
 from pathlift_core.sim.missions import RIG, MissionSimulation
 from pathlift_core.sim.scenario import Scenario
-from pathlift_core.sim.sensors import rays_in_world
+from pathlift_core.sim.sensors import PlanarScanner
 from pathlift_core.sim.simulation import TICK, Simulation
 from pathlift_core.sim.surface import Surface, box
 from pathlift_core.sim.world import World
@@ -27,9 +26,7 @@ BODIES = {
 }
 SENSORS = ("camera", "scanner")
 SCANNER = Mount(z=0.18)
-_BEAMS = np.linspace(-math.pi, math.pi, 360, endpoint=False)  # rad
-_SCAN_NOISE = 0.01  # m
-_SCAN_LOSS = 0.01  # share of the beams
+_LIDAR = PlanarScanner(range_min=0.1)
 _END_GAPS = (0.02, 0.05)  # m between the body and the charger
 _SIDE_GAPS = (0.04, 0.08)  # m between the body and each side of a bay
 _DEAD_BANDS = ((0.01, 0.05), (0.05, 0.2))  # m/s and rad/s: the least, and the most
@@ -106,11 +103,7 @@ class DockSimulation(Simulation):
         if self._dock.sensor == "camera":
             depth = replace(self.depth(), stamp=stamp)
             return Observation(pose=self.base.odometry, stamp=stamp, depth=depth)
-        rays = np.column_stack([-np.sin(_BEAMS), np.zeros_like(_BEAMS), np.cos(_BEAMS)])
-        ranges = self.world().cast(*rays_in_world(self.base.true_pose, SCANNER, rays)).distance
-        ranges = ranges + self.depth_rng.normal(0, _SCAN_NOISE, len(ranges))
-        ranges[self.depth_rng.random(len(ranges)) < _SCAN_LOSS] = np.nan
-        scan = PlanarScan(ranges, -math.pi, math.tau / len(_BEAMS), SCANNER, stamp, 12.0, 0.1)
+        scan = _LIDAR.scan(self.world(), self.base.true_pose, SCANNER, stamp, self.depth_rng)
         return Observation(pose=self.base.odometry, stamp=stamp, scan=scan)
 
     def taught(self) -> Iterator[Observation]:

@@ -17,7 +17,7 @@ from pathlift_core.sim.depth_cameras import lost_to_gloss, with_flying_pixels
 from pathlift_core.sim.hazard import Hazard
 from pathlift_core.sim.missions import MissionSimulation
 from pathlift_core.sim.scenario import pose_along
-from pathlift_core.sim.sensors import rays_in_world
+from pathlift_core.sim.sensors import PlanarScanner, rays_in_world
 from pathlift_core.sim.simulation import TICK, Outcome, Rig, Simulation
 from pathlift_core.sim.surface import Surface, cylinder
 from pathlift_core.sim.world import Hits, World
@@ -30,10 +30,7 @@ _IN_VIEW = 0.5  # s for which the robot must have seen someone, to be at fault
 _LATELY = 4.0  # s before the contact, within which that counts
 _MOVING = 0.05  # m/s
 _AT_THE_DOOR = 2.0  # m
-_BEAMS = np.linspace(-math.pi, math.pi, 720, endpoint=False)  # rad, of the planar scanner
-_SCAN_RANGE = 12.0  # m
-_SCAN_NOISE = 0.01  # m
-_SCAN_LOSS = 0.01  # share of the beams
+_LIDAR = PlanarScanner(beams=720)
 
 
 class HazardSimulation(Simulation):
@@ -169,14 +166,9 @@ class HazardSimulation(Simulation):
         return depth
 
     def _scan(self, mount: Mount) -> PlanarScan:
-        pose, rng = self.base.true_pose, self._further_rng
-        rays = np.column_stack([-np.sin(_BEAMS), np.zeros_like(_BEAMS), np.cos(_BEAMS)])
-        ranges = self._cast(self.world(), pose, mount, rays)[2].distance
-        ranges = ranges + rng.normal(0, _SCAN_NOISE, len(ranges))
-        ranges[ranges > _SCAN_RANGE] = np.inf
-        ranges[rng.random(len(ranges)) < _SCAN_LOSS] = np.nan
-        step = math.tau / len(_BEAMS)
-        scan = PlanarScan(ranges, -math.pi, step, mount, self.time, range_max=_SCAN_RANGE)
+        pose = self.base.true_pose
+        hits = self._cast(self.world(), pose, mount, _LIDAR.rays())[2]
+        scan = _LIDAR.reading(hits, mount, self.time, self._further_rng)
         if self.people.everyone:
             self.people.note_seen(scan.points(), self.time, pose)
         return scan

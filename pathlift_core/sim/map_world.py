@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.geometry.mount import rotation_about
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.io.files import read_picture
 from pathlift_core.io.ros_map import UNKNOWN_GREY, RosMap
 from pathlift_core.sim.buildings import CEILING
-from pathlift_core.sim.surface import Surface
+from pathlift_core.sim.surface import Surface, moved
 from pathlift_core.sim.world import World
 
 MAP_SUFFIXES = (".yaml", ".yml")
@@ -30,14 +30,13 @@ def load_map(path: Path) -> World:
     extent = (
         np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]]) * free.shape[::-1] * description.resolution
     )
-    x, y, yaw = description.origin
     parts = [
         (walls, (0.9, 0.9, 0.85)),
         (_quads(extent, np.zeros(4)), (0.62, 0.55, 0.47)),
         (_quads(extent, np.full(4, CEILING)), (1.0, 1.0, 1.0)),
     ]
-    turn = rotation_about(2, yaw).T
-    return World(Surface.join([Surface.patterned(p @ turn + (x, y, 0), c) for p, c in parts]))
+    origin = Pose(*description.origin)
+    return World(Surface.join([Surface.patterned(moved(p, origin), c) for p, c in parts]))
 
 
 def _free_cells(description: RosMap, image_path: Path) -> Array:

@@ -144,13 +144,6 @@ class OfficeSimulation(MissionSimulation):
             yield from steer(self, is_careful=True)
         yield from look_round(self)
 
-    def put_down(self, pose: Pose) -> None:
-        """Odometry knows nothing of it."""
-        self.base.true_pose = pose
-        self.base.velocity = (0.0, 0.0)
-        self.base.command(0.0, 0.0)
-        self.contact = None
-
     def block_store(self, is_blocked: bool) -> None:
         """With a crate in its only door."""
         world = self.scenario.taught_world

@@ -83,12 +83,8 @@ class PatrolSimulation(MissionSimulation):
                 self._add_walker(along)
 
     def put_down_at(self, place: str) -> None:
-        """As a person would, who has stepped in."""
         x, y = self._campus.position_of(place)
-        self.base.true_pose = Pose(x, y, self._campus.places[place].start.yaw)
-        self.base.velocity = (0.0, 0.0)
-        self.base.command(0.0, 0.0)
-        self.contact = None
+        self.put_down(Pose(x, y, self._campus.places[place].start.yaw))
 
     def world(self) -> World:
         """It is built again only when someone has moved."""

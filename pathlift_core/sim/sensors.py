@@ -12,6 +12,7 @@ from pydantic import Field
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import Settings
 from pathlift_core.depth import from_points, from_stereo
+from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.cameras import Camera, PinholeCamera
 from pathlift_core.geometry.mount import Mount, rotation_about
 from pathlift_core.geometry.poses import Pose
@@ -174,6 +175,35 @@ class Livox(Lidar):
         nods = 0.618 * turns + np.arange(self.beams) * math.tau / self.beams  # out of step
         sweep = np.abs((nods + rng.uniform(0, math.tau)) / math.pi % 2 - 1)
         return np.broadcast_arrays(math.radians(-7) + self.vertical_fov * sweep, turns)
+
+
+class PlanarScanner(NamedTuple):
+    """A planar LiDAR that sees all round."""
+
+    beams: int = 360
+    loss: float = 0.01  # share of the beams
+    noise: float = 0.01  # m
+    range_min: float = 0.0  # m, as it states it
+    range_max: float = 12.0  # m
+
+    def rays(self) -> Array:
+        """(beams, 3), in the optical axes of its mount."""
+        angles = np.linspace(-math.pi, math.pi, self.beams, endpoint=False)
+        return np.column_stack([-np.sin(angles), np.zeros_like(angles), np.cos(angles)])
+
+    def scan(
+        self, world: World, pose: Pose, mount: Mount, stamp: float, rng: Generator
+    ) -> PlanarScan:
+        return self.reading(_cast(world, pose, mount, self.rays()), mount, stamp, rng)
+
+    def reading(self, hits: Hits, mount: Mount, stamp: float, rng: Generator) -> PlanarScan:
+        """From where its `rays` ended."""
+        ranges = hits.distance + rng.normal(0, self.noise, self.beams)
+        ranges[ranges > self.range_max] = np.inf
+        if self.loss:
+            ranges[rng.random(self.beams) < self.loss] = np.nan
+        step = math.tau / self.beams
+        return PlanarScan(ranges, -math.pi, step, mount, stamp, self.range_max, self.range_min)
 
 
 DepthSensor = DepthFaults | Stereo | Lidar

@@ -118,6 +118,13 @@ class Simulation:
         self.started_at = self.time
         self.base.distance_driven = 0.0
 
+    def put_down(self, pose: Pose) -> None:
+        """As a person would. Odometry knows nothing of it."""
+        self.base.true_pose = pose
+        self.base.velocity = (0.0, 0.0)
+        self.base.command(0.0, 0.0)
+        self.contact = None
+
     def world(self) -> World:
         world = self.scenario.world
         return world.with_added(self.people.surface()) if self.people.everyone else world

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.random import Generator
 
 from pathlift_core.depth import DepthFrame, from_points
-from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.cameras import (
     Camera,
     DoubleSphereCamera,
@@ -15,14 +14,12 @@ from pathlift_core.geometry.cameras import (
 )
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.sim.sensors import DepthFaults, Lidar, rays_in_world, render_depth
+from pathlift_core.sim.sensors import DepthFaults, Lidar, PlanarScanner, render_depth
 from pathlift_core.sim.world import World
 from pathlift_core.train.recipe import DataRecipe
 from pathlift_core.types import Observation
 
 _PAPER_CAMERA_SHARE = 0.35  # App. D.1: a level 90° pinhole, 0.25 to 1.0 m high
-_BEAMS = np.linspace(-math.pi, math.pi, 360, endpoint=False)  # rad, of a planar scanner
-_SCAN_RANGE = 12.0  # m
 _MOUNT_ERROR = math.radians(0.6)
 
 
@@ -78,12 +75,7 @@ class RandomSensor:
         """A planar scanner takes the camera's place."""
         if self._scanner is None:
             return Observation(pose=pose, stamp=stamp, depth=self.frame(world, pose, stamp))
-        rays = np.column_stack([-np.sin(_BEAMS), np.zeros_like(_BEAMS), np.cos(_BEAMS)])
-        ranges = world.cast(*rays_in_world(pose, self._scanner, rays)).distance
-        ranges = ranges + self._rng.normal(0, 0.01, len(ranges))
-        ranges[ranges > _SCAN_RANGE] = np.inf
-        step = math.tau / len(_BEAMS)
-        scan = PlanarScan(ranges, _BEAMS[0], step, self._scanner, stamp, _SCAN_RANGE)
+        scan = PlanarScanner(loss=0).scan(world, pose, self._scanner, stamp, self._rng)
         return Observation(pose=pose, stamp=stamp, scan=scan)
 
 
