@@ -7,13 +7,12 @@ from functools import partial
 from itertools import cycle, pairwise
 from pathlib import Path
 
-import numpy as np
 from pydantic import BaseModel, Field
 from scipy.stats import chi2
 from tqdm import tqdm
 
 from pathlift_core.bench.report import Report, Rows, contacts, every_trial
-from pathlift_core.bench.runner import Case, Done, Suite
+from pathlift_core.bench.runner import Case, Done, Suite, TrialSeeds
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.parallel import Workers
 from pathlift_core.control.itinerary import Itinerary, TimeoutSettings, VisitRules
@@ -26,7 +25,6 @@ from pathlift_core.sim.drive import Driver
 from pathlift_core.sim.missions import RIG
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.patrol import PatrolSimulation, teach_campus
-from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import Outcome
 from pathlift_core.stack import no_goal
 from pathlift_core.types import Observation, PriorOutput
@@ -35,18 +33,11 @@ _PATROLS_OF_A_MAP = 5
 _LONGEST_LEG = 3600.0  # s; the robot's own timeouts end a leg long before
 
 
-class EnduranceSettings(LifterSettings):
-    """`seed` and `tuning` come from the benchmark's flags of the same names."""
-
-    seed: int = 0
-    tuning: bool = False
+class EnduranceSettings(TrialSeeds, LifterSettings):
     blocks: int = Field(
         default=5, ge=1, le=8, description="Along each side of the campus; 5 give 1.1 km"
     )
     patrol_length: float = Field(default=1000.0, ge=1, le=1e5, description="Of each patrol, m")
-
-    def rng(self, *seeds: int) -> np.random.Generator:
-        return (Split.TUNING if self.tuning else Split.BENCHMARK).rng(self.seed, *seeds)
 
     def campus(self, number: int) -> Campus:
         return Campus(self.rng(number, 2), self.blocks)

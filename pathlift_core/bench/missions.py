@@ -17,7 +17,7 @@ from scipy.spatial.distance import cdist
 
 from pathlift_core.bench.methods import DEFAULT, checked, parse_method
 from pathlift_core.bench.mission_report import conclude
-from pathlift_core.bench.runner import Case, Done, Suite
+from pathlift_core.bench.runner import Case, Done, Suite, TrialSeeds
 from pathlift_core.bench.settings import POLICY_TIMEOUT
 from pathlift_core.bench.trial import nodes_reached
 from pathlift_core.bench.variants import TrainingBudget
@@ -41,7 +41,6 @@ from pathlift_core.sim.missions import (
 )
 from pathlift_core.sim.overview import overview
 from pathlift_core.sim.plain_buildings import generate_plain_building
-from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import KEYFRAME_SPACING, Outcome
 from pathlift_core.sim.troubles import TROUBLES, TWINS, WALKERS, teach_twins, trouble
 from pathlift_core.sim.world import World
@@ -56,13 +55,11 @@ _PATIENCE = 20.0  # s of standing still, after which a drive counts as timed out
 _NEAR_A_BOX = 2.0  # m, within which the taught line does not count as free
 
 
-class MissionSettings(LifterSettings):
+class MissionSettings(TrialSeeds, LifterSettings):
     """A run takes these from the benchmark's flags of the same names."""
 
     world: str
     up: Literal["", "y", "z"]
-    seed: int
-    tuning: bool
     prior: str
     descriptor: str
     localiser: Literal["map", "policy"] = "map"
@@ -79,9 +76,6 @@ class MissionSettings(LifterSettings):
         if turn < len(files):
             return files[turn].stem, load_world(files[turn], self.up)
         return PLAIN, generate_plain_building(self.rng(trial, 1))
-
-    def rng(self, *seeds: int) -> np.random.Generator:
-        return (Split.TUNING if self.tuning else Split.BENCHMARK).rng(self.seed, *seeds)
 
 
 class MissionResult(BaseModel):

@@ -8,16 +8,31 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from numpy.random import Generator
 from PIL import Image
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from tqdm import tqdm
 
 from pathlift_core.bench.report import Report, as_page, as_text
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.parallel import Workers
+from pathlift_core.common.settings import Settings
 from pathlift_core.io.files import atomic_write, claim_folder, read_text, write_image, write_json
+from pathlift_core.sim.scenario import Split
 
 VERSION = 1  # of every file in a run's folder
+
+
+class TrialSeeds(Settings):
+    """Where a suite's trials come from."""
+
+    seed: int = Field(default=0, ge=0, description="Chooses the worlds, routes and noise")
+    tuning: bool = Field(
+        default=False, description="Drive in the tuning worlds, to keep the benchmark's unseen"
+    )
+
+    def rng(self, *seeds: int) -> Generator:
+        return (Split.TUNING if self.tuning else Split.BENCHMARK).rng(self.seed, *seeds)
 
 
 class Case(NamedTuple):

@@ -7,6 +7,7 @@ from functools import cache
 from pydantic import Field, model_validator
 
 from pathlift_core.bench.quick_prior import quick_prior
+from pathlift_core.bench.runner import TrialSeeds
 from pathlift_core.geometry.cameras import PinholeCamera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.robot import Robot
@@ -18,7 +19,7 @@ from pathlift_core.priors.choice import PolicySettings
 from pathlift_core.sim.barn_world import BARN_RADIUS
 from pathlift_core.sim.depth_sources import DepthSourceSettings
 from pathlift_core.sim.drive import image_guide, route_guide, wander_guide
-from pathlift_core.sim.scenario import Scenario, Split
+from pathlift_core.sim.scenario import Scenario
 from pathlift_core.sim.simulation import POLICY_CAMERA, Rig, Simulation
 from pathlift_core.sim.subgoals import straight_guide, subgoal_guide
 from pathlift_core.sim.world_source import WorldSource, is_barn
@@ -32,7 +33,7 @@ POLICY_TIMEOUT = 60.0  # s; simulated time waits for the policy
 DEPTH_CAMERA = PinholeCamera.from_fov(112, 112, math.pi / 2)
 
 
-class BenchSettings(WorldSource, DepthSourceSettings, LifterSettings):
+class BenchSettings(TrialSeeds, WorldSource, DepthSourceSettings, LifterSettings):
     prior: str = Field(
         default=ROUTE, description="route (privileged), features, or a learned prior's file"
     )
@@ -47,10 +48,6 @@ class BenchSettings(WorldSource, DepthSourceSettings, LifterSettings):
     sensor_height: float = Field(
         default=0.0, ge=0, le=1.1, description="In place of one drawn for each trial, m"
     )
-    seed: int = Field(default=0, ge=0, description="Chooses the worlds, routes and noise")
-    tuning: bool = Field(
-        default=False, description="Drive in the tuning worlds, to keep the benchmark's unseen"
-    )
 
     @model_validator(mode="after")
     def _has_subgoals(self) -> "BenchSettings":
@@ -59,7 +56,7 @@ class BenchSettings(WorldSource, DepthSourceSettings, LifterSettings):
         return self
 
     def simulation(self, trial: int) -> Simulation:
-        rng = (Split.TUNING if self.tuning else Split.BENCHMARK).rng(self.seed, trial)
+        rng = self.rng(trial)
         is_small = is_barn(self.file(trial))
         robot = ROBOT.model_copy(update={"radius": BARN_RADIUS}) if is_small else ROBOT
         scenario = self.scenario(rng, robot, trial)
