@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pathlift_core.common.arrays import Array, lengths, to_complex, to_points
+from pathlift_core.common.arrays import Array, lengths, to_points
 from pathlift_core.geometry.paths import nearest_on_segments, resample
+from pathlift_core.geometry.polygons import encloses
 
 OUTLINE_SPACING = 0.04  # m
 
@@ -33,10 +34,5 @@ class Footprint:
         """Which (N, 2) body-frame points lie inside."""
         inside = lengths(points) < self.outer_radius
         if len(self._corners):
-            inside[inside] = self._encloses(points[inside])
+            inside[inside] = encloses(self._corners, points[inside])
         return inside
-
-    def _encloses(self, points: Array) -> Array:
-        """Seen from inside, the corners go once round."""
-        corners = to_complex(self._corners) - to_complex(points)[:, None]
-        return np.abs(np.angle(np.roll(corners, 1, axis=1) * corners.conj()).sum(axis=1)) > np.pi

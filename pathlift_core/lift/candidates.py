@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from pydantic import Field
 
-from pathlift_core.common.arrays import Array
+from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.paths import HORIZON, from_origin, normals, progress_fractions
 from pathlift_core.lift.free_space import FreeSpace
@@ -96,7 +96,7 @@ def admissible(candidates: Array, prior: Array, space: FreeSpace, limits: Admiss
         (clearance.min(axis=1) >= limits.clearance)
         & ((clearance < limits.penetration).sum(axis=1) == 0)
         & (space.is_observed(candidates).mean(axis=1) >= limits.observed)
-        & (_mean_length(residual) <= limits.tube)
+        & (lengths(residual).mean(axis=-1) <= limits.tube)
     )
 
 
@@ -105,14 +105,10 @@ def select_target(
 ) -> Array:
     """c*: the admissible candidate nearest the expert, or else the prior stopped short."""
     candidates = family().lift(prior)[among]
-    nearest_first = _mean_length(candidates - expert).argsort()
+    nearest_first = lengths(candidates - expert).mean(axis=-1).argsort()
     for group in np.split(nearest_first, [32, 200]):  # The first few usually hold the answer.
         passed = group[admissible(candidates[group], prior, space, limits)]
         if len(passed):
             return candidates[passed[0]]
     clear = np.logical_and.accumulate(space.clearance_at(RADII[0] * prior) >= limits.clearance)
     return max(RADII[0] * clear.mean(), _SHORTEST_TARGET) * prior
-
-
-def _mean_length(offsets: Array) -> Array:
-    return np.sqrt(offsets[..., 0] ** 2 + offsets[..., 1] ** 2).mean(axis=-1)

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
@@ -41,6 +39,9 @@ class Edge:
 
     def other(self, keyframe: int) -> int:
         return self.start + self.end - keyframe
+
+    def leads_from(self, keyframe: int) -> bool:
+        return keyframe == self.start or not self.one_way
 
     def seen_from(self, keyframe: int) -> UncertainPose:
         """The pose of its other keyframe in this one's body frame."""
@@ -119,27 +120,27 @@ class RouteGraph:
         """For each keyframe that leads to `goal`: the metres left, and the edge to take."""
 
         def leads_to(edge: Edge, keyframe: int) -> bool:
-            return edge not in closed and (edge.end == keyframe or not edge.one_way)
+            return edge not in closed and edge.leads_from(edge.other(keyframe))
 
         found = self._spread(goal, math.inf, leads_to)
         return {keyframe: (distance, edge) for keyframe, distance, edge in found}
 
     def lengths_from(self, start: int, count: int, closed: Collection[Edge]) -> Array:
         """Of the shortest way to each of that many keyframes, m. Inf where there is none."""
-        lengths: dict[tuple[int, int], float] = {}
-        for edge in self.edges:
-            ways = [(edge.start, edge.end), (edge.end, edge.start)][: 1 if edge.one_way else 2]
-            for way in () if edge in closed else ways:
-                lengths[way] = min(edge.length, lengths.get(way, np.inf))
-        ends = np.array(list(lengths), np.int32).reshape(-1, 2).T
-        matrix = csr_matrix((list(lengths.values()), tuple(ends)), (count, count), float)
-        return dijkstra(matrix, indices=start)
+
+        def leads_on(edge: Edge, keyframe: int) -> bool:
+            return edge not in closed and edge.leads_from(keyframe)
+
+        lengths = np.full(count, np.inf)
+        for keyframe, distance, _ in self._spread(start, math.inf, leads_on):
+            lengths[keyframe] = distance
+        return lengths
 
     def ways_out(self, start: int, area: Collection[int]) -> list[tuple[float, int, list[Edge]]]:
         """To each first keyframe beyond that area, nearest first: the metres, it, and the edges."""
 
         def leads_on(edge: Edge, keyframe: int) -> bool:
-            return keyframe in area and (edge.start == keyframe or not edge.one_way)
+            return keyframe in area and edge.leads_from(keyframe)
 
         ways: dict[int, list[Edge]] = {}
         exits = []

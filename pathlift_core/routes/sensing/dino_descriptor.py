@@ -10,13 +10,13 @@ from safetensors.torch import load_file
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.io.hub import weights_file
+from pathlift_core.priors.images import DEVIATION, MEAN
 from pathlift_core.priors.learned.dino import Dino
 from pathlift_core.priors.learned.shapes import TensorShapes
 
 _SIZE = (224, 126)  # px
 _PATCH = 14  # px
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+_MEAN, _DEVIATION = np.array([MEAN, DEVIATION], np.float32)
 _RENAMES = {
     "embeddings.cls_token": "cls_token",
     "embeddings.position_embeddings": "pos_embed",
