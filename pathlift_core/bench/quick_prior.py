@@ -1,13 +1,12 @@
 """A prior for long runs. A small U-Net spends its time in PyTorch's calls, and not in its sums."""
 
-import io
-import warnings
 from functools import cache
 
 import onnxruntime
 import torch
 from torch import Tensor, nn
 
+from pathlift_core.common.onnx_export import onnx_graph
 from pathlift_core.priors import Policy
 from pathlift_core.priors.choice import FEATURES, MAP, PolicySettings, load_policy, prior_file
 from pathlift_core.priors.learned.generative import Generative
@@ -34,21 +33,12 @@ class _Session(nn.Module):
         super().__init__()
         actions = torch.zeros(2, network.waypoint_count, 2)
         example = actions, torch.zeros(1), condition_of_blank(network.eval())[:1]
-        file = io.BytesIO()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            torch.onnx.export(
-                network.noise_pred_net,
-                example,
-                file,  # type: ignore[arg-type]
-                input_names=_INPUTS,
-                dynamic_axes={name: {0: name} for name in _INPUTS},
-                opset_version=18,
-                dynamo=False,
-            )
+        inputs = dict(zip(_INPUTS, example, strict=True))
+        batches = {name: {0: name} for name in _INPUTS}
+        graph = onnx_graph(network.noise_pred_net, inputs, dynamic_axes=batches, opset_version=18)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(file.getvalue(), options)
+        self._session = onnxruntime.InferenceSession(graph, options)
 
     def forward(self, *inputs: Tensor) -> Tensor:
         arrays = {name: one.numpy() for name, one in zip(_INPUTS, inputs, strict=True)}

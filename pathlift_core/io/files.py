@@ -120,6 +120,14 @@ def check_writable(folder: Path) -> None:
         raise OSError(f"cannot write in {folder}: {error.strerror}") from error
 
 
+def encoded(image: Image.Image | Array, kind: str, **options: Any) -> bytes:
+    """The bytes of a file of that kind, such as "JPEG"."""
+    file = io.BytesIO()
+    picture = image if isinstance(image, Image.Image) else Image.fromarray(image)
+    picture.save(file, kind, **options)
+    return file.getvalue()
+
+
 def write_image(path: Path, image: Image.Image, **options: Any) -> None:
     with atomic_write(path) as scratch:
         image.save(scratch, **options)

@@ -1,7 +1,5 @@
 """A PyTorch network to a weights file, and back."""
 
-import io
-import warnings
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pathlift_core.common.onnx_export import onnx_graph
 from pathlift_core.geometry.paths import HORIZON
 from pathlift_core.lift.body_tokens import BODY_SIZE
 from pathlift_core.lift.config import NetworkConfig
@@ -47,22 +46,17 @@ def _graph(kind: type[LiftNetwork], config: NetworkConfig) -> bytes:
             return super().forward(patches[None], priors[None])[-1, 0]
 
     network = OneFrame(config).eval()
-    file = io.BytesIO()
     for tensor in network.parameters():  # The exporter would merge those that are equal.
         torch.nn.init.normal_(tensor)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            network,
-            (torch.ones(network.scene_shape), torch.ones(2, HORIZON, network.prior_size)),
-            file,  # type: ignore[arg-type]
-            input_names=["patches", "priors"],
-            dynamic_axes={"priors": {0: "priors", 1: "horizon"}},
-            opset_version=17,
-            do_constant_folding=False,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(file.getvalue())
+    patches, priors = torch.ones(network.scene_shape), torch.ones(2, HORIZON, network.prior_size)
+    graph = onnx_graph(
+        network,
+        {"patches": patches, "priors": priors},
+        dynamic_axes={"priors": {0: "priors", 1: "horizon"}},
+        opset_version=17,
+        do_constant_folding=False,
+    )
+    model = onnx.load_from_string(graph)
     for initialiser in model.graph.initializer:
         onnx.external_data_helper.set_external_data(initialiser, "weights")
         initialiser.ClearField("raw_data")

@@ -1,7 +1,6 @@
 """A route map on its floor plan, as one SVG file with its thumbnails inside."""
 
 import base64
-import io
 import math
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pathlift_core.common.arrays import Array
+from pathlift_core.io.files import encoded
 from pathlift_core.routes.map.names import printable
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.viz.floor_plan import floor_plan
@@ -145,9 +145,7 @@ def _thumbnails(route: RouteMap, shown: list[int], weak: set[int], top: int) -> 
 
 
 def _image(picture: Image.Image, kind: str, x: float, y: float, width: float, height: float) -> str:
-    file = io.BytesIO()
-    picture.save(file, kind)
-    source = f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+    source = f"data:image/{kind};base64,{base64.b64encode(encoded(picture, kind)).decode()}"
     return f'<image x="{x}" y="{y}" width="{width:.1f}" height="{height:.1f}" href="{source}"/>'
 
 

@@ -1,7 +1,6 @@
 """Image and CameraInfo messages to and from arrays and camera models."""
 
 import array
-import io
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ from std_msgs.msg import Header
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.calibration import Calibration
 from pathlift_core.geometry.cameras import Camera
+from pathlift_core.io.files import encoded
 from pathlift_ros import topics
 
 AnyImage: TypeAlias = Image | CompressedImage
@@ -61,9 +61,7 @@ class ThumbnailOutput:
             return
         picture = PillowImage.fromarray(np.ascontiguousarray(pixels))
         picture.thumbnail(_THUMBNAIL)
-        file = io.BytesIO()
-        picture.save(file, "JPEG")
         if camera:
             self._infos.publish(camera_message(camera.resampled(*picture.size), header))
-        data = array.array("B", file.getvalue())
+        data = array.array("B", encoded(picture, "JPEG"))
         self._images.publish(CompressedImage(header=header, format="jpeg", data=data))

@@ -1,17 +1,16 @@
 """A policy server that speaks NavDP's protocol over HTTP."""
 
-import io
 import json
 from typing import Any
 
 import cv2
 import numpy as np
 import urllib3
-from PIL import Image
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import readings
 from pathlift_core.geometry.cameras import PinholeCamera
+from pathlift_core.io.files import encoded
 from pathlift_core.priors.external.contracts import ServerContract
 from pathlift_core.priors.images import shrunk
 from pathlift_core.priors.interface import Policy, Subgoal
@@ -49,7 +48,7 @@ class NavDpPolicy(Policy):
         if not self._is_introduced:
             self._introduce(camera)
         self._is_introduced = False  # If this step fails, the server may have been restarted.
-        depth = _encoded(_registered_depth(seen, camera), "PNG")
+        depth = encoded(_registered_depth(seen, camera), "PNG")
         fields: dict[str, Any] = {
             "image": self._jpeg(seen.colour(), camera),
             "depth": ("depth.png", depth, "image/png"),
@@ -80,7 +79,7 @@ class NavDpPolicy(Policy):
         """The server swaps red and blue before its network sees them."""
         pixels = shrunk(image, (camera.width, camera.height), crop=False)
         sent = pixels[..., ::-1] if self._contract.channels == "rgb" else pixels
-        return "image.jpg", _encoded(sent, "JPEG", quality=92), "image/jpeg"
+        return "image.jpg", encoded(sent, "JPEG", quality=92), "image/jpeg"
 
     def _post(self, step: str, **content: Any) -> Any:
         url = f"{self._contract.server.rstrip('/')}/{step}"
@@ -118,12 +117,6 @@ def _registered_depth(seen: Observation, camera: PinholeCamera) -> Array:
     stored = cv2.remap(readings(frame.depth).astype(np.float32), pixels, None, cv2.INTER_NEAREST)
     units = np.nan_to_num(stored / frame.camera.depth_of(rays)) / _DEPTH_UNIT
     return units.clip(0, 65535).astype(np.uint16)
-
-
-def _encoded(pixels: Array, kind: str, **options: Any) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(np.ascontiguousarray(pixels)).save(file, kind, **options)
-    return file.getvalue()
 
 
 def _best_first(reply: Any) -> Array:

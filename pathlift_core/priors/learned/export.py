@@ -1,13 +1,12 @@
 """A prior's network as an ONNX file with its contract, which need no PyTorch to run."""
 
-import io
-import warnings
 from pathlib import Path
 
 import torch
 import yaml
 from torch import Tensor, nn
 
+from pathlift_core.common.onnx_export import onnx_graph
 from pathlift_core.io.files import write_durably
 from pathlift_core.priors.external.contracts import OnnxContract
 from pathlift_core.priors.learned.generative import Generative
@@ -52,19 +51,14 @@ def export(network: PolicyNetwork, path: Path) -> None:
     if network.can_explore:
         inputs["explore"] = torch.zeros(1)
     free_axes = {"goal": "goals", "distances": "goals", "noise": "samples", "waypoints": "samples"}
-    file = io.BytesIO()
     # Without gradients, a transformer takes a fused path that ONNX lacks.
-    with warnings.catch_warnings(), torch.enable_grad():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
+    with torch.enable_grad():
+        graph = onnx_graph(
             _Whole(network).eval(),
-            tuple(inputs.values()),
-            file,  # type: ignore[arg-type]
-            input_names=list(inputs),
+            inputs,
             output_names=["waypoints", "distances"],
             dynamic_axes={name: {0: axis} for name, axis in free_axes.items()},
             opset_version=18,
-            dynamo=False,
         )
     model = path.with_suffix(".onnx")
     contract = OnnxContract(
@@ -80,5 +74,5 @@ def export(network: PolicyNetwork, path: Path) -> None:
     text = yaml.safe_dump(
         contract.model_dump(mode="json"), sort_keys=False, default_flow_style=None
     )
-    write_durably(model, file.getvalue())
+    write_durably(model, graph)
     write_durably(path, text.encode())

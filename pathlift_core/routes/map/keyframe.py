@@ -3,10 +3,8 @@
 import io
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
@@ -14,7 +12,7 @@ from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.upright import upright
-from pathlift_core.io.files import read_image, read_picture
+from pathlift_core.io.files import encoded, read_image, read_picture
 from pathlift_core.routes.sensing.snapshot import Snapshot, shrunk
 
 _QUALITY = 72  # of a JPEG on disk
@@ -41,13 +39,13 @@ class Keyframe:
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Keyframe":
         image = snapshot.image
-        jpeg = b"" if image is None else _encoded(image, "JPEG", quality=_QUALITY, optimize=True)
+        jpeg = b"" if image is None else encoded(image, "JPEG", quality=_QUALITY, optimize=True)
         depth = snapshot.depth
         if depth is None:
             return cls(jpeg, snapshot.camera, snapshot.mount, planar=snapshot.planar)
         codes = 1 + np.rint(np.log(depth.depth / _NEAREST) / _CODE_STEP)
         codes = np.where((codes >= 1) & (codes <= 255), codes, 0).astype(np.uint8)
-        png = _encoded(codes, "PNG", optimize=True)
+        png = encoded(codes, "PNG", optimize=True)
         return cls(
             jpeg, snapshot.camera, snapshot.mount, png, depth.camera, depth.mount, snapshot.planar
         )
@@ -56,7 +54,7 @@ class Keyframe:
     def of_image(cls, image: Array, camera: Camera | None, mount: Mount | None) -> "Keyframe":
         if camera and mount:
             image, camera, mount = upright(image, camera, mount)
-        return cls(_encoded(shrunk(image), "JPEG", quality=_QUALITY_IN_MEMORY), camera, mount)
+        return cls(encoded(shrunk(image), "JPEG", quality=_QUALITY_IN_MEMORY), camera, mount)
 
     def snapshot(self) -> Snapshot:
         """Of whatever it has. A topomap's image needs a camera first."""
@@ -74,9 +72,3 @@ class Keyframe:
         codes = np.asarray(read_image(io.BytesIO(self.depth_png)), np.float32)
         metres = np.where(codes > 0, _NEAREST * np.exp((codes - 1) * _CODE_STEP), np.nan)
         return DepthFrame(metres.astype(np.float32), self.depth_camera, self.depth_mount)
-
-
-def _encoded(pixels: Array, kind: str, **options: Any) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, kind, **options)
-    return file.getvalue()
