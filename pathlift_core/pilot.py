@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from pathlift_core.common.arrays import Array, as_floats
+from pathlift_core.common.arrays import Array, as_floats, check_kind
 from pathlift_core.control.tracker import Command, Tracker, TrackerSettings
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import from_origin, resample
@@ -57,16 +57,13 @@ class Pilot:
 
         With `guard` false, nothing checks the lifted path: that is the paper's method.
         """
-        if not isinstance(robot, Robot):
-            raise ValueError(f"robot must be a Robot, not {type(robot).__name__}")
+        check_kind(robot, "robot", Robot)
         if not isinstance(guard, GuardSettings):
             guard = GuardSettings(enabled=guard)
-        for name, value, kind in (
-            ("tracker", tracker, TrackerSettings),
-            ("planner", planner, PlannerSettings),
-        ):
-            if not isinstance(value, kind | None):
-                raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+        if tracker is not None:
+            check_kind(tracker, "tracker", TrackerSettings)
+        if planner is not None:
+            check_kind(planner, "planner", PlannerSettings)
         self.robot = robot
         if lifter is None and not guard.enabled:
             lifter = Lifter.load()

@@ -4,12 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pathlift_core.common.arrays import Array, check_rgb
+from pathlift_core.common.arrays import Array, check_kind, check_rgb, check_stamp
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.cameras import Camera
@@ -149,14 +148,12 @@ class Observation:
             raise ValueError("an observation needs an image, depth or a scan")
         kinds = {"camera": Camera, "mount": Mount, "depth": DepthFrame, "scan": PlanarScan}
         for name, kind in kinds.items():
-            value = getattr(self, name)
-            if value is not None and not isinstance(value, kind):
-                raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+            if (value := getattr(self, name)) is not None:
+                check_kind(value, name, kind)
         is_list = isinstance(self.others, list | tuple)
         if not (is_list and all(isinstance(one, DepthFrame | PlanarScan) for one in self.others)):
             raise ValueError("others must be a list of DepthFrames and PlanarScans")
-        if not isinstance(self.stamp, Real) or not math.isfinite(self.stamp):
-            raise ValueError(f"stamp must be a finite number of seconds, not {self.stamp!r}")
+        check_stamp(self.stamp)
         if self.pose is not None:
             object.__setattr__(self, "pose", Pose.parse(self.pose, "pose"))
 

@@ -1,5 +1,7 @@
-"""The array type of the whole package, and the check on arrays that callers hand in."""
+"""The array type of the whole package, and the checks on what callers hand in."""
 
+import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -48,3 +50,13 @@ def check_rgb(image: Array) -> None:
     is_bytes = isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.size
     if not is_bytes or np.shape(image)[2:] != (3,):
         raise ValueError("an image must be a uint8 RGB array of shape (height, width, 3)")
+
+
+def check_kind(value: object, name: str, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+
+
+def check_stamp(stamp: object) -> None:
+    if not isinstance(stamp, Real) or not math.isfinite(stamp):
+        raise ValueError(f"stamp must be a finite number of seconds, not {stamp!r}")

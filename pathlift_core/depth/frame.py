@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
-from pathlift_core.common.arrays import Array, as_floats
+from pathlift_core.common.arrays import Array, as_floats, check_kind, check_stamp
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.upright import quarter_turns, upright
@@ -48,9 +47,7 @@ class DepthFrame:
 
     def __post_init__(self) -> None:
         for name, kind in (("depth", np.ndarray), ("camera", Camera), ("mount", Mount)):
-            value = getattr(self, name)
-            if not isinstance(value, kind):
-                raise ValueError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+            check_kind(getattr(self, name), name, kind)
         if self.depth.dtype.kind != "f":
             raise ValueError(
                 f"depth must be floating-point metres, not {self.depth.dtype}:"
@@ -61,8 +58,7 @@ class DepthFrame:
             raise ValueError(
                 f"depth has shape {self.depth.shape}, but its camera's (height, width) is {size}"
             )
-        if not isinstance(self.stamp, Real) or not math.isfinite(self.stamp):
-            raise ValueError(f"stamp must be a finite number of seconds, not {self.stamp!r}")
+        check_stamp(self.stamp)
         if self.attitude is not None:
             angles = as_floats(self.attitude, "attitude (roll, pitch)", (2,))
             if not (np.abs(angles) < math.pi / 2).all():
@@ -86,8 +82,3 @@ class DepthFrame:
         """The readings as (N, 3) body-frame points."""
         optical = (self.camera.depth_rays() * readings(self.depth)[..., None]).reshape(-1, 3)
         return self.mount.to_body(optical[np.isfinite(optical[:, 2])])
-
-
-def check_frame(frame: object) -> None:
-    if not isinstance(frame, DepthFrame):
-        raise ValueError(f"frame must be a DepthFrame, not {type(frame).__name__}")

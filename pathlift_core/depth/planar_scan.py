@@ -7,7 +7,7 @@ from numbers import Real
 
 import numpy as np
 
-from pathlift_core.common.arrays import Array, as_floats
+from pathlift_core.common.arrays import Array, as_floats, check_kind
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
 
@@ -37,8 +37,7 @@ class PlanarScan:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "ranges", as_floats(self.ranges, "ranges", ("N",)))
-        if not isinstance(self.mount, Mount):
-            raise ValueError(f"mount must be a Mount, not {type(self.mount).__name__}")
+        check_kind(self.mount, "mount", Mount)
         for name in ("angle_min", "angle_increment", "stamp", "range_min", "time_increment"):
             value = getattr(self, name)
             if not isinstance(value, Real) or not math.isfinite(value):

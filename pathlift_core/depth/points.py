@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pathlift_core.common.arrays import Array, as_floats, as_numbers
+from pathlift_core.common.arrays import Array, as_floats, as_numbers, check_kind
 from pathlift_core.geometry.cameras import Camera
 
 _GAP = math.radians(3.2)  # Returns from one surface lie closer together; 16 beams are 2° apart.
@@ -24,8 +24,7 @@ def from_points(points: ArrayLike, sensor_to_optical: ArrayLike, camera: Camera)
     transform = as_floats(sensor_to_optical, "sensor_to_optical", (4, 4))
     if not np.isfinite(transform).all() or not np.allclose(transform[3], (0, 0, 0, 1)):
         raise ValueError("sensor_to_optical must be finite, with (0, 0, 0, 1) as its last row")
-    if not isinstance(camera, Camera):
-        raise ValueError(f"camera must be a Camera, not {type(camera).__name__}")
+    check_kind(camera, "camera", Camera)
     depth = np.full((camera.height, camera.width), np.inf, np.float32)
     hit = [
         _draw(cloud[start : start + _BATCH], transform, camera, depth)

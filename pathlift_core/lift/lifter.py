@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from pathlift_core.common.arrays import Array, as_floats
+from pathlift_core.common.arrays import Array, as_floats, check_kind
 from pathlift_core.common.extras import naming_extras
 from pathlift_core.common.threads import ThreadSettings
-from pathlift_core.depth.frame import DepthFrame, check_frame
+from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import HORIZON, canonicalise
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift.body_tokens import USUAL_BODY, body_offsets, with_body
@@ -100,7 +100,7 @@ class Lifter:
         does without. Weights that were trained without memory pass over them.
         """
         priors = as_floats(prior, "prior", ("N", 2), ("P", "N", 2))
-        check_frame(frame)
+        check_kind(frame, "frame", DepthFrame)
         if not isinstance(horizon, Integral) or not 1 <= horizon <= HORIZON:
             raise ValueError(f"horizon must be a whole number from 1 to {HORIZON}, not {horizon}")
         if not priors.size:
