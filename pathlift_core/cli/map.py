@@ -72,11 +72,9 @@ def run(args: Namespace) -> int:
 
 
 def _outline(folder: Path) -> RouteMap:
-    """Its graph and its places alone, which are quick to read."""
+    """A topomap can only be read whole."""
     folder = folder.expanduser()
-    if storage.is_route_map(folder):
-        return RouteMap(storage.read_map(folder, with_views=False))
-    return RouteMap.load(folder)
+    return RouteMap.without_views(folder) if storage.is_route_map(folder) else RouteMap.load(folder)
 
 
 def _list(args: Namespace) -> int:

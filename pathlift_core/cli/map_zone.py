@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
 
-from pathlift_core.routes.map import editing, storage
+from pathlift_core.routes.map import editing
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.zone_file import (
     FARTHEST,
@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser, report: Report) -> None:
 
 def _list(args: Namespace) -> int:
     editing.check_is_route_map(args.map)
-    print(zone_file_text(RouteMap(storage.read_map(args.map, with_views=False))), end="")
+    print(zone_file_text(RouteMap.without_views(args.map)), end="")
     return 0
 
 

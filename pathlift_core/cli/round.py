@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from pathlift_core.rounds.round_file import Means, Round, Stop, read_round
-from pathlift_core.routes.map import editing, storage
+from pathlift_core.routes.map import editing
 from pathlift_core.routes.map.route_map import RouteMap
 
 
@@ -17,7 +17,7 @@ def run(args: Namespace) -> int:
     route = None
     if args.map:
         editing.check_is_route_map(args.map)
-        route = RouteMap(storage.read_map(args.map, with_views=False))
+        route = RouteMap.without_views(args.map)
     plan = read_round(args.file, Means(route))
     for number, stop in enumerate(plan.stops, 1):
         print(f"{number}. {stop.place}: {_at(stop)}")

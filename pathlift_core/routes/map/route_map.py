@@ -86,6 +86,11 @@ class RouteMap:
         return route
 
     @classmethod
+    def without_views(cls, folder: Path) -> "RouteMap":
+        """A route map's graph, places and zones alone, which are quick to read."""
+        return cls(read_map(folder, with_views=False))
+
+    @classmethod
     def from_images(
         cls,
         images: Iterable[Array],
@@ -233,7 +238,7 @@ class RouteMap:
         """Take the places and zones from its folder, unless more has changed there. Says which."""
         if not (self.folder and self.has_poses and is_route_map(self.folder)) or self.damage:
             return False
-        stored = RouteMap(read_map(self.folder, with_views=False))
+        stored = RouteMap.without_views(self.folder)
         if stored._outline() != self._outline() or not np.allclose(stored.poses, self.poses):
             return False
         self.places, self.stations = stored.places, stored.stations

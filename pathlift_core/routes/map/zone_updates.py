@@ -43,7 +43,7 @@ class ZoneUpdates:
         count = len(self._route)
         if all(zone.keyframe < count for zone in zones):
             return zones
-        stored = RouteMap(storage.read_map(folder, with_views=False))
+        stored = RouteMap.without_views(folder)
         poses = stored.poses
 
         def hung_anew(zone: Zone) -> Zone:
