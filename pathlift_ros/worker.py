@@ -26,11 +26,22 @@ class Worker:
         """The jobs that have yet to be handed over."""
         return len(self._jobs)
 
-    def submit(self, work: Callable[[], Any], on_done: Callable[[Future[Any]], None]) -> None:
-        """`on_done` runs in the node's own thread."""
+    def submit(
+        self, work: Callable[[], Any], on_done: Callable[[Future[Any]], None] | None = None
+    ) -> None:
+        """`on_done` runs in the node's own thread. With none, an error is logged."""
         future = self._pool.submit(work)
-        self._jobs.append((future, on_done))
+        self._jobs.append((future, on_done or self._log_error))
         future.add_done_callback(lambda _: self._wake.trigger())
+
+    def serve(self, kind: type, name: str, job: Callable[[Any], Callable[[], str | None]]) -> None:
+        """A service that answers with the outcome of the work which `job` makes of a request."""
+
+        async def on_request(request: Any, answer: Any) -> Any:
+            answer.success, answer.message = await self.outcome_of(job(request))
+            return answer
+
+        self._node.create_service(kind, name, on_request, callback_group=self.waiting)
 
     def outcome_of(self, work: Callable[[], str | None]) -> task.Future:
         """To await: whether it succeeded, and its text or its error's."""
@@ -48,6 +59,10 @@ class Worker:
 
     def finish(self) -> None:
         self._pool.shutdown()
+
+    def _log_error(self, work: Future[Any]) -> None:
+        if isinstance(error := work.exception(), Exception):
+            self._node.get_logger().error(explain(error))
 
     def _hand_over(self) -> None:
         while self._jobs and self._jobs[0][0].done():

@@ -3,6 +3,7 @@
 Joining two drives can take seconds, so the map is written in a thread, and frames queue for it.
 """
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -81,9 +82,8 @@ class MapRecording:
         self._observations = ObservationBuilder(
             self._health, frames, sensors, _SENSOR_TIMEOUT, self._periods.is_due, self._on_seen
         )
-        waiting = self._worker.waiting
-        node.create_service(NamePlace, topics.NAME_PLACE, self._on_name, callback_group=waiting)
-        node.create_service(Trigger, topics.STOP_TEACHING, self._on_stop, callback_group=waiting)
+        self._worker.serve(NamePlace, topics.NAME_PLACE, self._naming)
+        self._worker.serve(Trigger, topics.STOP_TEACHING, self._stopping)
         if name_button >= 0:
             node.create_subscription(Joy, topics.JOY, self._on_joy, topics.RECENT_READINGS)
 
@@ -138,11 +138,7 @@ class MapRecording:
         was_pressed = self._is_pressed
         self._is_pressed = any(joy.buttons[self._name_button : self._name_button + 1])
         if self._is_pressed and not was_pressed:
-            self._worker.submit(partial(self._name_by_number, self._odometry()), self._on_named)
-
-    def _on_named(self, done: Future[None]) -> None:
-        if isinstance(error := done.exception(), Exception):
-            self._log.error(explain(error))
+            self._worker.submit(partial(self._name_by_number, self._odometry()))
 
     def _odometry(self) -> _Odometry:
         """By this, the recorder knows whether the robot has driven on since its last frame."""
@@ -161,22 +157,14 @@ class MapRecording:
         self._recorder.name(name, *tolerances)
         self._log.info(f'named keyframe {len(self._recorder.route) - 1} "{name.strip()}"')
 
-    async def _on_name(
-        self, request: NamePlace.Request, answer: NamePlace.Response
-    ) -> NamePlace.Response:
+    def _naming(self, request: NamePlace.Request) -> Callable[[], None]:
         tolerances = request.tolerance, request.turn_tolerance
-        answer.success, answer.message = await self._worker.outcome_of(
-            partial(self._name, request.name, self._odometry(), *tolerances)
-        )
-        return answer
+        return partial(self._name, request.name, self._odometry(), *tolerances)
 
-    async def _on_stop(self, _: Trigger.Request, answer: Trigger.Response) -> Trigger.Response:
+    def _stopping(self, _: Trigger.Request) -> Callable[[], str]:
         self._is_stopped = True
         self._health.warning = ""
-        answer.success, answer.message = await self._worker.outcome_of(
-            partial(self._finish, self._odometry())
-        )
-        return answer
+        return partial(self._finish, self._odometry())
 
     def _finish(self, odometry: _Odometry) -> str:
         if odometry[1]:  # It may well have been stopped before this node.

@@ -4,14 +4,12 @@ It says where the robot is, takes Nav2's commands, edits zones, runs rounds, and
 """
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from pathlift_core.common.settings import explain
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.rounds import goal_log
 from pathlift_core.rounds.diary import Diary, Odometer
@@ -62,15 +60,12 @@ class Duties:
 
         # The map frame
         self._poses = PoseOutput(node, self._frames, odom_frame)
-        self._building = BuildingOutput(node, self._frames, self._later)
+        self._building = BuildingOutput(node, self._frames, self._chores.submit)
         node.create_subscription(
             PoseWithCovarianceStamped, topics.INITIAL_POSE, self._on_initial_pose, topics.NEWEST
         )
-        waiting = self._chores.waiting
-        node.create_service(EditZone, topics.EDIT_ZONE, self._on_zone, callback_group=waiting)
-        node.create_service(
-            SetStation, topics.SET_STATION, self._on_station, callback_group=waiting
-        )
+        self._chores.serve(EditZone, topics.EDIT_ZONE, lambda m: partial(self._edit_zone, m))
+        self._chores.serve(SetStation, topics.SET_STATION, lambda m: partial(self._set_station, m))
 
         # The log
         self._diary = Diary(self._write)
@@ -91,7 +86,7 @@ class Duties:
             self._robot,
             lambda: Means(jobs.route, has_camera),
             self._diary.note_lap,
-            self._later,
+            self._chores.submit,
         )
         self._rounds = RoundServices(node, self._dispatcher, self._robot)
         goals.on_command = self._dispatcher.interrupt
@@ -140,16 +135,9 @@ class Duties:
         self._diary.end(Status.CANCELLED.worded("the prior node was shut down"))
         self._chores.finish()
 
-    def _later(self, work: Callable[[], None]) -> None:
-        self._chores.submit(work, self._check)
-
-    def _check(self, work: Future[None]) -> None:
-        if isinstance(error := work.exception(), Exception):
-            self._node.get_logger().error(explain(error))
-
     def _write(self, entry: goal_log.Entry) -> None:
         if disk := 1e6 * self._settings.log_disk:
-            self._later(partial(goal_log.append, self._folder, entry, disk))
+            self._chores.submit(partial(goal_log.append, self._folder, entry, disk))
 
     def _on_initial_pose(self, hint: PoseWithCovarianceStamped) -> None:
         pose = hint.pose.pose
@@ -162,22 +150,6 @@ class Duties:
             self._jobs.hint = frame.compose(Pose(spot.x, spot.y, spot.yaw or 0.0))
         except ValueError as error:
             self._node.get_logger().error(f"the initial pose was refused: {error}")
-
-    async def _on_zone(
-        self, request: EditZone.Request, answer: EditZone.Response
-    ) -> EditZone.Response:
-        answer.success, answer.message = await self._chores.outcome_of(
-            partial(self._edit_zone, request)
-        )
-        return answer
-
-    async def _on_station(
-        self, request: SetStation.Request, answer: SetStation.Response
-    ) -> SetStation.Response:
-        answer.success, answer.message = await self._chores.outcome_of(
-            partial(self._set_station, request)
-        )
-        return answer
 
     def _set_station(self, request: SetStation.Request) -> str:
         """On disk, from where the next goal takes it up."""

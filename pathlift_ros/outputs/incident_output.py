@@ -47,8 +47,7 @@ class IncidentOutput:
         self._grid: OccupancyGrid | None = None
         self._news = node.create_publisher(String, topics.INCIDENT, topics.NEWEST)
         self._worker = Worker(node)
-        waiting = self._worker.waiting
-        node.create_service(Trigger, topics.SAVE_INCIDENT, self._on_request, callback_group=waiting)
+        self._worker.serve(Trigger, topics.SAVE_INCIDENT, lambda _: self._writing())
         if self._disk:
             node.create_subscription(msg.Status, topics.STATUS, self._on_status, topics.NEWEST)
             node.create_subscription(
@@ -101,10 +100,6 @@ class IncidentOutput:
         is_incident = self._stops.is_incident(time, self._reason.code, is_moving, self._pose)
         if is_incident and not len(self._worker):
             self._worker.submit(self._writing(), self._on_written)
-
-    async def _on_request(self, _: Trigger.Request, answer: Trigger.Response) -> Trigger.Response:
-        answer.success, answer.message = await self._worker.outcome_of(self._writing())
-        return answer
 
     def _writing(self) -> Callable[[], str]:
         """The work of writing what the buffer holds now."""
