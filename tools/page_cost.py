@@ -25,8 +25,7 @@ from std_msgs.msg import Header, String
 from pathlift_core.routes import RouteMap
 from pathlift_core.viz.floor_plan import Occupancy
 from pathlift_ros import msg, topics
-from pathlift_ros.conversions.messages import stamp_at
-from pathlift_ros.outputs.building_output import grid_message
+from pathlift_ros.conversions.messages import grid_message, stamp_at
 from pathlift_ros.sim.sandbox import Sandbox
 
 _SECONDS = 30

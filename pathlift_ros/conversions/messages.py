@@ -1,11 +1,12 @@
 """The core's values to and from ROS messages."""
 
+import array
 import math
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs import msg as geometry
-from nav_msgs.msg import Path
+from nav_msgs.msg import MapMetaData, OccupancyGrid, Path
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Header
@@ -17,6 +18,9 @@ from pathlift_core.control.tracker import Command
 from pathlift_core.geometry.conversions import pose_from
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.types import Approach, Area, Mode, Plan, PriorOutput, Reason, Status, code_of
+
+# int8 cells whose rows run along y; the first one's corner; and their size, m
+Grid = tuple[Array, tuple[float, float], float]
 
 
 def seconds(stamp: Time) -> float:
@@ -44,6 +48,27 @@ def transform_message(matrix: Array, parent: str, child: str) -> geometry.Transf
     )
     header = Header(frame_id=parent)
     return geometry.TransformStamped(header=header, child_frame_id=child, transform=transform)
+
+
+def planar_transform(pose: Pose, header: Header, child: str) -> geometry.TransformStamped:
+    shift = geometry.Vector3(x=float(pose.x), y=float(pose.y))
+    transform = geometry.Transform(translation=shift, rotation=pose_message(pose).orientation)
+    return geometry.TransformStamped(header=header, child_frame_id=child, transform=transform)
+
+
+def grid_message(grid: Grid, header: Header) -> OccupancyGrid:
+    cells, corner, cell = grid
+    height, width = cells.shape
+    origin = pose_message(Pose(*corner))
+    info = MapMetaData(resolution=cell, width=width, height=height, origin=origin)
+    info.map_load_time = header.stamp
+    return OccupancyGrid(header=header, info=info, data=array.array("b", cells.tobytes()))
+
+
+def grid_from(message: OccupancyGrid) -> Grid:
+    info, corner = message.info, message.info.origin.position
+    cells = np.frombuffer(message.data, np.int8).reshape(info.height, info.width)
+    return cells, (corner.x, corner.y), info.resolution
 
 
 def twist_message(linear: float, angular: float) -> geometry.Twist:

@@ -16,7 +16,7 @@ from pathlift_core.rounds.settings import RoundSettings
 from pathlift_core.viz.floor_plan import Occupancy
 from pathlift_core.web.remote import Charge, Heard, Live, Position, RoundState, Teaching
 from pathlift_ros import topics
-from pathlift_ros.conversions.messages import charge_from, reason_from
+from pathlift_ros.conversions.messages import charge_from, grid_from, reason_from
 
 
 class PageInputs:
@@ -89,13 +89,7 @@ class PageInputs:
         self._live.folder = folder
 
     def _on_floor(self, grid: OccupancyGrid) -> None:
-        self._live.floor = Heard(_occupancy(grid))
+        self._live.floor = Heard(Occupancy(*grid_from(grid)))
 
     def _on_taught_floor(self, grid: OccupancyGrid) -> None:
-        self._live.taught_floor = Heard(_occupancy(grid))
-
-
-def _occupancy(grid: OccupancyGrid) -> Occupancy:
-    info, corner = grid.info, grid.info.origin.position
-    cells = np.frombuffer(grid.data, np.int8).reshape(info.height, info.width)
-    return Occupancy(cells, (corner.x, corner.y), info.resolution)
+        self._live.taught_floor = Heard(Occupancy(*grid_from(grid)))

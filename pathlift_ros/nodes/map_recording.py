@@ -28,12 +28,11 @@ from pathlift_core.viz.growing_plan import GrowingPlan
 from pathlift_ros import topics
 from pathlift_ros.clock import now
 from pathlift_ros.conversions.images import ThumbnailOutput
-from pathlift_ros.conversions.messages import pose_message
+from pathlift_ros.conversions.messages import grid_message, pose_message
 from pathlift_ros.health import HealthReporter
 from pathlift_ros.inputs.frames import InputPending, declare_frames
 from pathlift_ros.inputs.observation_builder import ObservationBuilder
 from pathlift_ros.inputs.sensor_settings import SensorSettings
-from pathlift_ros.outputs.building_output import grid_message
 from pathlift_ros.outputs.map_output import MapOutput
 from pathlift_ros.outputs.pose_output import MapFrameSettings
 from pathlift_ros.parameters.declaration import declare

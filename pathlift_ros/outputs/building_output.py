@@ -1,10 +1,9 @@
 """The taught building in the map frame, latched: its floor plan, its places and its zones."""
 
-import array
 from collections.abc import Callable
 from functools import partial
 
-from nav_msgs.msg import MapMetaData, OccupancyGrid
+from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 from std_msgs.msg import Header
 
@@ -13,7 +12,7 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.viz.floor_plan import Occupancy
 from pathlift_ros import topics
-from pathlift_ros.conversions.messages import point_messages, pose_message
+from pathlift_ros.conversions.messages import grid_message, point_messages, pose_message
 from pathlift_ros.outputs.pose_output import MapFrameSettings
 
 
@@ -71,11 +70,3 @@ class BuildingOutput:
         grid = grid_message(Occupancy.of(route), header)
         for publisher in self._grids:
             publisher.publish(grid)
-
-
-def grid_message(floor: Occupancy, header: Header) -> OccupancyGrid:
-    height, width = floor.cells.shape
-    origin = pose_message(Pose(*floor.origin))
-    info = MapMetaData(resolution=floor.cell, width=width, height=height, origin=origin)
-    info.map_load_time = header.stamp
-    return OccupancyGrid(header=header, info=info, data=array.array("b", floor.cells.tobytes()))

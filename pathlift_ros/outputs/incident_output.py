@@ -5,7 +5,6 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
-import numpy as np
 from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage
@@ -23,7 +22,7 @@ from pathlift_core.routes.map.names import printable
 from pathlift_core.types import Reason, Status
 from pathlift_core.viz.incident_picture import MapPatch
 from pathlift_ros import topics
-from pathlift_ros.conversions.messages import reason_from, seconds
+from pathlift_ros.conversions.messages import grid_from, reason_from, seconds
 from pathlift_ros.parameters.declaration import declare
 from pathlift_ros.worker import Worker
 
@@ -109,7 +108,7 @@ class IncidentOutput:
             pose = pose_from(location.pose.pose.position, location.pose.pose.orientation)
             errand |= {"near": location.near if location.sure else f"perhaps {location.near}"}
             errand |= {"pose": pose}
-            patch = self._grid and _patch(self._grid, pose)
+            patch = self._grid and MapPatch(*grid_from(self._grid), pose)
         contents = self._buffer.contents()
         return partial(self._write, self._reason, errand, *contents, self._colour_view(), patch)
 
@@ -142,10 +141,3 @@ class IncidentOutput:
             self._log.warning(f"saved the last seconds: see `pathlift replay {folder.result()}`")
         except (ValueError, OSError) as error:
             self._log.error(f"cannot save the incident: {explain(error)}")
-
-
-def _patch(grid: OccupancyGrid, robot: Pose) -> MapPatch:
-    info = grid.info
-    cells = np.frombuffer(grid.data, np.int8).reshape(info.height, info.width)
-    corner = info.origin.position
-    return MapPatch(cells, (corner.x, corner.y), info.resolution, robot)

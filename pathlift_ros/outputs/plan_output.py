@@ -1,20 +1,17 @@
 """The lifter's results in standard types, for RViz and Nav2. Made only while something listens."""
 
-import array
-
 import numpy as np
-from nav_msgs.msg import MapMetaData, OccupancyGrid, Path
+from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.node import Node
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.paths import resample
-from pathlift_core.geometry.poses import Pose
 from pathlift_core.planner import PlanDebug
 from pathlift_core.types import Plan
 from pathlift_ros import topics
-from pathlift_ros.conversions.messages import path_message, pose_message
+from pathlift_ros.conversions.messages import grid_message, path_message
 from pathlift_ros.outputs.markers import plan_markers
 
 _PERIOD = 0.1  # s
@@ -52,9 +49,5 @@ def obstacle_grid(seen: PlanDebug, header: Header) -> OccupancyGrid:
     corner = np.rint(seen.pose.position) - _CELL * _CELLS / 2
     columns, rows = (low + _CELL * np.arange(_CELLS + 1) for low in corner)
     counts = np.histogram2d(seen.obstacles[:, 1], seen.obstacles[:, 0], (rows, columns))[0]
-    origin = pose_message(Pose(corner[0], corner[1], 0))
-    return OccupancyGrid(
-        header=header,
-        info=MapMetaData(resolution=_CELL, width=_CELLS, height=_CELLS, origin=origin),
-        data=array.array("b", (100 * (counts > 0)).astype(np.int8).tobytes()),
-    )
+    cells = (100 * (counts > 0)).astype(np.int8)
+    return grid_message((cells, (corner[0], corner[1]), _CELL), header)

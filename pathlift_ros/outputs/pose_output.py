@@ -15,7 +15,7 @@ from pathlift_core.common.settings import Settings
 from pathlift_core.routes.mission.location import Location
 from pathlift_ros import topics
 from pathlift_ros.clock import now
-from pathlift_ros.conversions.messages import pose_message, stamp_at
+from pathlift_ros.conversions.messages import planar_transform, pose_message, stamp_at
 
 _VALID_FOR = 0.5  # s; as AMCL's, the transform is dated ahead, so that any reading can be placed
 _ON_THE_FLOOR = np.ix_(*[(0, 1, 5)] * 2)  # x, y and yaw, in a 6x6 covariance
@@ -49,13 +49,8 @@ class PoseOutput:
     def publish(self, location: Location) -> None:
         """Call it a few times a second, whether or not the location is new."""
         frame = self._settings.map_frame
-        odom = pose_message(location.odom)
-        shift = geometry.Vector3(x=odom.position.x, y=odom.position.y)
-        transform = geometry.TransformStamped(
-            header=Header(stamp=stamp_at(now(self._node) + _VALID_FOR), frame_id=frame),
-            child_frame_id=self._odom_frame,
-            transform=geometry.Transform(translation=shift, rotation=odom.orientation),
-        )
+        ahead = Header(stamp=stamp_at(now(self._node) + _VALID_FOR), frame_id=frame)
+        transform = planar_transform(location.odom, ahead, self._odom_frame)
         covariance = np.zeros((6, 6))
         covariance[_ON_THE_FLOOR] = location.pose.covariance
         pose = geometry.PoseWithCovariance(

@@ -2,7 +2,6 @@
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Transform, TransformStamped, Vector3
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
@@ -16,7 +15,12 @@ from pathlift_core.sim.sensors import Lidar, Stereo
 from pathlift_core.sim.simulation import Simulation
 from pathlift_ros import topics
 from pathlift_ros.conversions.images import CameraOutput
-from pathlift_ros.conversions.messages import pose_message, transform_message, twist_message
+from pathlift_ros.conversions.messages import (
+    planar_transform,
+    pose_message,
+    transform_message,
+    twist_message,
+)
 from pathlift_ros.inputs.cloud_input import cloud_message
 from pathlift_ros.inputs.frames import FrameSettings, import_tf2
 
@@ -85,14 +89,9 @@ class MotionOutput:
         header = Header(stamp=stamp, frame_id=self._names.odom_frame)
         child = self._names.base_frame
         odometry = Odometry(header=header, child_frame_id=child)
-        pose = pose_message(base.odometry)
-        odometry.pose.pose = pose
+        odometry.pose.pose = pose_message(base.odometry)
         odometry.twist.twist = twist_message(*base.velocity)
         self._odometry.publish(odometry)
         if self._tf is not None:
-            shift = Vector3(x=pose.position.x, y=pose.position.y)
-            transform = Transform(translation=shift, rotation=pose.orientation)
-            self._tf.sendTransform(
-                TransformStamped(header=header, child_frame_id=child, transform=transform)
-            )
+            self._tf.sendTransform(planar_transform(base.odometry, header, child))
         self._clock.publish(Clock(clock=stamp))
