@@ -49,9 +49,7 @@ from pathlift_core.types import Observation, PriorOutput, Status
 
 CAMERA = PinholeCamera.from_fov(640, 480, math.pi / 2)
 _TENFOLD = CAMERA.resized(2024)
-_NAV2_SIZE = LocalPlannerSettings(
-    horizon=56 * PRIOR_PERIOD
-)  # Only the number of steps matters here.
+_NAV2_SIZE = LocalPlannerSettings(horizon=56 * PRIOR_PERIOD)  # Only its steps matter here.
 _SPREAD = np.linspace(-0.3, 0.3, 8)[:, None]  # rad between eight samples of a prior
 _WARM_UP = 2  # frames of each drive, which fill the caches
 

@@ -76,9 +76,8 @@ def _is_smeared(parallax: Array) -> Array:
     """The matcher runs a ramp from an object's side to the background, through free space."""
     across = np.ones((1, _BLOCK), np.uint8)
     most = cv2.dilate(np.fmax(parallax, 0), across)
-    return most - cv2.erode(np.fmin(parallax, parallax.shape[1]), across) > np.minimum(
-        0.12 * most, 1.8
-    )
+    least = cv2.erode(np.fmin(parallax, parallax.shape[1]), across)
+    return most - least > np.minimum(0.12 * most, 1.8)
 
 
 def from_stereo(

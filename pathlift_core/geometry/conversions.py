@@ -91,9 +91,8 @@ class TransformTree:
         chain = {frame: np.eye(4)}
         while frame in self._parents and self._parents[frame][0] not in chain:
             parent, transform = self._parents[frame]
-            chain[parent] = (moved[frame] if frame in moved else matrix_from(transform)) @ chain[
-                frame
-            ]
+            link = moved[frame] if frame in moved else matrix_from(transform)
+            chain[parent] = link @ chain[frame]
             frame = parent
         return chain
 

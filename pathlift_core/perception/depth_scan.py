@@ -51,9 +51,8 @@ class DepthScan(Scan):
         self.is_crowded = int(np.count_nonzero(raw == -np.inf)) > Readings.FEW * raw.size
         depth = readings(raw)
         valid = depth > 0
-        self._is_sparse = np.count_nonzero(
-            valid[1:] & valid[:-1]
-        ) < Readings.SPARSE * np.count_nonzero(valid[1:])
+        stacked = np.count_nonzero(valid[1:] & valid[:-1])
+        self._is_sparse = stacked < Readings.SPARSE * np.count_nonzero(valid[1:])
         if self._is_sparse:
             block = np.ones((stride, stride), np.uint8)
             depth = nearest_within(readings(frame.depth).astype(np.float32), block)[thinned]

@@ -122,10 +122,8 @@ class MoverTracker:
             track.add(sightings[index])
         for track in self._tracks:
             last = track.last
-            is_lost = track.is_moving and (last.scan.sensor, last.scan.stamp) == (
-                scan.sensor,
-                before,
-            )
+            was_in_the_last = (last.scan.sensor, last.scan.stamp) == (scan.sensor, before)
+            is_lost = track.is_moving and was_in_the_last
             if is_lost and ((track.velocity or 0) * last.offset.conjugate()).real < 0:
                 self.lost_while_nearing.append(pose.to_body(last.samples[:, :2]))
         self._tracks = [one for one in self._tracks if one in pairs or _may_coast(one, scan, pose)]

@@ -25,9 +25,9 @@ def heading(angle: float) -> ReplayPrior:
 def hindsight(odometry: BagOdometry) -> ReplayPrior:
     def guide(frame: DepthFrame, pose: Pose) -> tuple[PriorOutput, Pose]:
         way = pose.to_body(odometry.way_on(frame.stamp))
-        return PriorOutput(way[None]) if len(way) else PriorOutput(
-            reason="the drive ends here"
-        ), pose
+        if not len(way):
+            return PriorOutput(reason="the drive ends here"), pose
+        return PriorOutput(way[None]), pose
 
     return guide
 

@@ -105,9 +105,8 @@ class Replay:
             _log.warning(f"ended early. {error}")
             return False
         finally:
-            for warning in filter(
-                None, (self._mount_warning, self._colour_fault, self._scan_fault)
-            ):
+            warnings = self._mount_warning, self._colour_fault, self._scan_fault
+            for warning in filter(None, warnings):
                 _log.warning(warning)
         return True
 

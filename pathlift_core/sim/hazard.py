@@ -39,9 +39,7 @@ class NewGoal(NamedTuple):
     corner: tuple[float, float]
     after: float
     goal: tuple[float, float]
-    backed_to: float | None = (
-        None  # First the goal is cancelled, and a joystick backs it to this x.
-    )
+    backed_to: float | None = None  # First the goal is cancelled, and a joystick backs it to x.
 
 
 @dataclass(frozen=True)

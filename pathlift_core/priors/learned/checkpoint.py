@@ -48,9 +48,8 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 def _read_safetensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     try:
         with safe_open(path, framework="pt") as file:
-            return {
-                name: file.get_tensor(name) for name in list(file.keys())
-            }, file.metadata() or {}
+            tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+            return tensors, file.metadata() or {}
     except SafetensorError as error:
         raise ValueError(f"it is a damaged or truncated safetensors file ({error})") from error
 

@@ -27,9 +27,8 @@ def fit_features(live: Snapshot, taught: Snapshot) -> FeatureFit | None:
     if taught.depth is None:
         fit = fit_features(taught, live) if live.depth else None
         return fit and FeatureFit(fit.pose.inverse(), fit.inliers)
-    if (
-        live.mount is None or len(live.view.rays) < FEWEST_INLIERS
-    ):  # This saves finding the other's.
+    # This saves finding the other's features.
+    if live.mount is None or len(live.view.rays) < FEWEST_INLIERS:
         return None
     here, there = match_indices(live.view.descriptors, taught.view.descriptors)
     if len(here) < FEWEST_INLIERS:
