@@ -60,3 +60,10 @@ def test_the_planner_is_told_of_a_lowered_speed():
     stack.pilot.tracker.robot = Robot(max_speed=0.1)
     speeds = [step(stack, n / 4, 0.025 * n).linear for n in range(1, 5)]
     assert (speeds[-1], stack.pilot.planner.speed_limit) == (pytest.approx(0.1), 0.1)
+
+
+def test_a_priors_pace_is_the_share_of_the_top_speed_that_it_drives_at():
+    stack = stack_of()
+    stack.follow(lambda seen: (PriorOutput(STRAIGHT[None], pace=0.5), seen.odometry))
+    speeds = [step(stack, n / 4, 0.05 * n).linear for n in range(1, 7)]
+    assert max(speeds) == speeds[-1] == pytest.approx(Robot().max_speed / 2)

@@ -28,13 +28,14 @@ def test_a_bag_becomes_a_map_that_replay_follows(pathlift, sensor):
         [0, 1.2, 2], abs=0.1
     )
 
-    start = "--start dock" * (sensor is not bags.colour_and_depth)  # A bare wall could be anywhere.
+    is_told = sensor is not bags.colour_and_depth  # A bare wall could be anywhere.
+    start = "--start dock" * is_told
     assert pathlift(f"replay bag --map map --place wall --robot-radius 0.2 {start}")[0] == 0
     with Path("out/replay/frames.csv").open() as table:
         rows = list(csv.DictReader(table))
-    # Looking the first image up may take a few ticks, in which the robot stands or looks round.
-    first = next(row for row in rows[:6] if row["status"] not in (Status.SEARCHING, Status.TURNING))
-    assert first["status"].startswith("driving")
+    # With no start, it stands for the one frame that it takes to look the image up.
+    expected = [Status.SEARCHING.name] * (not is_told) + [Status.DRIVING.name] * 11
+    assert [row["reason"] for row in rows[: len(expected)]] == expected
     status, output = pathlift("replay bag --map map --place attic")
     assert (status, '"dock", "wall", "end"' in output) == (2, True)
 

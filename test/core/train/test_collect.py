@@ -18,21 +18,20 @@ def examples(folder="mine"):
     return np.array(list(recorded.open_recordings([Path(folder)])))
 
 
-@pytest.mark.parametrize(("sensor", "aside"), [(depth_images, 0.15), (pairs, 0.3), (clouds, 0.15)])
-def test_targets_follow_the_drive_and_stop_short_of_the_wall(pathlift, sensor, aside):
-    """So small a pair places the wall within 0.2 m, which rules out some straight targets."""
+@pytest.mark.parametrize("sensor", [depth_images, pairs, clouds])
+def test_targets_follow_the_drive_and_stop_short_of_the_wall(pathlift, sensor):
     record(sensor, frames=11)
     status, output = pathlift("collect bag --out mine")
-    assert (status, "3 examples" in output, "8 too little of the drive" in output) == (
-        0,
-        True,
-        True,
-    )
+    assert (status, "3 examples" in output) == (0, True)
+    assert "8 too little of the drive" in output
     for x, example in zip((0, 0.2, 0.4), examples(), strict=True):
         ends = example["targets"][:, -1]
         assert (ends[:, 0] > 1.3).all()
         assert (x + ends[:, 0] < 2.4 - 0.27).all()
-        assert np.median(np.abs(ends[:, 1])) < aside
+        # The last drive ends 0.2 m from the wall. A pair's readings of that scatter by as much,
+        # which leaves a longer, turned target nearer to the drive than any straight one.
+        is_in_the_scatter = sensor is pairs and x == 0.4
+        assert np.median(np.abs(ends[:, 1])) < (0.3 if is_in_the_scatter else 0.15)
 
 
 @pytest.mark.parametrize("prior", ["small-vint", "features"])

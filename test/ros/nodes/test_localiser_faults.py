@@ -12,10 +12,12 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
 
 from pathlift_core import Status
+from pathlift_core.geometry.conversions import pose_from
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.sim.scenario import Scenario, pose_along
 from pathlift_core.sim.simulation import Simulation
 from pathlift_ros import msg, topics
+from pathlift_ros.conversions.messages import seconds
 
 pytestmark = pytest.mark.long
 
@@ -98,13 +100,20 @@ def test_carried_off_the_map_it_stops_and_says_that_it_is_lost(rig):
     assert np.linalg.norm(simulation.base.true_pose.position - here) < 2
 
 
-def test_a_jump_in_odometry_holds_it_but_does_not_move_it_on_the_map(rig):
-    base = rig.simulation.base
+def test_a_jump_in_odometry_holds_it_but_does_not_move_it_on_the_map(rig, probe):
+    base, jumped_at = rig.simulation.base, rig.time
+    locations = probe.listen(msg.Location, topics.LOCATION)
     base.odometry = Pose(3, -2, 1).compose(base.odometry)
     rig.is_whole = False
     rig.until_it_says("waiting for a resume", limit=2)
     assert len(rig.prior.samples) == 1
     assert not rig.prior.turn_only
+    rig.until(lambda: locations and seconds(locations[-1].header.stamp) > jumped_at + 1)
+    # The map frame lies where teaching began.
+    truth = base.true_pose.relative_to(pose_along(rig.simulation.scenario.route, 0))
+    believed = locations[-1].pose.pose
+    assert pose_from(believed.position, believed.orientation) == pytest.approx(truth, abs=0.1)
+    assert all(location.sure for location in locations)
     rig.stays_held_until_resumed("a jump in odometry")
     arrives_at_the_place(rig)
 
