@@ -134,8 +134,11 @@ class Tracker:
             pose.to_body(plan.path), plan.leeway, robot.outline.swing, self._response.coasting
         )
         room = max(corridor.remaining - abs(self._velocity[0]) * dt, 0)
-        allowed = self._response.speed.raised(plan.max_speed)
-        return corridor, min(allowed, robot.max_speed, float(robot.stopping_speed(room)))
+        band = self._response.speed
+        stoppable = float(robot.stopping_speed(room))
+        if room > band.least**2 / (2 * robot.braking):  # `pose` allows for the latency already.
+            stoppable = max(stoppable, band.least)
+        return corridor, min(band.raised(plan.max_speed), robot.max_speed, stoppable)
 
     def _pivot(self, angle: float) -> tuple[float, float]:
         """A fast robot first brakes along the arc that it is on."""

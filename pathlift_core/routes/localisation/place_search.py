@@ -55,7 +55,8 @@ def search(
                 verdicts += yield from judging(first, sight, [proposal])
                 ratios.append(math.exp(verdicts[-1].log_ratio))
 
-    refitted = set()
+    # A vague place that the fit has carried elsewhere earns that weight there, not where it was.
+    refitted = {i for i, place in enumerate(known) if not place.is_same(verdicts[i].place, graph)}
     for index in range(len(known)):  # Tracking can settle a little way from where a search fits.
         for other in verdicts[len(known) :]:
             is_better = other.log_ratio > verdicts[index].log_ratio + _BETTER

@@ -6,12 +6,13 @@ from its chance before those scans, and they count once.
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.localisation.belief import SURE, Belief, Hypothesis
-from pathlift_core.routes.localisation.evidence import Verdict
+from pathlift_core.routes.localisation.evidence import Verdict, are_abreast
 from pathlift_core.routes.localisation.place_search import Findings
 from pathlift_core.routes.map.graph import RouteGraph
 from pathlift_core.routes.map.map_pose import MapPose
@@ -19,6 +20,7 @@ from pathlift_core.routes.map.route_map import RouteMap
 
 HINT = 0.9  # the chance that a start is right, and not a place that looks like it
 _ALIKE = 5.0  # the difference in log ratio at which two places cease to look alike
+_NO_TWIN = 1 / 3  # how readily a mere look-alike is taken for the start, beside a twin of it
 _FEWEST_PLACES = 30  # that a robot may be at, however short the route
 _SLIP_REACH = 3.0  # m
 
@@ -53,7 +55,7 @@ def add_rivals(
     slips = [any(one.place.is_same(was, graph, _SLIP_REACH) for was in likely) for one in verdicts]
     back = UncertainPose(hint[1] if hint else Pose())
     starts = [one.place.moved(back, graph) if hint else one.place for one in verdicts]
-    hinted = _hinted(verdicts, starts, hint[0], graph) if hint else [0.0] * len(verdicts)
+    hinted = _hinted(verdicts, starts, hint[0], route) if hint else [0.0] * len(verdicts)
     weights = []
     # A place that it is sure of was found on the route, though it may have driven off since.
     tracked = [v for one, v in zip(known, verdicts, strict=False) if one.weight >= SURE]
@@ -86,14 +88,24 @@ def add_rivals(
 
 
 def _hinted(
-    verdicts: list[Verdict], starts: list[MapPose], keyframe: int, graph: RouteGraph
+    verdicts: list[Verdict], starts: list[MapPose], keyframe: int, route: RouteMap
 ) -> list[float]:
-    """Odds against being off the map. A wrong start is most likely one that looks the same."""
+    """Odds against being off the map. A wrong start is most likely one that looks the same.
+
+    People mix up named places, and rooms in a row, more readily than any two stretches of wall.
+    """
+    graph = route.graph
     is_there = [start.is_near(keyframe, graph) for start in starts]
-    there = [one.log_ratio for one, yes in zip(verdicts, is_there, strict=True) if yes]
+    best = max(compress(verdicts, is_there), key=lambda one: one.log_ratio, default=None)
+    if best is None:
+        return [0.0] * len(verdicts)
 
-    def likeness(one: Verdict) -> float:
-        return math.exp(-(((one.log_ratio - max(there)) / _ALIKE) ** 2)) if there else 0.0
+    def mistaken(one: Verdict, start: MapPose) -> float:
+        likeness = math.exp(-(((one.log_ratio - best.log_ratio) / _ALIKE) ** 2))
+        is_twin = are_abreast(route, math.inf, one.place, best.place) or any(
+            start.is_near(named, graph) for named in route.places.values()
+        )
+        return (1 - HINT) * likeness * (1 if is_twin else _NO_TWIN)
 
-    pairs = zip(verdicts, is_there, strict=True)
-    return [HINT if yes else (1 - HINT) * likeness(one) for one, yes in pairs]
+    rows = zip(verdicts, starts, is_there, strict=True)
+    return [HINT if yes else mistaken(one, start) for one, start, yes in rows]
