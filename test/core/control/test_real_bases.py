@@ -76,3 +76,10 @@ def test_a_crawl_is_raised_until_the_base_answers_and_no_further():
 def test_a_base_that_does_not_move_is_blamed_in_place_of_the_way(band, reason):
     plan = Plan(Mode.TURN, Status.BLOCKED, heading=0.08)
     assert Loop(Motors((band, band))).follow(plan, 5)[1][-1].reason is reason
+
+
+@pytest.mark.parametrize("base", ["sticky", "sticky axes"])
+def test_it_drives_a_way_so_short_that_the_speed_for_it_lies_in_the_dead_band(base):
+    loop = Loop(BASES[base], period=0.1)
+    plan = Plan(Mode.DRIVE, Status.DRIVING, np.array([(0, 0), (0.026, 0)]), np.full(2, 0.05))
+    assert 0.01 < loop.follow(plan, 15)[0][-1, 0] < 0.035

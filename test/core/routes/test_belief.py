@@ -1,13 +1,18 @@
 """Seeded properties of the belief."""
 
 import math
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
+import numpy as np
 import pytest
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.localisation.belief import Belief, Hypothesis
-from pathlift_core.routes.localisation.evidence import Verdict
+from pathlift_core.routes.localisation.evidence import Verdict, finished
+from pathlift_core.routes.localisation.place_search import Findings, search
+from pathlift_core.routes.localisation.rivals import PriorOdds, add_rivals
 from pathlift_core.routes.map.graph import Edge, RouteGraph
 from pathlift_core.routes.map.map_pose import MapPose
 
@@ -61,3 +66,31 @@ def test_merging_two_near_places_keeps_the_doubt_between_them():
     belief.merge()
     (only,) = belief.hypotheses
     assert only.place.pose.deviation == pytest.approx(0.3 / math.sqrt(2))
+
+
+def at(x, yaw=0.0):
+    return MapPose(0, UncertainPose.within(Pose(x, 0, yaw), 0.05, 0.05))
+
+
+def test_a_place_that_its_fit_carries_elsewhere_is_moved_there():
+    fits = SimpleNamespace(
+        propose=lambda sight, among: iter(()),
+        judge=lambda sight, places: (Verdict(at(0.0), 10.0) for _ in places),
+    )
+    graph = belief_in(1.0)._graph
+    assert finished(search(None, [fits], graph, [], [at(0.1), at(1.4)])).refitted == {1}
+
+
+@pytest.mark.parametrize(
+    ("yaw", "places", "odds"), [(0.0, {}, 9), (math.pi, {"twin": 1}, 9), (math.pi, {}, 27)]
+)
+def test_a_start_is_never_sure_against_a_place_that_looks_the_same(yaw, places, odds):
+    graph = RouteGraph()
+    graph.add(Edge(0, 1, UncertainPose(Pose(20, 0, 0))))
+    route = MagicMock(graph=graph, poses=np.zeros((2, 3)), places=places, __len__=lambda _: 1000)
+    told, alike = Verdict(at(0.0), 10.0), Verdict(MapPose(1, at(0.0, yaw).pose), 10.0)
+    belief, findings = Belief(graph), Findings([], set(), [told, alike], 0.0)
+    add_rivals(belief, route, [], findings, PriorOdds({}, 1.0, 0.0), (0, Pose()), UncertainPose())
+    first, second = belief.hypotheses
+    assert (first.place.keyframe, belief.sure()) == (0, None)
+    assert first.weight / second.weight == pytest.approx(odds)
