@@ -180,8 +180,9 @@ class GiveRoom(Errand):
         if stuck < PATIENCE / 2 or not scene.is_met:
             self._patience = None
             return None
-        self._patience = self._patience or _by_lot(scene)
-        if stuck < self._patience or local_map.movers or scene.way:
+        self._patience = self._patience or PATIENCE * (0.5 + 2 * _lot(scene))
+        stood = min(stuck, local_map.stamp - scene.hindsight.met_at)  # The other may be leaving.
+        if stood < self._patience or scene.way:
             return None
         self._patience = None
         self._left = scene.pose.position
@@ -200,10 +201,13 @@ class GiveRoom(Errand):
         return ends
 
     def _at_the_end(self, scene: Scene) -> Plan | None:
-        """It waits until someone has come by, and returns to see whether the way has cleared."""
+        """It waits until someone has come by, and returns to see whether the way has cleared.
+
+        Both may have gone back. So by lot, it waits long enough for the other to come all the way.
+        """
         if self._left is None:
             return None
-        self._patience = self._patience or PATIENCE / 2 + _by_lot(scene)
+        self._patience = self._patience or PATIENCE * (0.5 if _lot(scene) < 0.5 else 2.9)
         waited = scene.clock.stuck
         has_passed = 0 < scene.local_map.stamp - scene.hindsight.met_at < waited - _PERIOD
         if waited < self._patience and not has_passed:
@@ -214,6 +218,6 @@ class GiveRoom(Errand):
         return self._go_on(scene)
 
 
-def _by_lot(scene: Scene) -> float:
-    """Seconds, from a draw that a replay repeats. One robot needs about a step of them to leave."""
-    return PATIENCE / 2 * (1 + 1.5 * (hash(scene.pose) % 3))
+def _lot(scene: Scene) -> float:
+    """From 0 to 1, by a draw that a replay repeats."""
+    return hash(scene.pose) % 100 / 100
