@@ -48,11 +48,13 @@ class Sighting(NamedTuple):
         return self.centre - complex(self.pose.x, self.pose.y)
 
     def share_seen_through(self, other: "Sighting") -> float:
-        """Of its samples, by the other's scan."""
+        """Of its samples, by the other's scan. That always sees past the other's very edge."""
         points = self.samples.copy()
         points[:, :2] = other.pose.to_body(points[:, :2])
         scan = other.scan
         is_empty = scan.depths_beyond(points) > scan.noise_at(lengths(points))
+        gaps = lengths(self.samples[:, None, :2] - other.samples[:, :2]).min(axis=1)
+        is_empty &= gaps > Tracking.CELL / 2
         return int(np.count_nonzero(is_empty)) / len(points)
 
 
