@@ -43,6 +43,17 @@ def test_a_trial_passes(name, trial):
     assert trail[:, 0].max() > 1
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("trial", [0, 1])
+@pytest.mark.parametrize(
+    "name", ["drops", "ramps", "blind", "tall", "leaders", "surfaces", "new-goals"]
+)
+def test_the_first_trials_pass_whatever_they_draw(name, trial):
+    assert drive_hazard(
+        name, trial, HazardSettings(tuning=True, seed=1).simulation(name, trial), None
+    )[0].passed
+
+
 def test_a_robot_that_drives_on_regardless_falls():
     simulation = TUNING.simulation("drops", 13)
     while simulation.verdict(False) is None:
