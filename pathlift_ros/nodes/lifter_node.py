@@ -15,6 +15,7 @@ from pathlift_core import Robot
 from pathlift_core.common.settings import Settings, explain
 from pathlift_core.control.plausibility import JumpCheck
 from pathlift_core.control.timing import TimeJumpCheck
+from pathlift_core.control.tracker import TrackerSettings
 from pathlift_core.depth.calibration import ImageSettings
 from pathlift_core.depth.scan_view import BLIND_SPOTS, depth_view
 from pathlift_core.lift.lifter import LifterSettings
@@ -57,6 +58,7 @@ class LifterNode(Node):
         robot = declare(self, Robot, "robot.")
         planning = declare(self, PlannerSettings)
         guard = declare(self, GuardSettings, "guard.")
+        steering = declare(self, TrackerSettings)
         lifter = declare(self, LifterSettings)
         prior_timeout = declare(self, PriorAgeSettings).prior_timeout
         image_settings = declare(self, ImageSettings)
@@ -67,7 +69,7 @@ class LifterNode(Node):
         # The core
         network = lifter.load_if_named() if guard.enabled else lifter.load()
         self._robot = robot
-        self._planner = Planner(robot, network, planning, guard)
+        self._planner = Planner(robot, network, planning, guard, steering)
         self._time_jumps = TimeJumpCheck()
         self._pose_jumps = JumpCheck(robot)
         self._mount_check = MountCheck()

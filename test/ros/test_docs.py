@@ -9,7 +9,7 @@ from pathlift_core.routes.mission.map_mission import State
 from pathlift_ros import topics
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 SOURCES = {".action", ".msg", ".py", ".srv", ".yaml"}
 
 

@@ -14,7 +14,6 @@ from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.localisation.belief import SURE, Belief, Hypothesis
 from pathlift_core.routes.localisation.evidence import Verdict, are_abreast
 from pathlift_core.routes.localisation.place_search import Findings
-from pathlift_core.routes.map.graph import RouteGraph
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 

@@ -14,6 +14,7 @@ from pathlift_core.bench.hazards import HazardSettings, barn_score, drive_hazard
 from pathlift_core.bench.methods import FixedScale
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.sim import hazards
+from pathlift_core.sim.drive import Driver, route_guide
 from pathlift_core.sim.hazard_simulation import HazardSimulation
 from pathlift_core.sim.simulation import Outcome
 from pathlift_core.sim.terrain import Terrain
@@ -52,6 +53,15 @@ def test_the_first_trials_pass_whatever_they_draw(name, trial):
     assert drive_hazard(
         name, trial, HazardSettings(tuning=True, seed=1).simulation(name, trial), None
     )[0].passed
+
+
+def test_the_end_of_a_wall_that_slides_out_of_view_is_nobody():
+    simulation = HazardSettings(seed=6).simulation("corners", 2)
+    driver = Driver(simulation, Pilot(simulation.rig.robot), route_guide(simulation))
+    while simulation.time < 6:
+        driver.tick()
+        assert not driver.stack.pilot.debug.movers
+    assert simulation.base.true_pose.x > 1.6
 
 
 def test_a_robot_that_drives_on_regardless_falls():
