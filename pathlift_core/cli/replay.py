@@ -66,7 +66,9 @@ def _pilot(args: Namespace, robot: Robot, incident: Incident | None) -> Pilot:
         lifter = settings_from(args, LifterSettings).load_if_named()
         return Pilot(robot, lifter, guard=not args.paper)
     lifter = settings_from(args, LifterSettings, weights=incident.weights).load_if_named()
-    return Pilot(robot, lifter, guard=incident.guard, planner=incident.planner)
+    return Pilot(
+        robot, lifter, guard=incident.guard, planner=incident.planner, tracker=incident.tracker
+    )
 
 
 def _guide(args: Namespace, opened: OpenBag, incident: Incident | None) -> priors.ReplayPrior:

@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import Settings, explain
+from pathlift_core.control.tracker import TrackerSettings
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
@@ -142,6 +143,7 @@ class Incident(BaseModel):
     robot: Robot
     planner: PlannerSettings
     guard: GuardSettings
+    tracker: TrackerSettings = TrackerSettings()
     weights: str
     decisions: list[Decision] = Field(min_length=1)
     goal: str = ""  # the last

@@ -89,6 +89,7 @@ class LifterNode(Node):
             robot=robot,
             planner=planning,
             guard=guard,
+            tracker=steering,
             weights=lifter.weights,
         )
 
