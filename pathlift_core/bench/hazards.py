@@ -20,7 +20,7 @@ from pathlift_core.bench.report import (
     successes,
     table,
 )
-from pathlift_core.bench.runner import Case, Done, Suite
+from pathlift_core.bench.runner import Case, Done, Suite, TrialSeeds
 from pathlift_core.bench.statistics import mean
 from pathlift_core.bench.trial import turn_change
 from pathlift_core.common.arrays import Array, lengths
@@ -34,7 +34,6 @@ from pathlift_core.sim.hazard_drive import drive_through
 from pathlift_core.sim.hazard_simulation import HazardSimulation
 from pathlift_core.sim.hazards import SUITES, VARIANTS
 from pathlift_core.sim.overview import overview
-from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import Outcome
 from pathlift_core.sim.world_source import WorldSource, is_barn
 
@@ -45,16 +44,13 @@ _MOST_SETBACK = 1.5  # m that it may drive away from a new goal, as to find room
 _GONE_ON = 0.3  # m beyond the farthest that it had come
 
 
-class HazardSettings(LifterSettings):
-    seed: int = Field(default=0, ge=0, description="Chooses the trials")
-    tuning: bool = Field(default=False, description="Draw from the tuning stream")
+class HazardSettings(TrialSeeds, LifterSettings):
     world: str = Field(default="", description="A folder of BARN worlds")
     barn_speed: float = Field(default=1.0, gt=0, le=2, description="With --hazards barn, m/s")
 
     def simulation(self, name: str, trial: int) -> HazardSimulation:
         suite, changes = VARIANTS.get(name, (name, {}))
-        split = Split.TUNING if self.tuning else Split.BENCHMARK
-        rng = split.rng(self.seed, trial, *suite.encode())
+        rng = self.rng(trial, *suite.encode())
         hazard = self._barn(rng, trial) if name == BARN else SUITES[suite](rng)
         return HazardSimulation(replace(hazard, **changes), int(rng.integers(2**63)))
 

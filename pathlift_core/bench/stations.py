@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from pathlift_core.bench.report import (
     Columns,
@@ -20,8 +20,7 @@ from pathlift_core.bench.report import (
     successes,
     table,
 )
-from pathlift_core.bench.runner import Case, Done, Suite
-from pathlift_core.common.settings import Settings
+from pathlift_core.bench.runner import Case, Done, Suite, TrialSeeds
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.pilot import Pilot
@@ -33,7 +32,6 @@ from pathlift_core.sim.docks import BODIES, SENSORS, Dock, DockSimulation
 from pathlift_core.sim.drive import Driver, goal_guide
 from pathlift_core.sim.missions import HOME, start_near
 from pathlift_core.sim.overview import overview
-from pathlift_core.sim.scenario import Split
 from pathlift_core.sim.simulation import Outcome
 from pathlift_core.stack import Guide
 from pathlift_core.types import Status
@@ -46,11 +44,6 @@ _LEFT_EVERY = 5  # trials, of which one also leaves; so all four kinds of dock t
 _LEFT = 1.8  # m from the station, which is beyond any entry
 _TIME_LIMIT = 120.0  # s
 _PATIENCE = 25.0  # s on one spot, after which a drive counts as timed out
-
-
-class StationSettings(Settings):
-    seed: int = Field(default=0, ge=0, description="Chooses the trials")
-    tuning: bool = Field(default=False, description="Draw from the tuning stream")
 
 
 class StationResult(BaseModel):
@@ -68,7 +61,7 @@ class StationResult(BaseModel):
     )
 
 
-def suite(settings: StationSettings, trials: int) -> Suite:
+def suite(settings: TrialSeeds, trials: int) -> Suite:
     return Suite(
         name="stations",
         settings=settings.model_dump(),
@@ -95,10 +88,9 @@ def guide_to(goal: str, folder: Path, start: str | None = None) -> Guide:
     return goal_guide(navigator, goal, start)
 
 
-def _drive(settings: StationSettings, cases: list[Case]) -> Iterator[Done]:
+def _drive(settings: TrialSeeds, cases: list[Case]) -> Iterator[Done]:
     for case in cases:
-        split = Split.TUNING if settings.tuning else Split.BENCHMARK
-        rng = split.rng(settings.seed, case.trial, *case.group.encode())
+        rng = settings.rng(case.trial, *case.group.encode())
         body, sensor = _ROBOTS[case.group]
         dock = Dock.drawn(rng, BODIES[body], sensor, case.trial % 2 == 1, case.trial % 4 > 1)
         with TemporaryDirectory() as scratch:

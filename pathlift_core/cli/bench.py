@@ -23,7 +23,7 @@ from pathlift_core.bench.endurance import EnduranceSettings
 from pathlift_core.bench.hazards import HazardSettings
 from pathlift_core.bench.methods import ABLATIONS, BOUNDS, DEFAULT, LIFT_GUARD, METHODS, NAMED
 from pathlift_core.bench.missions import MissionSettings
-from pathlift_core.bench.runner import Suite, run_suite
+from pathlift_core.bench.runner import Suite, TrialSeeds, run_suite
 from pathlift_core.bench.settings import BenchSettings
 from pathlift_core.bench.variants import TrainingBudget
 from pathlift_core.cli.options import add_settings, given, settings_from
@@ -182,8 +182,8 @@ def _suite(args: Namespace) -> Suite:
         patrols = settings_from(args, EnduranceSettings)
         return endurance.suite(patrols, trials or _PATROLS, args.out / "maps")
     if extent.stations:
-        _refuse_other_flags(args, stations.StationSettings, "stations")
-        docks = settings_from(args, stations.StationSettings)
+        _refuse_other_flags(args, TrialSeeds, "stations")
+        docks = settings_from(args, TrialSeeds)
         return stations.suite(docks, trials or stations.TRIALS)
     if args.routes:
         return real_routes.suite(args.routes, (args.prior or MAP).lower(), args.descriptor or "")

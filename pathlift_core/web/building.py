@@ -1,6 +1,5 @@
 """The route map as the page shows it, and the edits that the page makes."""
 
-import io
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pathlift_core.common.thrift import Thrift
+from pathlift_core.io.files import encoded
 from pathlift_core.routes.map import editing, inspection, storage, writing
 from pathlift_core.routes.map.closures import closed_stretches
 from pathlift_core.routes.map.history import History
@@ -50,7 +50,7 @@ class BuildingReader:
         is_waiting = is_teaching and not self._thrift.is_due
         if not (last and last.folder == folder and (last.revision == revision or is_waiting)):
             with self._thrift.spending():
-                route = RouteMap(storage.read_map(folder, with_views=False))
+                route = RouteMap.without_views(folder)
                 content = _drawing(route) | _undoable(storage.read_history(folder))
                 content |= {"revision": revision, "name": folder.name}
                 content["faults"] = (
@@ -82,9 +82,7 @@ def floor_png(floor: Occupancy) -> bytes:
     cells = floor.cells[::-1]
     picture = Image.fromarray((cells >= 0).astype(np.uint8) + (cells > 50))
     picture.putpalette([128] * 3 + [255] * 3 + [0] * 3)
-    file = io.BytesIO()
-    picture.save(file, "PNG", transparency=0, compress_level=3)
-    return file.getvalue()
+    return encoded(picture, "PNG", transparency=0, compress_level=3)
 
 
 def _revision_of(folder: Path) -> str:

@@ -13,7 +13,7 @@ from pydantic import Field
 from pathlift_core.common.arrays import lengths
 from pathlift_core.common.settings import Settings
 from pathlift_core.geometry.poses import Pose, bearing_of
-from pathlift_core.io.files import read_picture
+from pathlift_core.io.files import encoded, read_picture
 from pathlift_core.rounds.round_file import Round
 from pathlift_core.routes.map.names import checked_name
 from pathlift_core.routes.map.route_map import RouteMap
@@ -138,6 +138,4 @@ def _small_jpeg(photo: bytes) -> bytes:
     except ValueError as error:
         raise ValueError("that is not a JPEG or PNG photo of up to 50 megapixels") from error
     picture.thumbnail(_PHOTO_SIZE)
-    file = io.BytesIO()
-    picture.save(file, "JPEG", quality=95)
-    return file.getvalue()
+    return encoded(picture, "JPEG", quality=95)

@@ -9,11 +9,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PIL import Image
-
 from pathlift_core.control.supervisor import SupervisorSettings
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.io.files import read_picture
+from pathlift_core.io.files import encoded, read_picture
 from pathlift_core.navigator import Navigator, NavigatorSettings
 from pathlift_core.pilot import Pilot
 from pathlift_core.rounds.settings import RoundSettings
@@ -147,13 +145,12 @@ class SimulatedRobot:
             self.finish_teaching()
         if simulation.image_due:
             seen = simulation.observe()
-            file = io.BytesIO()
-            Image.fromarray(seen.colour()).save(file, "JPEG", quality=90)
-            self.live.camera = Heard(file.getvalue())
+            jpeg = encoded(seen.colour(), "JPEG", quality=90)
+            self.live.camera = Heard(jpeg)
             if self._lesson:
                 self._lesson.record(seen)
             else:
-                self._drive(seen, file.getvalue())
+                self._drive(seen, jpeg)
         before = simulation.base.distance_driven
         simulation.tick()
         self._drain(simulation.base.distance_driven - before)

@@ -100,7 +100,7 @@ def test_the_check_lets_the_body_as_close_as_it_was_taught_and_excuses_nothing_n
 
 
 def test_the_benchmark_backs_a_rectangle_with_a_camera_into_a_bay_and_out():
-    suite = bench.suite(bench.StationSettings(tuning=True), 1)
+    suite = bench.suite(bench.TrialSeeds(tuning=True), 1)
     ((_, result, _),) = suite.run([Case("rectangular-camera", 15)])
     assert (result.outcome.name, result.is_reverse, result.has_left) == ("ARRIVED", True, True)
     assert suite.conclude([result]).sections[0][1][:2] == ["rectangular-camera", "1 of 1"]
