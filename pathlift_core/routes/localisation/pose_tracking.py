@@ -44,6 +44,7 @@ class PoseTracking:
         self.odometry = ScanOdometry()
         self._evidence: list[Evidence] = [ScanEvidence(route), FeatureEvidence(route)]
         self._hint: tuple[int, Pose] | None = None  # a keyframe, and the odometry's pose there
+        self._was_sure = False  # since then
         # The belief before each of the scans that the odometry keeps was weighed.
         self._earlier: deque[tuple[dict[Hypothesis, float], float]] = deque()
         self._search: Job[None] | None = None
@@ -77,6 +78,7 @@ class PoseTracking:
         if not (sure and sure.place.is_near(keyframe, self._route.graph)):
             self._doubt(HINT)
             self._hint = (keyframe, self.odometry.pose)
+            self._was_sure = False
 
     def look_again(self) -> None:
         self._is_surprised = True
@@ -143,8 +145,9 @@ class PoseTracking:
             floor = max([0.0, *(one.log_ratio for one in verdicts if may_hold_twin)])
             belief.weigh(verdicts, novelty, floor)
         belief.merge()
-        if belief.sure() and not self._was_lost:
-            self._hint = None
+        if belief.sure():
+            self._was_sure = True
+            self._hint = self._hint if self._was_lost else None
 
     def _where_to_search(self) -> Sequence[int]:
         sure = self._belief.sure()
@@ -160,11 +163,12 @@ class PoseTracking:
         known = list(self._belief.hypotheses)
         earlier, elsewhere = self._earlier[0]
         driven = self.odometry.scans[0][0].relative_to(origin).distance
-        odds = PriorOdds(earlier, elsewhere, _ASTRAY * sum(earlier.values()) * driven)
+        astray = _ASTRAY * sum(earlier.values()) * driven
+        odds = PriorOdds(earlier, elsewhere, astray, self._was_sure)
         back = UncertainPose(origin.relative_to(self.odometry.pose))
         places = [one.place.moved(back, graph) for one in known]
         guesses = []
-        if self._hint and not (earlier or self._belief.sure()):
+        if self._hint and not (earlier or self._was_sure):
             since_hint = _vague(origin.relative_to(self._hint[1]))
             guesses = [place.moved(since_hint, graph) for place in guesses_at(self._hint[0])]
         # Bad matches may have dragged the likeliest place a little way off.

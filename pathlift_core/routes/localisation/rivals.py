@@ -30,6 +30,7 @@ class PriorOdds(NamedTuple):
     weights: dict[Hypothesis, float]
     elsewhere: float
     astray: float  # the chance that the robot has slipped or been moved since
+    was_sure: bool = False  # since a start was given, and so those scans have refuted its rivals
 
 
 def add_rivals(
@@ -63,6 +64,8 @@ def add_rivals(
         by_start = max(anywhere, prior.elsewhere * share) * is_possible
         by_slip = prior.astray * has_slipped / sum(slips, 1)
         weights.append(max(by_start, by_slip) * math.exp(verdict.log_ratio))
+    if hint and prior.was_sure:
+        weights[1 : len(known)] = [0.0] * len(known[1:])
 
     # On this scale, the known hypotheses and `elsewhere` sum to 1, as they do in the belief.
     scale = unnamed

@@ -12,7 +12,7 @@ _NEIGHBOURHOOD = 2.0  # m along edges
 _TURN_COST = 0.1  # m that a radian counts as, in choosing the nearest keyframe
 _HYSTERESIS = 0.05  # m
 _SAME_PLACE = (0.4, 0.3)  # m, rad
-_AT_KEYFRAME = 1.0  # m
+AT_KEYFRAME = 1.0  # m
 _ON_ROUTE = 1.5  # m from a keyframe, which is as far as a search looks
 LONGEST_GAP = 2 * _ON_ROUTE  # m that an edge may bridge unseen
 _LINKED = 6.0  # m along edges, within which the graph tells how two poses lie
@@ -56,12 +56,12 @@ class MapPose:
     def is_near(self, keyframe: int, graph: RouteGraph) -> bool:
         """Whether it is at that keyframe, facing any way."""
         link = graph.layout_around(self.keyframe, _LINKED).get(keyframe)
-        return bool(link and self.pose.mean.relative_to(link).distance < _AT_KEYFRAME)
+        return bool(link and self.pose.mean.relative_to(link).distance < AT_KEYFRAME)
 
     def is_same(self, other: "MapPose", graph: RouteGraph, reach: float = _SAME_PLACE[0]) -> bool:
         """Whether they face alike, within `reach` metres. With no poses, near keyframes are."""
         if not graph.has_poses:
-            return other.keyframe in graph.distances(self.keyframe, _AT_KEYFRAME + 0.1)
+            return other.keyframe in graph.distances(self.keyframe, AT_KEYFRAME + 0.1)
         link = graph.layout_around(self.keyframe, _LINKED).get(other.keyframe)
         if link is None:
             return False

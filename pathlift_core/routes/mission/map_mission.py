@@ -12,6 +12,7 @@ from pathlift_core.priors.prior import ARRIVED
 from pathlift_core.routes.localisation.belief import SURE, Hypothesis
 from pathlift_core.routes.localisation.localiser import Localiser
 from pathlift_core.routes.localisation.pose_tracking import WIDE_DRIVE
+from pathlift_core.routes.map.map_pose import AT_KEYFRAME
 from pathlift_core.routes.mission.steering import Lead, Steering
 from pathlift_core.types import PriorOutput, Status
 
@@ -57,8 +58,7 @@ class MapMission:
         self._looks_from_goal = False
         self._is_on_trial = False  # It drives by a weak fit.
         self._unproven = 0.0  # m driven since a place last held good
-        self._driven = 0.0  # m
-        self._there_at_once: set[Hypothesis] = set()  # By these, it began at the goal.
+        self._from_start: Pose | None = Pose()  # None once it may have been carried
         self._arrival = PriorOutput()
 
     def restart(self) -> None:
@@ -113,7 +113,7 @@ class MapMission:
         motion = self._localiser.motion
         if not (self.state is State.LOOKING and motion.view.is_blank):
             self._time += period
-        self._driven += max(motion.step.mean.x, 0.0)
+        self._from_start = self._from_start and self._from_start.compose(motion.step.mean)
         self._turned += motion.step.mean.yaw
         if abs(motion.step.mean.yaw) > _GOAL_HEADING * period:
             self._turned_at = self._time
@@ -123,15 +123,18 @@ class MapMission:
         if motion.is_broken:
             self._since_look = math.inf
             self._unproven = 0.0
+            self._from_start = None
 
     def _doubt_a_start_at_the_goal(self) -> None:
         """A robot is seldom sent to where it stands, so such a rival lasts only on the route."""
         belief = self._belief
-        for one in list(belief.hypotheses) if self._localiser.is_metric else ():
-            if self._driven < _LOOK_SPACING:
-                if one.place.is_near(self._goal, self._localiser.route.graph):
-                    self._there_at_once.add(one)
-            elif one in self._there_at_once and not (one.place.is_on_route or belief.sure()):
+        if self._from_start is None or not self._localiser.is_metric or belief.sure():
+            return
+        poses = self._localiser.route.poses
+        for one in [one for one in belief.hypotheses if not one.place.is_on_route]:
+            here = Pose(*poses[one.place.keyframe].tolist()).compose(one.place.pose.mean)
+            start = here.compose(self._from_start.inverse())
+            if math.dist(start.position, poses[self._goal, :2]) < AT_KEYFRAME:
                 belief.refute(one)
 
     @property
