@@ -7,6 +7,7 @@ from pathlift_core.geometry.paths import arc_lengths, progress_along
 
 _ARC_FRACTIONS = np.linspace(0, 1, 7)
 _LANE_FRACTIONS = np.linspace(0, 1, 40)
+_NEARBY = 0.02  # m to each side of a point, over which the path's direction there is taken
 
 
 class Corridor:
@@ -24,6 +25,12 @@ class Corridor:
     def point_ahead(self, distance: float | Array) -> Array:
         return to_points(self._ahead(distance))
 
+    def segment(self) -> tuple[float, float]:
+        """The direction of the one that the robot is on, and how much of it is left."""
+        end = min(int(np.searchsorted(self._along, self._progress + _NEARBY)), len(self._along) - 1)
+        direction = np.angle(self._points[end] - self._points[end - 1])
+        return float(direction), float(self._along[end] - self._progress)
+
     def _ahead(self, distance: float | Array) -> Array:
         return np.asarray(np.interp(self._progress + distance, self._along, self._points))
 
@@ -37,7 +44,7 @@ class Corridor:
         ahead = min(1.3 * length, self.remaining) * _LANE_FRACTIONS
         distances = np.abs(arc[:, None] - self._ahead(ahead))
         beside = ahead[distances.argmin(axis=1)]
-        way = self._ahead(beside + 0.02) - self._ahead(beside - 0.02)
+        way = self._ahead(beside + _NEARBY) - self._ahead(beside - _NEARBY)
         askew = np.abs(np.angle(way * np.exp(-1j * yaws)))
         strayed = distances.min(axis=1) + self._swing * askew
         leeway = np.interp(self._progress + beside, self._along, self._leeway)

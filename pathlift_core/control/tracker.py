@@ -19,6 +19,7 @@ _LONGEST_STEP = 0.25  # s; a longer pause earns no extra acceleration
 _LONGEST_PUSH = 10.0  # s after which it blames the base. A supervisor stops it far sooner.
 _LOOKAHEAD_SHARES = np.array([1, 0.65, 0.4, 0.2])
 _LOOKAHEAD_TIME = 0.7  # s
+_ALIGNED = 0.05  # rad
 _FAST = 0.45  # m/s above which it cannot stop and turn at once
 _TURN_GAIN = 2.0  # 1/s, when turning on the spot
 
@@ -185,8 +186,15 @@ class Tracker:
                 speed = min(max_speed, self.robot.max_turn_rate / max(abs(curvature), 1e-6))
                 return speed, speed * curvature
             if not corridor.is_checked:
-                break
-        return 0.0, _TURN_GAIN * bearing
+                return 0.0, _TURN_GAIN * bearing
+        # No arc fits a tight bend. So it moves as the guard has checked: by turns and straights.
+        direction, left = corridor.segment()
+        if abs(wrap_angle(direction - bearing)) > self._settings.pivot_angle / 2:
+            return 0.0, _TURN_GAIN * bearing
+        if abs(direction) > _ALIGNED or not corridor.holds(0.0, left / 2):
+            return 0.0, _TURN_GAIN * direction
+        speed = max(float(self.robot.stopping_speed(left)), self._response.speed.least)
+        return min(max_speed, speed), 0.0
 
 
 def reason_to_stop(plan: Plan, pose: Pose, now: float) -> str | None:

@@ -83,3 +83,12 @@ def test_it_drives_a_way_so_short_that_the_speed_for_it_lies_in_the_dead_band(ba
     loop = Loop(BASES[base], period=0.1)
     plan = Plan(Mode.DRIVE, Status.DRIVING, np.array([(0, 0), (0.026, 0)]), np.full(2, 0.05))
     assert 0.01 < loop.follow(plan, 15)[0][-1, 0] < 0.035
+
+
+def test_a_long_body_takes_a_bend_that_no_arc_fits():
+    loop = Loop(Motors())
+    corners = ((0.45, 0.25), (-0.45, 0.25), (-0.45, -0.25), (0.45, -0.25))
+    loop.tracker = Tracker(Robot(footprint=corners))
+    path = np.array([(0, 0), (0.064, -0.008), (0.136, 0.015)])
+    plan = Plan(Mode.DRIVE, Status.DRIVING, path, np.array([0.064, 0.055, 0.147]))
+    assert math.dist(loop.follow(plan, 8)[0][-1, :2], path[-1]) < 0.02
