@@ -97,6 +97,7 @@ def test_a_video_that_does_not_fit_is_an_error_and_the_table_is_kept(pathlift):
     done = subprocess.run(
         [Path(sys.executable).with_name("pathlift"), "replay", "bag"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # It would be cut short, and kept.
         capture_output=True,
         text=True,
     )
