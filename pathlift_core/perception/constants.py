@@ -69,12 +69,13 @@ class Holes:
 class Tracking:
     """How things that move are found and followed."""
 
-    RANGE = 5.5  # m
+    RANGE = (7.0, 5.5)  # m, of a planar scan, and of any other
     CELL = 0.075  # m
     RADIUS = 0.25  # m, of a person
     TALLEST = 1.8  # m
     WIDEST = 0.9  # m, in mid-stride
     FEWEST_POINTS = (3, 12)  # of a planar scan, and of any other
+    WALK = 1.3  # m/s, a usual pace
     FASTEST = 2.2  # m/s
     SLOWEST = 0.1  # m/s
     HISTORY = 1.1  # s; its later half gives the velocity

@@ -20,7 +20,7 @@ from pathlift_core.depth.sensor_order import PAIRING_GAP
 from pathlift_core.geometry.footprint import Footprint
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.perception.constants import Memory
+from pathlift_core.perception.constants import Memory, Tracking
 from pathlift_core.perception.depth_camera import DepthCamera
 from pathlift_core.perception.depth_scan import DepthScan
 from pathlift_core.perception.floor_memory import FloorMemory
@@ -125,7 +125,7 @@ class ObstacleMemory:
             self._floor.add(scan, self.places)
         self._tracker.lost_while_nearing = []
         if self._settings.predict and is_timed:
-            self._tracker.update(scan)
+            self._tracker.update(scan, self._was_free)
         for points in (self._filmed, *self.scanners.values()):
             points.drop_tracks(self._tracker.moving_numbers)
         layer = self._filmed if scan.sees_floor else self.scanners[scan.sensor]
@@ -136,6 +136,13 @@ class ObstacleMemory:
             cells = np.rint(np.concatenate([self.distant, left_behind]) / cell)
             distant = cell * to_points(np.unique(to_complex(cells)))
             self.distant = distant[lengths(distant - scan.pose.position) < Memory.DISTANT]
+
+    def _was_free(self, points: Array) -> bool:
+        """A table's leg has seen floor all round it too, but is remembered."""
+        low = points[points[:, 2] < self._robot.height, :2]
+        if not len(low) or self._floor.is_well_seen(low).mean() <= 0.5:
+            return False
+        return bool(lengths(self.places - low.mean(axis=0)).min(initial=np.inf) > Tracking.RADIUS)
 
     def _local_map(self, fresh: Sequence[Scan], is_crowded: bool, blind_range: float) -> LocalMap:
         pose, stamp = fresh[0].pose, fresh[0].stamp

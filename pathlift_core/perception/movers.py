@@ -1,11 +1,13 @@
 """Things that move, with their velocities in odom, from the scans of all sensors.
 
 A thing counts as moving only if it stands where another scan saw empty space, or has left space
-that is now seen to be empty. A wall that slides into view as the robot turns does neither.
+that is now seen to be empty; or if it has come onto free floor. A wall that slides into view as the
+robot turns does none of these.
 Places and velocities are x + iy, in a frame that is odom without the errors that walls show.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count, permutations
 
@@ -26,6 +28,7 @@ class Track:
     number: int
     last: Sighting
     histories: dict[str, list[Sighting]]  # by sensor, as each puts the centre a little elsewhere
+    has_come: bool = False  # It has walked in at the edge of the view, onto floor that was free.
     velocity: complex | None = None  # m/s
     is_moving: bool = False
     proven_at: float = -math.inf  # s, when it was last seen to move
@@ -53,7 +56,10 @@ class Track:
         runs = [_since(one, since) for one in self.histories.values() if one[-1].scan.stamp > since]
         self.velocity = _velocity(runs)
         is_quick = abs(self.velocity) > Tracking.SLOWEST
-        if is_quick and (_show_a_walk(_since(history, since)) or _show_a_walk(history)):
+        # No other scan may show the place of someone at the edge of the view, or not in time.
+        self.has_come &= abs(self.velocity) > Tracking.WALK / 2
+        spans = _since(history, since), history
+        if self.has_come or (is_quick and any(map(_show_a_walk, spans))):
             self.proven_at = now
         self.is_moving = is_quick and now - self.proven_at < Tracking.HISTORY
 
@@ -107,7 +113,8 @@ class MoverTracker:
     def moving_numbers(self) -> list[int]:
         return [track.number for track in self._tracks if track.is_moving]
 
-    def update(self, scan: Scan) -> None:
+    def update(self, scan: Scan, was_free: Callable[[Array], bool] = lambda _: False) -> None:
+        """`was_free` says whether (N, 3) points in odom stand where the floor was known free."""
         self.lost_while_nearing = []
         before = self._stamps.get(scan.sensor, -math.inf)
         if scan.stamp == before:
@@ -127,23 +134,26 @@ class MoverTracker:
             if is_lost and ((track.velocity or 0) * last.offset.conjugate()).real < 0:
                 self.lost_while_nearing.append(pose.to_body(last.samples[:, :2]))
         self._tracks = [one for one in self._tracks if one in pairs or _may_coast(one, scan, pose)]
-        self._tracks += [
-            Track(next(self._numbers), one, {scan.sensor: [one]})
-            for index, one in enumerate(sightings)
-            if index not in pairs.values()
-        ]
+        for index, one in enumerate(sightings):
+            if index not in pairs.values():
+                has_come = not one.is_whole and was_free(self._in_odom(one))
+                self._tracks.append(Track(next(self._numbers), one, {scan.sensor: [one]}, has_come))
 
     def movers(self, stamp: float) -> tuple[Mover, ...]:
-        """In odom."""
+        """In odom. Whoever has just come may be walking at the robot."""
         return tuple(
             Mover(
                 self._odom.to_body(to_points(track.position_at(stamp))),
-                rotate(to_points(track.velocity or 0j), -self._odom.yaw),
+                rotate(to_points(track.velocity or _toward_the_robot(track.last)), -self._odom.yaw),
                 track.last.radius,
             )
             for track in self._tracks
-            if track.is_moving
+            if track.is_moving or (track.has_come and track.velocity is None)
         )
+
+    def _in_odom(self, sighting: Sighting) -> Array:
+        samples = sighting.samples
+        return np.column_stack([self._odom.to_body(samples[:, :2]), samples[:, 2]])
 
     def numbers_at(self, points: Array, scan: Scan) -> Array:
         """The track that each of a scan's points belongs to, or 0. Rows begin with x, y in odom."""
@@ -189,6 +199,10 @@ class MoverTracker:
         gains = np.where(gaps < gates, claims * Tracking.WIDEST - gaps * Tracking.RADIUS / gates, 0)
         rows, columns = linear_sum_assignment(gains, maximize=True)
         return {tracks[i]: int(j) for i, j in zip(rows, columns, strict=True) if gains[i, j]}
+
+
+def _toward_the_robot(sighting: Sighting) -> complex:
+    return -Tracking.WALK * sighting.offset / abs(sighting.offset)
 
 
 def _may_coast(track: Track, scan: Scan, pose: Pose) -> bool:

@@ -115,8 +115,14 @@ class ObstaclePoints:
         rays = points[sources] - scan.eye
         depths = np.arange(Memory.SAME_SURFACE, 2 * Tracking.RADIUS, Memory.SAME_SURFACE)
         stretches = 1 + depths[:, None] / lengths(rays)
-        behind = scan.eye + (stretches[..., None] * rays).reshape(-1, 3)
-        is_hidden = ~scan.absence(behind, np.zeros(len(behind), bool)).is_gone
+        # A table's leg has seen floor all round it too, but is too thin to hide anyone.
+        aside = Memory.SAME_SURFACE * np.cross(rays, (0, 0, 1)) / lengths(rays)[:, None]
+        fans = rays + np.multiply.outer((0, 1, -1), aside)
+        probes = scan.eye + (stretches[..., None] * fans[:, None]).reshape(-1, 3)
+        behind = probes[: len(probes) // 3]
+        is_gone = scan.absence(probes, np.zeros(len(probes), bool)).is_gone
+        here, right, left = ~is_gone.reshape(3, -1)
+        is_hidden = here & (right | left)
         return behind[is_hidden], np.tile(sources, len(depths))[is_hidden]
 
     def _last_sightings(self, scan: Scan, tracker: MoverTracker) -> list[Array]:

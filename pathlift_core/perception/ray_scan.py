@@ -47,6 +47,7 @@ class RayScan(Scan):
         nearest: Array = np.full(shape, np.inf, np.float32)
         cells = (rows - self._first_row) * shape[1] + columns
         np.minimum.at(nearest.reshape(-1), cells, np.minimum(ranges, self._reach, dtype="f4"))
+        self._is_met = nearest < np.inf
         wrapped = cv2.copyMakeBorder(nearest, 0, 0, 1, 1, cv2.BORDER_WRAP)
         nearest = cv2.erode(wrapped, np.ones((3, 3), np.uint8))[:, 1:-1]
         self._nearest = np.where(nearest < np.finfo("f4").max, nearest, np.nan)
@@ -71,8 +72,14 @@ class RayScan(Scan):
         return Absence(np.isfinite(beyond), is_gone, np.zeros(len(points), bool))
 
     def rereads(self, points: Array) -> Array:
-        """A cloud's beams may pass over what they met from afar."""
-        return np.asarray(self.is_planar & (self.depths_beyond(points) > -Memory.SAME_SURFACE))
+        """A cloud's beams may pass over what they met from afar.
+
+        The beams to both sides must have returned, or a blind patch would eat a wall as it moved.
+        """
+        is_met = self._is_met.any(axis=0)
+        beside = self._polar(points)[1] + np.array([[-2], [0], [2]])
+        is_amid = is_met.take(beside, mode="wrap").all(axis=0)
+        return self.is_planar & is_amid & (self.depths_beyond(points) > -Memory.SAME_SURFACE)
 
     def in_view(self, points: Array) -> Array:
         return np.isfinite(self.depths_beyond(points))

@@ -98,7 +98,8 @@ class Scan(ABC):
     def upright_points(self) -> Array:
         """(N, 3) readings that may lie on a person, out to the range of the tracks."""
         points, ranges = self._points, self._ranges
-        is_upright = (ranges < Tracking.RANGE) & (ranges > self._robot.outline.outer_radius)
+        reach = Tracking.RANGE[not self.is_planar]
+        is_upright = (ranges < reach) & (ranges > self._robot.outline.outer_radius)
         if not self.is_planar:
             heights = points[2] - 2 * Readings.HEIGHT_SLACK * ranges
             is_upright &= (heights > Memory.SAME_SURFACE) & (heights < Tracking.TALLEST)

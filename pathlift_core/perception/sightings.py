@@ -78,8 +78,9 @@ def sightings_in(scan: Scan, pose: Pose) -> list[Sighting]:
 def _things(scan: Scan) -> list[Array]:
     """The (N, 3) readings of each."""
     points = scan.upright_points()
-    side = 2 * round(Tracking.RANGE / Tracking.CELL) + 1
-    cells = flat_cells(points, np.full(2, -Tracking.RANGE), Tracking.CELL, side)
+    reach = Tracking.RANGE[not scan.is_planar]
+    side = 2 * round(reach / Tracking.CELL) + 1
+    cells = flat_cells(points, np.full(2, -reach), Tracking.CELL, side)
     owners, diagonals = kernels.clusters(cells, side, side)
     sizes = Tracking.CELL * diagonals
     if scan.is_planar:

@@ -55,7 +55,7 @@ class Walls(NamedTuple):
             inertia = Tracking.FEWEST_POINTS[0]
             pull = (slopes * weights) @ misses + inertia * (step - guess)
             step -= np.linalg.solve((slopes * weights) @ slopes.T + inertia * np.eye(3), pull)
-        is_near = np.abs(self.places) < Tracking.RANGE
+        is_near = np.abs(self.places) < Tracking.RANGE[0]
         is_off = (gaps > Memory.HIDDEN) | (np.abs(misses) > Tracking.CELL)
         most = max(np.count_nonzero(is_near) / 2, Tracking.FEWEST_POINTS[1])
         return None if np.count_nonzero(is_off & is_near) > most else Pose(*step.tolist())

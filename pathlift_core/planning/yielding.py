@@ -9,7 +9,7 @@ import numpy as np
 
 from pathlift_core.common.arrays import Array, to_complex, to_points
 from pathlift_core.control.tracker import TrackerSettings
-from pathlift_core.geometry.paths import from_origin, points_at
+from pathlift_core.geometry.paths import from_origin, part_of, points_at
 from pathlift_core.geometry.poses import wrap_angle
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.perception.local_map import Mover
@@ -17,7 +17,7 @@ from pathlift_core.planning.scene import Scene
 from pathlift_core.safety.check import BRISK, top_speed
 from pathlift_core.types import Mode, Plan, Status
 
-_TIMES = np.linspace(0, 4, 41)  # s
+_TIMES = np.linspace(0, 5, 51)  # s
 _SHARES = np.linspace(0.75, 0, 4)  # of the planned speed
 _SIDESTEPS = np.outer((0.35, 0.75, 1.3, 1.9), (-1, 1)).ravel()  # rad from the wanted way
 _COMFORT = 0.35  # m of gap
@@ -57,8 +57,14 @@ class Yielder:
             if cost < least:
                 aside, length = self._as_checked(self._toward(yaw, scene), scene)
                 if length and (cost := cost + self._risk(aside, length, scene, speed)) < least:
-                    least, best, self._sidestep = cost, aside, yaw
+                    least, best, self._sidestep = cost, self._first_part(aside), yaw
         return best
+
+    def _first_part(self, plan: Plan) -> Plan:
+        """The tracker would steer a slow robot at a point far past the arc, and turn too gently."""
+        speed = plan.max_speed
+        length = max(speed / self._robot.max_turn_rate, 2 * self._robot.stopping_distance(speed))
+        return replace(plan, path=part_of(plan.path, 0, length))
 
     def _sidesteps(self, scene: Scene, under_way: float | None) -> list[tuple[float, float]]:
         """Each one's cost and yaw. A robot that changes its mind gets nowhere in time."""

@@ -6,7 +6,7 @@ from scenes import FAULTS, ROBOT, STRAIGHT, block, frame_of, scan_of, wall, worl
 
 from pathlift_core import DepthFrame, GuardSettings, Pilot, Status
 from pathlift_core.bench.methods import FixedScale
-from pathlift_core.geometry.poses import Pose, rotate, unit_vector
+from pathlift_core.geometry.poses import Pose, bearing_of, rotate, unit_vector
 from pathlift_core.perception.memory import ObstacleMemory
 from pathlift_core.sim.surface import cylinder
 
@@ -54,7 +54,26 @@ def test_it_keeps_to_its_side_for_someone_who_comes_head_on(side, sign):
         frame = frame_of(person((6.5 - 1.3 * stamp, 0)), wall(7.5), pose=pose, stamp=stamp)
         step = pilot.step(STRAIGHT, frame, pose)
     assert step.code is Status.YIELDING
-    assert sign * step.path[-1, 1] > 0.4
+    assert sign * bearing_of(step.path[-1] - step.path[-2]) > 0.7
+
+
+def test_someone_who_steps_in_at_the_edge_of_the_view_counts_at_once():
+    memory = ObstacleMemory(ROBOT)
+    for x in np.arange(0, 1.5, 0.1):
+        memory.update(frame_of(wall(7.5), pose=Pose(x), stamp=x), Pose(x))
+    frame = frame_of(person((2.3, 1.0)), wall(7.5), pose=Pose(1.5), stamp=1.5)
+    (mover,) = memory.update(frame, Pose(1.5)).movers
+    assert mover.position == pytest.approx((2.3, 1.0), abs=0.25)
+    assert (mover.velocity < -0.5).all()
+    assert not memory.update(replace(frame, stamp=1.6), Pose(1.5)).movers  # They stand.
+
+
+def test_a_thin_leg_on_seen_floor_hides_nobody():
+    memory = ObstacleMemory(ROBOT)
+    memory.update(frame_of(wall(7.5), stamp=0), Pose())
+    frame = frame_of(block(1.5, 0, 0.04, 0.04, top=1), wall(7.5), stamp=1)
+    places = memory.update(frame, Pose()).places
+    assert 1.4 < places[:, 0].min() <= places[:, 0].max() < 1.6
 
 
 def legs(place, velocity, stamp):
