@@ -64,6 +64,11 @@ def test_the_end_of_a_wall_that_slides_out_of_view_is_nobody():
     assert simulation.base.true_pose.x > 1.6
 
 
+def test_a_shallow_edge_at_the_foot_of_the_view_is_not_forgotten():
+    simulation = HazardSettings(seed=8).simulation("drops", 58)
+    assert drive_hazard("drops", 58, simulation, None)[0].passed
+
+
 def test_a_robot_that_drives_on_regardless_falls():
     simulation = TUNING.simulation("drops", 13)
     while simulation.verdict(False) is None:
