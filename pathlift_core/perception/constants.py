@@ -11,6 +11,7 @@ class Memory:
     OBSTACLE_CELL = 0.025  # m
     OBSTACLE_HALF = 120  # cells from the centre of that grid to its edge
     SAME_SURFACE = 0.15  # m within which two readings stand for each other
+    FOOTING = 0.25  # m of ground before a drop's edge that must be in view, to clear it
     HIDDEN = 0.3  # m behind a reading, beyond which a point is no part of that surface
     WIDEST_GAP = 0.5  # m; nothing is decided by a wider one
     FAR = 0.8  # m; a reading from farther gives way to the next one from as near

@@ -154,7 +154,7 @@ class DepthScan(Scan):
             is_floor &= ~self._is_sunken.take(pixels[is_drop])
             # With no ground in view before an edge, the floor below it can pass for the ground.
             rays = points[is_drop, :2] - self.eye[:2]
-            before = points[is_drop, :2] - Memory.HIDDEN * rays / lengths(rays)[:, None]
+            before = points[is_drop, :2] - Memory.FOOTING * rays / lengths(rays)[:, None]
             is_floor &= self.in_view(at_height(before, 0.0))
             gone[is_drop] = (
                 in_view[is_drop] & is_floor & self.ground.is_sure_at(points[is_drop, :2])
