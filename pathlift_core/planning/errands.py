@@ -207,6 +207,7 @@ class GiveRoom(Errand):
         """
         if self._left is None:
             return None
+        # The longer wait ends just before an errand that gets nowhere does.
         self._patience = self._patience or PATIENCE * (0.5 if _lot(scene) < 0.5 else 2.9)
         waited = scene.clock.stuck
         has_passed = 0 < scene.local_map.stamp - scene.hindsight.met_at < waited - _PERIOD
