@@ -17,7 +17,8 @@ from pathlift_core.geometry.paths import (
     progress_along,
     resample,
 )
-from pathlift_core.perception.local_map import DistanceField
+from pathlift_core.geometry.poses import bearing_of
+from pathlift_core.perception.local_map import DistanceField, Mover
 from pathlift_core.planning.behaviour import Behaviour, Fallback
 from pathlift_core.planning.follow import Follow, Manoeuvre
 from pathlift_core.planning.intent import Intent
@@ -160,63 +161,103 @@ class Escape(Errand):
 class GiveRoom(Errand):
     """Two who wait for each other would wait for good. One goes back to where they can pass.
 
-    Two robots run the same code, so each draws by lot how long it waits for the other.
+    Two robots run the same code and cannot talk. So each waits for a time drawn by lot, and
+    watches what the other does before it has gone far itself.
     """
 
     status = Status.YIELDING
 
     def __init__(self) -> None:
         super().__init__()
-        self._patience: float | None = None  # s
-        self._left: Array | None = None  # where it was blocked, until it sets off back there
+        self._end()
 
     def _end(self) -> None:
         super()._end()
-        self._patience = None
+        self._due: float | None = None  # s, at which it stops waiting
+        self._track: list[Array] = []  # from where it was blocked to the passing place
+        self._has_waited = False  # there; from then on it keeps to that track
+        self._is_returning = False
+        self._has_passed = False  # whether someone has come by
 
     def _call(self, scene: Scene) -> Ends | None:
-        local_map = scene.local_map
-        stuck = scene.clock.stuck
-        if stuck < PATIENCE / 2 or not scene.is_met:
-            self._patience = None
+        now = scene.local_map.stamp
+        is_leaving = any(not _is_coming(mover, scene) for mover in scene.local_map.movers)
+        if scene.clock.stuck < PATIENCE / 2 or is_leaving or not scene.is_met:
+            self._end()
             return None
-        self._patience = self._patience or PATIENCE * (0.5 + 2 * _lot(scene))
-        stood = min(stuck, local_map.stamp - scene.hindsight.met_at)  # The other may be leaving.
-        if stood < self._patience or scene.way:
+        if self._due is None:  # Whoever has less far to go is likelier to go first.
+            ends = _passing_places(scene)
+            self._search(scene, ends)
+            way = arc_lengths(self._way)[-1] + ends(self._way[-1:])[0] if len(self._way) else 0
+            self._due = now + PATIENCE * _lot(scene) * min(way / _LOOKAHEAD, 2)
+        if now < self._due or now - scene.hindsight.met_at < 2 * _PERIOD:
             return None
-        self._patience = None
-        self._left = scene.pose.position
-        lane = KDTree(np.vstack([local_map.trail[:, :2], resample(scene.line, _CELL)]))
-        width = 2 * scene.sweeper.body.outer_radius + 3 * _CELL
-        pose = scene.pose
-        step_back = toward(pose.to_world(np.array([-_LOOKAHEAD, 0])))
+        if scene.way and (scene.clock.stuck < PATIENCE or scene.way.status is Status.DRIVING):
+            return None  # A detour gets its chance, until it has proved to lead nowhere.
+        self._end()
+        self._track = [scene.pose.position]
+        return _passing_places(scene)
 
-        def ends(places: Array) -> Array:
-            """Aside from where it came, within 20 m; or else a step back."""
-            ahead, left = pose.to_body(places).T
-            is_aside = (ahead < 0) & (np.abs(left) > width)
-            is_aside &= np.isinf(lane.query(places, distance_upper_bound=width)[0])
-            return np.where(is_aside, 0, 20 + step_back(places))
+    def _search(self, scene: Scene, ends: Ends) -> None:
+        """Whoever came by may have left marks in the memory, which a search would go round."""
+        if not self._has_waited:
+            super()._search(scene, ends)
 
-        return ends
+    def _go_on(self, scene: Scene) -> Plan | None:
+        here = scene.pose.position
+        left, last = self._track[0], self._track[-1]
+        gone = math.dist(here, left)
+        if not self._has_waited and gone > math.dist(last, left) + _CELL:
+            self._track.append(here)
+        for mover in scene.local_map.movers:
+            is_coming = _is_coming(mover, scene)
+            apart = math.dist(mover.position, here)
+            if not self._is_returning:
+                if gone < 2 * _CELL and apart < 2 * _LOOKAHEAD and not is_coming:
+                    return None  # The other has left first.
+                if self._due is not None:
+                    self._has_passed |= apart < _LOOKAHEAD or (apart < gone and not is_coming)
+            elif is_coming and not self._has_passed and math.dist(here, last) < gone:
+                self._retrace(scene, is_returning=False)  # Both went back, and it set off later.
+        return super()._go_on(scene)
 
     def _at_the_end(self, scene: Scene) -> Plan | None:
-        """It waits until someone has come by, and returns to see whether the way has cleared.
-
-        Both may have gone back. So by lot, it waits long enough for the other to come all the way.
-        """
-        if self._left is None:
+        """It waits until someone has come by, and returns to see whether the way has cleared."""
+        if self._is_returning:
             return None
-        # The longer wait ends just before an errand that gets nowhere does.
-        self._patience = self._patience or PATIENCE * (0.5 if _lot(scene) < 0.5 else 2.9)
-        waited = scene.clock.stuck
-        has_passed = 0 < scene.local_map.stamp - scene.hindsight.met_at < waited - _PERIOD
-        if waited < self._patience and not has_passed:
-            return scene.face(self._left, GLANCE / 2) or Plan.stop(Status.YIELDING)
-        self._ends, self._left = toward(self._left), None
-        self._search(scene, self._ends)
+        now = scene.local_map.stamp
+        self._due = self._due or now + PATIENCE * (0.5 + 2 * _lot(scene))
+        is_coming = any(_is_coming(mover, scene) for mover in scene.local_map.movers)
+        if is_coming or (now < self._due and not self._has_passed):
+            return scene.face(self._track[0], GLANCE / 2) or Plan.stop(Status.YIELDING)
+        self._retrace(scene, is_returning=True)
+        return super()._go_on(scene)
+
+    def _retrace(self, scene: Scene, is_returning: bool) -> None:
+        self._way = np.array(self._track[:: -1 if is_returning else 1])
+        self._has_waited, self._is_returning, self._due = True, is_returning, None
         scene.clock.restart()
-        return self._go_on(scene)
+
+
+def _is_coming(mover: Mover, scene: Scene) -> bool:
+    return bool(mover.velocity @ (scene.pose.position - mover.position) > 0)
+
+
+def _passing_places(scene: Scene) -> Ends:
+    """Aside from where it came, within 20 m; or else a step back."""
+    lane = KDTree(np.vstack([scene.local_map.trail[:, :2], resample(scene.line, _CELL)]))
+    width = 2 * scene.sweeper.body.outer_radius + 3 * _CELL
+    # It faces along its way, as the robot itself may be looking aside.
+    pose = scene.pose.advanced(0, bearing_of(scene.intent.direction))
+    step_back = toward(pose.to_world(np.array([-_LOOKAHEAD, 0])))
+
+    def ends(places: Array) -> Array:
+        ahead, left = pose.to_body(places).T
+        is_aside = (ahead < 0) & (np.abs(left) > width)
+        is_aside &= np.isinf(lane.query(places, distance_upper_bound=width)[0])
+        return np.where(is_aside, 0, 20 + step_back(places))
+
+    return ends
 
 
 def _lot(scene: Scene) -> float:
