@@ -22,7 +22,7 @@ FACING = 0.15  # rad within which the robot faces a place
 _USEFUL_LENGTH = 0.8  # m; a path that is seen for less gets the robot nowhere
 _LEAST_GAIN = 0.3  # m by which a way must get nearer to its target
 _ONWARD = np.linspace(0, 1, 11)  # m past the end of a line, where its target may lie
-_MOST_REGRET = 1.4  # times the cheapest way's cost, at which a lifted path is still driven
+_MOST_REGRET = 1.2  # times the cheapest way's cost, at which a lifted path is still driven
 
 
 @dataclass(frozen=True, eq=False)
