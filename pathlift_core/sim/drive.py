@@ -159,5 +159,5 @@ class Driver:
 
     def animate(self, animation: Animation) -> None:
         self.on_step = lambda seen, step: animation.add(
-            self.simulation.depth(), self.stack.prior_output, step.path, step.status
+            self.stack.prior_output, step.path, step.status
         )

@@ -34,7 +34,7 @@ EAST_WING = ((11.4, 2.8), (11.0, -2.8))  # rooms that are left to teach
 HALL = Pose(3.5, 0.0)
 STORE_DOOR = Pose(6.4, -1.0)
 _SIZE = (13.0, 9.0)  # m
-_DOOR = 1.2  # m wide
+DOOR_WIDTH = 1.2  # m
 # Each is its two ends, and how far along it its doors lie.
 _WALLS: list[tuple[Point, Point, Sequence[float]]] = [
     *(((0, y), (13, y), ()) for y in (-4.5, 4.5)),
@@ -82,7 +82,7 @@ def office() -> World:
     parts = [
         Surface.plain(box(middle, *_SIZE, -0.1, 0), (0.5, 0.48, 0.45)),
         Surface.plain(box(middle, *_SIZE, CEILING, CEILING + 0.1), (0.95, 0.95, 0.95)),
-        Surface.plain(np.concatenate([*chain(*(_wall(*w) for w in _WALLS))]), (0.9, 0.88, 0.83)),
+        Surface.plain(np.concatenate([*chain(*(wall(*w) for w in _WALLS))]), (0.9, 0.88, 0.83)),
     ]
     for x, y, length, width, height, colour in _FURNITURE:
         parts.append(Surface.plain(box(Pose(x, y), length, width, 0, height), colour))
@@ -94,9 +94,9 @@ def office() -> World:
     return World(Surface.join(parts))
 
 
-def _wall(start: Point, end: Point, doors: Sequence[float]) -> Iterator[Array]:
+def wall(start: Point, end: Point, doors: Sequence[float]) -> Iterator[Array]:
     line = Pose(*start, math.atan2(end[1] - start[1], end[0] - start[0]))
-    jambs = [door + side * _DOOR / 2 for door in doors for side in (-1, 1)]
+    jambs = [door + side * DOOR_WIDTH / 2 for door in doors for side in (-1, 1)]
     for number, (near, far) in enumerate(pairwise([0, *jambs, math.dist(start, end)])):
         bottom = DOOR_HEIGHT * (number % 2)
         yield box(line.advanced((near + far) / 2, 0), far - near, WALL, bottom, CEILING)

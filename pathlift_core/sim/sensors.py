@@ -49,16 +49,22 @@ def render_rgb(
     world: World, pose: Pose, camera: Camera, mount: Mount, rng: Generator, light: Light = DAY
 ) -> Array:
     """A uint8 image with lens blur, unsteady exposure and pixel noise."""
+    blurred = cv2.GaussianBlur(render_clean(world, pose, camera, mount, light), (3, 3), 0.6)
+    noise = 1.5 * rng.standard_normal((camera.height, camera.width, 1), np.float32)
+    return (255 * rng.normal(1, 0.02) * blurred + noise).clip(0, 255).astype(np.uint8)
+
+
+def render_clean(
+    world: World, pose: Pose, camera: Camera, mount: Mount, light: Light = DAY
+) -> Array:
+    """The light that reaches the lens, with 1 for white."""
     hits = _cast(world, pose, mount, camera.depth_rays().reshape(-1, 3))
     with np.errstate(all="ignore"):  # A miss has no normal.
         sizes = np.sqrt(np.einsum("ij,ij->i", hits.normal, hits.normal))
         facing = np.abs(hits.normal @ light.direction) / sizes
     lighting = np.where(hits.face >= 0, light.ambient + light.direct * facing, np.float32(0))
     image = world.colour_of(hits) * lighting[:, None]
-    tinted = cv2.transform(image.reshape(camera.height, camera.width, 3), np.diag(light.tint))
-    blurred = cv2.GaussianBlur(tinted, (3, 3), 0.6)
-    noise = 1.5 * rng.standard_normal((camera.height, camera.width, 1), np.float32)
-    return (255 * rng.normal(1, 0.02) * blurred + noise).clip(0, 255).astype(np.uint8)
+    return cv2.transform(image.reshape(camera.height, camera.width, 3), np.diag(light.tint))
 
 
 def motion_blurred(image: Array, camera: Camera, turn: float) -> Array:

@@ -60,6 +60,7 @@ class Rig:
 class Simulation:
     goal_radius = GOAL_RADIUS  # m
     extra_time = 0.0  # s beyond the time allowance
+    looks_round = False  # Whoever teaches a demo's route turns the robot round at each end.
 
     def __init__(self, scenario: Scenario, rig: Rig, seed: int, people: int = 0) -> None:
         self.scenario = scenario
@@ -134,6 +135,14 @@ class Simulation:
         if self._image is None:
             self._image = self._colour(self.world(), self.base.true_pose, self._colour_rng)
         return self._image
+
+    def picture(self) -> Array:
+        """That view for an animation. It may be larger."""
+        return self.image()
+
+    def photo(self, pose: Pose) -> Array:
+        """By the robot's camera, before the obstacles were placed."""
+        return self._colour(self.scenario.taught_world, pose, np.random.default_rng(self.seed))
 
     def depth(self) -> DepthFrame:
         """This tick's depth frame."""

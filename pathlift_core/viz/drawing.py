@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from pathlift_core.common.arrays import Array
+from pathlift_core.common.arrays import Array, to_points
 from pathlift_core.depth.frame import DepthFrame, readings
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import from_origin, resample
+from pathlift_core.geometry.poses import Pose
 
 Colour = tuple[int, int, int]
 PRIOR: Colour = (225, 50, 190)
@@ -20,6 +21,7 @@ PANEL_HEIGHT = 240  # px
 _SPARSE = 0.1  # share of the pixels
 _FARTHEST_SHADE = 6.0  # m
 _SUBPIXEL_BITS = 4
+_CIRCLE = to_points(np.exp(1j * np.linspace(0, 2 * np.pi, 40)))
 
 
 def shade_depth(frame: DepthFrame) -> Array:
@@ -68,8 +70,22 @@ class TopView:
         self.image[pixels[:, 1], pixels[:, 0]] = colour
 
     def circle(self, centre: Array, radius: float, colour: Colour) -> None:
-        angles = np.linspace(0, 2 * np.pi, 40)
-        self.line(centre + radius * np.column_stack([np.cos(angles), np.sin(angles)]), colour, 1)
+        self.line(centre + radius * _CIRCLE, colour, 1)
+
+    def disc(self, centre: Array, radius: float, colour: Colour) -> None:
+        self.fill(centre + radius * _CIRCLE, colour)
+
+    def fill(self, polygon: Array, colour: Colour) -> None:
+        fixed_point = (self._pixels(polygon) * 2**_SUBPIXEL_BITS).astype(np.int32)
+        cv2.fillPoly(self.image, [fixed_point], colour, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+    def cells(self, is_set: Array, corner: Pose, cell: float, colour: Colour) -> None:
+        """A grid whose columns run along the x of `corner`, and whose rows run along its y."""
+        three = np.array([(0, 0), (1, 0), (0, 1)], np.float32)
+        pixels = self._pixels(corner.to_world(cell * (three + 0.5))).astype(np.float32)
+        warp = cv2.getAffineTransform(three, pixels)
+        cover = cv2.warpAffine(is_set.astype(np.float32), warp, self.image.shape[1::-1])
+        self.image[cover > 0.4] = colour
 
     def _pixels(self, points: Array) -> Array:
         return self._middle - self._scale * (points - self._centre)[..., ::-1]
@@ -80,13 +96,17 @@ def draw_line(image: Array, pixels: Array, colour: Colour, thickness: int) -> No
     cv2.polylines(image, [fixed_point], False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
+def write(image: Array, text: str, at: tuple[int, int], colour: Colour, size: float = 0.45) -> int:
+    """`at` is the left end of the baseline. Returns the text's width."""
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    cv2.putText(image, text, at, font, size, colour, 1, cv2.LINE_AA)
+    return cv2.getTextSize(text, font, size, 1)[0][0]
+
+
 def captioned(panel: Array, *words: tuple[str, Colour]) -> Array:
     """The panel under a strip of coloured words."""
     strip = np.full((24, panel.shape[1], 3), PAPER, np.uint8)
     left = 6
-    font = cv2.FONT_HERSHEY_SIMPLEX
-    size = 0.45
     for text, colour in words:
-        cv2.putText(strip, text, (left, 17), font, size, colour, 1, cv2.LINE_AA)
-        left += cv2.getTextSize(text, font, size, 1)[0][0] + 12
+        left += write(strip, text, (left, 17), colour) + 12
     return np.vstack([strip, panel])

@@ -16,10 +16,13 @@ _VIEW = 3.2  # m, up the page
 
 
 def with_comparison(
-    picture: Array, frame: DepthFrame, priors: Array, path: Array, radius: float
+    picture: Array, frame: DepthFrame, priors: Array, path: Array, radius: float, height: int = 0
 ) -> Array:
-    """The picture, over three views from above. Grey is the floor that the body sweeps."""
-    size = (picture.shape[1] // 3, picture.shape[0])
+    """The picture, over three views from above, each `height` px high, or as high as it.
+
+    Grey is the floor that the body sweeps.
+    """
+    size = (picture.shape[1] // 3, height or picture.shape[0])
     points = frame.points()
     heights = points[:, 2]
     obstacles = points[(heights > OBSTACLE_HEIGHTS[0]) & (heights < OBSTACLE_HEIGHTS[1]), :2]

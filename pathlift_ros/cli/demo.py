@@ -8,12 +8,11 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pathlift_core.cli.demo import add_arguments
+from pathlift_core.cli.demo import add_arguments, demo_settings
 from pathlift_core.cli.options import given, settings_from
 from pathlift_core.common.settings import explain
 from pathlift_core.lift.lifter import LifterSettings
 from pathlift_core.navigator import NavigatorSettings
-from pathlift_core.sim.demo import DemoSettings
 from pathlift_ros.main import DEPTH_NODES, NODES
 from pathlift_ros.sim.sandbox import Sandbox
 
@@ -23,7 +22,7 @@ def main() -> int:
     add_arguments(parser)
     args = parser.parse_args()
     try:
-        parameters = settings_from(args, DemoSettings).model_dump()
+        parameters = demo_settings(args).model_dump()
     except ValueError as error:
         parser.error(explain(error))
     parameters |= given(args, NavigatorSettings) | given(args, LifterSettings)
@@ -34,7 +33,7 @@ def main() -> int:
     with TemporaryDirectory() as scratch, Sandbox() as sandbox:
         uses_map = settings_from(args, NavigatorSettings).uses_map and not args.paper
         parameters["map" if uses_map else "topomap"] = str(Path(scratch, "route"))
-        ros_args = []
+        ros_args = ["--log-level", "warn"]  # The simulator tells how the drive goes.
         for name, value in parameters.items():
             ros_args += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
         names = [*NODES, *DEPTH_NODES[parameters["depth"]]] + ["recorder"] * uses_map

@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import Twist
+from nav_msgs.msg import OccupancyGrid
 from pydantic import Field
 from rclpy.node import Node
 from sensor_msgs.msg import Image
@@ -14,6 +15,7 @@ from std_msgs.msg import Header, String
 
 import pathlift_ros.msg as msg
 from pathlift_core import Mount, Robot, Status
+from pathlift_core.common.arrays import Array
 from pathlift_core.common.settings import Settings
 from pathlift_core.navigator import Goal
 from pathlift_core.priors.prior import PRIOR_PERIOD
@@ -21,6 +23,7 @@ from pathlift_core.priors.topomap import write_topomap
 from pathlift_core.sim.animation import Animation
 from pathlift_core.sim.demo import AWAY, HOME, DemoSettings, Tour, teaching_drive
 from pathlift_core.sim.simulation import TICK
+from pathlift_core.viz.floor_plan import Occupancy
 from pathlift_ros import topics
 from pathlift_ros.clock import STEADY
 from pathlift_ros.conversions import messages
@@ -68,13 +71,13 @@ class SimulatorNode(Node):
             if settings.animation
             else None
         )
-        self._goals: Sequence[Goal] = (AWAY, HOME)
+        self._last_image: Array | None = None
         self._recorder = None
         if settings.map:
             self._recorder = RecorderClient(self, settings.answer_timeout, self._resume)
         else:
             taught = simulation.teach()
-            self._goals = taught[-1:]
+            self._last_image = taught[-1]
             if settings.topomap:
                 write_topomap(Path(settings.topomap).expanduser(), taught)
         self._epoch = 1.0  # s on /clock when the simulation began; 0 means "no time yet" in ROS
@@ -83,6 +86,9 @@ class SimulatorNode(Node):
         self._goal_images = self.create_publisher(Image, topics.GOAL_IMAGE, topics.NEWEST)
         self._places = self.create_publisher(String, topics.GOAL_PLACE, topics.NEWEST)
         self.create_subscription(Twist, topics.CMD_VEL, self._on_command, topics.NEWEST)
+        if self._animation and self._recorder:
+            for topic in (topics.VIEW_TAUGHT, topics.GRID):
+                self.create_subscription(OccupancyGrid, topic, self._on_floor, topics.LATCHED)
         self._priors, self._plans, self._statuses = (
             LockstepReplies(self, kind, topic, settings.answer_timeout, self._resume)
             for kind, topic in (
@@ -101,6 +107,10 @@ class SimulatorNode(Node):
     def _on_command(self, message: Twist) -> None:
         self._simulation.base.command(message.linear.x, message.angular.z)
 
+    def _on_floor(self, grid: OccupancyGrid) -> None:
+        assert self._animation
+        self._animation.learn(Occupancy(*messages.grid_from(grid)))
+
     def _resume(self) -> None:
         next(self._script)
 
@@ -117,19 +127,20 @@ class SimulatorNode(Node):
         while not self._settings.send_goal:
             yield from self._tick(starting=False)
 
-        tour = Tour(simulation, self._goals)
+        tour = Tour(simulation, self._animation, self._last_image)
         for goal in tour:
             yield from self._send(goal)
             while (outcome := simulation.verdict(self._arrived())) is None:
                 yield from self._tick(starting=False, animation=self._animation)
+                tour.show_progress()
             tour.outcome = outcome
-        raise SystemExit(tour.conclude(self._animation))
+        raise SystemExit(tour.conclude())
 
     def _teach(self, recorder: RecorderClient) -> Iterator[None]:
         """The drive resets the simulation as it begins and as it ends, but /clock runs on."""
         simulation = self._simulation
         resume_at = self._now
-        for _ in teaching_drive(simulation):
+        for _ in teaching_drive(simulation, self._animation):
             self._epoch = resume_at - simulation.time
             has_image = simulation.image_due
             yield from self._tick(starting=False)
@@ -183,13 +194,13 @@ class SimulatorNode(Node):
             self._sensors.publish_colour(stamp)
             yield from self._priors.wait_for(now, starting)
         if simulation.depth_due:
-            frame = self._sensors.publish_depth(stamp)
+            self._sensors.publish_depth(stamp)
             yield from self._plans.wait_for(now, starting)
             if animation is not None:
                 plan = messages.plan_from(self._plans.latest)
                 path = simulation.base.odometry.to_body(plan.path[1:])
                 prior_output = messages.prior_output_from(self._priors.latest)
-                animation.add(frame or simulation.depth(), prior_output, path, plan.reason)
+                animation.add(prior_output, path, plan.reason)
         while time.monotonic() < earliest_end:
             yield
         simulation.tick()

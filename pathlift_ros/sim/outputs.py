@@ -8,7 +8,6 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
-from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.sim.base import Base
 from pathlift_core.sim.sensors import Lidar, Stereo
@@ -45,8 +44,8 @@ class SensorOutput:
         header = Header(stamp=stamp, frame_id=_OPTICAL_FRAME)
         self._rgb.publish(self._simulation.image(), self._simulation.rig.colour_camera, header)
 
-    def publish_depth(self, stamp: Time) -> DepthFrame | None:
-        """As the sensor's driver would. Returns the frame, if that is what it published."""
+    def publish_depth(self, stamp: Time) -> None:
+        """As the sensor's driver would."""
         simulation = self._simulation
         header = Header(stamp=stamp, frame_id=_OPTICAL_FRAME)
         rig = simulation.rig
@@ -58,15 +57,12 @@ class SensorOutput:
             left, right = sensor.pair(simulation.world(), pose, camera, rig.mount, rng)
             self._left.publish(left, camera, header)
             self._right.publish(right, camera, header, sensor.baseline)
-            return None
-        if isinstance(sensor, Lidar):
+        elif isinstance(sensor, Lidar):
             right, down, ahead = sensor.scan(simulation.world(), pose, rig.mount, rng).T
             points = np.column_stack([ahead, -right, -down])
             self._clouds.publish(cloud_message(points, Header(stamp=stamp, frame_id=_LIDAR_FRAME)))
-            return None
-        frame = simulation.depth()
-        self._depth.publish(frame.depth, camera, header)
-        return frame
+        else:
+            self._depth.publish(simulation.depth().depth, camera, header)
 
 
 class MotionOutput:

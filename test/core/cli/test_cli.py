@@ -77,7 +77,7 @@ def test_bad_input_exits_with_2_and_the_cause(pathlift, line, cause):
 def test_the_demo_arrives_and_records_the_drive(pathlift):
     status, output = pathlift("demo --min-route 4 --max-route 6 --slow-depth")
     assert (status, output.count("Outcome: arrived")) == (0, 2)
-    assert Image.open("out/demo.gif").n_frames > 80  # 8 m take 20 s, at 4 frames a second.
+    assert Image.open("out/demo.gif").n_frames > 80  # 16 m take 40 s, at 2 frames a second.
 
 
 def test_the_papers_demo_drives_to_an_image_with_the_lift_alone(pathlift, monkeypatch):

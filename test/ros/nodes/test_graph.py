@@ -29,7 +29,9 @@ def assert_arrived(output, metres=3):
 def test_the_demo_drives_out_and_home_with_each_node_in_its_own_process(tmp_path):
     command = [sys.executable, "-m", "pathlift_ros.cli.demo", "--animation", tmp_path / "drive.gif"]
     command += ["--min-route", "5", "--max-route", "7", "--slow-depth"]
-    _, out, home = subprocess.check_output(command, text=True, timeout=TIMEOUT).split("Driving to")
+    output = subprocess.check_output(command, text=True, stderr=subprocess.STDOUT, timeout=TIMEOUT)
+    assert not re.search(r"\[(INFO|ERROR)\]", output)
+    _, out, home = output.split("Driving to")
     assert_arrived(out, metres=4.5)
     assert_arrived(home, metres=4.5)
     assert Image.open(tmp_path / "drive.gif").n_frames > 100
