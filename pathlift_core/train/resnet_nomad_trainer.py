@@ -25,7 +25,7 @@ from pathlift_core.train.small_priors import RESNET_NOMAD_SHAPES
 from pathlift_core.train.view_dataset import RECOVERY_SHARE, TAUGHT_VIEWS, VIEWS
 
 STEP = 3.0  # a path's step in the network's unit, which uses most of the actions' range
-_GOAL_REACH = (0.3, 1.7)  # m ahead
+_GOAL_REACH = (0.1, 1.7)  # m ahead
 _GOAL_ASIDE = 1.1  # m
 _GOAL_TURN = 0.7  # rad
 _RECOVERY_TURN = 0.85  # share of the camera's view; images that differ by more share too little
@@ -52,7 +52,7 @@ SCHEDULE = {
     "warmup_steps": 100,
     "weight_decay": 0.05,
     "recovery_share": RECOVERY_SHARE,
-    "detour_share": 0.4,
+    "detour_share": 0.2,
 }
 
 
@@ -81,7 +81,10 @@ class ResNetNomadTrainer(TrainingLoop):
 
         def losses(start: int, end: int, rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
             torch.manual_seed(int(rng.integers(2**63)))
-            chosen = rng.integers(start, end, size=self._recipe.batch_frames)
+            # Sharp turns are rare, and a policy that misses one is lost. So they are drawn more.
+            drawn = rng.integers(start, end, size=8 * self._recipe.batch_frames)
+            odds = _GOAL_TURN + 2 * np.abs(goal_poses[drawn, 2])
+            chosen = rng.choice(drawn, self._recipe.batch_frames, p=odds / odds.sum())
             detours = start + np.flatnonzero(can_detour[start:end])
             is_detour = rng.random(len(chosen)) < self._recipe.detour_share * bool(len(detours))
             chosen[is_detour] = rng.choice(detours, is_detour.sum())

@@ -90,6 +90,7 @@ SMALL_PRIORS: dict[str, _Shapes] = {
 }
 RESNET_NOMAD_SHAPES: _Shapes = {
     "matcher.out.weight": (_TOKEN, 256),
+    "matcher.panning": (),
     **_under("noise_pred_net", _unet(32, 48)),
     **_linears("dist_pred_net.network", _TOKEN, 64, 1),
 }

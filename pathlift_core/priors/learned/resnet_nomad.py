@@ -27,7 +27,7 @@ def similarities(seen: Tensor, goals: Tensor) -> Tensor:
 class Matcher(nn.Module):
     """Similarities to a (G, C) condition."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, has_panning: bool) -> None:
         super().__init__()
         self.layers = nn.Sequential(
             *_conv(16, 48, stride=1),
@@ -37,11 +37,36 @@ class Matcher(nn.Module):
             nn.Linear(96 * 6, 256),
             nn.ReLU(),
         )
+        self.panning = _Panning() if has_panning else None
         self.out = nn.Linear(256, width)
 
     def forward(self, cosines: Tensor) -> Tensor:
         matches = torch.cat([_matches(cosines), _matches(cosines.transpose(1, 2))], dim=-1)
-        return self.out(self.layers(matches.unflatten(1, resnet.GRID).permute(0, 3, 1, 2)))
+        hidden = self.layers(matches.unflatten(1, resnet.GRID).permute(0, 3, 1, 2))
+        return self.out(hidden + self.panning(cosines) if self.panning else hidden)
+
+
+class _Panning(nn.Sequential):
+    """How alike each column is to each column of the goal, with its rows in line or nearly so.
+
+    A turn is a diagonal there. It shows though the views share so little that most cells' best
+    matches are false.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(
+            *_conv(3 * _ROWS - 2, 48, stride=1),
+            *_conv(48, 48, stride=1),
+            *_conv(48, 64, stride=2),
+            nn.Flatten(),
+            nn.Linear(64 * (_COLUMNS // 2) ** 2, 256),
+            nn.ReLU(),
+        )
+
+    def forward(self, cosines: Tensor) -> Tensor:
+        grids = cosines.reshape(-1, *resnet.GRID, *resnet.GRID)
+        rows = torch.cat([grids.diagonal(rise, 1, 3) for rise in (-1, 0, 1)], dim=-1)
+        return super().forward(3 * rows.permute(0, 3, 1, 2))
 
 
 def _matches(cosines: Tensor) -> Tensor:
@@ -74,7 +99,7 @@ class ResNetNomad(Nomad):
     _last_goals: tuple[Tensor, Tensor] | None = None  # with their features
 
     def _add_encoder(self, shapes: TensorShapes) -> None:
-        self.matcher = Matcher(shapes["matcher.out.weight"][0])
+        self.matcher = Matcher(shapes["matcher.out.weight"][0], "matcher.panning" in shapes)
 
     def embed(self, images: Tensor) -> Tensor:
         return self.frozen(images).flatten(1)
