@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import from_origin, resample
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.lift.lifter import Lifter
+from pathlift_core.lift.lifter import MEMORY, Lifter
 from pathlift_core.perception.scan import Reading
 from pathlift_core.planner import PathLifter, PlanDebug, Planner, PlannerSettings
 from pathlift_core.safety.settings import GuardSettings
@@ -47,13 +48,13 @@ class Pilot:
     def __init__(
         self,
         robot: Robot,
-        lifter: PathLifter | None = None,
+        lifter: PathLifter | str | None = MEMORY,
         *,
         guard: bool | GuardSettings = True,
         tracker: TrackerSettings | None = None,
         planner: PlannerSettings | None = None,
     ) -> None:
-        """With no `lifter`, the guard finds the way in the prior's direction by itself.
+        """The `lifter`, or weights of that name, propose paths. With None, the guard plans alone.
 
         With `guard` false, nothing checks the lifted path: that is the paper's method.
         """
@@ -65,8 +66,10 @@ class Pilot:
         if planner is not None:
             check_kind(planner, "planner", PlannerSettings)
         self.robot = robot
-        if lifter is None and not guard.enabled:
-            lifter = Lifter.load()
+        if lifter == MEMORY or (lifter is None and not guard.enabled):
+            lifter = _shipped_lifter()
+        elif isinstance(lifter, str):
+            lifter = Lifter.load(lifter)
         self.planner = Planner(robot, lifter, planner, guard, tracker)
         self.tracker = Tracker(robot, tracker)
 
@@ -148,6 +151,11 @@ class Pilot:
         heights = points[:, 2:]
         in_band = (heights > self.robot.step_height) & (heights < self.robot.height)
         return points[in_band.all(axis=1) & np.isfinite(points).all(axis=1), :2]
+
+
+@cache
+def _shipped_lifter() -> Lifter:
+    return Lifter.load()
 
 
 def _checked(frame: object) -> list[Reading]:

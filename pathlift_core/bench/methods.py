@@ -33,9 +33,9 @@ FIXED = "fixed"
 NETWORK = "network"
 TARGET = "target"
 NO_LIFTER = "none"
-DEFAULT = "guard"  # what a robot runs, unless it is given weights
-LIFT_GUARD = "lift-guard"
-BOUNDS = (f"{DEFAULT}@{STRAIGHT}", f"{DEFAULT}@{ROUTE}")  # of what a policy can score
+GUARD = "guard"
+LIFT_GUARD = "lift-guard"  # what a robot runs
+BOUNDS = (f"{GUARD}@{STRAIGHT}", f"{GUARD}@{ROUTE}")  # of what a policy can score
 _METRIC = {"metricnet": MetricNetPolicy, "metricnav": MetricNavPolicy}
 
 
@@ -69,7 +69,7 @@ class Method:
         """`folder` holds the variants."""
         robot = simulation.rig.robot
         if self.lifter == NO_LIFTER:
-            return Contestant(Pilot(robot))
+            return Contestant(Pilot(robot, None))
         if isinstance(self.tuning, MetricSettings):
             parts = _generative(prior), _predictor(folder), simulation, self.tuning
             policy = _METRIC[self.lifter](*parts)
@@ -92,7 +92,7 @@ METHODS = {
     "fixed-scale": Method(FIXED),
     "learned-scale": Method("learned-scale"),
     "lift": Method(NETWORK),
-    DEFAULT: Method(NO_LIFTER, guard=True),
+    GUARD: Method(NO_LIFTER, guard=True),
     LIFT_GUARD: Method(NETWORK, guard=True, memory=True),
     "dwa": Method(FIXED, _DWA, Dwa),
     "mppi": Method(FIXED, _MPPI, Mppi),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pathlift_core.bench.methods import DEFAULT
+from pathlift_core.bench.methods import GUARD
 from pathlift_core.bench.report import (
     Columns,
     Report,
@@ -71,9 +71,7 @@ def conclude(results: Results) -> Report:
 
 def _tables(title: str, results: Results, columns: Columns) -> list[Rows]:
     def by(name: str) -> dict[str, list[Any]]:
-        return grouped(
-            results, lambda r: getattr(r, name) + f", {r.method}" * (r.method != DEFAULT)
-        )
+        return grouped(results, lambda r: getattr(r, name) + f", {r.method}" * (r.method != GUARD))
 
     return [table(title, by("mission"), columns), table("World", by("world"), columns)]
 

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from pathlift_core.bench.methods import DEFAULT, checked, parse_method
+from pathlift_core.bench.methods import GUARD, checked, parse_method
 from pathlift_core.bench.mission_report import conclude
 from pathlift_core.bench.runner import Case, Done, Suite, TrialSeeds
 from pathlift_core.bench.settings import POLICY_TIMEOUT
@@ -81,7 +81,7 @@ class MissionSettings(TrialSeeds, LifterSettings):
 class MissionResult(BaseModel):
     trial: int
     mission: str
-    method: str = DEFAULT
+    method: str = GUARD
     world: str
     outcome: Outcome
     status: str  # the last
@@ -112,7 +112,7 @@ def suite(
     Navigator(settings.navigation)
     settings.world_of(0)
     groups = {
-        name if method == DEFAULT else f"{name}-{quote(method, safe='=')}": (name, method)
+        name if method == GUARD else f"{name}-{quote(method, safe='=')}": (name, method)
         for name, method in product(missions, methods)
     }
     return Suite(

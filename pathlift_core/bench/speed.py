@@ -27,6 +27,7 @@ from pathlift_core.geometry.paths import canonicalise, from_origin
 from pathlift_core.geometry.poses import Pose, rotate
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.lift import tokens
+from pathlift_core.lift.body_tokens import USUAL_BODY, body_offsets, with_body
 from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.export import save_network
 from pathlift_core.lift.lifter import Lifter, Runtime, weights_path
@@ -92,12 +93,13 @@ class _Moment(NamedTuple):
     def samples(self) -> Array:
         return rotate(self.prior_output.samples[0], _SPREAD)
 
-    def inputs(self, has_memory: bool) -> tuple[Array, Array]:
+    def inputs(self, config: NetworkConfig) -> tuple[Array, Array]:
         prior = canonicalise(self.prior_output.samples[0])
         scene = tokens.patch_tokens(self.frame)
-        if has_memory:
+        if config.memory:
             scene = with_memory(scene, np.zeros((SECTORS, 2)))
-        return scene, tokens.prior_tokens(prior[None])
+        intent = tokens.prior_tokens(prior[None])
+        return scene, with_body(intent, body_offsets(USUAL_BODY)) if config.body else intent
 
 
 def suite(settings: BenchSettings, trials: int) -> Suite:
@@ -150,21 +152,21 @@ class SpeedBenchmark:
             Driver(simulation, Pilot(robot, chosen), self._settings.guide(simulation))
         )
 
-        self._steps(STEP, Pilot(robot, chosen), moments)
+        self._steps(STEP, Pilot(robot, None), moments)
         steps = zip(moments[: _WARM_UP - 1 : -1], reversed(self.times[STEP]), strict=False)
         self.times[SEARCHING] += [ms for moment, ms in steps if moment.status is Status.DETOURING]
         follower = RouteFollower(route, Pilot(robot, chosen))
         follower.go_to(AWAY, HOME)
         self._time(_TICK, (partial(follower.step, moment.seen) for moment in moments))
         for name, runtime in self._runtimes.items():
-            inputs = (moment.inputs(runtime.config.memory) for moment in moments)
+            inputs = (moment.inputs(runtime.config) for moment in moments)
             self._time(name, (partial(runtime, *each) for each in inputs))
         eightfold = (
             m._replace(prior_output=replace(m.prior_output, samples=m.samples)) for m in moments
         )
         self._steps(_LIFTED, Pilot(robot, lifter), moments)
         self._steps(_EIGHT, Pilot(robot, lifter), eightfold)
-        self._steps(_LARGE, Pilot(robot, chosen), map(_enlarged, moments))
+        self._steps(_LARGE, Pilot(robot, None), map(_enlarged, moments))
         self._steps(_MPPI, LocalPilot(robot, FixedScale(1.8), Mppi, _NAV2_SIZE), moments)
         self._time(_TOKENS, (partial(tokens.patch_tokens, m.frame) for m in moments))
         self._time(_QUANTILES, (partial(_plain_quantiles, m.frame.depth) for m in moments))

@@ -20,7 +20,7 @@ from pathlift_core.geometry.paths import HORIZON
 from pathlift_core.lift import tokens
 from pathlift_core.lift.candidates import RADII, select_target
 from pathlift_core.lift.config import NetworkConfig
-from pathlift_core.lift.lifter import SHIPPED_WEIGHTS
+from pathlift_core.lift.lifter import COMPACT, weights_path
 from pathlift_core.lift.network import LiftNetwork
 from pathlift_core.lift.onnx_runtime import OnnxRuntime
 from pathlift_core.train.dataset import Dataset
@@ -91,8 +91,8 @@ class Variant:
 
 
 TRAINED = {
-    # Fine-tuned, so that it has had all the training that the lift has.
-    "learned-scale": Variant(SingleScale, targets="radial", start=str(SHIPPED_WEIGHTS)),
+    # Fine-tuned, so that it has had all the training that those weights have.
+    "learned-scale": Variant(SingleScale, targets="radial", start=str(weights_path(COMPACT))),
     "short-lift": Variant(),
     "radial-only": Variant(RadialOnly),
     "direct": Variant(targets="experts"),

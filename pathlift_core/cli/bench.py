@@ -21,7 +21,7 @@ from pathlift_core.bench import (
 from pathlift_core.bench.drive_files import Sensor
 from pathlift_core.bench.endurance import EnduranceSettings
 from pathlift_core.bench.hazards import HazardSettings
-from pathlift_core.bench.methods import ABLATIONS, BOUNDS, DEFAULT, LIFT_GUARD, METHODS, NAMED
+from pathlift_core.bench.methods import ABLATIONS, BOUNDS, GUARD, LIFT_GUARD, METHODS, NAMED
 from pathlift_core.bench.missions import MissionSettings
 from pathlift_core.bench.runner import Suite, TrialSeeds, run_suite
 from pathlift_core.bench.settings import BenchSettings
@@ -75,7 +75,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"Any of {', '.join([*NAMED, *_GROUPS])}."
         " Each is compared with the first. NAME:key=value retunes it"
         f" (default: {' '.join(_METHODS)};"
-        f" for missions and --policy, {DEFAULT}, or {LIFT_GUARD} with --weights)",
+        f" for missions and --policy, {LIFT_GUARD}, or {GUARD} with --weights none)",
     )
     parser.add_argument(
         "--missions",
@@ -193,7 +193,7 @@ def _suite(args: Namespace) -> Suite:
         settings = settings_from(args, MissionSettings, **shared, prior=MAP, descriptor="")
         asked = ((args.missions, _MISSIONS), (args.troubles, TROUBLES))
         names = [name for some, every in asked if some is not None for name in some or every]
-        methods = _methods(args.methods or [LIFT_GUARD if settings.weights else DEFAULT])
+        methods = _methods(args.methods or [LIFT_GUARD if settings.weights else GUARD])
         return missions.suite(settings, names, methods, trials or _MISSION_TRIALS, *training)
     if args.hazards is not None:
         _refuse_other_flags(args, HazardSettings, "hazards")
@@ -201,7 +201,7 @@ def _suite(args: Namespace) -> Suite:
         return hazards.suite(settings_from(args, HazardSettings), chosen, trials or _HAZARD_TRIALS)
     methods = _methods(args.methods or _METHODS)
     if bench.policy:
-        methods = _methods([*(args.methods or [LIFT_GUARD if bench.weights else DEFAULT]), *BOUNDS])
+        methods = _methods([*(args.methods or [LIFT_GUARD if bench.weights else GUARD]), *BOUNDS])
     return comparison.suite(bench, methods, extent.trials, *training, extent.open_loop)
 
 

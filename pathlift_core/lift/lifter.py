@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from pathlift_core.common.arrays import Array, as_floats, check_kind
 from pathlift_core.common.extras import naming_extras
@@ -19,20 +19,26 @@ from pathlift_core.lift.config import NetworkConfig
 from pathlift_core.lift.memory_tokens import nearest_by_sector, with_memory
 from pathlift_core.lift.tokens import patch_tokens, prior_tokens
 
-SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "compact.safetensors"
-COMPACT = "compact"  # the name of the shipped weights that take one frame, as in the paper
-MEMORY = "memory"  # and of those that take remembered obstacles too
+MEMORY = "memory"  # the name of the usual weights, which can take remembered obstacles too
+COMPACT = "compact"  # and of those that were trained on the paper's targets alone
+NONE = "none"
+SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / f"{MEMORY}.safetensors"
 
 
 class LifterSettings(ThreadSettings):
     weights: str = Field(
-        default="",
-        description=f"The lifter: {COMPACT}, {MEMORY} or a file. Empty lets the guard plan alone,"
-        f" and is {COMPACT} where a lifter is needed",
+        default=MEMORY,
+        description=f"The lifter: {MEMORY}, {COMPACT} or a file. With {NONE} or empty, the guard"
+        " plans alone where it can",
     )
     device: Literal["cpu", "cuda"] = Field(
         default="cpu", description="cpu runs in ONNX Runtime, and cuda in PyTorch"
     )
+
+    @field_validator("weights")
+    @classmethod
+    def _none_is_empty(cls, weights: str) -> str:
+        return "" if weights.lower() == NONE else weights
 
     def load(self) -> "Lifter":
         return Lifter.load(self.weights, self.device, self.threads)
@@ -73,7 +79,7 @@ class Lifter:
     def load(
         cls, weights: str | Path | None = None, device: str = "cpu", threads: int = 1
     ) -> "Lifter":
-        """Load the weights "compact", the default, or "memory", or a `pathlift train` file."""
+        """Load the weights "memory", the default, or "compact", or a `pathlift train` file."""
         path = weights_path(weights)
         # Imported here, so that each node loads only the runtime that it uses.
         if device == "cpu":
