@@ -44,6 +44,12 @@ def lifter():
 
 
 @pytest.fixture(scope="session")
+def compact():
+    """The weights that learned the paper's targets, from one frame and for one body."""
+    return Lifter.load("compact")
+
+
+@pytest.fixture(scope="session")
 def small_prior(tmp_path_factory):
     """An untrained prior's file, by name."""
 

@@ -130,19 +130,19 @@ class Scene:
         return way
 
     def _best_way(self) -> Way | None:
-        """A lifted path that is good enough; or the line, where it is roomy; or the search's."""
-        is_in_view = abs(bearing_of(self.intent.direction)) <= self.turn_angle
-        proposals = self.intent.lift(self.intent.priors) if is_in_view else []
-        lifted = [self._as_way(polyline, Status.DRIVING) for polyline in proposals]
-        lifted = [way for way in lifted if _is_open(way, _USEFUL_LENGTH)]
-        regrets = [self._search.regret(way.sweep, _USEFUL_LENGTH) for way in lifted]
-        if lifted and min(regrets) < _MOST_REGRET:
-            return lifted[int(np.argmin(regrets))]
+        """A lifted path that is good enough; or the line, where it is roomy; or the search's.
 
+        A taught line is in metres already, so it comes first.
+        """
+        is_taught = self.intent.line is not None
+        if not is_taught and (lifted := self._best_lifted()):
+            return lifted
         line = self._as_way(resample(self.line, 3 * CHECK_STEP), Status.DRIVING)
         is_open = _is_open(line, min(_USEFUL_LENGTH, line.sweep.length))
         if is_open and line.sweep.spare.min() >= min(ROOMY, line.sweep.spare[0]):
             return line
+        if is_taught and (lifted := self._best_lifted()):
+            return lifted
         self.hindsight.has_searched = True
         is_at_start = self.local_map.assumed.is_marked(line.sweep.poses).any()
         is_plain = is_open or (line.sweep.is_clear and is_at_start)
@@ -153,6 +153,14 @@ class Scene:
             return line if is_open else None
         status = Status.DRIVING if is_plain else Status.DETOURING
         return replace(self._as_way(polyline, status), horizon=self.settings.reach)
+
+    def _best_lifted(self) -> Way | None:
+        is_in_view = abs(bearing_of(self.intent.direction)) <= self.turn_angle
+        proposals = self.intent.lift(self.intent.priors) if is_in_view else []
+        lifted = [self._as_way(polyline, Status.DRIVING) for polyline in proposals]
+        lifted = [way for way in lifted if _is_open(way, _USEFUL_LENGTH)]
+        regrets = [self._search.regret(way.sweep, _USEFUL_LENGTH) for way in lifted]
+        return lifted[int(np.argmin(regrets))] if lifted and min(regrets) < _MOST_REGRET else None
 
     def _gaining(self, search: Search, target: Array) -> Array | None:
         """Its way, if that gains enough.

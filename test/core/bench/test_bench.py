@@ -196,8 +196,8 @@ def test_each_variant_trains_and_has_its_own_limits(tmp_path):
         assert np.allclose(np.diff(path[:, 0], 2), 0, atol=1e-6) == (name == "learned-scale")
 
 
-def test_the_sweeps_show_that_depth_and_the_tube_matter(lifter):
-    tables = open_loop.sweeps(lifter, frames=200)
+def test_the_sweeps_show_that_depth_and_the_tube_matter(compact):
+    tables = open_loop.sweeps(compact, frames=200)
     invalid, tube = ([float(row[-1].split()[0]) for row in rows[1:]] for rows in tables.values())
     assert invalid[-1] > 1.3 * max(invalid[:4])  # Up to 95 % of the pixels may go.
     assert (np.diff(tube) < 0).all()

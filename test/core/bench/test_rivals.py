@@ -98,7 +98,7 @@ def test_the_frozen_prior_exports_and_drives_both_rivals(pathlift, untrained_enc
     [
         ("bench --methods metricnav", "need a generative --prior"),
         ("bench --missions free --methods metricnet --prior small-vint", "need a generative"),
-        ("bench --methods lift-memory", "--weights memory"),
+        ("bench --methods lift-memory --weights compact", "--weights memory"),
         ("bench --policy --prior features", "needs a learned --prior"),
         ("bench --methods guard@straight", "needs --policy"),
         ("bench --paper 1 --prior small-vint", "need a generative"),

@@ -78,11 +78,11 @@ def test_the_tracker_stops_at_once_and_says_why(plan, pose, reason):
     assert Tracker(ROBOT).command(plan, pose, 1.0, velocity=(0.4, 0)) == (0, 0, Mode.STOP, reason)
 
 
-def test_the_pilot_drives_the_lifted_path_in_the_body_frame(lifter):
-    step = Pilot(ROBOT, lifter).step(STRAIGHT, FRAME, pose=(5, -3, 2))
+def test_the_pilot_drives_the_lifted_path_in_the_body_frame(compact):
+    step = Pilot(ROBOT, compact).step(STRAIGHT, FRAME, pose=(5, -3, 2))
     assert step.status == "driving"
     assert step.linear > 0
-    assert step.path == pytest.approx(lifter.lift(STRAIGHT, FRAME), abs=1e-5)
+    assert step.path == pytest.approx(compact.lift(STRAIGHT, FRAME), abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ CAMERAS = [
 ]
 
 
-@pytest.mark.parametrize(("name", "command"), [("", -2), ("memory", -1)])
+@pytest.mark.parametrize(("name", "command"), [("compact", -2), ("memory", -1)])
 def test_they_come_from_the_model_cards_commands(name, command):
     with safe_open(weights_path(name), framework="np") as file:
         recipe = Recipe.model_validate_json(file.metadata()["recipe"])
@@ -63,9 +63,9 @@ def test_the_path_bends_away_from_an_obstacle(lifter, side):
 
 
 @pytest.mark.parametrize("distance", [0.9, 1.2, 1.6])
-def test_the_path_keeps_clear_of_an_obstacle_dead_ahead(lifter, distance):
+def test_the_path_keeps_clear_of_an_obstacle_dead_ahead(compact, distance):
     """It may stop short, as neither side is the better one."""
-    path = lifter.lift(STRAIGHT, frame_of(block(distance, 0), wall(5)))
+    path = compact.lift(STRAIGHT, frame_of(block(distance, 0), wall(5)))
     assert np.linalg.norm(path - (distance, 0), axis=1).min() > 0.15 + 0.3
     assert np.linalg.norm(path[-1]) > 0.15
 

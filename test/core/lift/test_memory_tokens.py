@@ -24,7 +24,7 @@ def test_each_sector_keeps_its_nearest_point_within_reach(rng):
 
 
 @pytest.mark.parametrize("side", [1, -1])
-def test_the_path_avoids_what_only_the_memory_holds(remembering, lifter, side):
+def test_the_path_avoids_what_only_the_memory_holds(remembering, compact, side):
     frame = frame_of(wall(5), mount=Mount(z=1.0))
     box = np.linspace((0.6, 0.2 * side), (0.6, 0.5 * side), 12)
 
@@ -35,7 +35,7 @@ def test_the_path_avoids_what_only_the_memory_holds(remembering, lifter, side):
     path = remembering.lift(STRAIGHT, frame, obstacles=box)
     assert gap(path) > 0.35
     assert np.linalg.norm(path[-1]) > 0.8
-    assert np.array_equal(lifter.lift(STRAIGHT, frame, obstacles=box), lifter.lift(STRAIGHT, frame))
+    assert np.array_equal(compact.lift(STRAIGHT, frame, obstacles=box), compact.lift(STRAIGHT, frame))
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,15 @@ def test_the_search_goes_round_floor_that_is_too_near_to_be_seen():
     assert sweep.safe_length == sweep.length > 1.8
 
 
+@pytest.mark.parametrize("obstacles", [[], [(1.2, -0.3)]])
+def test_a_taught_line_is_lifted_only_where_it_lacks_room(obstacles):
+    lifted = np.linspace((0, 0), (1.8, 0.4 if obstacles else 0.05), 25)
+    line = np.array([(0, 0), (1.8, 0)])
+    intent = intent_to(line[-1], Pose(), line=line, lift=lambda _: [lifted])
+    path = arbiter_of(Robot()).plan(local_map_of(obstacles), intent).path
+    assert path[-1] == pytest.approx((lifted if obstacles else line)[-1])
+
+
 def test_it_keeps_to_a_taught_curve():
     angles = np.linspace(-math.pi / 2, math.pi, 200)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])

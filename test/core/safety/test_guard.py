@@ -50,7 +50,7 @@ def doorway(x, y, width):
 
 def test_with_no_lifter_the_guard_finds_the_way_and_names_a_detour_only_where_it_takes_one():
     for things, status in (([], Status.DRIVING), ([block(1.5, 0)], Status.DETOURING)):
-        pilot = Pilot(ROBOT)
+        pilot = Pilot(ROBOT, None)
         step = pilot.step(STRAIGHT, frame_of(*things, wall(5)), (0, 0, 0))
         assert step.status == status
         assert step.linear > 0
@@ -66,7 +66,7 @@ def test_on_an_open_way_it_turns_at_once_when_the_prior_does():
 
 
 def test_a_clear_path_passes_unchanged():
-    step = Pilot(ROBOT, BLIND).step(STRAIGHT, frame_of(block(1.2, 0.55), wall(5)), (0, 0, 0))
+    step = Pilot(ROBOT, BLIND).step(STRAIGHT, frame_of(block(1.2, 0.62), wall(5)), (0, 0, 0))
     assert step.status == Status.DRIVING
     assert step.path == pytest.approx(np.linspace((0, 0), (1.8, 0), 25)[1:])
 

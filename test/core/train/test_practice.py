@@ -76,9 +76,9 @@ def test_a_practising_robot_drives_and_is_shown_ways_that_are_clear(switches):
 
 
 def test_the_body_begins_with_no_effect_and_reaches_the_network_from_the_pilot(tmp_path):
-    old = Lifter.load("memory")
-    config = load_network(weights_path("memory")).config.model_copy(update={"body": True})
-    network = load_network(weights_path("memory"), config=config)
+    old = Lifter.load("compact")
+    config = load_network(weights_path("compact")).config.model_copy(update={"body": True})
+    network = load_network(weights_path("compact"), config=config)
     frame, small, file = frame_of(block(1.5, 0.5)), Robot(radius=0.15), tmp_path / "w.safetensors"
     save_network(network, file)
     expected = old.lift(STRAIGHT, frame)
