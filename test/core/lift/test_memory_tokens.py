@@ -35,7 +35,9 @@ def test_the_path_avoids_what_only_the_memory_holds(remembering, compact, side):
     path = remembering.lift(STRAIGHT, frame, obstacles=box)
     assert gap(path) > 0.35
     assert np.linalg.norm(path[-1]) > 0.8
-    assert np.array_equal(compact.lift(STRAIGHT, frame, obstacles=box), compact.lift(STRAIGHT, frame))
+    assert np.array_equal(
+        compact.lift(STRAIGHT, frame, obstacles=box), compact.lift(STRAIGHT, frame)
+    )
 
 
 @pytest.mark.parametrize(

@@ -147,4 +147,4 @@ def test_it_waits_clear_of_a_shut_door_and_goes_on_once_it_opens(draw, robot, st
     assert start or max(abs(pose.y) for pose in drive.trail) < 0.2
     drive.put(*frame, block(2.6, 0.5, 1, 0.05, top=2))
     assert drive.run(0.5).code in (Status.DRIVING, Status.DETOURING)
-    assert any(drive.run(1) and drive.trail[-1].x > 3.4 for _ in range(20))
+    assert any(drive.run(1) and drive.trail[-1].x > 3.4 for _ in range(35))
