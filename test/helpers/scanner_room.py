@@ -33,11 +33,12 @@ def seen_at(pose, stamp, odom=None, world=ROOM):
     return Observation(pose=pose.relative_to(odom or Pose()), stamp=stamp, scan=scan)
 
 
-def teach(folder):
+def teach(folder, *things):
     names = {step: name for name, step in PLACES.items()}
+    world = world_of(*PARTS, *things)
     with RouteRecorder(folder) as recorder:
         for step in np.arange(41).tolist():
-            recorder.add(seen_at(Pose(step / 10), 1 + step / 4))
+            recorder.add(seen_at(Pose(step / 10), 1 + step / 4, world=world))
             if step in names:
                 recorder.name(names[step])
     return folder

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from local_maps import any_robot, body_points, local_map_of, poses_along
-from scanner_room import DISC, RECTANGLE, Drive
+from scanner_room import DISC, RECTANGLE, Drive, teach
 from scenes import block
 
 from pathlift_core import GuardSettings, Status
@@ -136,8 +136,11 @@ def test_a_robot_that_is_walled_into_a_zone_stands_and_says_so(draw):
 
 @pytest.mark.parametrize(("robot", "start"), [(DISC, 0.0), (RECTANGLE, 1.9)])
 def test_it_waits_clear_of_a_shut_door_and_goes_on_once_it_opens(draw, robot, start):
-    corners = draw("door", 2.1, 3.1, -0.5, 0.5)
     frame = [block(3.1, side * 0.85, 0.1, 0.7, top=2) for side in (1, -1)]
+    open_leaf = block(2.6, 0.5, 1, 0.05, top=2)
+    shutil.rmtree("map")
+    teach("map", *frame, open_leaf)
+    corners = draw("door", 2.1, 3.1, -0.5, 0.5)
     drive = Drive(Path("map"), Pose(start), robot, *frame, block(3.1, 0, 0.05, 1, top=2))
     drive.follower.go_to("door")
     assert drive.run(20, Status.DOOR_SHUT).status == 'waiting for the door "door" to open'
@@ -145,6 +148,6 @@ def test_it_waits_clear_of_a_shut_door_and_goes_on_once_it_opens(draw, robot, st
     assert 0 < gap(corners, robot, drive.trail[-1:]) < 1
     assert start or gap(corners, robot, drive.trail) > 0.3
     assert start or max(abs(pose.y) for pose in drive.trail) < 0.2
-    drive.put(*frame, block(2.6, 0.5, 1, 0.05, top=2))
+    drive.put(*frame, open_leaf)
     assert drive.run(0.5).code in (Status.DRIVING, Status.DETOURING)
-    assert any(drive.run(1) and drive.trail[-1].x > 3.4 for _ in range(35))
+    assert any(drive.run(1) and drive.trail[-1].x > 3.4 for _ in range(20))
