@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -66,9 +65,7 @@ class Pilot:
         if planner is not None:
             check_kind(planner, "planner", PlannerSettings)
         self.robot = robot
-        if lifter == MEMORY or (lifter is None and not guard.enabled):
-            lifter = _shipped_lifter()
-        elif isinstance(lifter, str):
+        if isinstance(lifter, str) or (lifter is None and not guard.enabled):
             lifter = Lifter.load(lifter)
         self.planner = Planner(robot, lifter, planner, guard, tracker)
         self.tracker = Tracker(robot, tracker)
@@ -151,11 +148,6 @@ class Pilot:
         heights = points[:, 2:]
         in_band = (heights > self.robot.step_height) & (heights < self.robot.height)
         return points[in_band.all(axis=1) & np.isfinite(points).all(axis=1), :2]
-
-
-@cache
-def _shipped_lifter() -> Lifter:
-    return Lifter.load()
 
 
 def _checked(frame: object) -> list[Reading]:

@@ -1,5 +1,6 @@
 """The paper's single pass."""
 
+from functools import cache
 from numbers import Integral
 from pathlib import Path
 from typing import Literal, Protocol
@@ -63,6 +64,16 @@ class Runtime(Protocol):
         """Scene tokens and (P, H, 12) prior tokens to (P, H, 2) paths."""
 
 
+def _cpu_runtime(path: Path, threads: int) -> Runtime:
+    # Imported here, so that each node loads only the runtime that it uses.
+    from pathlift_core.lift.onnx_runtime import OnnxRuntime
+
+    return OnnxRuntime(path, threads)
+
+
+_shipped_runtime = cache(_cpu_runtime)
+
+
 class Lifter:
     """Turns a direction and a depth frame into a path in metres. Nothing checks that path."""
 
@@ -81,11 +92,9 @@ class Lifter:
     ) -> "Lifter":
         """Load the weights "memory", the default, or "compact", or a `pathlift train` file."""
         path = weights_path(weights)
-        # Imported here, so that each node loads only the runtime that it uses.
         if device == "cpu":
-            from pathlift_core.lift.onnx_runtime import OnnxRuntime
-
-            return cls(OnnxRuntime(path, threads))
+            is_shipped = path.parent == SHIPPED_WEIGHTS.parent  # Those files never change.
+            return cls((_shipped_runtime if is_shipped else _cpu_runtime)(path, threads))
         with naming_extras():
             from pathlift_core.lift.torch_runtime import TorchRuntime
 
