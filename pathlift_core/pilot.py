@@ -14,7 +14,7 @@ from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.geometry.paths import from_origin, resample
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.robot import Robot
-from pathlift_core.lift.lifter import MEMORY, Lifter
+from pathlift_core.lift.lifter import Lifter
 from pathlift_core.perception.scan import Reading
 from pathlift_core.planner import PathLifter, PlanDebug, Planner, PlannerSettings
 from pathlift_core.safety.settings import GuardSettings
@@ -47,13 +47,13 @@ class Pilot:
     def __init__(
         self,
         robot: Robot,
-        lifter: PathLifter | str | None = MEMORY,
+        lifter: PathLifter | None = None,
         *,
         guard: bool | GuardSettings = True,
         tracker: TrackerSettings | None = None,
         planner: PlannerSettings | None = None,
     ) -> None:
-        """The `lifter`, or weights of that name, propose paths. With None, the guard plans alone.
+        """With no `lifter`, the guard finds the way in the prior's direction by itself.
 
         With `guard` false, nothing checks the lifted path: that is the paper's method.
         """
@@ -65,8 +65,8 @@ class Pilot:
         if planner is not None:
             check_kind(planner, "planner", PlannerSettings)
         self.robot = robot
-        if isinstance(lifter, str) or (lifter is None and not guard.enabled):
-            lifter = Lifter.load(lifter)
+        if lifter is None and not guard.enabled:
+            lifter = Lifter.load()
         self.planner = Planner(robot, lifter, planner, guard, tracker)
         self.tracker = Tracker(robot, tracker)
 

@@ -33,8 +33,8 @@ FIXED = "fixed"
 NETWORK = "network"
 TARGET = "target"
 NO_LIFTER = "none"
-GUARD = "guard"
-LIFT_GUARD = "lift-guard"  # what a robot runs
+GUARD = "guard"  # what a robot runs, unless it is given weights
+LIFT_GUARD = "lift-guard"
 BOUNDS = (f"{GUARD}@{STRAIGHT}", f"{GUARD}@{ROUTE}")  # of what a policy can score
 _METRIC = {"metricnet": MetricNetPolicy, "metricnav": MetricNavPolicy}
 
@@ -69,7 +69,7 @@ class Method:
         """`folder` holds the variants."""
         robot = simulation.rig.robot
         if self.lifter == NO_LIFTER:
-            return Contestant(Pilot(robot, None))
+            return Contestant(Pilot(robot))
         if isinstance(self.tuning, MetricSettings):
             parts = _generative(prior), _predictor(folder), simulation, self.tuning
             policy = _METRIC[self.lifter](*parts)

@@ -152,7 +152,7 @@ class SpeedBenchmark:
             Driver(simulation, Pilot(robot, chosen), self._settings.guide(simulation))
         )
 
-        self._steps(STEP, Pilot(robot, None), moments)
+        self._steps(STEP, Pilot(robot, chosen), moments)
         steps = zip(moments[: _WARM_UP - 1 : -1], reversed(self.times[STEP]), strict=False)
         self.times[SEARCHING] += [ms for moment, ms in steps if moment.status is Status.DETOURING]
         follower = RouteFollower(route, Pilot(robot, chosen))
@@ -166,7 +166,7 @@ class SpeedBenchmark:
         )
         self._steps(_LIFTED, Pilot(robot, lifter), moments)
         self._steps(_EIGHT, Pilot(robot, lifter), eightfold)
-        self._steps(_LARGE, Pilot(robot, None), map(_enlarged, moments))
+        self._steps(_LARGE, Pilot(robot, chosen), map(_enlarged, moments))
         self._steps(_MPPI, LocalPilot(robot, FixedScale(1.8), Mppi, _NAV2_SIZE), moments)
         self._time(_TOKENS, (partial(tokens.patch_tokens, m.frame) for m in moments))
         self._time(_QUANTILES, (partial(_plain_quantiles, m.frame.depth) for m in moments))

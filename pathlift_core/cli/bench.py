@@ -75,7 +75,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"Any of {', '.join([*NAMED, *_GROUPS])}."
         " Each is compared with the first. NAME:key=value retunes it"
         f" (default: {' '.join(_METHODS)};"
-        f" for missions and --policy, {LIFT_GUARD}, or {GUARD} with --weights none)",
+        f" for missions and --policy, {GUARD}, or {LIFT_GUARD} with --weights)",
     )
     parser.add_argument(
         "--missions",

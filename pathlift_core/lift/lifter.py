@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from pathlift_core.common.arrays import Array, as_floats, check_kind
 from pathlift_core.common.extras import naming_extras
@@ -22,24 +22,18 @@ from pathlift_core.lift.tokens import patch_tokens, prior_tokens
 
 MEMORY = "memory"  # the name of the usual weights, which can take remembered obstacles too
 COMPACT = "compact"  # and of those that were trained on the paper's targets alone
-NONE = "none"
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / f"{MEMORY}.safetensors"
 
 
 class LifterSettings(ThreadSettings):
     weights: str = Field(
-        default=MEMORY,
-        description=f"The lifter: {MEMORY}, {COMPACT} or a file. With {NONE} or empty, the guard"
-        " plans alone where it can",
+        default="",
+        description=f"The lifter: {MEMORY}, {COMPACT} or a file. Empty lets the guard plan alone,"
+        f" and is {MEMORY} where a lifter is needed",
     )
     device: Literal["cpu", "cuda"] = Field(
         default="cpu", description="cpu runs in ONNX Runtime, and cuda in PyTorch"
     )
-
-    @field_validator("weights")
-    @classmethod
-    def _none_is_empty(cls, weights: str) -> str:
-        return "" if weights.lower() == NONE else weights
 
     def load(self) -> "Lifter":
         return Lifter.load(self.weights, self.device, self.threads)

@@ -36,7 +36,7 @@ def test_only_the_policy_takes_the_robot_round_a_bend(prior):
     rig = replace(empty.rig, colour_camera=empty.rig.colour_camera.resized(32))
     simulation = Simulation(scenario, rig, seed=0)
     guide = BenchSettings(policy=True, prior=prior).guide(simulation, ToThePose())
-    result = run_trial(0, "", simulation, Pilot(ROBOT, None), guide, patience=1)[0]
+    result = run_trial(0, "", simulation, Pilot(ROBOT), guide, patience=1)[0]
     assert result.distance > 2
     assert (result.outcome is Outcome.ARRIVED) == (prior != "straight")
     assert (result.status == Status.LOST) == (prior == "straight")
@@ -47,7 +47,7 @@ def test_the_lifters_share_of_the_driving_is_counted():
         simulation = simulation_of(*things, wall(7), length=3)
         return run_trial(0, "", simulation, pilot, BenchSettings().guide(simulation))[0]
 
-    alone = drive(Pilot(ROBOT, None))
+    alone = drive(Pilot(ROBOT))
     assert alone.lifted == 0
     assert drive(Pilot(ROBOT, FixedScale(1.8), guard=False)).lifted == 1
     assert 0.1 < drive(Pilot(ROBOT, FixedScale(1.8)), block(1.6, 0)).lifted < 0.8

@@ -50,7 +50,7 @@ def doorway(x, y, width):
 
 def test_with_no_lifter_the_guard_finds_the_way_and_names_a_detour_only_where_it_takes_one():
     for things, status in (([], Status.DRIVING), ([block(1.5, 0)], Status.DETOURING)):
-        pilot = Pilot(ROBOT, None)
+        pilot = Pilot(ROBOT)
         step = pilot.step(STRAIGHT, frame_of(*things, wall(5)), (0, 0, 0))
         assert step.status == status
         assert step.linear > 0
