@@ -183,7 +183,8 @@ class GiveRoom(Errand):
         now = scene.local_map.stamp
         is_leaving = any(not _is_coming(mover, scene) for mover in scene.local_map.movers)
         if scene.clock.stuck < PATIENCE / 2 or is_leaving or not scene.is_met:
-            self._end()
+            if self._due is not None:
+                self._end()
             return None
         if self._due is None:  # Whoever has less far to go is likelier to go first.
             ends = _passing_places(scene)
