@@ -10,6 +10,7 @@ from nav_msgs.msg import Odometry
 from pydantic import Field
 from rclpy import time
 from rclpy.node import Node
+from rclpy.subscription import Subscription
 from std_msgs.msg import Header
 
 from pathlift_core.common.arrays import Array
@@ -57,6 +58,16 @@ def _check_clock(node: Node, name: str, stamp: float, forget: Callable[[], None]
         raise InputPending(on_another_clock(name, lag))
 
 
+def _catch_up(subscription: Subscription) -> None:
+    """Take all that waits. The executor takes one message a turn, so a busy node falls behind."""
+    for _ in range(subscription.qos_profile.depth):
+        with subscription.handle:
+            taken = subscription.handle.take_message(subscription.msg_type, False)
+        if taken is None:
+            return
+        subscription.callback(taken[0])
+
+
 class FixedFrames:
     topic = topics.ODOM
 
@@ -98,6 +109,7 @@ class FixedFrames:
         return self._attitude
 
     def latest_pose(self) -> tuple[float, Pose]:
+        _catch_up(self._odom)
         latest = self._history.latest()
         if latest is None:
             raise InputPending(f"waiting for {self._odom.topic_name}")
@@ -160,6 +172,7 @@ class TfFrames:
         return attitude_from(found.transform.rotation)
 
     def latest_pose(self) -> tuple[float, Pose]:
+        _catch_up(self._listener.tf_sub)
         latest = self._stamped_pose(Time())
         _check_clock(self._node, "odometry", latest[0], self._buffer.clear)
         return latest
