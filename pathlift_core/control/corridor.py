@@ -34,8 +34,8 @@ class Corridor:
     def _ahead(self, distance: float | Array) -> Array:
         return np.asarray(np.interp(self._progress + distance, self._along, self._points))
 
-    def holds(self, curvature: float, length: float) -> bool:
-        """Whether the body stays in the corridor on this arc. It may always steer back into it."""
+    def holds(self, curvature: float, length: float, may_return: bool = True) -> bool:
+        """Whether the body stays in the corridor on this arc, or else steers back into it."""
         if not self.is_checked:
             return True
         driven = length * _ARC_FRACTIONS
@@ -50,4 +50,6 @@ class Corridor:
         leeway = np.interp(self._progress + beside, self._along, self._leeway)
         # Slow motors round off each change of arc, as from this one to its opposite.
         leeway -= 2 * abs(curvature) * self._coasting**2
-        return bool((strayed[1:] <= np.maximum(leeway[1:], distances[0].min() + 0.002)).all())
+        if may_return:
+            leeway = np.maximum(leeway, distances[0].min() + 0.002)
+        return bool((strayed[1:] <= leeway[1:]).all())

@@ -104,10 +104,10 @@ class Tracker:
             rear = pose._replace(yaw=pose.yaw + math.pi)
             speed, turn_rate = self._pursue(*self._corridor(plan, rear, dt))
             speed, turn_rate = -speed, self._response.steering.raised(turn_rate)
-        elif steered:
-            return self._obey(steered, *self._corridor(plan, pose, dt))
         else:
             corridor, max_speed = self._corridor(plan, pose, dt)
+            if obeyed := steered and self._obey(steered, corridor, max_speed, dt):
+                return obeyed
             speed, turn_rate = self._pursue(corridor, max_speed)
             if speed > 0:
                 speed, turn_rate = self._on_the_same_arc((speed, turn_rate), corridor, dt)
@@ -161,16 +161,25 @@ class Tracker:
         return speed if is_safe else 0.0, turn_rate
 
     def _obey(
-        self, steered: tuple[float, float], corridor: Corridor, max_speed: float
-    ) -> tuple[float, float]:
-        """On the same arc, but never faster, and never backward: nothing looks behind."""
+        self, steered: tuple[float, float], corridor: Corridor, max_speed: float, dt: float
+    ) -> tuple[float, float] | None:
+        """On the same arc, but never faster or backward. None if that would leave the corridor."""
         bearing = bearing_of(corridor.point_ahead(self._settings.lookahead))
         if abs(bearing) > self._settings.pivot_angle:
             return 0.0, _TURN_GAIN * bearing
         speed = max(steered[0], 0.0)
         turn_rate = steered[1]
         share = max_speed / speed if speed > max_speed else 1.0
-        return share * speed, share * turn_rate
+        if speed:
+            fastest = max(share * speed, self._velocity[0])
+            way = self.robot.stopping_distance(fastest) + fastest * dt
+            is_safe = corridor.holds(turn_rate / speed, way, may_return=False)
+        else:  # A body that is not round has been checked only in the turn toward its path.
+            sweeps = corridor.is_checked and self.robot.outline.swing > 0
+            direction = corridor.segment()[0]
+            is_toward = turn_rate * direction > 0 and abs(direction) > _ALIGNED
+            is_safe = not (sweeps and turn_rate) or is_toward
+        return (share * speed, share * turn_rate) if is_safe else None
 
     def _pursue(self, corridor: Corridor, max_speed: float) -> tuple[float, float]:
         """Steer at the farthest point whose arc stays in the corridor, or else turn on the spot."""

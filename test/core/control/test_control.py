@@ -157,3 +157,16 @@ def test_another_controller_steers_within_the_plans_bounds(end, steered, expecte
     for now in np.arange(0, 1, 0.05):
         command = tracker.command(plan, Pose(), now, steered=steered)
     assert command[:2] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("footprint", [(), [[0.5, 0.2], [0.5, -0.2], [-0.2, -0.2], [-0.2, 0.2]]])
+@pytest.mark.parametrize("steered", [(0.4, 0.3), (0.3, -1.0)])
+def test_another_controller_cannot_steer_out_of_the_corridor(footprint, steered):
+    robot = Robot(footprint=footprint)
+    plan = Plan(Mode.DRIVE, "", np.array([(0, 0), (3, 0)]), leeway=np.full(2, 0.15))
+    tracker, pose = Tracker(robot), Pose()
+    for now in np.arange(0, 8, CONTROL_PERIOD):
+        command = tracker.command(plan, pose, now, steered=steered)
+        pose = pose.advanced(command.linear * CONTROL_PERIOD, command.angular * CONTROL_PERIOD)
+        assert abs(pose.y) + robot.outline.swing * abs(pose.yaw) < 0.152  # the corridor's slack
+    assert pose.x > 1.5
