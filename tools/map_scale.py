@@ -49,7 +49,7 @@ def record(scratch: Path) -> None:
     from pathlift_core.sim.patrol import teaching_drive
     from pathlift_core.sim.plain_buildings import generate_plain_building
 
-    campus = EnduranceSettings(tuning=True, blocks=7).campus(0)
+    campus = EnduranceSettings(tuning=True, blocks=7).campus()
     poses: list[Pose] = []
     keyframes = []
     for simulation, _ in teaching_drive(campus, seed=0):

@@ -11,9 +11,13 @@ from scipy.sparse.csgraph import shortest_path
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.grid_graph import nodes_after, smoothed
 from pathlift_core.geometry.mount import rotation_about
+from pathlift_core.geometry.paths import resample
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.sim.buildings import CEILING, DOOR_HEIGHT, WALL
 from pathlift_core.sim.furniture import random_piece
+from pathlift_core.sim.missions import RIG
+from pathlift_core.sim.scenario import Scenario
+from pathlift_core.sim.site import Stretch
 from pathlift_core.sim.surface import Surface, box, moved
 from pathlift_core.sim.world import World
 
@@ -56,7 +60,9 @@ class _Stand:
 class Campus:
     """`blocks` along each side. Five give about 1.1 km of corridors, and two about 0.2 km."""
 
-    def __init__(self, rng: Generator, blocks: int) -> None:
+    def __init__(self, rng: Generator, blocks: int, is_solid: bool = False) -> None:
+        """Solid furniture reaches from the floor to its top, so that a planar LiDAR sees it all."""
+        self._is_solid = is_solid
         self._side = blocks + 1
         lines = [np.append(0, rng.uniform(*_LENGTHS, blocks).cumsum()) for _ in "xy"]
         widths = rng.uniform(*_WIDTHS, (2, self._side))
@@ -90,6 +96,8 @@ class Campus:
     def world(self) -> World:
         """As it stands now."""
         pieces = [stand.piece for stand in self._stands if stand.piece]
+        if self._is_solid:
+            pieces = [_solid(piece) for piece in pieces]
         leaves = [
             _bare(box(door, 0.05, _FIRE_DOOR_WIDTH, 0, DOOR_HEIGHT), (0.7, 0.2, 0.2))
             for corridor, door in self._fire_doors.items()
@@ -97,14 +105,18 @@ class Campus:
         ]
         return World(Surface.join([self._walls, *pieces, *leaves]))
 
-    def tour(self) -> Array:
-        """A polyline along every corridor: to and fro one way, and then the other."""
+    def tour(self) -> list[Stretch]:
+        """Along every corridor: to and fro one way, and then the other."""
         grid = np.arange(self._side**2).reshape(self._side, -1)
         onward = grid[::-1, :: 1 if self._side % 2 == 0 else -1].T
         passes = [*grid, *onward]
         order = [*range(self._side), *range(self._side)]
         nodes = np.concatenate([row[:: (-1) ** n] for n, row in zip(order, passes, strict=True)])
-        return smoothed(self._junctions[nodes], 0.1, sigma=4)
+        return [(smoothed(self._junctions[nodes], 0.1, sigma=4), self.places)]
+
+    def leg(self, start: str, goal: str, robot: Array, rng: Generator) -> Scenario:
+        self.change(rng, robot)
+        return Scenario.clear(self.world(), resample(self.way(start, goal), 0.1), RIG.robot)
 
     def way(self, start: str, goal: str) -> Array:
         """The shortest polyline between two places, past no shut door."""
@@ -212,6 +224,15 @@ def _refurnished(stand: _Stand, rng: Generator, keeps_lane: bool) -> _Stand:
     left = rng.choice([-1, 1]) * rng.triangular(nearest, farthest, farthest)
     pose = stand.middle.compose(Pose(rng.uniform(-0.6, 0.6), left))
     return replace(stand, piece=Surface.patterned(moved(piece, pose), rng.uniform(0.35, 0.9, 3)))
+
+
+def _solid(piece: Surface) -> Surface:
+    low, high = piece.triangles.min(axis=(0, 1)), piece.triangles.max(axis=(0, 1))
+    if high[2] < RIG.robot.step_height:  # a mat
+        return piece
+    x, y, _ = (low + high) / 2
+    length, width, _ = high - low
+    return _bare(box(Pose(x, y), length, width, 0, max(high[2], RIG.robot.height)), (0.6, 0.6, 0.6))
 
 
 def _bare(triangles: Array, colour: Array | tuple[float, ...]) -> Surface:

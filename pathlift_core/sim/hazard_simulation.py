@@ -11,7 +11,7 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.depth.frame import DepthFrame
 from pathlift_core.depth.planar_scan import PlanarScan
 from pathlift_core.geometry.mount import Mount, rotation_about
-from pathlift_core.geometry.poses import Pose, unit_vector
+from pathlift_core.geometry.poses import Pose
 from pathlift_core.sim.base import Base, benchmark_errors
 from pathlift_core.sim.depth_cameras import lost_to_gloss, with_flying_pixels
 from pathlift_core.sim.hazard import Hazard
@@ -26,9 +26,6 @@ from pathlift_core.types import Observation
 DEPTH_PERIOD = 0.1  # s
 LATENCY = 0.2  # s from a frame to the wheels
 _WOBBLE_RATES = np.array([1.1, 1.7])  # Hz, of roll and pitch
-_IN_VIEW = 0.5  # s for which the robot must have seen someone, to be at fault
-_LATELY = 4.0  # s before the contact, within which that counts
-_MOVING = 0.05  # m/s
 _AT_THE_DOOR = 2.0  # m
 _LIDAR = PlanarScanner(beams=720)
 
@@ -88,19 +85,6 @@ class HazardSimulation(Simulation):
         wobble = self.hazard.wobble * np.sin(math.tau * _WOBBLE_RATES * self.time)
         roll, pitch = (angles + wobble).tolist()
         return height, roll, pitch
-
-    @property
-    def is_at_fault(self) -> bool:
-        """Whether it touches someone whom it has had in view, while it moves toward them."""
-        pose = self.base.true_pose
-        person = self.people.touched_by(pose)
-        if person is None:
-            return False
-        if sum(stamp > self.time - _LATELY for stamp in person.sightings) < _IN_VIEW / DEPTH_PERIOD:
-            return False
-        toward = person.position - pose.position
-        speed = self.base.velocity[0] * unit_vector(pose.yaw) @ toward / np.linalg.norm(toward)
-        return bool(speed > _MOVING)
 
     def world(self) -> World:
         """It is built again only when something has moved."""

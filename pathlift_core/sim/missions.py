@@ -153,7 +153,7 @@ class Course:
         line = first.line
         end_yaw = first.poses[-1].yaw
         if other_world is not None:
-            route = _any_route(other_world, rng)
+            route = any_route(other_world, rng)
             scenario = Scenario.clear(other_world, route, RIG.robot)
             start = Pose(route[0, 0], route[0, 1], rng.uniform(-math.pi, math.pi))
             simulation = MissionSimulation(scenario, start, seed)
@@ -166,7 +166,7 @@ class Course:
             simulation = MissionSimulation(back, start_near(first.poses[-1], rng), seed)
             return MissionTrial(simulation, HOME, END, first.poses[0].yaw, line, first)
         if name == "branch":
-            across = self._obstructed(_way_across(line, self.second.line))
+            across = self._obstructed(way_across(line, self.second.line))
             simulation = MissionSimulation(across, start_near(first.poses[-1], rng), seed)
             lines = np.concatenate([line, self.second.line])
             return MissionTrial(simulation, OTHER_END, END, self.second.poses[-1].yaw, lines, first)
@@ -185,7 +185,7 @@ class Course:
         return obstruct(np.random.default_rng(self._seed), RIG.robot, self._world, line, _BOXES)
 
 
-def _any_route(world: World, rng: Generator) -> Array:
+def any_route(world: World, rng: Generator) -> Array:
     for _ in range(_ATTEMPTS):
         route = draw_route(rng, grid_planner_for(world, RIG.robot), None, ROUTE_LENGTHS)
         if route is not None:
@@ -196,7 +196,7 @@ def _any_route(world: World, rng: Generator) -> Array:
 def _teach_fork(world: World, rng: Generator) -> tuple[Teaching, Teaching]:
     ways = grid_planner_for(world, RIG.robot)
     for _ in range(_ATTEMPTS):
-        first = _any_route(world, rng)[::-1]
+        first = any_route(world, rng)[::-1]
         second = draw_route(rng, ways, None, ROUTE_LENGTHS, end=first[0])
         if second is None:
             continue
@@ -212,7 +212,7 @@ def _teach_fork(world: World, rng: Generator) -> tuple[Teaching, Teaching]:
     raise ValueError("found no two routes that fork: the world is too small")
 
 
-def _way_across(first: Array, second: Array) -> Array:
+def way_across(first: Array, second: Array) -> Array:
     """From the end of one line to the end of the other, changing over where they last meet."""
     gaps, nearest = KDTree(second).query(first)
     fork = np.flatnonzero(gaps < _SAME_WAY)[-1]

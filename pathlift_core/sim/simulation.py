@@ -12,7 +12,7 @@ from pathlift_core.control.tracker import CONTROL_PERIOD
 from pathlift_core.depth import DepthFrame
 from pathlift_core.geometry.cameras import Camera, PinholeCamera
 from pathlift_core.geometry.mount import Mount
-from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.geometry.robot import Robot
 from pathlift_core.priors.keyframe_spacing import KeyframeSpacing
 from pathlift_core.priors.prior import PRIOR_PERIOD
@@ -28,6 +28,9 @@ GOAL_RADIUS = 1.0  # m
 TIME_ALLOWANCE = 3.0  # times the route's length at top speed
 KEYFRAME_SPACING = KeyframeSpacing()
 POLICY_CAMERA = PinholeCamera.from_fov(160, 120, math.pi / 2)  # Learned priors shrink it further.
+_IN_VIEW = 0.5  # s for which the robot must have seen someone, to be at fault
+_LATELY = 4.0  # s before the contact, within which that counts
+_MOVING = 0.05  # m/s
 
 
 class Outcome(Enum):
@@ -97,6 +100,20 @@ class Simulation:
     @property
     def goal_distance(self) -> float:
         return math.dist(self.base.true_pose.position, self.scenario.route[-1])
+
+    @property
+    def is_at_fault(self) -> bool:
+        """Whether it touches someone whom it has had in view, while it moves toward them."""
+        pose = self.base.true_pose
+        person = self.people.touched_by(pose)
+        if person is None:
+            return False
+        sightings = sum(stamp > self.time - _LATELY for stamp in person.sightings)
+        if sightings < _IN_VIEW / self.rig.depth_period:
+            return False
+        toward = person.position - pose.position
+        speed = self.base.velocity[0] * unit_vector(pose.yaw) @ toward / np.linalg.norm(toward)
+        return bool(speed > _MOVING)
 
     def tick(self) -> None:
         """Advance time. A robot that has touched something stays where it is."""

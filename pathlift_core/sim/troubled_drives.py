@@ -73,18 +73,18 @@ class Slipping(MissionSimulation):
     """From `after` metres along the route, the wheels spin for `spin` metres."""
 
     def __init__(
-        self, scenario: Scenario, start: Pose, seed: int, after: float, spin: float
+        self, scenario: Scenario, start: Pose, seed: int, after: float = 0.0, spin: float = 0.0
     ) -> None:
         super().__init__(scenario, start, seed)
-        self._after = after
+        self.spin_after = after
         self.spin_left = spin
 
     def _move(self) -> None:
         base = self.base
         before, driven = base.true_pose, base.distance_driven
         super()._move()
-        along = progress_along(self.scenario.route, before.position)
-        if self.spin_left > 0 and along >= self._after:
+        route = self.scenario.route
+        if self.spin_left > 0 and progress_along(route, before.position) >= self.spin_after:
             self.spin_left -= base.distance_driven - driven
             base.true_pose = before._replace(yaw=base.true_pose.yaw)
             base.distance_driven = driven
@@ -93,25 +93,30 @@ class Slipping(MissionSimulation):
 class Carried(MissionSimulation):
     """At `after` metres along the route, the robot is put at `to` with its wheels still turning."""
 
-    def __init__(self, scenario: Scenario, start: Pose, seed: int, after: float, to: Pose) -> None:
+    def __init__(
+        self, scenario: Scenario, start: Pose, seed: int, after: float = 0.0, to: Pose | None = None
+    ) -> None:
         super().__init__(scenario, start, seed)
-        self._after = after
-        self.to: Pose | None = to
+        self.carried_after = after
+        self.to = to
 
     def _move(self) -> None:
         super()._move()
-        along = progress_along(self.scenario.route, self.base.true_pose.position)
-        if self.to is not None and along >= self._after:
+        route, here = self.scenario.route, self.base.true_pose.position
+        if self.to is not None and progress_along(route, here) >= self.carried_after:
             self.base.true_pose, self.to = self.to, None
 
 
 class Marked(MissionSimulation):
-    def __init__(self, scenario: Scenario, start: Pose, seed: int, marks: ImageMarks) -> None:
+    def __init__(
+        self, scenario: Scenario, start: Pose, seed: int, marks: ImageMarks | None = None
+    ) -> None:
         super().__init__(scenario, start, seed)
-        self._marks = marks
+        self.marks = marks
 
     def _colour(self, world: World, pose: Pose, rng: Generator) -> Array:
-        return self._marks.on(super()._colour(world, pose, rng))
+        image = super()._colour(world, pose, rng)
+        return self.marks.on(image) if self.marks else image
 
 
 class OnRealWheels(MissionSimulation):
@@ -122,6 +127,14 @@ class OnRealWheels(MissionSimulation):
     def __init__(self, scenario: Scenario, start: Pose, seed: int, lag: float) -> None:
         super().__init__(scenario, start, seed)
         self._past = deque([start], maxlen=round(lag / TICK) + 1)
+
+    @property
+    def sensed_pose(self) -> Pose:
+        return self._past[0]
+
+    def put_down(self, pose: Pose) -> None:
+        super().put_down(pose)
+        self._past.extend([pose] * len(self._past))
 
     def _new_base(self, rng: Generator) -> Base:
         self._wheel_rng = rng
@@ -137,7 +150,7 @@ class OnRealWheels(MissionSimulation):
         base.odometry = base.odometry.advanced(*(np.sqrt(variances) * noise).tolist())
 
     def _colour(self, world: World, pose: Pose, rng: Generator) -> Array:
-        return super()._colour(world, self._past[0], rng)
+        return super()._colour(world, self.sensed_pose, rng)
 
     def _depth(self, world: World, pose: Pose) -> Array:
-        return super()._depth(world, self._past[0])
+        return super()._depth(world, self.sensed_pose)

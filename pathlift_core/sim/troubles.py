@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
+from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.paths import arc_lengths, points_at, resample
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.sim import people
@@ -45,7 +46,7 @@ _SPINS = (0.5, 2.0)  # m
 _SPIN_PLACES = (1.0, 6.0)  # m before the goal
 _CARRIES = (2.0, 10.0)  # m
 _ROOMY = 0.55  # m from anything, where the robot is put down or a place is named
-_LAGS = (0.05, 0.1, 0.15)  # s
+LAGS = (0.05, 0.1, 0.15)  # s
 _ATTEMPTS = 200
 
 
@@ -79,10 +80,10 @@ def trouble(name: str, teaching: Teaching, rng: Generator) -> MissionTrial:
     elif name == "teacher":
         teaching = teaching.repeated_in(WithTeacher)
     elif name == "slip":
-        after = scenario.length - rng.uniform(*_SPIN_PLACES)
-        new = partial(Slipping, after=after, spin=rng.uniform(*_SPINS))
+        after, spin = slip_on(scenario, rng)
+        new = partial(Slipping, after=after, spin=spin)
     elif name == "carried":
-        after, to = _carry(scenario, rng)
+        after, to = carry_on(scenario, rng)
         new = partial(Carried, after=after, to=to)
     elif name in TWINS:
         start = start._replace(yaw=rng.uniform(-math.pi, math.pi))
@@ -91,7 +92,7 @@ def trouble(name: str, teaching: Teaching, rng: Generator) -> MissionTrial:
         new = partial(Marked, marks=random_marks(RIG.colour_camera, rng))
         teaching = teaching.repeated_in(new)
     elif name == "real-wheels":
-        new = partial(OnRealWheels, lag=rng.choice(_LAGS))
+        new = partial(OnRealWheels, lag=rng.choice(LAGS))
         teaching = teaching.repeated_in(new)
     else:
         raise ValueError(f"no trouble is called {name!r}: try {', '.join(TROUBLES)}")
@@ -113,6 +114,12 @@ def _leader(scenario: Scenario, rng: Generator) -> Person:
     return Person(walk[0], list(walk[1:]), rng.uniform(*_WALKING_SPEEDS), 0.0, math.inf)
 
 
+def leader_for(route: Array, distance: float, rng: Generator) -> Person:
+    """They walk that far along the route."""
+    walk = points_at(route, rng.uniform(*_HEAD_STARTS) + np.arange(0, distance, _STRIDE))
+    return Person(walk[0], list(walk[1:]), rng.uniform(*_WALKING_SPEEDS), 0.0, math.inf)
+
+
 def _oncoming(scenario: Scenario, rng: Generator) -> Person:
     """They walk the longest stretch that has room for two, and set off as the robot enters it."""
     poses = [pose_along(scenario.route, d) for d in np.arange(1, scenario.length, _STRIDE)]
@@ -127,7 +134,12 @@ def _oncoming(scenario: Scenario, rng: Generator) -> Person:
     return Person(walk[0], list(walk[1:]), rng.uniform(*_WALKING_SPEEDS), 0.0, notice)
 
 
-def _carry(scenario: Scenario, rng: Generator) -> tuple[float, Pose]:
+def slip_on(scenario: Scenario, rng: Generator) -> tuple[float, float]:
+    """How far along the wheels begin to spin, and for how many metres."""
+    return scenario.length - rng.uniform(*_SPIN_PLACES), rng.uniform(*_SPINS)
+
+
+def carry_on(scenario: Scenario, rng: Generator) -> tuple[float, Pose]:
     """How far along the robot is picked up, and where on the route it is put down.
 
     Half face along the route there, which is the easiest to miss, and half face any way.

@@ -14,7 +14,7 @@ from pathlift_core.bench.endurance import EnduranceSettings
 from pathlift_core.routes import RouteMap
 from pathlift_core.sim.campus import Campus
 from pathlift_core.sim.missions import RIG
-from pathlift_core.sim.patrol import PatrolSimulation, teach_campus
+from pathlift_core.sim.patrol import Kit, PatrolSimulation, teach_site
 from pathlift_core.sim.simulation import POLICY_CAMERA
 from pathlift_ros import msg, topics
 
@@ -52,10 +52,10 @@ def test_memory_holds_for_an_hour_of_patrol(sandbox, probe, settings, tmp_path):
     """The endurance benchmark's, on a small campus, which the map learns. It is given no start."""
     rng = EnduranceSettings(tuning=True).rng(0)
     campus = Campus(rng, blocks=2)
-    teach_campus(campus, 0, tmp_path / "map")
+    teach_site(campus, Kit(), 0, tmp_path / "map")
     legs = pairwise(cycle(campus.places))
     start, goal = next(legs)
-    simulation = PatrolSimulation(campus, start, rng)
+    simulation = PatrolSimulation(campus, Kit(), start, rng)
     simulation.begin_leg(start, goal)
     limits = RIG.robot.model_dump(exclude_unset=True)
     robot = {f"robot.{name}": value for name, value in limits.items()}
