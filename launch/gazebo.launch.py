@@ -1,6 +1,7 @@
 """Our robot in Gazebo Harmonic, driven by robot.launch.py, whose arguments apply here too."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,9 @@ from launch.actions import ExecuteProcess, IncludeLaunchDescription, OpaqueFunct
 from pathlift_core.io.files import write_json
 from pathlift_ros.bringup import gazebo
 from pathlift_ros.bringup.launching import argument, end_launch, node, require, verbatim
+from pathlift_ros.bringup.robot_arguments import RobotNodes
 from pathlift_ros.bringup.wiring import OWN_TF
+from pathlift_ros.inputs.sensor_settings import SensorSettings
 from pathlift_ros.tether import tether
 
 SHARE = Path(get_package_share_directory("pathlift_ros"))
@@ -36,6 +39,13 @@ def generate_launch_description() -> LaunchDescription:
     )
 
 
+def _sensors(arguments: Mapping[str, str]) -> SensorSettings:
+    """Those that the nodes will wait for."""
+    values = RobotNodes(arguments, {}).values_for("lifter")
+    keys = {name: f"sensors.{name}" for name in SensorSettings.model_fields}
+    return SensorSettings(**{name: values[key] for name, key in keys.items() if key in values})
+
+
 def _gazebo(context: LaunchContext) -> list[Action]:
     arguments = context.launch_configurations
     folder = Path(_scratch.name)
@@ -46,7 +56,8 @@ def _gazebo(context: LaunchContext) -> list[Action]:
     (folder / "robot.urdf").write_text(robot, encoding="utf-8")
     (folder / "world.sdf").write_text(world, encoding="utf-8")
     gazebo.paint_pictures(folder)
-    write_json(folder / "bridge.yaml", gazebo.bridged_topics(arguments["depth"]))
+    bridged = gazebo.bridged_topics(arguments["depth"], _sensors(arguments))
+    write_json(folder / "bridge.yaml", bridged)
 
     private = {"GZ_PARTITION": folder.name}  # Another Gazebo would share our topics.
     window = ["-s", "--headless-rendering"] if arguments["headless"] == "true" else []
@@ -67,6 +78,7 @@ def _gazebo(context: LaunchContext) -> list[Action]:
             parameters=[{"config_file": str(folder / "bridge.yaml")}],
             additional_env=private,
             remappings=remappings,
+            on_exit=end_launch,
         ),
         node(
             "robot_state_publisher",
@@ -74,5 +86,6 @@ def _gazebo(context: LaunchContext) -> list[Action]:
             arguments,
             parameters=[verbatim({"robot_description": robot, "use_sim_time": True})],
             remappings=remappings,
+            on_exit=end_launch,
         ),
     ]

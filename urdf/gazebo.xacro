@@ -51,6 +51,23 @@
     </sensor>
   </gazebo>
 
+  <gazebo reference="scanner_link">
+    <sensor name="scanner" type="gpu_lidar">
+      <topic>scan</topic>
+      <update_rate>10</update_rate>
+      <gz_frame_id>scanner_link</gz_frame_id>
+      <lidar>
+        <scan>
+          <horizontal>
+            <samples>720</samples><min_angle>${-pi}</min_angle><max_angle>${pi}</max_angle>
+          </horizontal>
+        </scan>
+        <range><min>${body_radius + 0.02}</min><max>12</max></range>
+        <noise><type>gaussian</type><mean>0</mean><stddev>0.01</stddev></noise>
+      </lidar>
+    </sensor>
+  </gazebo>
+
   <gazebo reference="front_caster"><mu1>0</mu1><mu2>0</mu2></gazebo>
   <gazebo reference="rear_caster"><mu1>0</mu1><mu2>0</mu2></gazebo>
 

@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- A differential-drive robot that fits config/robot.yaml, with RGB-D, stereo and LiDAR. -->
+<!-- A differential-drive robot that fits config/robot.yaml, with every kind of sensor. -->
 <robot name="pathlift" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:property name="body_radius" value="0.25"/>
   <xacro:property name="body_height" value="0.25"/>
@@ -80,6 +80,8 @@
   <xacro:camera name="right" y="${-baseline / 2}"/>
   <link name="lidar_link"/>
   <xacro:fix child="lidar_link" parent="base_link" xyz="0 0 0.42"/>
+  <link name="scanner_link"/>
+  <xacro:fix child="scanner_link" parent="base_link" xyz="0 0 0.1"/>
 
   <xacro:include filename="gazebo.xacro"/>
 </robot>

@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- Two rooms and a door. gazebo.launch.py writes robot.urdf and the pictures into `folder`. -->
+<!-- Two rooms and a charger. gazebo.launch.py writes robot.urdf and the pictures into `folder`. -->
 <sdf version="1.9" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:arg name="folder" default="."/>
   <xacro:arg name="obstacles" default="true"/>
@@ -63,6 +63,8 @@
     <xacro:wall number="6" x="6.5" y="-2.5" size_x="5"/>
     <xacro:wall number="7" x="4" y="-1.35" size_y="2.3"/>
     <xacro:wall number="8" x="4" y="1.9" size_y="1.2"/>
+    <xacro:block name="charger" x="-0.85" y="1.5" size_x="0.2" size_y="0.3" height="0.35"
+      colour="0.1 0.5 0.2"/>
 
     <xacro:if value="$(arg obstacles)">
       <xacro:block name="obstacle_1" x="1.9" y="0.15" size_x="0.4" size_y="0.4" height="0.5"

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from pathlift_ros import topics
+from pathlift_ros.inputs.sensor_settings import SensorSettings
 
 _IMAGE = "sensor_msgs/msg/Image", "Image"
 _INFO = "sensor_msgs/msg/CameraInfo", "CameraInfo"
@@ -17,10 +18,13 @@ _ALWAYS = [  # our topic, Gazebo's, and the two types
     ("joint_states", "/joint_states", "sensor_msgs/msg/JointState", "Model"),
     (topics.ODOM, "/odom", *_ODOMETRY),
     ("true_pose", "/true_pose", *_ODOMETRY),
-    (topics.RGB_IMAGE, "/rgbd/image", *_IMAGE),
-    (topics.RGB_INFO, "/rgbd/camera_info", *_INFO),
 ]
-_DEPTH = {
+_SENSORS = {
+    "colour": [
+        (topics.RGB_IMAGE, "/rgbd/image", *_IMAGE),
+        (topics.RGB_INFO, "/rgbd/camera_info", *_INFO),
+    ],
+    "scan": [(topics.SCAN, "/scan", "sensor_msgs/msg/LaserScan", "LaserScan")],
     "rgbd": [
         (topics.DEPTH_IMAGE, "/rgbd/depth_image", *_IMAGE),
         (topics.DEPTH_INFO, "/rgbd/camera_info", *_INFO),
@@ -38,8 +42,10 @@ _SIDE = 512  # px
 _SHARDS = 1500  # triangles on each
 
 
-def bridged_topics(depth: str) -> list[dict[str, str]]:
-    """In ros_gz_bridge's configuration format."""
+def bridged_topics(depth: str, sensors: SensorSettings) -> list[dict[str, str]]:
+    """In ros_gz_bridge's configuration format. `depth` is the launch argument."""
+    used = {depth: sensors.depth} | {"colour": sensors.colour, "scan": sensors.scan}
+    rows = [row for name, is_used in used.items() if is_used for row in _SENSORS[name]]
     return [
         {
             "ros_topic_name": ours,
@@ -48,7 +54,7 @@ def bridged_topics(depth: str) -> list[dict[str, str]]:
             "gz_type_name": f"gz.msgs.{their_type}",
             "direction": "ROS_TO_GZ" if ours == topics.CMD_VEL else "GZ_TO_ROS",
         }
-        for ours, theirs, our_type, their_type in _ALWAYS + _DEPTH[depth]
+        for ours, theirs, our_type, their_type in _ALWAYS + rows
     ]
 
 

@@ -1,8 +1,12 @@
 """What the launch_testing drives share. test_system.py runs each in a sandbox."""
 
 import math
+import os
 import secrets
+import signal
+import subprocess
 import unittest
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -54,6 +58,17 @@ def simulated_robot(namespace, parameters, remappings=(), **arguments):
 
 def description(*actions):
     return LaunchDescription([*actions, ReadyToTest()])
+
+
+@contextmanager
+def running(*command):
+    """Until Ctrl-C, which goes to the whole group."""
+    with subprocess.Popen(command, start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGINT)
 
 
 class User(Probe):

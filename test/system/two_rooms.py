@@ -15,6 +15,7 @@ OBSTACLES = np.array([(1.9, 0.15, 0.2, 0.2), (5.7, 0.3, 0.2, 0.2)])  # centres a
 WALLS = np.array(
     [(4, -1.35, 0.05, 1.15), (4, 1.9, 0.05, 0.6), (4, 2.5, 5, 0.05), (4, -2.5, 5, 0.05)]
 )
+CHARGER = np.array([(-0.85, 1.5, 0.1, 0.15)])
 BODY_RADIUS = 0.29  # m, with the wheels
 
 

@@ -4,16 +4,13 @@ Give it map:= and depth:=. It uses the commands that the manual gives.
 """
 
 import math
-import os
-import signal
 import subprocess
-from contextlib import contextmanager
 from itertools import groupby
 
 import numpy as np
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
-from system.harness import DRIVE_PATIENCE, NAMESPACE, DriveTest, description, include
+from system.harness import DRIVE_PATIENCE, NAMESPACE, DriveTest, description, include, running
 from system.two_rooms import OBSTACLES, WALLS, least_gap, poses_of, steer_along, trail_of
 
 from pathlift_core.routes import RouteMap
@@ -31,17 +28,6 @@ def generate_test_description():
     return description(
         include("gazebo.launch.py", headless="true", wait_for_map="true", namespace=NAMESPACE)
     )
-
-
-@contextmanager
-def running(*command):
-    """Until Ctrl-C, which goes to the whole group."""
-    with subprocess.Popen(command, start_new_session=True) as process:
-        try:
-            yield process
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGINT)
 
 
 def send_goal(*words):

@@ -64,6 +64,13 @@ def test_a_working_day_in_gazebo(launch_test, require, tmp_path, depth):
     assert launch_test("working_day.py", obstacles="true", **usual) == 0
 
 
+@pytest.mark.parametrize(("depth", "real_time_factor"), [("scan", 1), ("rgbd", 0.25)])
+def test_nav2s_client_commands_a_round_in_gazebo(launch_test, require, depth, real_time_factor):
+    for package in ("ros_gz_bridge", "xacro", "nav2_simple_commander"):
+        require(package)
+    assert launch_test("daily_round.py", depth=depth, real_time_factor=real_time_factor) == 0
+
+
 def test_a_behaviour_tree_sends_the_robot_to_a_place(launch_test, require):
     require("nav2_bt_navigator")
     assert launch_test("behaviour_tree.py") == 0
