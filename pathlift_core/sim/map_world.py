@@ -13,6 +13,8 @@ from pathlift_core.sim.surface import Surface, moved
 from pathlift_core.sim.world import World
 
 MAP_SUFFIXES = (".yaml", ".yml")
+_SQUARE = np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]])
+_OVERLAP = 0.001  # m, so that no ray slips between two strips of floor
 
 
 def load_map(path: Path) -> World:
@@ -27,12 +29,14 @@ def load_map(path: Path) -> World:
     across_y = _boundaries((cells[:, 1:] != cells[:, :-1]).T)[..., ::-1]
     edges = description.resolution * np.concatenate([across_x, across_y])
     walls = _quads(edges[:, [0, 1, 1, 0]], np.array([0, 0, CEILING, CEILING]))
-    extent = (
-        np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]]) * free.shape[::-1] * description.resolution
-    )
+    extent = _SQUARE * free.shape[::-1] * description.resolution
+    # Only free cells have a floor, or routes would be drawn behind the walls too.
+    runs = description.resolution * (_boundaries(cells[1:-1]) + np.array([(0, 0), (1, 0)]))
+    low, high = runs[:, 0] - _OVERLAP, runs[:, 1] + _OVERLAP
+    strips = low[:, None] + _SQUARE * (high - low)[:, None]
     parts = [
         (walls, (0.9, 0.9, 0.85)),
-        (_quads(extent, np.zeros(4)), (0.62, 0.55, 0.47)),
+        (_quads(strips, np.zeros(4)), (0.62, 0.55, 0.47)),
         (_quads(extent, np.full(4, CEILING)), (1.0, 1.0, 1.0)),
     ]
     origin = Pose(*description.origin)

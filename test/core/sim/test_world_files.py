@@ -7,6 +7,7 @@ from scenes import CAMERA, block, wall, world_of
 
 from pathlift_core import Mount, Robot
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.sim.floor_plan import FloorPlan
 from pathlift_core.sim.map_world import load_map
 from pathlift_core.sim.mesh_world import load_mesh
 from pathlift_core.sim.scenario import Split
@@ -40,6 +41,12 @@ def write_map(folder, text, negate=False):
 )
 def test_a_map_becomes_walls_where_it_is_not_free(tmp_path, text):
     assert distances(load_map(write_map(tmp_path, text))) == pytest.approx([3, 1, 1.5, 2, 1])
+
+
+def test_a_robot_fits_only_where_the_map_is_free(tmp_path):
+    plan = FloorPlan(load_map(write_map(tmp_path, MAP)), Robot())
+    assert plan.clearance_at(np.array([(4.0, 0), (0, 1.75)])).tolist() == [0, 0]
+    assert plan.clearance_at(np.array([1.0, -0.25])) == pytest.approx(1.75, abs=0.06)
 
 
 def test_a_map_may_be_negated_and_turned(tmp_path):
