@@ -67,6 +67,8 @@ class BuildingOutput:
         self._zones.publish(msg.Zones(header=header, zones=zones))
 
     def _send_grid(self, route: RouteMap, header: Header) -> None:
-        grid = grid_message(Occupancy.of(route), header)
+        # Stamp 0 holds at any time. RViz drops a message that is older than its transforms.
+        grid = grid_message(Occupancy.of(route), Header(frame_id=header.frame_id))
+        grid.info.map_load_time = header.stamp
         for publisher in self._grids:
             publisher.publish(grid)

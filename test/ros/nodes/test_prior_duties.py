@@ -144,6 +144,7 @@ def test_it_says_where_it_is_takes_a_zone_and_does_a_round(rig, tmp_path):
     assert 0 < poses[-1].pose.covariance[35] < 0.01
     assert (places[-1].names[1], round(places[-1].poses[1].position.x, 1)) == ("desk", 1.5)
     info = grids[-1].info
+    assert grids[-1].header == Header(frame_id="map")  # or an RViz that opens later drops it
     column = np.reshape(grids[-1].data, (info.height, -1))[
         :, round((2.5 - info.origin.position.x) / info.resolution)
     ]
