@@ -56,4 +56,4 @@ def _nodes(context: LaunchContext) -> list[Action]:
     if is_steered and arguments["nav2_params"] != NONE:
         ours = robot.values_for("bridge") | robot.values_for("tracker")
         nodes += nav2_nodes(CONFIG / "nav2", arguments, ours, robot.remappings)
-    return nodes + robot.web() + robot.rviz()
+    return nodes + robot.web() + robot.rviz(has_prior="prior" in names)

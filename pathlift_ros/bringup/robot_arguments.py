@@ -11,12 +11,16 @@ from launch_ros.actions import Node
 
 from pathlift_core.geometry.frame_names import FrameNames
 from pathlift_core.io.files import read_yaml
+from pathlift_core.priors.choice import MAP
+from pathlift_core.routes import RouteMap
+from pathlift_core.routes.map.storage import is_route_map
 from pathlift_core.web.settings import WebSettings
 from pathlift_ros import topics
 from pathlift_ros.bringup import catalogue
 from pathlift_ros.bringup.launching import RESPAWN, argument, end_on_bad_settings, node, verbatim
 from pathlift_ros.bringup.wiring import IMAGES, TopicSettings, remappings
 from pathlift_ros.main import ALL_NODES
+from pathlift_ros.outputs.pose_output import MapFrameSettings
 from pathlift_ros.parameters.parameter_file import ParameterFile
 
 CONFIG = Path(get_package_share_directory("pathlift_ros"), "config")
@@ -86,12 +90,21 @@ class RobotNodes:
         values["use_sim_time"] = False
         return [self._node("pathlift_ros", "web", values, on_exit=end_on_bad_settings, **RESPAWN)]
 
-    def rviz(self) -> list[Node]:
-        """None unless it was asked for."""
+    def rviz(self, has_prior: bool = False) -> list[Node]:
+        """None unless it was asked for. With `has_prior`, the prior node runs."""
         if self._arguments["rviz"] != "true":
             return []
-        view = ["-d", str(CONFIG / "pathlift.rviz"), "-f", self._given["odom_frame"]]
+        frame = (has_prior and self._map_frame()) or self._given["odom_frame"]
+        view = ["-d", str(CONFIG / "pathlift.rviz"), "-f", frame]
         return [self._node("rviz2", "rviz2", self._clock, arguments=view, output="log")]
+
+    def _map_frame(self) -> str:
+        """Empty if there will be none. In it, a click counts before the robot has found itself."""
+        values = dict(MapFrameSettings()) | self.values_for("prior")
+        folder = Path(values.get("map", "")).expanduser()
+        if not (values["map_tf"] and values.get("prior", MAP) == MAP and is_route_map(folder)):
+            return ""
+        return str(values["map_frame"]) if RouteMap.without_views(folder).has_poses else ""
 
     def _node(self, package: str, name: str, values: dict[str, Any], **options: Any) -> Node:
         options |= {"parameters": [verbatim(values)], "remappings": self.remappings}

@@ -1,5 +1,7 @@
 """What the lifter knows, as RViz markers."""
 
+import textwrap
+
 import numpy as np
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point, Vector3
@@ -20,6 +22,7 @@ _OBSTACLE = (240, 70, 70)
 _MOVER = (170, 110, 255)
 _WHITE = (255,) * 3
 _CELL = 0.05  # m; one obstacle point is drawn for each
+_COLUMNS = 40
 _LIFETIME = Duration(sec=1)
 
 
@@ -48,7 +51,7 @@ def _outline_of(mover: Mover) -> Array:
 
 def text_marker(text: str, header: Header) -> Marker:
     """Above the frame's origin."""
-    marker = label_marker("status", 0, text, np.zeros(2), header)
+    marker = label_marker("status", 0, textwrap.fill(text, _COLUMNS), np.zeros(2), header)
     marker.pose.position.z = 1.0
     marker.frame_locked = True
     return marker
@@ -58,6 +61,7 @@ def label_marker(name: str, number: int, text: str, place: Array, header: Header
     marker = Marker(header=header, ns=name, id=number, type=Marker.TEXT_VIEW_FACING, text=text)
     marker.pose.position = Point(x=float(place[0]), y=float(place[1]), z=0.3)
     marker.scale.z = 0.2
+    marker.scale.x = 0.06  # RViz takes this for the width of a space, which is otherwise huge.
     marker.color = _rgba(_WHITE)
     marker.lifetime = _LIFETIME
     return marker

@@ -78,7 +78,7 @@ class TestDailyRound(DriveTest):
         battery.percentage = 0.95
         self.drive_until(lambda: rounds[-1].stop == 2)
         assert math.dist(self.pose.position, places["store"].position) < 0.4
-        self.drive_until(lambda: rounds[-1].state == "DONE")
+        self.drive_until(lambda: rounds[-1].state == "NONE")
         self.drive_until(navigator.isTaskComplete)
         assert navigator.getResult() == TaskResult.SUCCEEDED
         assert not navigator.result_future.result().result.missed_waypoints
