@@ -6,6 +6,7 @@ import onnxruntime
 import torch
 from torch import Tensor, nn
 
+from pathlift_core.common.arrays import Array
 from pathlift_core.common.onnx_export import onnx_graph
 from pathlift_core.priors import Policy
 from pathlift_core.priors.choice import FEATURES, MAP, PolicySettings, load_policy, prior_file
@@ -14,6 +15,7 @@ from pathlift_core.priors.learned.loading import condition_of_blank, load_networ
 from pathlift_core.priors.learned.policy import NetworkPolicy
 
 _INPUTS = ["actions", "times", "conditions"]
+_REMEMBERED = 16  # calls. MetricNav denoises the same noise twice, and guides only the last steps.
 
 
 @cache
@@ -39,7 +41,12 @@ class _Session(nn.Module):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(graph, options)
+        self._answers: dict[tuple[bytes, ...], Array] = {}
 
     def forward(self, *inputs: Tensor) -> Tensor:
         arrays = {name: one.numpy() for name, one in zip(_INPUTS, inputs, strict=True)}
-        return torch.from_numpy(self._session.run(None, arrays)[0])
+        key = tuple(one.tobytes() for one in arrays.values())
+        if key not in self._answers:
+            self._answers = dict(list(self._answers.items())[-_REMEMBERED:])
+            self._answers[key] = self._session.run(None, arrays)[0]
+        return torch.tensor(self._answers[key])
