@@ -74,7 +74,8 @@ def fitted_to_the_robot(ours: dict[str, Any]) -> dict[str, Any]:
         "FollowPath.CostCritic.consider_footprint": bool(robot.footprint),
         "FollowPath.vx_max": robot.max_speed,
         "FollowPath.wz_max": robot.max_turn_rate,
-        "FollowPath.ax_max": robot.acceleration,
+        # MPPI clips its noise to these two. With less room upward, it never gathers speed.
+        "FollowPath.ax_max": robot.braking,
         "FollowPath.ax_min": -robot.braking,
         "FollowPath.az_max": robot.turn_acceleration,
         # DWB

@@ -86,7 +86,8 @@ def test_nav2_is_given_the_robots_accelerations(require):
 
     limits = {"robot.acceleration": 0.3, "robot.braking": 0.7, "robot.turn_acceleration": 1.1}
     fitted = fitted_to_the_robot(limits)
-    assert [fitted[f"FollowPath.{n}"] for n in ("ax_max", "ax_min", "az_max")] == [0.3, -0.7, 1.1]
+    assert [fitted[f"FollowPath.{n}"] for n in ("ax_max", "ax_min", "az_max")] == [0.7, -0.7, 1.1]
+    assert fitted["FollowPath.acc_lim_x"] == 0.3
 
 
 def test_without_drive_everything_shows_and_nothing_moves(sandbox, probe, settings):
