@@ -86,10 +86,14 @@ def test_time_waits_for_a_slow_node_and_the_robot_stops_for_a_dead_one(sandbox, 
     probe.until(lambda: len(statuses) > since + 20)
     assert len(commands) == count  # silent, so that a joystick can take over
 
+    # Another test may have drawn the same domain.
+    nodes = probe.node.get_node_names_and_namespaces()
+    names = {name for name, namespace in nodes if namespace == sandbox.namespace}
+    assert names >= {"simulator", "prior", "tracker"}
     outside = [
         topic
-        for name, namespace in probe.node.get_node_names_and_namespaces()
-        for topic, _ in probe.node.get_publisher_names_and_types_by_node(name, namespace)
+        for name in names
+        for topic, _ in probe.node.get_publisher_names_and_types_by_node(name, sandbox.namespace)
         if name != "probe" and not topic.startswith(sandbox.namespace)
     ]
     assert outside == []
