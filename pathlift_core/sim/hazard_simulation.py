@@ -27,7 +27,7 @@ DEPTH_PERIOD = 0.1  # s
 LATENCY = 0.2  # s from a frame to the wheels
 _WOBBLE_RATES = np.array([1.1, 1.7])  # Hz, of roll and pitch
 _AT_THE_DOOR = 2.0  # m
-_LIDAR = PlanarScanner(beams=720)
+LIDAR = PlanarScanner(beams=720)
 
 
 class HazardSimulation(Simulation):
@@ -151,8 +151,8 @@ class HazardSimulation(Simulation):
 
     def _scan(self, mount: Mount) -> PlanarScan:
         pose = self.base.true_pose
-        hits = self._cast(self.world(), pose, mount, _LIDAR.rays())[2]
-        scan = _LIDAR.reading(hits, mount, self.time, self._further_rng)
+        hits = self._cast(self.world(), pose, mount, LIDAR.rays())[2]
+        scan = LIDAR.reading(hits, mount, self.time, self._further_rng)
         if self.people.everyone:
             self.people.note_seen(scan.points(), self.time, pose)
         return scan

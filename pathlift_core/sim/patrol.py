@@ -11,17 +11,18 @@ import numpy as np
 from numpy.random import Generator
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.paths import points_at
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes import RouteRecorder
 from pathlift_core.sim import troubles
+from pathlift_core.sim.everyday_hazards import SCANNER
+from pathlift_core.sim.hazard_simulation import LIDAR
 from pathlift_core.sim.image_marks import ImageMarks, random_marks
 from pathlift_core.sim.joystick import steer
 from pathlift_core.sim.missions import RIG, MissionSimulation, NewSimulation
 from pathlift_core.sim.people import RADIUS, People, Person
 from pathlift_core.sim.scenario import Scenario, pose_along
-from pathlift_core.sim.sensors import DAY, EVENING, Light, PlanarScanner
+from pathlift_core.sim.sensors import DAY, EVENING, Light
 from pathlift_core.sim.simulation import Outcome, Simulation
 from pathlift_core.sim.site import Site
 from pathlift_core.sim.troubled_drives import Carried, Marked, OnRealWheels, Slipping, WithTeacher
@@ -37,8 +38,6 @@ _WALK = 8.0  # m that such a person walks, or a leader
 _LANES = 0.55  # m to each side of the way, within which they walk
 _NOTICE = 1.0  # m from the robot to the end of that walk, when they set off
 _AT_PLACE = (0.1, 0.3)  # m along and across
-_LIDAR = PlanarScanner(beams=720)
-_SCANNER = Mount(z=0.2)
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class _Equipped(OnRealWheels, Marked):
     def observe(self, with_colour: bool = True) -> Observation:
         if self._has_camera:
             return super().observe(with_colour)
-        scan = _LIDAR.scan(self.world(), self.sensed_pose, _SCANNER, self.time, self.depth_rng)
+        scan = LIDAR.scan(self.world(), self.sensed_pose, SCANNER, self.time, self.depth_rng)
         if self.people.everyone:
             self.people.note_seen(scan.points(), self.time, self.sensed_pose)
         return Observation(pose=self.base.odometry, stamp=self.time, scan=scan)
