@@ -16,7 +16,6 @@ from pathlift_core.sim.world import World
 _PLACES = 8
 _BRANCH_LENGTHS = (10.0, 40.0)  # m
 _APART = 3.0  # m from a place to the way to any other
-_BESIDE = 2.0  # m from a place to the nearest thing, at most
 _BOX_SPACING = 15.0  # m of a leg for each box on it
 _ATTEMPTS = 200
 
@@ -47,7 +46,7 @@ class Premises:
         branches: list[Array] = []
         for _ in range(_ATTEMPTS):
             inward = draw_route(rng, ways, None, _BRANCH_LENGTHS, end=fork)
-            if inward is None or ways.clearance[ways.nearest(inward[0])] > _BESIDE:
+            if inward is None:
                 continue
             if all(_are_apart(inward[::-1], one) for one in branches):
                 branches.append(inward[::-1])
