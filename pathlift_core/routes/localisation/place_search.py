@@ -44,6 +44,7 @@ def search(
     unjudged = 0.0
     for source in evidence:
         ratios: list[float] = []
+        fitted: list[MapPose] = []
         for proposal in source.propose(sight, among):
             if proposal is None:
                 yield
@@ -53,7 +54,11 @@ def search(
             elif not any(proposal.is_same(place, graph) for place in tried):
                 tried.append(proposal)
                 verdicts += yield from judging(first, sight, [proposal])
-                ratios.append(math.exp(verdicts[-1].log_ratio))
+                place, log_ratio, *_ = verdicts[-1]
+                # A poor proposal that slides onto a place found before promises no other.
+                is_new = not any(place.is_same(one, graph) for one in fitted)
+                fitted.append(place)
+                ratios.append(math.exp(log_ratio) * is_new)
 
     # A vague place that the fit has carried elsewhere earns that weight there, not where it was.
     refitted = {i for i, place in enumerate(known) if not place.is_same(verdicts[i].place, graph)}

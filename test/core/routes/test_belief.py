@@ -9,7 +9,7 @@ import pytest
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose
-from pathlift_core.routes.localisation.belief import Belief, Hypothesis
+from pathlift_core.routes.localisation.belief import MOST_HYPOTHESES, Belief, Hypothesis
 from pathlift_core.routes.localisation.evidence import Verdict, finished
 from pathlift_core.routes.localisation.place_search import Findings, search
 from pathlift_core.routes.localisation.rivals import PriorOdds, add_rivals
@@ -79,6 +79,18 @@ def test_a_place_that_its_fit_carries_elsewhere_is_moved_there():
     )
     graph = belief_in(1.0)._graph
     assert finished(search(None, [fits], graph, [], [at(0.1), at(1.4)])).refitted == {1}
+
+
+@pytest.mark.parametrize(("lands_on", "unjudged"), [(0, 0), (MOST_HYPOTHESES - 1, 1)])
+def test_the_last_proposal_promises_more_like_it_only_if_its_place_is_new(lands_on, unjudged):
+    places = [MapPose(n, at(0.0).pose) for n in range(MOST_HYPOTHESES + 1)]
+    fits = {0: Verdict(places[0], 20.0), MOST_HYPOTHESES - 1: Verdict(places[lands_on], 20.0)}
+    evidence = SimpleNamespace(
+        propose=lambda sight, among: iter(places),
+        judge=lambda sight, some: (fits.get(one.keyframe, Verdict(one, 0.0)) for one in some),
+    )
+    found = finished(search(None, [evidence], belief_in(*[1.0] * len(places))._graph, []))
+    assert found.unjudged / math.exp(20) == pytest.approx(unjudged, abs=1e-6)
 
 
 @pytest.mark.parametrize(
