@@ -91,12 +91,15 @@ def match_indices(here: Array, there: Array) -> tuple[Array, Array]:
 
 
 def relate(here: View, there: View) -> Relation | None:
-    """Fit planar motion to the matches by RANSAC; None if too few agree.
+    return relate_rays(*match(here, there))
+
+
+def relate_rays(a: Array, b: Array) -> Relation | None:
+    """Fit planar motion to matched rays by RANSAC; None if too few agree.
 
     The unknowns are the direction of travel in each view's axes, as two unit vectors. Two
     matched rays and that direction are coplanar, which is linear in those four numbers.
     """
-    a, b = match(here, there)
     if len(a) < MIN_MATCHES:
         return None
     rows = np.column_stack([b[:, 2:] * a[:, [1, 0]], -a[:, 2:] * b[:, [1, 0]]]) * (1, -1, 1, -1)

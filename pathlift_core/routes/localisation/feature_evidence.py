@@ -1,4 +1,4 @@
-"""Tells places apart by image features that depth has placed."""
+"""Tells places apart by image features."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.localisation.evidence import Sight, Verdict, are_abreast, work
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
-from pathlift_core.routes.sensing.feature_pose import FEWEST_INLIERS, fit_features
+from pathlift_core.routes.sensing.feature_pose import AGREEING, FEWEST_INLIERS, fit_features
 from pathlift_core.routes.sensing.snapshot import Snapshot
 
 _PROPOSED = 4  # keyframes for each image
@@ -15,7 +15,6 @@ _WORTH = 8.0  # the most that one image can say, as a log
 _FIT_TIME = 18  # ms, most of it to find a keyframe's features
 _BLACK = 16  # grey level, under which a camera was covered or the light was off
 _SAME_VIEW = (1.0, 0.6)  # m and rad from a keyframe, within which its image should match
-_AGREEING = 4.0  # deviations
 
 
 class FeatureEvidence:
@@ -33,7 +32,7 @@ class FeatureEvidence:
         for number in alike:
             yield from work(_FIT_TIME)
             fit = fit_features(view, self._route.latest(number))
-            if fit and fit.inliers >= 2 * FEWEST_INLIERS:
+            if fit and fit.is_placed and fit.inliers >= 2 * FEWEST_INLIERS:
                 yield MapPose(number, fit.pose)
 
     def judge(self, sight: Sight, places: Sequence[MapPose]) -> Iterator[Verdict | None]:
@@ -74,10 +73,12 @@ class FeatureEvidence:
             return Verdict(place, 0.0)
         pose = around[number].compose(fit.pose)
         worth = min(fit.inliers / 4, _WORTH)
-        if place.pose.disagreement(pose) < _AGREEING:
+        if not fit.is_placed:  # Far scenery looks the same from many places.
+            worth /= 2
+        if place.pose.disagreement(pose) < AGREEING:
             return Verdict(MapPose(place.keyframe, place.pose.fused(pose)), worth, blind=1.0)
         # Near the place, that is noise in the fit. Farther off, it is news.
-        is_elsewhere = not place.is_same(MapPose(place.keyframe, pose), graph)
+        is_elsewhere = fit.is_placed and not place.is_same(MapPose(place.keyframe, pose), graph)
         return Verdict(place, -worth * is_elsewhere, is_elsewhere)
 
     def _may_be_twins(self, place: MapPose, other: MapPose) -> bool:

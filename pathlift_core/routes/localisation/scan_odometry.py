@@ -11,6 +11,7 @@ from pathlift_core.geometry.poses import Pose, wrap_angle
 from pathlift_core.geometry.uncertain_pose import UncertainPose, difference
 from pathlift_core.priors.prior import PRIOR_PERIOD
 from pathlift_core.routes.localisation.wheel_calibration import WheelCalibration
+from pathlift_core.routes.sensing.feature_pose import AGREEING, fit_features
 from pathlift_core.routes.sensing.registration import Alignment, align
 from pathlift_core.routes.sensing.scan import Scan
 from pathlift_core.routes.sensing.snapshot import Snapshot
@@ -26,6 +27,7 @@ _SLIP_EVIDENCE = 1.5  # patches by which a slip must fit better than what the wh
 _TOP_SPEEDS = (3.0, 6.0)  # m/s and rad/s, of any robot
 _TOP_ACCELERATIONS = (3.0, 8.0)  # m/s² and rad/s²
 _STEP_SLACK = (0.12, 0.25)  # m and rad
+_LOOSE_HEADING = 0.015  # rad of deviation, about what features leave
 _STRANGE_SCANS = 3  # in a row, after which the scans before them are given up
 
 
@@ -45,7 +47,7 @@ class ScanOdometry:
         self.wheels = WheelCalibration()
         self.scans: deque[tuple[Pose, Scan | None]] = deque(maxlen=_KEPT_SCANS)  # oldest first
         self._submap: Submap | None = None  # of those, in the frame of the last
-        self._unfiltered: Scan | None = None  # the last of them, with any marks
+        self._key_view = Snapshot()  # of the last of them
         self._covariance = np.zeros((3, 3))  # since then
         self._last: tuple[float, Pose] | None = None
         self._velocity = Pose()  # by the wheels
@@ -66,8 +68,8 @@ class ScanOdometry:
         steps = [step for step in (*others, reported) if step]
         view = Snapshot.of(seen, _scaled(steps[0].mean, 1 / period))
         scan = view.scan
-        if scan and self._unfiltered and not self._is_at_key(steps[0].mean, 0.5):
-            scan = scan.without_marks(self._unfiltered)
+        if scan and self._key_view.scan and not self._is_at_key(steps[0].mean, 0.5):
+            scan = scan.without_marks(self._key_view.scan)
         live = Submap.of(scan) if scan else None
 
         start = self.pose
@@ -88,11 +90,13 @@ class ScanOdometry:
         noise = left @ step.covariance @ left.T + np.diag(
             _MATCHED_NOISE * self.wheels.least_variances(matched)
         )
+        if self.scans and not self._is_at_key(Pose(), 1):
+            self._steady_by_image(view)
         is_key = self._keep(scan)
         if is_key:
-            self._unfiltered = view.scan
+            self._key_view = view
         novelty = 1.0 if is_broken or len(self.scans) == 1 else _novelty(agreement, since_key)
-        step = UncertainPose(matched, noise)
+        step = UncertainPose(self.pose.relative_to(start), noise)
         return OdometryStep(view, step, live, is_key, novelty, has_jumped, is_broken)
 
     def _possible_steps(self, wheels: Pose, period: float) -> list[UncertainPose | None]:
@@ -145,6 +149,17 @@ class ScanOdometry:
         self._covariance = found.pose.covariance
         to_body = UncertainPose(Pose(yaw=-here.mean.yaw))
         return step, to_body.compose(UncertainPose(Pose(), found.information)).covariance
+
+    def _steady_by_image(self, view: Snapshot) -> None:
+        """Where no surface holds the heading, as across a hall, the image's features do."""
+        if self._covariance[2, 2] < _LOOSE_HEADING**2:
+            return
+        key = self.scans[-1][0]
+        since = UncertainPose(self.pose.relative_to(key), self._covariance)
+        fit = fit_features(view, self._key_view)
+        if fit and since.disagreement(fit.pose) < AGREEING:
+            since = since.fused(fit.pose)
+            self.pose, self._covariance = key.compose(since.mean), since.covariance
 
     def _has_lost_hold(self, agreement: Agreement | None, has_jumped: bool) -> bool:
         """Whether the scans have stopped agreeing with those just before them."""

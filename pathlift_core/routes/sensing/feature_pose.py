@@ -1,32 +1,36 @@
-"""The metric pose between two snapshots, from image features that depth places in one of them."""
+"""The metric pose between two snapshots, from the image features that both show."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from pathlift_core.common.arrays import Array
-from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.mount import Mount
+from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.geometry.uncertain_pose import UncertainPose, shifted
-from pathlift_core.priors.matching import match_indices
+from pathlift_core.priors.matching import match_indices, relate_rays
 from pathlift_core.routes.sensing.snapshot import Snapshot
 
 FEWEST_INLIERS = 8
+AGREEING = 4.0  # deviations, within which a fit may correct another estimate
 _SAMPLES = 150
 _TOLERANCE = 0.012  # rad
 _STILL = 0.004  # rad
 _BEST_FIT = np.diag([0.04, 0.04, 0.012]) ** 2
+_SCENERY = 8.0  # m to features that have no depth, give or take as much
 
 
 class FeatureFit(NamedTuple):
     pose: UncertainPose
     inliers: int
+    is_placed: bool = True  # by depth; or else only the heading is sharp
 
 
 def fit_features(live: Snapshot, taught: Snapshot) -> FeatureFit | None:
     """The live body frame in the taught one, or None if too few features agree."""
     if taught.depth is None:
         fit = fit_features(taught, live) if live.depth else None
-        return fit and FeatureFit(fit.pose.inverse(), fit.inliers)
+        return fit and fit._replace(pose=fit.pose.inverse())
     # This saves finding the other's features.
     if live.mount is None or len(live.view.rays) < FEWEST_INLIERS:
         return None
@@ -38,7 +42,26 @@ def fit_features(live: Snapshot, taught: Snapshot) -> FeatureFit | None:
     has_moved = np.linalg.norm(live.view.rays[here] - taught.view.rays[there], axis=1) > _STILL
     is_placed = np.isfinite(landmarks[:, 0]) & has_moved
     fit = _resect(landmarks[is_placed], live.view.rays[here[is_placed]], live.mount.position)
-    return fit and FeatureFit(fit.pose.inverse(), fit.inliers)
+    if fit:
+        return fit._replace(pose=fit.pose.inverse())
+    is_far = has_moved & ~is_placed
+    return _orient(taught.view.rays[there[is_far]], live.view.rays[here[is_far]], live.mount)
+
+
+def _orient(taught: Array, live: Array, mount: Mount) -> FeatureFit | None:
+    """From matched rays to what lies beyond the range of depth, as across a hall."""
+    relation = relate_rays(taught, live)
+    if relation is None:
+        return None
+    distance = relation.offset * _SCENERY
+    x, y = (distance * unit_vector(relation.bearing)).tolist()
+    # A step sideways passes for a turn, the more so the longer it is.
+    between = UncertainPose.within(Pose(x, y, relation.yaw), 0.3 + distance, relation.offset / 3)
+    eye = UncertainPose(Pose(*mount.position[:2].tolist()))
+    pose = eye.compose(between).compose(eye.inverse())
+    return FeatureFit(
+        UncertainPose(pose.mean, pose.covariance + _BEST_FIT), relation.matches, False
+    )
 
 
 def _resect(landmarks: Array, rays: Array, eye: Array) -> FeatureFit | None:

@@ -278,7 +278,8 @@ def test_the_main_faults_under_nav2(require, sandbox, probe, tmp_path):
             for name in ("bridge", "controller_server"):
                 process, killed_at = child(name), time.monotonic()
                 process.kill()
-                rig.until_it_says("waiting for Nav2's commands")
+                if name != "bridge":  # Nav2 may finish its last path, as each command is checked.
+                    rig.until_it_says("waiting for Nav2's commands")
                 rig.until(lambda name=name, process=process: child(name) not in (None, process))
                 assert time.monotonic() > killed_at + 1  # A node that keeps dying must not spin.
                 rig.until(lambda: "waiting for Nav2" not in rig.status.reason.partition("(")[0], 60)

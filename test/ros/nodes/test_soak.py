@@ -60,13 +60,16 @@ def test_memory_holds_for_an_hour_of_patrol(sandbox, probe, settings, tmp_path):
     limits = RIG.robot.model_dump(exclude_unset=True)
     robot = {f"robot.{name}": value for name, value in limits.items()}
     route = {"topomap": "''", "map": tmp_path / "map", "learn_after": 600, "mount.pitch": 0.0}
+    route["auto_resume"] = True  # These wheels' odometry jumps now and then.
     nodes = [sandbox.start([name], settings(**route, **robot)) for name in NAMES]
     rig = PatrolRig(probe, simulation, goal)
     rig.start()
-    began, warm = rig.time, None
+    began, warm, failures = rig.time, None, []
     for start, goal in legs:
-        rig.until(lambda: rig.status.state == msg.Status.ARRIVED, limit=600)
-        assert simulation.goal_distance < simulation.goal_radius
+        rig.until(lambda: rig.status.state == msg.Status.ARRIVED or rig.prior.idle, limit=600)
+        if rig.prior.idle or simulation.goal_distance > simulation.goal_radius:
+            failures.append(rig.status.reason)
+            simulation.put_down_at(start)
         sizes = [psutil.Process(node.pid).memory_info().rss / 1e6 for node in nodes]
         print(f"{rig.time - began:.0f} s, at {start}:", *(f"{size:.1f} MB" for size in sizes))
         warm = warm or (sizes if rig.time > began + FIRST_LAP else None)
@@ -78,6 +81,7 @@ def test_memory_holds_for_an_hour_of_patrol(sandbox, probe, settings, tmp_path):
         rig.until_it_drives()
     print(f"{len(RouteMap.load(tmp_path / 'map').revisions)} keyframes were learned")
     assert_flat(warm, sizes, simulation.base.distance_driven)
+    assert failures == []
 
 
 def assert_flat(warm, sizes, driven):
