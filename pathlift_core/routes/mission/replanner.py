@@ -50,7 +50,8 @@ class Replanner:
 
     def line(self, place: MapPose, goal_offset: Pose) -> RouteLine | None:
         """None if no open way leads to the goal. Where none may lead, it leads out first."""
-        if self._zones is not self._route.zones:
+        is_cut_off = self._blocked and place.keyframe not in self.ways  # They may have cleared.
+        if is_cut_off or self._zones is not self._route.zones:
             self._heed_zones()
         barred = self._zones.barred
         is_inside = any(

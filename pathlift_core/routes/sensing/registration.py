@@ -9,7 +9,7 @@ from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.geometry.uncertain_pose import UncertainPose, difference, shifted
 from pathlift_core.routes.sensing.scan import SurfacePoints
-from pathlift_core.routes.sensing.submap import Submap
+from pathlift_core.routes.sensing.submap import PIECE, Submap
 
 _ITERATIONS = 8
 _PAIRING_REACH = 0.4  # m, beyond the prior's uncertainty
@@ -18,7 +18,6 @@ _BEST_FIT = np.diag([0.02, 0.02, 0.008]) ** 2
 # Deviations beyond which a pair is ignored, as even a faint pull adds up over many frames.
 _GATE = 2.0
 _FREE = np.diag([0.4, 0.4, 0]) ** 2  # a covariance that leaves the position to the points
-_PIECE = 3.0  # patches that one piece of furniture shows in a frame, at most
 _GLANCING = 0.45  # share of a normal along the weakest direction that may be only noise
 
 
@@ -62,7 +61,7 @@ def track(live: Submap, submap: Submap, prior: UncertainPose) -> UncertainPose:
     along = np.outer(direction, direction)
     across = np.eye(3) - along
     held = align(points, submap, UncertainPose(prior.mean, across @ prior.covariance @ across)).pose
-    if submap.gain(live, free.mean, held.mean) > _PIECE:
+    if submap.gain(live, free.mean, held.mean) > PIECE:
         return fit
     return UncertainPose(held.mean, held.covariance + variance * along)
 

@@ -26,6 +26,8 @@ _USUAL_CONFLICT = 0.025  # the share that noise leaves, which must not decide be
 _EVEN_CONFLICT = 0.14  # the further share that is as likely at the right place as at a wrong one
 _CHANGED = -3.0  # the log of the chance that the right place has changed beyond recognition
 _ENOUGH_OVERLAP = 0.5
+_FURNISHED = -0.7  # the log of the chance that something new stands in view, on floor that was open
+PIECE = 3.0  # patches that one piece of furniture shows in a frame, at most
 
 
 class Agreement(NamedTuple):
@@ -48,7 +50,9 @@ class Agreement(NamedTuple):
     def log_ratios(self) -> Array:
         """Each direction speaks for itself, so that a corridor's walls cannot outvote its doors."""
         conflict = (self._against / (self.matched + self._against + 2) - _USUAL_CONFLICT).clip(0)
-        return np.maximum(self.best_log_ratios * (1 - conflict / _EVEN_CONFLICT), _CHANGED)
+        by_furniture = np.minimum(self.added, PIECE) / np.maximum(self._against, 1e-9)
+        least = _CHANGED + (_FURNISHED - _CHANGED) * by_furniture
+        return np.maximum(self.best_log_ratios * (1 - conflict / _EVEN_CONFLICT), least)
 
     @property
     def best_log_ratios(self) -> Array:
