@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -103,6 +104,17 @@ def test_a_robot_in_a_closure_is_led_out(closed, stands_at, goal, heading, can_a
     assert np.sign(line.waypoints()[-1, 0]) == heading
     assert (line.distance_left == pytest.approx(abs(goal - stands_at) / 2)) == can_arrive
     assert can_arrive or line.goal is None
+
+
+def test_a_way_that_was_blocked_does_not_cut_off_a_robot_that_strays_onto_it():
+    poses = [*(Pose(0.2 * n) for n in range(16)), Pose(1.5, 3)]
+    replanner = Replanner(map_of(poses, [*((n, n + 1) for n in range(16)), (16, 0)]), 15)
+    places = [MapPose(number, UncertainPose()) for number in range(17)]
+    box = Mock(points=Mock(places=np.full(2, 1.5 + 0j), bands=np.zeros(2)))
+    replanner.is_blocked(places[0], replanner.line(places[0], Pose()), lambda: box, 20)
+    assert replanner.way_from(0) == [0, 16, 15]
+    assert not replanner.way_from(6)
+    assert replanner.line(places[6], Pose()).distance_left == pytest.approx(1.8)
 
 
 def test_a_robot_at_the_end_of_a_closure_is_not_led_in():
