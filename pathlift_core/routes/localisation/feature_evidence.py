@@ -77,9 +77,12 @@ class FeatureEvidence:
             worth /= 2
         if place.pose.disagreement(pose) < AGREEING:
             return Verdict(MapPose(place.keyframe, place.pose.fused(pose)), worth, blind=1.0)
-        # Near the place, that is noise in the fit. Farther off, it is news.
-        is_elsewhere = fit.is_placed and not place.is_same(MapPose(place.keyframe, pose), graph)
-        return Verdict(place, -worth * is_elsewhere, is_elsewhere)
+        if not fit.is_placed:
+            return Verdict(place, 0.0)
+        # Near the place, one of the two poses is a little off. Farther away, that is news.
+        if place.is_same(MapPose(place.keyframe, pose), graph):
+            return Verdict(place, worth, blind=1.0)
+        return Verdict(place, -worth, is_surprising=True)
 
     def _may_be_twins(self, place: MapPose, other: MapPose) -> bool:
         """Whether they are abreast, or the map's own images show them alike from another side."""
