@@ -15,7 +15,7 @@ _SAME_PLACE = (0.4, 0.3)  # m, rad
 AT_KEYFRAME = 1.0  # m
 _ON_ROUTE = 1.5  # m from a keyframe, which is as far as a search looks
 LONGEST_GAP = 2 * _ON_ROUTE  # m that an edge may bridge unseen
-_LINKED = 6.0  # m along edges, within which the graph tells how two poses lie
+LINKED = 6.0  # m along edges, within which the graph tells how two poses lie
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class MapPose:
         """With the added doubt that, by this chance, the other is right. They must be linked."""
         if not graph.has_poses:
             return self
-        link = graph.layout_around(self.keyframe, _LINKED)[other.keyframe]
+        link = graph.layout_around(self.keyframe, LINKED)[other.keyframe]
         offset = difference(link.compose(other.pose.mean), self.pose.mean)
         covariance = self.pose.covariance + chance * np.outer(offset, offset)
         return MapPose(self.keyframe, UncertainPose(self.pose.mean, covariance))
@@ -55,14 +55,14 @@ class MapPose:
 
     def is_near(self, keyframe: int, graph: RouteGraph) -> bool:
         """Whether it is at that keyframe, facing any way."""
-        link = graph.layout_around(self.keyframe, _LINKED).get(keyframe)
+        link = graph.layout_around(self.keyframe, LINKED).get(keyframe)
         return bool(link and self.pose.mean.relative_to(link).distance < AT_KEYFRAME)
 
     def is_same(self, other: "MapPose", graph: RouteGraph, reach: float = _SAME_PLACE[0]) -> bool:
         """Whether they face alike, within `reach` metres. With no poses, near keyframes are."""
         if not graph.has_poses:
             return other.keyframe in graph.distances(self.keyframe, AT_KEYFRAME + 0.1)
-        link = graph.layout_around(self.keyframe, _LINKED).get(other.keyframe)
+        link = graph.layout_around(self.keyframe, LINKED).get(other.keyframe)
         if link is None:
             return False
         theirs = link.compose(other.pose.mean)

@@ -10,8 +10,9 @@ import numpy as np
 from pathlift_core.geometry.paths import nearest_on_segments
 from pathlift_core.geometry.polygons import gaps_to
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.map.graph import Edge
-from pathlift_core.routes.map.map_pose import MapPose
+from pathlift_core.routes.map.map_pose import LINKED, MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.zones import TOUCH
 from pathlift_core.routes.mission.route_line import RouteLine, last_stretch
@@ -41,6 +42,7 @@ class Replanner:
         """The distance left has changed for some other reason than driving."""
         self._least_left = math.inf  # m
         self._stuck = 0.0  # s
+        self._followed: set[int] = set()  # the keyframes of its lines so far
 
     def way_from(self, keyframe: int) -> list[int]:
         way = [keyframe] if keyframe in self.ways else []
@@ -62,9 +64,28 @@ class Replanner:
             return self._line_out(place, goal_offset, _CROSSING * is_inside)
         if last := self._last_line(place, goal_offset):
             return last
-        return (
-            RouteLine.plan(place, self.ways, goal_offset) if place.keyframe in self.ways else None
-        )
+        place = self._kept_to_its_way(place)
+        if place.keyframe not in self.ways:
+            return None
+        line = RouteLine.plan(place, self.ways, goal_offset)
+        self._followed.update(end for edge in line.edges for end in (edge.start, edge.end))
+        return line
+
+    def _kept_to_its_way(self, place: MapPose) -> MapPose:
+        """A detour may come nearer to another branch, which would only lead back to the fork."""
+        if place.keyframe in self._followed:
+            return place
+
+        def left(one: MapPose) -> float:
+            return one.pose.mean.distance + self.ways.get(one.keyframe, (math.inf,))[0]
+
+        links = self._route.graph.layout_around(place.keyframe, LINKED)
+        beside = [
+            MapPose(number, UncertainPose(place.pose.mean.relative_to(links[number])))
+            for number in self._followed & links.keys()
+        ]
+        nearest = min(beside, key=lambda one: one.pose.mean.distance, default=place)
+        return min(place, nearest, key=left) if nearest.is_on_route else place
 
     def _last_line(self, place: MapPose, goal_offset: Pose) -> RouteLine | None:
         """Straight there, even a little against a one-way edge, or from past another keyframe."""
@@ -114,7 +135,10 @@ class Replanner:
             self._least_left = line.distance_left
             self._stuck = 0.0
         self._stuck += period
-        submap = surroundings() if self._stuck >= _PATIENCE else None
+        if self._stuck < _PATIENCE:
+            return False
+        self._followed.clear()  # A wall may stand between it and that way.
+        submap = surroundings()
         edge = line.obstructed_edge(submap.points) if submap else None
         keyframe = place.keyframe
         if edge is None:

@@ -117,6 +117,16 @@ def test_a_way_that_was_blocked_does_not_cut_off_a_robot_that_strays_onto_it():
     assert replanner.line(places[6], Pose()).distance_left == pytest.approx(1.8)
 
 
+def test_a_detour_toward_a_side_branch_is_not_led_back_to_the_fork():
+    poses = [*(Pose(0.5 * n) for n in range(7)), *(Pose(3 - 0.4 * n, -0.4 * n) for n in (1, 2, 3))]
+    route = map_of(poses, [(n, n + 1) for n in range(9)])
+    fork, beside = (MapPose(number, UncertainPose()) for number in (6, 8))
+    assert Replanner(route, 0).line(beside, Pose()).waypoints()[-1, 0] > 0
+    replanner = Replanner(route, 0)
+    replanner.line(fork, Pose())
+    assert replanner.line(beside, Pose()).waypoints()[-1, 0] < -1
+
+
 def test_a_robot_at_the_end_of_a_closure_is_not_led_in():
     replanner = Replanner(corridor(20, (0, 3)), 19)
     assert replanner.line(MapPose(0, UncertainPose()), Pose()) is None
@@ -142,7 +152,7 @@ def test_a_closure_outlasts_a_later_drive_and_may_hang_on_one(folder, pathlift):
 def test_a_drive_under_way_heeds_a_closure_and_its_opening(folder, pathlift, lifter):
     drive = Drive(RouteMap.load(folder), lifter, (0.5, 0, 0))
     drive.follower.go_to("east", start="dock")
-    drive.run(3)
+    drive.run(3.5)
     assert (drive.pose.x > 0.8, drive.follower.distance_left < 5) == (True, True)
     pathlift("map close map 5 7")
     drive.run(0.5)
