@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -262,8 +263,9 @@ def test_the_main_faults_under_nav2(require, sandbox, probe, tmp_path):
 
     def child(name):
         for one in psutil.Process(launch.pid).children():
-            if any(word.endswith(f"/{name}") for word in one.cmdline()):
-                return one
+            with suppress(psutil.NoSuchProcess):  # the one that was just killed
+                if any(word.endswith(f"/{name}") for word in one.cmdline()):
+                    return one
         return None
 
     with subprocess.Popen(command, env=sandbox.environment) as launch:
