@@ -79,9 +79,10 @@ class FeatureEvidence:
             return Verdict(MapPose(place.keyframe, place.pose.fused(pose)), worth, blind=1.0)
         if not fit.is_placed:
             return Verdict(place, 0.0)
-        # Near the place, one of the two poses is a little off. Farther away, that is news.
-        if place.is_same(MapPose(place.keyframe, pose), graph):
-            return Verdict(place, worth, blind=1.0)
+        # Near the place, either pose may be the one that is off. Farther away, that is news.
+        fitted = MapPose(place.keyframe, pose)
+        if place.is_same(fitted, graph):
+            return Verdict(place.covering(fitted, 0.5, graph), worth, blind=1.0)
         return Verdict(place, -worth, is_surprising=True)
 
     def _may_be_twins(self, place: MapPose, other: MapPose) -> bool:

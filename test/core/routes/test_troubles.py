@@ -10,7 +10,12 @@ from scenes import block, world_of
 
 from pathlift_core import Status
 from pathlift_core.geometry.poses import Pose
+from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes import RouteMap, RouteRecorder
+from pathlift_core.routes.localisation.evidence import Sight, verdicts_of
+from pathlift_core.routes.localisation.feature_evidence import FeatureEvidence
+from pathlift_core.routes.map.map_pose import MapPose
+from pathlift_core.routes.sensing.snapshot import Snapshot
 from pathlift_core.sim.missions import RIG
 from pathlift_core.sim.people import Person
 from pathlift_core.sim.scenario import Scenario
@@ -56,6 +61,17 @@ def test_after_the_wheels_have_spun_it_still_arrives_at_the_place(corridor):
     drive = driven_by(Slipping, folder, after=2.5, spin=1.0)
     drive.assert_arrives(end)
     assert drive.simulation.spin_left <= 0
+
+
+def test_images_correct_a_pose_that_is_sure_and_a_little_off(corridor):
+    route = RouteMap.load(corridor[0])
+    x = route.poses[4, 0] + 0.15
+    sight = Sight(Snapshot.of(simulation_at((x, 0, 0), world=CORRIDOR).observe()))
+    places = [MapPose(4, UncertainPose.within(Pose(0.3), 0.03, 0.02))]
+    for _ in range(2):
+        places.append(verdicts_of(FeatureEvidence(route), sight, places[-1:])[0].place)
+    assert places[1].pose.deviation > 0.15  # It may not arrive meanwhile.
+    assert places[2].pose.mean.x == pytest.approx(0, abs=0.06)
 
 
 def test_told_that_it_is_in_the_twin_of_its_room_it_drives_out_to_see(tmp_path):

@@ -68,7 +68,7 @@ def test_memory_holds_for_an_hour_of_patrol(sandbox, probe, settings, tmp_path):
     for start, goal in legs:
         rig.until(lambda: rig.status.state == msg.Status.ARRIVED or rig.prior.idle, limit=600)
         if rig.prior.idle or simulation.goal_distance > simulation.goal_radius:
-            failures.append(rig.status.reason)
+            failures.append((start, rig.status.reason, simulation.goal_distance))
             simulation.put_down_at(start)
         sizes = [psutil.Process(node.pid).memory_info().rss / 1e6 for node in nodes]
         print(f"{rig.time - began:.0f} s, at {start}:", *(f"{size:.1f} MB" for size in sizes))
