@@ -13,8 +13,8 @@ from pathlift_core.routes.map.storage import is_route_map, read_unfinished
 from pathlift_core.routes.map.tolerance import Tolerance
 from pathlift_core.routes.map.writing import MapWriter
 from pathlift_core.routes.teaching.drive import Drive, step_to
+from pathlift_core.routes.teaching.following import FOLLOWED
 from pathlift_core.routes.teaching.joiner import Joiner
-from pathlift_core.routes.teaching.meetings import FOLLOWED
 
 UNFINISHED = "the last drive is unfinished: resume it, or use `pathlift map finish` or `undo`"
 _log = logging.getLogger(__name__)

@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.teaching.drive import WINDOW, Drive
+from pathlift_core.routes.teaching.following import FOLLOWED
 from pathlift_core.routes.teaching.joins import check_step, close_loop
-from pathlift_core.routes.teaching.meetings import FOLLOWED, Meetings
+from pathlift_core.routes.teaching.meetings import Meetings
 
 _SEARCH_SPACING = 1.5  # m of the drive between searches
 _SEARCH_RATE = 100  # keyframes that may be searched for each metre, so that teaching keeps up

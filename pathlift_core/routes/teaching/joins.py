@@ -14,6 +14,7 @@ from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.sensing.scan import PLANE
 from pathlift_core.routes.teaching.drive import WINDOW, Drive
+from pathlift_core.routes.teaching.following import follow
 
 _SHORTEST_SAVING = 1.5  # m by which a join must shorten the way
 _JOIN_LENGTHS = (0.55, 1.0)  # m: for any join, and for one that saves a long way
@@ -43,8 +44,15 @@ def close_loop(drive: Drive, number: int, may_search: bool) -> tuple[Edge | None
         predicted = {}
     elif not may_search:
         return None, 0
-    place = _fit(drive, drive.sight(number), guess, predicted, below)
-    return join_edge(drive, number, place, below) if place else None, len(predicted)
+    belief = _fit(drive, drive.sight(number), guess, predicted, below)
+    sure = belief.sure()
+    edge = sure and join_edge(drive, number, sure.place, below)
+    if sure and edge and predicted:  # It may be a new corridor, just like one that is mapped.
+        for seen in follow(drive, number, sure.place, below, {}):
+            is_refuted = seen.log_ratios < 0  # A door that has been shut does less than that.
+            sure.weight *= math.exp((seen.log_ratios - seen.best_log_ratios) @ is_refuted)
+        belief.replace(belief.hypotheses, belief.elsewhere)
+    return edge if belief.sure() is sure else None, len(predicted)
 
 
 def check_step(drive: Drive, loose: Edge) -> Edge | None:
@@ -55,9 +63,9 @@ def check_step(drive: Drive, loose: Edge) -> Edge | None:
     before = drive.graph.around(loose.start, WINDOW)
     predicted = {old: link.inverse().compose(loose.pose) for old, link in before.items()}
     by_wheels = MapPose(loose.start, UncertainPose(loose.pose.mean, BASIN.covariance / 9))
-    place = _fit(drive, sight, by_wheels, predicted, loose.end)
-    if place and place.keyframe in before:
-        pose = before[place.keyframe].compose(place.pose)
+    sure = _fit(drive, sight, by_wheels, predicted, loose.end).sure()
+    if sure and sure.place.keyframe in before:
+        pose = before[sure.place.keyframe].compose(sure.place.pose)
         return Edge(loose.start, loose.end, pose, loose.one_way)
     if sight.surfaces is None:
         return loose
@@ -69,8 +77,8 @@ def check_step(drive: Drive, loose: Edge) -> Edge | None:
 
 def _fit(
     drive: Drive, sight: Sight, guess: MapPose, predicted: dict[int, UncertainPose], below: int
-) -> MapPose | None:
-    """The place that the sight is sure to show: at the guess, or near a predicted keyframe."""
+) -> Belief:
+    """Which place the sight shows: at the guess, or near a predicted keyframe."""
     route = drive.route
     headings = {
         old: (pose.mean.yaw, 3 * math.sqrt(pose.covariance[2, 2] + BASIN.covariance[2, 2]))
@@ -95,8 +103,7 @@ def _fit(
     ]
     belief = Belief(route.graph)
     belief.replace(hypotheses, 1 + findings.unjudged * sum(priors) / max(len(priors), 1))
-    sure = belief.sure()
-    return sure.place if sure else None
+    return belief
 
 
 def _chance(pose: UncertainPose, predicted: UncertainPose) -> float:

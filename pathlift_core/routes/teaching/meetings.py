@@ -1,10 +1,7 @@
-"""Finds where a drive meets a part of the map that nothing links it to.
-
-Buildings repeat themselves, so a fit counts only once the drive before and after it has agreed.
-"""
+"""Finds where a drive meets a part of the map that nothing links it to."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,16 +16,15 @@ from pathlift_core.routes.localisation.place_search import guesses_at, search
 from pathlift_core.routes.localisation.scan_evidence import ScanEvidence
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
-from pathlift_core.routes.teaching.drive import WINDOW, Drive
+from pathlift_core.routes.teaching.drive import Drive
+from pathlift_core.routes.teaching.following import follow
 from pathlift_core.routes.teaching.joins import join_edge
 
-FOLLOWED = 25.0  # m of the drive, to each side of a fit, that have their say
 _RIVALS = 16
 _AT_A_PLACE = 10.0  # the odds that a drive which fits right on a named place began there
 # How it then stood, as often one way as the other: there and facing any way, or as in a dock.
 _STANCES = (UncertainPose.within(Pose(), 0.3, math.pi), UncertainPose.within(Pose(), 0.1, 0.1))
 _USUAL_LOSS = 0.1  # share of what a view could say for the right place, which it does not
-_STRIDE = 3  # keyframes
 
 
 class _Meeting(NamedTuple):
@@ -130,37 +126,10 @@ class Meetings:
         return expected.disagreement(UncertainPose.within(place.pose.mean, 0.1, 0.05)) < 4
 
     def _follow(self, meeting: _Meeting, track: _Track) -> None:
-        route = self._drive.route
-        below = self._below(meeting.number)
-        places = track.places
-        places[meeting.number] = meeting.verdict.place
-        scans = ScanEvidence(route, below)
-        against = 0.0
-        for direction in (1, -1):
-            place = meeting.verdict.place
-            for number, step in self._steps(meeting.number, direction):
-                place = place.moved(step, route.graph, below)
-                if place.pose.mean.distance > WINDOW or number in places:
-                    break
-                is_due = number % _STRIDE == 0 and place.is_on_route
-                if is_due and (sight := self._drive.sight(number, 1.0)).surfaces:
-                    place = verdicts_of(scans, sight, [place])[0].place
-                    seen = route.submap(place.keyframe, below).compare(
-                        sight.surfaces, place.pose.mean
-                    )
-                    against += (1 - _USUAL_LOSS) * seen.best_log_ratios.sum() - seen.log_ratio
-                places[number] = place
-        track.against += max(against, 0.0)
-
-    def _steps(self, number: int, direction: int) -> Iterator[tuple[int, UncertainPose]]:
-        drive = self._drive
-        start = drive.distance_to(number)
-        steps = {edge.end: edge for edge in drive.graph.edges}
-        while edge := steps.get(number + (direction > 0)):
-            if abs(drive.distance_to(number) - start) > FOLLOWED:
-                return
-            yield number + direction, edge.seen_from(number)
-            number += direction
+        number, place = meeting.number, meeting.verdict.place
+        views = follow(self._drive, number, place, self._below(number), track.places)
+        losses = ((1 - _USUAL_LOSS) * one.best_log_ratios.sum() - one.log_ratio for one in views)
+        track.against += max(sum(losses), 0.0)
 
 
 def _standing_at(pose: UncertainPose) -> float:
