@@ -45,6 +45,7 @@ class PoseTracking:
         self._evidence: list[Evidence] = [ScanEvidence(route), FeatureEvidence(route)]
         self._hint: tuple[int, Pose] | None = None  # a keyframe, and the odometry's pose there
         self._was_sure = False  # since then
+        self._is_held = False  # It has been sure, and neither lost nor carried since.
         # The belief before each of the scans that the odometry keeps was weighed.
         self._earlier: deque[tuple[dict[Hypothesis, float], float]] = deque()
         self._search: Job[None] | None = None
@@ -120,6 +121,7 @@ class PoseTracking:
 
     def _doubt(self, chance: float) -> None:
         self._belief.leak(chance)
+        self._is_held = False
         self._earlier.clear()
         self._remember()
         self._search = None
@@ -145,6 +147,7 @@ class PoseTracking:
             floor = max([0.0, *(one.log_ratio for one in verdicts if may_hold_twin)])
             belief.weigh(verdicts, novelty, floor)
         belief.merge()
+        self._is_held = not self._was_lost and (self._is_held or belief.sure() is not None)
         if belief.sure():
             self._was_sure = True
             self._hint = self._hint if self._was_lost else None
@@ -164,7 +167,7 @@ class PoseTracking:
         earlier, elsewhere = self._earlier[0]
         driven = self.odometry.scans[0][0].relative_to(origin).distance
         astray = _ASTRAY * sum(earlier.values()) * driven
-        odds = PriorOdds(earlier, elsewhere, astray, self._was_sure)
+        odds = PriorOdds(earlier, elsewhere, astray, self._was_sure, self._is_held)
         back = UncertainPose(origin.relative_to(self.odometry.pose))
         places = [one.place.moved(back, graph) for one in known]
         guesses = []

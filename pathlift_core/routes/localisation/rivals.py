@@ -22,6 +22,8 @@ _ALIKE = 5.0  # the difference in log ratio at which two places cease to look al
 _NO_TWIN = 1 / 3  # how readily a mere look-alike is taken for the start, beside a twin of it
 _FEWEST_PLACES = 30  # that a robot may be at, however short the route
 _SLIP_REACH = 3.0  # m
+# To be moved farther unnoticed, it must land where the view is the same. Furniture moves more often.
+_UNNOTICED = 1e-5
 
 
 class PriorOdds(NamedTuple):
@@ -31,6 +33,7 @@ class PriorOdds(NamedTuple):
     elsewhere: float
     astray: float  # the chance that the robot has slipped or been moved since
     was_sure: bool = False  # since a start was given, and so those scans have refuted its rivals
+    is_held: bool = False  # It has been sure, and neither lost nor carried since.
 
 
 def add_rivals(
@@ -49,7 +52,7 @@ def add_rivals(
     graph = route.graph
     verdicts = [*findings.known, *findings.new]
     unnamed = prior.elsewhere + prior.astray
-    anywhere = unnamed / max(len(route), _FEWEST_PLACES)
+    anywhere = unnamed / max(len(route), _FEWEST_PLACES) * (_UNNOTICED if prior.is_held else 1)
     pairs = zip(known, findings.known, strict=True)
     likely = [verdict.place for one, verdict in pairs if prior.weights.get(one, 0) > 1 - HINT]
     slips = [any(one.place.is_same(was, graph, _SLIP_REACH) for was in likely) for one in verdicts]
