@@ -106,3 +106,15 @@ def test_a_start_is_never_sure_against_a_place_that_looks_the_same(yaw, places, 
     first, second = belief.hypotheses
     assert (first.place.keyframe, belief.sure()) == (0, None)
     assert first.weight / second.weight == pytest.approx(odds)
+
+
+@pytest.mark.parametrize(("is_held", "stays_sure"), [(True, True), (False, False)])
+def test_a_far_place_that_fits_better_does_not_unseat_one_that_was_followed(is_held, stays_sure):
+    belief = belief_in(1000.0, *[0.0] * 20)
+    (known,) = belief.hypotheses
+    route = MagicMock(graph=belief._graph, __len__=lambda _: 100)
+    refurnished, twin = Verdict(known.place, 10.0), Verdict(MapPose(20, at(0.0).pose), 20.0)
+    odds = PriorOdds({known: known.weight}, belief.elsewhere, 0.008, is_held=is_held)
+    findings = Findings([refurnished], set(), [twin], 0.0)
+    add_rivals(belief, route, [known], findings, odds, None, UncertainPose())
+    assert (belief.sure() is known) == stays_sure

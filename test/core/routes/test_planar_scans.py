@@ -103,3 +103,16 @@ def test_the_sensors_lag_is_learned(lag):
     for seen in seen_along([pose_at(t - lag) for t in times], [pose_at(t) for t in times]):
         odometry.update(seen)
     assert odometry.wheels.lag == pytest.approx(lag, abs=0.03)
+
+
+def test_a_corridor_is_not_joined_to_its_twin_that_was_driven_before(tmp_path):
+    """Out by one and back by the other. Only the furniture halfway along differs."""
+    walls = [block(19, y, 42, 0.1) for y in (-1, 5)] + [block(x, 2, 0.1, 6) for x in (-2, 40)]
+    walls += [block(18, y, 40, 0.1) for y in (1, 3)] + [block(38, 2, 0.1, 2)]
+    alike = [block(x, y + 0.8, 0.6, 0.4) for x in (1, 4, 6) for y in (0, 4)]
+    unlike = [block(x, y, 0.6, 0.5) for x, y in ((19, 0.75), (22, 3.25), (25, -0.75), (28, 4.75))]
+    world = world_of(*walls, *alike, *unlike, floor=block(19, 2, 44, 8, -0.1, 0))
+    line = curved((0, 0), (39, 0), (39, 4), (0, 4))
+    poses = [pose_along(line, along) for along in np.arange(0, arc_lengths(line)[-1], 0.26)]
+    route = taught(tmp_path, seen_along(poses, world=world))
+    assert route.ways_from(0)[-1] > 75
