@@ -22,7 +22,7 @@ _ALIKE = 5.0  # the difference in log ratio at which two places cease to look al
 _NO_TWIN = 1 / 3  # how readily a mere look-alike is taken for the start, beside a twin of it
 _FEWEST_PLACES = 30  # that a robot may be at, however short the route
 _SLIP_REACH = 3.0  # m
-# To be moved farther unnoticed, it must land where the view is the same. Furniture moves more often.
+# To be moved farther unnoticed, it must land where the view is the same, which is rare.
 _UNNOTICED = 1e-5
 
 
