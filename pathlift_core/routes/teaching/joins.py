@@ -46,7 +46,7 @@ def close_loop(drive: Drive, number: int, may_search: bool) -> tuple[Edge | None
         return None, 0
     belief = _fit(drive, drive.sight(number), guess, predicted, below)
     sure = belief.sure()
-    edge = sure and join_edge(drive, number, sure.place, below)
+    edge = join_edge(drive, number, sure.place, below) if sure else None
     if sure and edge and predicted:  # It may be a new corridor, just like one that is mapped.
         for seen in follow(drive, number, sure.place, below, {}):
             is_refuted = seen.log_ratios < 0  # A door that has been shut does less than that.
