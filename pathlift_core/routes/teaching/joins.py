@@ -19,6 +19,7 @@ from pathlift_core.routes.teaching.following import follow
 _SHORTEST_SAVING = 1.5  # m by which a join must shorten the way
 _JOIN_LENGTHS = (0.55, 1.0)  # m: for any join, and for one that saves a long way
 _LONG_WAY = 10.0  # m
+_ONE_CHANGE = 3  # views along a drive that show one door, which may have been shut meanwhile
 _CLEARANCE = 0.2  # m between a join and a wall
 
 
@@ -48,9 +49,11 @@ def close_loop(drive: Drive, number: int, may_search: bool) -> tuple[Edge | None
     sure = belief.sure()
     edge = join_edge(drive, number, sure.place, below) if sure else None
     if sure and edge and predicted:  # It may be a new corridor, just like one that is mapped.
-        for seen in follow(drive, number, sure.place, below, {}):
-            is_refuted = seen.log_ratios < 0  # A door that has been shut does less than that.
-            sure.weight *= math.exp((seen.log_ratios - seen.best_log_ratios) @ is_refuted)
+        refutations = sorted(
+            (seen.log_ratios - seen.best_log_ratios) @ (seen.log_ratios < 0)
+            for seen in follow(drive, number, sure.place, below, {})
+        )
+        sure.weight *= math.exp(sum(refutations[_ONE_CHANGE:]))
         belief.replace(belief.hypotheses, belief.elsewhere)
     return edge if belief.sure() is sure else None, len(predicted)
 
