@@ -107,10 +107,10 @@ class Submap {
     for (const auto& [point, seen, _] : cells) {
       // A camera sees through a person's place only near the floor, as its view is narrow.
       SurfacePoint foot = point;
-      if (point.band < kPlane) foot.band = 0;
-      const bool has_moved = point.is_loose ? is_seen_through(foot, 1) || is_seen_through(point, 1)
-                                            : is_seen_through(point, seen + 1);
-      if (!has_moved) points_.push_back(point);
+      foot.band = 0;
+      const bool is_raised = point.band > 0 && point.band < kPlane;
+      if (point.is_loose && is_raised && is_seen_through(foot, 1)) continue;
+      if (!is_seen_through(point, point.is_loose ? 1 : seen + 1)) points_.push_back(point);
     }
     std::sort(points_.begin(), points_.end(), comes_before);
 
