@@ -14,7 +14,7 @@ from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.sensing.scan import PLANE
 from pathlift_core.routes.teaching.drive import WINDOW, Drive
-from pathlift_core.routes.teaching.following import follow
+from pathlift_core.routes.teaching.following import losses_along
 
 _SHORTEST_SAVING = 1.5  # m by which a join must shorten the way
 _JOIN_LENGTHS = (0.55, 1.0)  # m: for any join, and for one that saves a long way
@@ -49,11 +49,8 @@ def close_loop(drive: Drive, number: int, may_search: bool) -> tuple[Edge | None
     sure = belief.sure()
     edge = join_edge(drive, number, sure.place, below) if sure else None
     if sure and edge and predicted:  # It may be a new corridor, just like one that is mapped.
-        refutations = sorted(
-            (seen.log_ratios - seen.best_log_ratios) @ (seen.log_ratios < 0)
-            for seen in follow(drive, number, sure.place, below, {})
-        )
-        sure.weight *= math.exp(sum(refutations[_ONE_CHANGE:]))
+        losses = sorted(losses_along(drive, number, sure.place, below, {}, math.inf))
+        sure.weight *= math.exp(-max(sum(losses[:-_ONE_CHANGE]), 0))
         belief.replace(belief.hypotheses, belief.elsewhere)
     return edge if belief.sure() is sure else None, len(predicted)
 

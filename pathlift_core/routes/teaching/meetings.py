@@ -17,14 +17,13 @@ from pathlift_core.routes.localisation.scan_evidence import ScanEvidence
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.teaching.drive import Drive
-from pathlift_core.routes.teaching.following import follow
+from pathlift_core.routes.teaching.following import FOLLOWED, losses_along
 from pathlift_core.routes.teaching.joins import join_edge
 
 _RIVALS = 16
 _AT_A_PLACE = 10.0  # the odds that a drive which fits right on a named place began there
 # How it then stood, as often one way as the other: there and facing any way, or as in a dock.
 _STANCES = (UncertainPose.within(Pose(), 0.3, math.pi), UncertainPose.within(Pose(), 0.1, 0.1))
-_USUAL_LOSS = 0.1  # share of what a view could say for the right place, which it does not
 
 
 class _Meeting(NamedTuple):
@@ -127,8 +126,8 @@ class Meetings:
 
     def _follow(self, meeting: _Meeting, track: _Track) -> None:
         number, place = meeting.number, meeting.verdict.place
-        views = follow(self._drive, number, place, self._below(number), track.places)
-        losses = ((1 - _USUAL_LOSS) * one.best_log_ratios.sum() - one.log_ratio for one in views)
+        below = self._below(number)
+        losses = losses_along(self._drive, number, place, below, track.places, FOLLOWED)
         track.against += max(sum(losses), 0.0)
 
 
