@@ -47,12 +47,12 @@ def close_loop(drive: Drive, number: int, may_search: bool) -> tuple[Edge | None
         return None, 0
     belief = _fit(drive, drive.sight(number), guess, predicted, below)
     sure = belief.sure()
-    edge = join_edge(drive, number, sure.place, below) if sure else None
-    if sure and edge and predicted:  # It may be a new corridor, just like one that is mapped.
-        losses = sorted(losses_along(drive, number, sure.place, below, {}, math.inf))
+    places = {number: sure.place} if sure else {}
+    if sure and predicted:  # It may be a new corridor, just like one that is mapped.
+        losses = sorted(losses_along(drive, number, sure.place, below, places, math.inf))
         sure.weight *= math.exp(-max(sum(losses[:-_ONE_CHANGE]), 0))
         belief.replace(belief.hypotheses, belief.elsewhere)
-    return edge if belief.sure() is sure else None, len(predicted)
+    return first_join(drive, places, below) if belief.sure() is sure else None, len(predicted)
 
 
 def check_step(drive: Drive, loose: Edge) -> Edge | None:
@@ -113,7 +113,13 @@ def _chance(pose: UncertainPose, predicted: UncertainPose) -> float:
     return math.sqrt(share) * (1 + predicted.disagreement(basin) ** 2 / 5) ** -4
 
 
-def join_edge(drive: Drive, number: int, place: MapPose, below: int) -> Edge | None:
+def first_join(drive: Drive, places: dict[int, MapPose], below: int) -> Edge | None:
+    """`places` are where some of the drive's keyframes lie. A fit may be best beside the way."""
+    edges = (_join_edge(drive, number, place, below) for number, place in places.items())
+    return next(filter(None, edges), None)
+
+
+def _join_edge(drive: Drive, number: int, place: MapPose, below: int) -> Edge | None:
     """None unless it is short, has room, and shortens the way."""
     route = drive.route
     place = place.moved(UncertainPose(), route.graph, below)

@@ -18,7 +18,7 @@ from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.teaching.drive import Drive
 from pathlift_core.routes.teaching.following import FOLLOWED, losses_along
-from pathlift_core.routes.teaching.joins import join_edge
+from pathlift_core.routes.teaching.joins import first_join
 
 _RIVALS = 16
 _AT_A_PLACE = 10.0  # the odds that a drive which fits right on a named place began there
@@ -90,8 +90,7 @@ class Meetings:
         places = tracks[odds.index(max(odds))].places
         if drive.distance_to(next(iter(places))) > until:
             return None
-        edges = (join_edge(drive, n, place, self._below(n)) for n, place in places.items())
-        return next(filter(None, edges), None)
+        return first_join(drive, places, self._below(next(iter(places))))
 
     def _odds(self, track: _Track) -> float:
         """Against not meeting. A track may begin at a named place, and be seen best farther on."""
