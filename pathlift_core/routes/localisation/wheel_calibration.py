@@ -50,19 +50,23 @@ class WheelCalibration:
         return self._scales.clip(max=1) * _ordinary_variances(step)
 
     def update(self, corrected: Pose, matched: Pose, shares: Array) -> None:
-        """With that step as the scans gave it. `shares` is their say in each axis, from 0 to 1."""
+        """With that step as the scans gave it. `shares` is their say in each axis, from 0 to 1.
+
+        Every correction counts. Scans have most say in a step that happens to read long, so those
+        alone would teach it that the wheels always do.
+        """
         variances = _ordinary_variances(corrected)
-        for axis in np.flatnonzero(shares > 0.3):
-            row = self._jacobian[axis]
-            surprise = difference(matched, corrected)[axis] / shares[axis]
+        for axis, (row, share) in enumerate(zip(self._jacobian, shares, strict=True)):
+            correction = difference(matched, corrected)[axis]
             expected = self._scales[axis] * variances[axis] + row @ self._covariance @ row
             # One slip must not pass for a change of radius.
-            spread = max(expected, surprise**2 / 4) / shares[axis]
+            spread = max(expected, correction**2 / 4)
             gain = self._covariance @ row / spread
-            self._errors += gain * surprise
-            self._covariance -= np.outer(gain, gain) * spread
-            seen = min(surprise**2 * shares[axis], 9 * expected) / variances[axis]
-            self._scales[axis] += (seen - self._scales[axis]) / _MEMORY
+            self._errors += gain * correction
+            self._covariance -= np.outer(gain, gain) * spread * max(share, 0)
+            if share > 0.3:
+                seen = min(correction**2 / share, 9 * expected) / variances[axis]
+                self._scales[axis] += (seen - self._scales[axis]) / _MEMORY
         self._scales = self._scales.clip(*_NOISE_SCALES)
         self._errors = self._errors.clip(-3 * _ERRORS, 3 * _ERRORS)
         self._covariance += (

@@ -12,6 +12,7 @@ from pathlift_core.geometry.paths import arc_lengths
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes import Localiser, Observation, RouteMap, RouteRecorder
 from pathlift_core.routes.localisation.scan_odometry import ScanOdometry
+from pathlift_core.routes.localisation.wheel_calibration import WheelCalibration
 from pathlift_core.sim.scenario import pose_along
 
 LINE = curved(*CORNERS)
@@ -105,14 +106,32 @@ def test_the_sensors_lag_is_learned(lag):
     assert odometry.wheels.lag == pytest.approx(lag, abs=0.03)
 
 
-def test_a_corridor_is_not_joined_to_its_twin_that_was_driven_before(tmp_path):
-    """Out by one and back by the other. Only the furniture halfway along differs."""
+def test_noise_in_the_wheels_is_not_learned_as_a_wrong_radius():
+    """Few surfaces hold the distance, so the scans have most say in a step that reads long."""
+    rng = np.random.default_rng(0)
+    wheels = WheelCalibration()
+    step = Pose(0.1)
+    learned = []
+    for noise in rng.normal(0, 0.016, 3000):
+        corrected = wheels.corrected(Pose(step.x + noise), np.zeros(3))
+        variance = wheels.noise(corrected)[0, 0]
+        share = variance / (variance + 0.03**2)
+        matched = Pose(corrected.x + share * (step.x - corrected.x))
+        wheels.update(corrected, matched, np.array([share, 0, 0]))
+        learned.append(wheels.corrected(step, np.zeros(3)).x)
+    assert np.mean(learned[1000:]) == pytest.approx(step.x, rel=0.025)
+
+
+@pytest.mark.parametrize(("first", "width"), [(19, 0.5), (28, 0.3)])
+def test_a_corridor_is_not_joined_to_its_twin_that_was_driven_before(tmp_path, first, width):
+    """Out by one and back by the other. Four pieces of furniture differ, near or long ago."""
     walls = [block(19, y, 42, 0.1) for y in (-1, 5)] + [block(x, 2, 0.1, 6) for x in (-2, 40)]
     walls += [block(18, y, 40, 0.1) for y in (1, 3)] + [block(38, 2, 0.1, 2)]
-    alike = [block(x, y + 0.8, 0.6, 0.4) for x in (1, 4, 6) for y in (0, 4)]
-    unlike = [block(x, y, 0.6, 0.5) for x, y in ((19, 0.75), (22, 3.25), (25, -0.75), (28, 4.75))]
+    alike = [block(x, y + 0.8, 0.6, 0.4) for x in (1, 4, 6, 13, 24, 33) for y in (0, 4)]
+    sides = enumerate((0.75, 3.25, -0.75, 4.75))
+    unlike = [block(first + 3 * index, y, 0.6, width) for index, y in sides]
     world = world_of(*walls, *alike, *unlike, floor=block(19, 2, 44, 8, -0.1, 0))
     line = curved((0, 0), (39, 0), (39, 4), (0, 4))
     poses = [pose_along(line, along) for along in np.arange(0, arc_lengths(line)[-1], 0.26)]
     route = taught(tmp_path, seen_along(poses, world=world))
-    assert route.ways_from(0)[-1] > 75
+    assert route.ways_from(0)[-1] == pytest.approx(arc_lengths(line)[-1], abs=1)
