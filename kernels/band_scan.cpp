@@ -42,7 +42,7 @@ py::tuple sort_readings(const Array<float>& points, Point eye, double eye_height
     const Index bin = polar.sectors[i];
     double& reach = farthest[level * bins + bin];
     reach = std::max(reach, std::min(range, max_range));
-    if (level == 0 || level > bands || range >= max_range) continue;
+    if (level == 0 || level > bands) continue;
     const Index cell = (level - 1) * bins + bin;
     Surface& surface = surfaces[cell];
     surface.second = std::min(surface.second, std::max(surface.nearest, range));
@@ -59,7 +59,10 @@ py::tuple sort_readings(const Array<float>& points, Point eye, double eye_height
   }
   std::vector<Point> outline;
   for (const Surface& surface : surfaces) {
-    outline.push_back(surface.count >= 2 ? surface.total / double(surface.count) : kNan);
+    // Only the mean is cut at the range. Cutting the readings would bend each wall there toward the
+    // eye, into a corner that moves along with the robot.
+    const Point mean = surface.count >= 2 ? surface.total / double(surface.count) : kNan;
+    outline.push_back(length(mean) < max_range ? mean : kNan);
   }
   return py::make_tuple(Array<Point>({bands, bins}, outline.data()),
                         Array<double>({bands + 2, bins}, farthest.data()), least_slope,

@@ -79,6 +79,7 @@ class Submap {
   Submap(const PlacedScans& scans, const py::object& scales)
       : normal_weight_(constant(scales, "normal_weight")),
         match_reach_(constant(scales, "match_reach")),
+        run_on_(constant(scales, "run_on")),
         tolerance_(constant(scales, "tolerance")),
         margin_(constant(scales, "margin")) {
     struct Cell {
@@ -181,6 +182,9 @@ class Submap {
     for (const SurfacePoint& own : live.points_) {
       const SurfacePoint point = own.moved(motion);
       const SurfacePoint* partner = nearest(point, match_reach_, normal_weight_);
+      // A wall runs on past its last point. What has just come into range would otherwise speak for
+      // the pose that has moved least.
+      if (!partner) partner = nearest(point, run_on_, normal_weight_ * run_on_ / match_reach_);
       if (!partner) continue;
       const Constraint one = constraint_of(point, *partner, 0);
       const double share = point.share / (1 + square(one.residual) / (4 * one.variance));
@@ -287,7 +291,7 @@ class Submap {
     }
   }
 
-  double normal_weight_, match_reach_, tolerance_, margin_;
+  double normal_weight_, match_reach_, run_on_, tolerance_, margin_;
   std::vector<SurfacePoint> points_;  // by band, and then by x
   std::vector<std::pair<Motion, std::shared_ptr<Scan>>> scans_;  // from this frame to each one's
   std::array<bool, 3> has_sensor_{};

@@ -7,7 +7,7 @@ import numpy as np
 from pathlift_core.routes.map.derived import Arrays
 from pathlift_core.routes.sensing.scan import Scan, SurfacePoints
 
-RECIPE = "1"  # Change it with anything that changes a scan, or the built-in descriptor.
+RECIPE = "2"  # Change it with anything that changes a scan, or the built-in descriptor.
 _SMALL = {"places": "c8", "normals": "c8", "bands": "i1", "deviations": "f2", "far": "f2"}
 _SPACE = ("eyes", "near", "far")
 

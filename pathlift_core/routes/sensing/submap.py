@@ -17,6 +17,7 @@ _SCALES = SimpleNamespace(  # m
     patch=0.5,  # of a surface, which counts as one observation however many points lie on it
     normal_weight=0.3,  # that a radian between two normals counts as
     match_reach=0.35,
+    run_on=1.0,  # for which a surface is taken to continue, in choosing between two poses
     tolerance=0.07,  # along the normal, beyond the points' deviations
     margin=0.2,  # behind a point, which a ray must also have passed
 )
