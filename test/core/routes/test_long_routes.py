@@ -117,6 +117,17 @@ def test_wheels_that_err_steadily_are_calibrated(errors):
     assert abs(last.yaw) < 0.008
 
 
+def test_walls_that_fade_out_of_range_do_not_hold_the_robot_back():
+    """Their far ends move along with it, and nothing else tells how far it has come."""
+    walls = [block(17, y, 46, 0.1, top=2.5) for y in (-0.9, 4.1)]
+    world = world_of(*walls, floor=block(17, 1.6, 46, 6, -0.1, 0))
+    poses = [Pose(x, 0, 0) for x in np.arange(0, 15, 0.1)]
+    odometry = ScanOdometry()
+    for index, (pose, view) in enumerate(zip(poses, snapshots(world, poses), strict=True)):
+        odometry.update(Observation(pose=pose, stamp=index / 4, depth=view.depth))
+    assert odometry.pose.x == pytest.approx(poses[-1].x, abs=0.2)
+
+
 def test_a_crossing_is_found_at_the_expected_heading():
     """Its corridors are alike, so they would also fit end to end."""
     corners = [block(5.2 * x, 5.2 * y, 8, 8, top=2.5) for x in (-1, 1) for y in (-1, 1)]
