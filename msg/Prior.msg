@@ -32,6 +32,9 @@ bool in_metres
 # The share of the top speed that the policy's confidence allows.
 float32 pace 1.0
 
+# By how much odometry has overstated a turn to the left since the last message, in radians.
+float32 turn_error
+
 # The last goal has ended without an arrival, or there has been none.
 bool idle
 

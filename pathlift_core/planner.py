@@ -177,6 +177,7 @@ class Planner:
         # Remember them, even while there is nowhere to go.
         approach = approach and approach.placed(prior_pose)
         if not fault:
+            self._anchor.turn(self._memory, prior_output.turn_error, prior_pose)
             self._anchor.hold(self._memory, approach, prior_pose)
         local_map = None if fault else self._remember(readings, pose, obstacles)
         if local_map and not self._memory.sees_ahead:

@@ -240,6 +240,7 @@ class PriorOutput:
     distance_left: float = math.nan  # m along the route; on arrival, how far off it believes it is
     confidence: float = math.nan  # in its place on the map, from 0 to 1
     in_metres: bool = False  # The first sample is the way itself, to be kept to where it is free.
+    turn_error: float = 0.0  # rad by which odometry overstated a left turn, since the last output
     areas: Sequence[Area] = ()  # in metres
     approach: Approach | None = None  # It is driven in place of the samples.
 

@@ -100,6 +100,7 @@ class ObstacleMemory:
         """Move the obstacles, as odom has drifted by this."""
         for layer in (self._filmed, *self.scanners.values()):
             layer.points[:, :2] = drift.to_world(layer.points[:, :2])
+        self._tracker.shift(drift)
 
     def start_again(self) -> None:
         """The robot has backed to here. It gets a strip ahead on trust, as wide as it turns."""

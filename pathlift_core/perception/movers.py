@@ -139,6 +139,11 @@ class MoverTracker:
                 has_come = not one.is_whole and was_free(self._in_odom(one))
                 self._tracks.append(Track(next(self._numbers), one, {scan.sensor: [one]}, has_come))
 
+    def shift(self, drift: Pose) -> None:
+        """Odom has drifted by this. A planar scanner's walls show that by themselves."""
+        if self._walls is None:
+            self._odom = self._odom.compose(drift.inverse())
+
     def movers(self, stamp: float) -> tuple[Mover, ...]:
         """In odom. Whoever has just come may be walking at the robot."""
         return tuple(

@@ -1,4 +1,6 @@
-"""Keeps the guard's memory fixed to a station, while the robot is on its approach."""
+"""Keeps the guard's memory fixed to the building, by what a route map says of odometry's errors."""
+
+import math
 
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.perception.memory import ObstacleMemory
@@ -8,10 +10,22 @@ _MOVED = 0.005  # m and rad between two priors
 
 
 class Anchor:
-    """Odometry errs by a few degrees in half a turn. That would put a bay's wall into its lane."""
+    """Odometry errs by degrees in half a turn, which moves a box that is out of view by its margin.
+
+    At a station the memory follows the measured approach. Elsewhere it follows only the heading:
+    someone who walks ahead can falsify a measured distance, and hardly a turn.
+    """
 
     def __init__(self) -> None:
         self._last: tuple[bool, Pose, Pose] | None = None  # the gear, the way's end, and the robot
+        self._heeded: tuple[float, Pose] | None = None  # Several frames may share one prior.
+
+    def turn(self, memory: ObstacleMemory, error: float, seen_from: Pose) -> None:
+        """Before `hold`. `error` is a prior's `turn_error`, and `seen_from` its pose in odom."""
+        is_new = (error, seen_from) != self._heeded
+        self._heeded = (error, seen_from)
+        if is_new and error and math.isfinite(error) and not self._last:
+            memory.shift(seen_from.compose(Pose(yaw=error)).compose(seen_from.inverse()))
 
     def hold(self, memory: ObstacleMemory, approach: Approach | None, seen_from: Pose) -> None:
         """Before the memory's update. Both the approach and the robot's pose then are in odom."""

@@ -79,6 +79,7 @@ class Decision(BaseModel):
     goal_proximity: float
     turn_only: bool
     in_metres: bool = False
+    turn_error: float = 0.0
     pace: float
     prior_stop: tuple[str, str] | None  # why the prior gave no way on: the words and the code
     prior_pose: tuple[float, float, float]
@@ -99,6 +100,7 @@ class Decision(BaseModel):
             goal_proximity=prior.goal_proximity,
             turn_only=prior.turn_only,
             in_metres=prior.in_metres,
+            turn_error=prior.turn_error,
             pace=prior.pace,
             prior_stop=(str(stop), code_of(stop).name) if stop else None,
             prior_pose=moment.prior_pose,
@@ -128,6 +130,7 @@ class Decision(BaseModel):
             self.goal_proximity,
             turn_only=self.turn_only,
             in_metres=self.in_metres,
+            turn_error=self.turn_error,
             pace=self.pace,
             areas=areas,
             approach=approach,

@@ -105,6 +105,7 @@ def prior_message(prior_output: PriorOutput, header: Header) -> msg.Prior:
         code=code_name(prior_output.reason),
         turn_only=prior_output.turn_only,
         in_metres=prior_output.in_metres,
+        turn_error=float(prior_output.turn_error),
         pace=float(prior_output.pace),
         areas=[
             msg.Area(
@@ -158,6 +159,7 @@ def prior_output_from(message: msg.Prior) -> PriorOutput:
         reason,
         turn_only=message.turn_only,
         in_metres=message.in_metres,
+        turn_error=message.turn_error,
         pace=message.pace,
         areas=areas,
         approach=approach,

@@ -39,6 +39,7 @@ class OdometryStep(NamedTuple):
     novelty: float = 0.0  # of a scan that was kept: the share that was not seen before
     has_jumped: bool = False  # Odometry reported another step, which the robot cannot have taken.
     is_broken: bool = False  # The view is blocked, or the robot is not where the step says.
+    turn_error: float = 0.0  # rad that the wheels' turn had, beyond the step's
 
 
 class ScanOdometry:
@@ -64,7 +65,8 @@ class ScanOdometry:
         then, before = self._last or (seen.stamp, seen.odometry)
         self._last = (seen.stamp, seen.odometry)
         period = seen.stamp - then if seen.stamp > then else PRIOR_PERIOD
-        reported, *others = self._possible_steps(seen.odometry.relative_to(before), period)
+        wheels = seen.odometry.relative_to(before)
+        reported, *others = self._possible_steps(wheels, period)
         steps = [step for step in (*others, reported) if step]
         view = Snapshot.of(seen, _scaled(steps[0].mean, 1 / period))
         scan = view.scan
@@ -97,7 +99,8 @@ class ScanOdometry:
             self._key_view = view
         novelty = 1.0 if is_broken or len(self.scans) == 1 else _novelty(agreement, since_key)
         step = UncertainPose(self.pose.relative_to(start), noise)
-        return OdometryStep(view, step, live, is_key, novelty, has_jumped, is_broken)
+        turn_error = wrap_angle(wheels.yaw - step.mean.yaw)
+        return OdometryStep(view, step, live, is_key, novelty, has_jumped, is_broken, turn_error)
 
     def _possible_steps(self, wheels: Pose, period: float) -> list[UncertainPose | None]:
         """What odometry reports, if that can be; and if it may be a jump, the robot's going on."""

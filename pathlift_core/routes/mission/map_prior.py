@@ -56,6 +56,7 @@ class MapPrior:
         self._mismatch: str | None = None  # of the robot's sensors and the map's
         self._stamp = 0.0
         self._pose = Pose()  # in odom
+        self._turn_error = 0.0  # rad, in the last step
         self.has_jumped = False  # At the last observation, odom no longer fitted the one before.
 
     def go_to(self, goal: str | Spot | Array, start: str | None = None) -> None:
@@ -163,7 +164,7 @@ class MapPrior:
             output = PriorOutput(reason=Status.NO_WAY)
         elif self.route.zones.all and self._has_poses and len(output.samples):
             output = self._heeding_zones(output, mission.followed)
-        return replace(output, confidence=self._confidence())
+        return replace(output, confidence=self._confidence(), turn_error=self._turn_error)
 
     def _heeding_zones(self, output: PriorOutput, followed: Hypothesis | None) -> PriorOutput:
         areas = self._nearby_zones.keep_outs(self.localiser.belief, followed)
@@ -190,6 +191,7 @@ class MapPrior:
         self.localiser.update(seen, PRIOR_PERIOD)
         motion = self.localiser.motion
         self.has_jumped = motion.has_jumped or motion.is_broken
+        self._turn_error = 0.0 if self.has_jumped else motion.turn_error
         self._nearby_zones.follow(self.localiser.belief, motion.step)
         self._visits.follow(wheels)
         if self._learner:

@@ -13,6 +13,7 @@ from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes import Localiser, Observation, RouteMap, RouteRecorder
 from pathlift_core.routes.localisation.scan_odometry import ScanOdometry
 from pathlift_core.routes.localisation.wheel_calibration import WheelCalibration
+from pathlift_core.routes.mission.map_prior import MapPrior
 from pathlift_core.sim.scenario import pose_along
 
 LINE = curved(*CORNERS)
@@ -67,6 +68,15 @@ def test_wheels_that_miss_a_turn_do_not_bend_the_map(tmp_path):
     route = taught(tmp_path, seen_along(LAP, wheels))
     truth = [pose.relative_to(LAP[0]) for pose in true_poses(route, LAP)]
     assert np.abs(route.poses - truth)[:, :2].max() < 0.1
+
+
+def test_a_turn_that_the_wheels_made_up_is_reported_to_the_guard(route):
+    slipped = LAP[20].compose(Pose(yaw=0.2))
+    wheels = LAP[:20] + [slipped.compose(pose.relative_to(LAP[20])) for pose in LAP[20:30]]
+    prior = MapPrior(route)
+    prior.go_to("home")
+    errors = [prior.guide([seen]).turn_error for seen in seen_along(LAP[:30], wheels)]
+    assert (errors[20], sum(errors)) == pytest.approx((0.2, 0.2), abs=0.03)
 
 
 def test_a_robot_that_is_carried_in_teaching_gets_no_way_through_the_wall(tmp_path):
