@@ -87,6 +87,8 @@ def _show_a_walk(sightings: list[Sighting]) -> bool:
     first, last = sightings[0], sightings[-1]
     turn = abs(wrap_angle(last.pose.yaw - first.pose.yaw))
     misplaced = (Readings.BEAM + Tracking.TURN_ERROR * turn) * abs(last.offset)
+    # The centre of what the view's edge cuts is a guess, which slides as more of it is cut.
+    misplaced += Tracking.RADIUS * (not (first.is_whole and last.is_whole))
     moved = last.centre - first.centre
     if abs(moved) < Tracking.CELL + misplaced:
         return False

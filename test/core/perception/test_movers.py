@@ -68,6 +68,20 @@ def test_someone_who_steps_in_at_the_edge_of_the_view_counts_at_once():
     assert not memory.update(replace(frame, stamp=1.6), Pose(1.5)).movers  # They stand.
 
 
+@pytest.mark.parametrize("drift", [0.0, 0.1, 0.2])
+def test_someone_who_stands_is_not_forgotten_as_they_slide_out_of_view(rng, drift):
+    """The robot steers round them, on wheels that overstate its speed by `drift`."""
+    memory = ObstacleMemory(ROBOT)
+    place = np.array([0.58, -0.32])
+    pose = wheels = Pose()
+    for stamp in np.arange(9) / 4:
+        frame = frame_of(person(place), wall(3), pose=pose, stamp=stamp)
+        assert not memory.update(noisy(frame, rng), wheels).movers
+        gaps = np.linalg.norm(wheels.to_body(memory.places) - pose.to_body(place), axis=1)
+        assert gaps.min() < 0.3
+        pose, wheels = pose.advanced(0.045, 0.06), wheels.advanced(0.045 * (1 + drift), 0.075)
+
+
 def test_a_thin_leg_on_seen_floor_hides_nobody():
     memory = ObstacleMemory(ROBOT)
     memory.update(frame_of(wall(7.5), stamp=0), Pose())
