@@ -95,6 +95,13 @@ class Belief:
         self.hypotheses = kept
         self._normalise()
 
+    def refer(self, place: MapPose, same: MapPose) -> MapPose:
+        """The hypothesis at that place goes on from `same`, which has another keyframe."""
+        for one in self.hypotheses:
+            if one.place is place:
+                one.place = same
+        return same
+
     def give_up(self, hypothesis: Hypothesis) -> None:
         """It can no longer be followed, so its weight goes to `elsewhere`."""
         self.hypotheses.remove(hypothesis)

@@ -13,8 +13,8 @@ _TURN_COST = 0.1  # m that a radian counts as, in choosing the nearest keyframe
 _HYSTERESIS = 0.05  # m
 _SAME_PLACE = (0.4, 0.3)  # m, rad
 AT_KEYFRAME = 1.0  # m
-_ON_ROUTE = 1.5  # m from a keyframe, which is as far as a search looks
-LONGEST_GAP = 2 * _ON_ROUTE  # m that an edge may bridge unseen
+ON_ROUTE = 1.5  # m from a keyframe, which is as far as a search looks
+LONGEST_GAP = 2 * ON_ROUTE  # m that an edge may bridge unseen
 LINKED = 6.0  # m along edges, within which the graph tells how two poses lie
 
 
@@ -51,7 +51,7 @@ class MapPose:
 
     @property
     def is_on_route(self) -> bool:
-        return self.pose.mean.distance < _ON_ROUTE
+        return self.pose.mean.distance < ON_ROUTE
 
     def is_near(self, keyframe: int, graph: RouteGraph) -> bool:
         """Whether it is at that keyframe, facing any way."""

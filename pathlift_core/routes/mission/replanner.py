@@ -10,9 +10,8 @@ import numpy as np
 from pathlift_core.geometry.paths import nearest_on_segments
 from pathlift_core.geometry.polygons import gaps_to
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.geometry.uncertain_pose import UncertainPose
 from pathlift_core.routes.map.graph import Edge
-from pathlift_core.routes.map.map_pose import LINKED, MapPose
+from pathlift_core.routes.map.map_pose import LINKED, ON_ROUTE, MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.zones import TOUCH
 from pathlift_core.routes.mission.route_line import RouteLine, last_stretch
@@ -22,6 +21,7 @@ from pathlift_core.routes.sensing.submap import Submap
 _PATIENCE = 15.0  # s without progress, in which the guard may find a way round
 _PROGRESS = 0.3  # m
 _BESIDE = 1.0  # m from the goal's keyframe, or from the last stretch, within which it takes that
+_SAME_TRACK = 0.5  # m within which another drive is as good as its own; and what that must save
 _CROSSING = 2.0  # m more that it may drive in a barred zone, to come out on the goal's side
 
 
@@ -64,28 +64,36 @@ class Replanner:
             return self._line_out(place, goal_offset, _CROSSING * is_inside)
         if last := self._last_line(place, goal_offset):
             return last
-        place = self._kept_to_its_way(place)
         if place.keyframe not in self.ways:
             return None
         line = RouteLine.plan(place, self.ways, goal_offset)
         self._followed.update(end for edge in line.edges for end in (edge.start, edge.end))
         return line
 
-    def _kept_to_its_way(self, place: MapPose) -> MapPose:
-        """A detour may come nearer to another branch, which would only lead back to the fork."""
-        if place.keyframe in self._followed:
+    def on_its_way(self, place: MapPose) -> MapPose:
+        """The same pose, from a keyframe of a better way if one lies beside it.
+
+        The nearest keyframe may be another drive's, or after a detour another branch's. Its way
+        may then lead far back, to where the two were joined.
+        """
+        graph = self._route.graph
+        links = graph.layout_around(place.keyframe, LINKED)
+        gaps = {n: place.pose.mean.relative_to(links[n]).distance for n in links if n in self.ways}
+        beside = {n for n in gaps if gaps[n] < _SAME_TRACK}
+        nearest = min(self._followed & gaps.keys(), key=gaps.__getitem__, default=None)
+        if nearest is not None and gaps[nearest] < ON_ROUTE:
+            beside.add(nearest)
+        if not beside or place.keyframe not in gaps:
             return place
-
-        def left(one: MapPose) -> float:
-            return one.pose.mean.distance + self.ways.get(one.keyframe, (math.inf,))[0]
-
-        links = self._route.graph.layout_around(place.keyframe, LINKED)
-        beside = [
-            MapPose(number, UncertainPose(place.pose.mean.relative_to(links[number])))
-            for number in self._followed & links.keys()
-        ]
-        nearest = min(beside, key=lambda one: one.pose.mean.distance, default=place)
-        return min(place, nearest, key=left) if nearest.is_on_route else place
+        left = {n: gaps[n] + self.ways[n][0] for n in (*beside, place.keyframe)}
+        best = min(beside, key=left.__getitem__)
+        if left[best] > left[place.keyframe] - _SAME_TRACK:
+            return place
+        closed = self._blocked | self._zones.barred.edges
+        if closed and not closed.isdisjoint(graph.way(place.keyframe, best) or ()):
+            return place
+        pose = graph.around(place.keyframe, LINKED)[best].inverse().compose(place.pose)
+        return MapPose(best, pose) if self._route.submap(best).is_open_to(pose.mean) else place
 
     def _last_line(self, place: MapPose, goal_offset: Pose) -> RouteLine | None:
         """Straight there, even a little against a one-way edge, or from past another keyframe."""
@@ -137,7 +145,7 @@ class Replanner:
         self._stuck += period
         if self._stuck < _PATIENCE:
             return False
-        self._followed.clear()  # A wall may stand between it and that way.
+        self._followed.clear()  # Something new may stand between it and that way.
         submap = surroundings()
         edge = line.obstructed_edge(submap.points) if submap else None
         keyframe = place.keyframe

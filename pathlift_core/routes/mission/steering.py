@@ -53,6 +53,7 @@ class LineSteering:
         return self._localiser.belief.elsewhere <= 1 - _LIKELY
 
     def lead(self, place: MapPose) -> Lead | None:
+        place = self._localiser.belief.refer(place, self.replanner.on_its_way(place))
         line = self.replanner.line(place, self._target.offset)
         if line is None:
             return None

@@ -10,7 +10,7 @@ import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.routes.sensing.scan import SPACING, Scan, SurfacePoints
+from pathlift_core.routes.sensing.scan import PLANE, SPACING, Scan, SurfacePoints
 
 _SCALES = SimpleNamespace(  # m
     spacing=SPACING,
@@ -28,6 +28,7 @@ _EVEN_CONFLICT = 0.14  # the further share that is as likely at the right place 
 _CHANGED = -3.0  # the log of the chance that the right place has changed beyond recognition
 _ENOUGH_OVERLAP = 0.5
 _FURNISHED = -0.7  # the log of the chance that something new stands in view, on floor that was open
+_CLEARANCE = 0.2  # m
 PIECE = 3.0  # patches that one piece of furniture shows in a frame, at most
 
 
@@ -97,6 +98,13 @@ class Submap:
     @cached_property
     def points(self) -> SurfacePoints:
         return SurfacePoints(*self.compiled.points())
+
+    def is_open_to(self, pose: Pose) -> bool:
+        """Whether the straight way from its origin to there keeps clear of walls."""
+        points = self.points
+        walls = points.places[np.isin(points.bands, (0, 1, PLANE)) & ~points.is_loose]
+        gaps = np.abs(walls[:, None] - np.linspace(0, complex(pose.x, pose.y), 11))
+        return not (gaps < _CLEARANCE).any()
 
     def compare(self, live: "Submap", pose: Pose) -> Agreement:
         """`pose` is the live submap's frame in this one's."""

@@ -12,7 +12,6 @@ from pathlift_core.routes.localisation.place_search import BASIN, search
 from pathlift_core.routes.localisation.scan_evidence import ScanEvidence
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
-from pathlift_core.routes.sensing.scan import PLANE
 from pathlift_core.routes.teaching.drive import WINDOW, Drive
 from pathlift_core.routes.teaching.following import losses_along
 
@@ -20,7 +19,6 @@ _SHORTEST_SAVING = 1.5  # m by which a join must shorten the way
 _JOIN_LENGTHS = (0.55, 1.0)  # m: for any join, and for one that saves a long way
 _LONG_WAY = 10.0  # m
 _ONE_CHANGE = 3  # views along a drive that show one door, which may have been shut meanwhile
-_CLEARANCE = 0.2  # m between a join and a wall
 
 
 def close_loop(drive: Drive, number: int, may_search: bool) -> tuple[Edge | None, int]:
@@ -127,7 +125,5 @@ def _join_edge(drive: Drive, number: int, place: MapPose, below: int) -> Edge | 
     way = route.graph.distances(number, _LONG_WAY).get(place.keyframe, math.inf)
     if pose.distance > _JOIN_LENGTHS[way > _LONG_WAY] or way < pose.distance + _SHORTEST_SAVING:
         return None
-    points = route.submap(place.keyframe, below).points
-    walls = points.places[np.isin(points.bands, (0, 1, PLANE)) & ~points.is_loose]
-    gaps = np.abs(walls[:, None] - np.linspace(0, complex(pose.x, pose.y), 11))
-    return None if (gaps < _CLEARANCE).any() else Edge(place.keyframe, number, place.pose)
+    is_open = route.submap(place.keyframe, below).is_open_to(pose)
+    return Edge(place.keyframe, number, place.pose) if is_open else None

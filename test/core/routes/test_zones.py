@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from loop_scene import Drive, teach
+from scenes import block, scan_of, world_of
 
 from pathlift_core import Status
 from pathlift_core.geometry.polygons import gaps_to
@@ -24,6 +25,7 @@ from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.zone_updates import ZoneUpdates
 from pathlift_core.routes.mission.map_prior import MapPrior
 from pathlift_core.routes.mission.replanner import Replanner
+from pathlift_core.routes.sensing.snapshot import Snapshot
 
 VERSION_1 = Path(__file__).parents[2] / "maps/version_1"
 
@@ -124,7 +126,20 @@ def test_a_detour_toward_a_side_branch_is_not_led_back_to_the_fork():
     assert Replanner(route, 0).line(beside, Pose()).waypoints()[-1, 0] > 0
     replanner = Replanner(route, 0)
     replanner.line(fork, Pose())
-    assert replanner.line(beside, Pose()).waypoints()[-1, 0] < -1
+    assert replanner.line(replanner.on_its_way(beside), Pose()).waypoints()[-1, 0] < -1
+
+
+@pytest.mark.parametrize("is_walled", [False, True])
+def test_a_robot_on_the_drive_out_takes_the_drive_back_beside_it_but_not_through_a_wall(is_walled):
+    out = [Pose(0.5 * n, 0, 0) for n in range(9)]
+    poses = [*out, *(Pose(pose.x, 0.4, math.pi) for pose in reversed(out))]
+    route = map_of(poses, [(n, n + 1) for n in range(17)])
+    if is_walled:
+        scan = scan_of(world_of(block(1.5, 0.2, 4, 0.02)), poses[13])
+        route.keyframes[13] = Keyframe.of(Snapshot(planar=scan))
+    place = Replanner(route, 17).on_its_way(MapPose(4, UncertainPose()))
+    assert place.keyframe == (4 if is_walled else 13)
+    assert poses[place.keyframe].compose(place.pose.mean) == pytest.approx(poses[4], abs=1e-9)
 
 
 def test_a_robot_at_the_end_of_a_closure_is_not_led_in():
