@@ -18,12 +18,12 @@ class Anchor:
 
     def __init__(self) -> None:
         self._last: tuple[bool, Pose, Pose] | None = None  # the gear, the way's end, and the robot
-        self._heeded: tuple[float, Pose] | None = None  # Several frames may share one prior.
+        self._last_error = 0.0  # rad; several frames may share one prior
 
     def turn(self, memory: ObstacleMemory, error: float, seen_from: Pose) -> None:
         """Before `hold`. `error` is a prior's `turn_error`, and `seen_from` its pose in odom."""
-        is_new = (error, seen_from) != self._heeded
-        self._heeded = (error, seen_from)
+        is_new = error != self._last_error
+        self._last_error = error
         if is_new and error and math.isfinite(error) and not self._last:
             memory.shift(seen_from.compose(Pose(yaw=error)).compose(seen_from.inverse()))
 

@@ -24,15 +24,17 @@ def test_a_box_behind_stays_where_it_is_though_the_wheels_overstate_a_turn(frame
     truth, wheels = Pose(yaw=2.0), Pose(yaw=2.3)
     prior = PriorOutput(STRAIGHT[None], turn_error=0.3)
     for frame in range(frames):
+        wheels = wheels.advanced(1e-4, 0)  # A prior that says "stop" is given each frame's pose.
         planner.plan(prior, frame_of(BOX, pose=truth, stamp=2 + frame / 10), wheels, wheels)
     assert nearest_bearing(planner, wheels) == pytest.approx(-truth.yaw, abs=0.03)
 
 
 def test_a_box_in_view_is_not_set_moving_by_the_wheels():
     planner = Planner(ROBOT, None)
-    for frame in range(8):
-        wheels = Pose(yaw=0.1 * frame)
-        prior = PriorOutput(STRAIGHT[None], turn_error=0.1 * bool(frame))
+    wheels = Pose()
+    for frame, error in enumerate(np.linspace(0.09, 0.11, 8)):
+        wheels = wheels.advanced(0, error)
+        prior = PriorOutput(STRAIGHT[None], turn_error=error)
         seen = frame_of(block(1.6, 0, 0.4, 0.4, top=1.0), wall(4), stamp=1 + frame / 4)
         planner.plan(prior, seen, wheels, wheels)
         assert not planner.debug.movers
