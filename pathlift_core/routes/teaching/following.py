@@ -19,7 +19,7 @@ def losses_along(
     """If that keyframe lies there on the map under `below`: the log of what each view says against.
 
     A match earns next to nothing, as a twin's walls would match too. It looks `reach` metres each
-    way. `places` gains where the other keyframes then lie, and it stops at any that that holds.
+    way. `places` gains where the other keyframes then lie, and it stops at one already there.
     """
     route = drive.route
     places[first] = fit
