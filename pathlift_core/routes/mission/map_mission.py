@@ -97,7 +97,9 @@ class MapMission:
         if (may_be_off or is_vague) and (look := self._look(WIDE_DRIVE)):
             return look
         # A blocked way is what a wrong hypothesis meets, so an unlikely one gets less patience.
-        is_blocked = lead.is_blocked(period / max(self._belief.share_at(hypothesis.place), 1 / 3))
+        # Turning round to try it must not use that up.
+        patience = max(self._belief.share_at(hypothesis.place), 1 / 3)
+        is_blocked = lead.is_blocked(period if self._is_turning(period) else period / patience)
         onward = self._follow(hypothesis, lead)  # The planner waits where the way is blocked.
         if is_blocked and lead.must_rest():
             onward = _report(lead, reason=Status.BLOCKED)
@@ -115,7 +117,7 @@ class MapMission:
             self._time += period
         self._from_start = self._from_start and self._from_start.compose(motion.step.mean)
         self._turned += motion.step.mean.yaw
-        if abs(motion.step.mean.yaw) > _GOAL_HEADING * period:
+        if self._is_turning(period):
             self._turned_at = self._time
         if self.state is not State.LOOKING:
             self._since_look = max(self._since_look + motion.step.mean.x, 0.0)
@@ -124,6 +126,9 @@ class MapMission:
             self._since_look = math.inf
             self._unproven = 0.0
             self._from_start = None
+
+    def _is_turning(self, period: float) -> bool:
+        return abs(self._localiser.motion.step.mean.yaw) > _GOAL_HEADING * period
 
     def _doubt_a_start_at_the_goal(self) -> None:
         """A robot is seldom sent to where it stands, so such a rival lasts only on the route."""
