@@ -17,6 +17,7 @@ MOST_HYPOTHESES = 40
 class Hypothesis:
     place: MapPose
     weight: float  # its probability
+    peak: float = 0.0  # the most that that has been
 
 
 class Belief:
@@ -117,5 +118,6 @@ class Belief:
         self.hypotheses.sort(key=lambda one: -one.weight)
         for rank, one in enumerate(list(self.hypotheses)):
             one.weight /= total
+            one.peak = max(one.peak, one.weight)
             if one.weight < NEGLIGIBLE or rank >= MOST_HYPOTHESES:
                 self.give_up(one)

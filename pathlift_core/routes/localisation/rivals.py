@@ -32,7 +32,7 @@ class PriorOdds(NamedTuple):
     weights: dict[Hypothesis, float]
     elsewhere: float
     astray: float  # the chance that the robot has slipped or been moved since
-    was_sure: bool = False  # since a start was given, and so those scans have refuted its rivals
+    was_sure: bool = False  # since a start was given
     is_held: bool = False  # It has been sure, and neither lost nor carried since.
 
 
@@ -68,7 +68,9 @@ def add_rivals(
         by_slip = prior.astray * has_slipped / sum(slips, 1)
         weights.append(max(by_start, by_slip) * math.exp(verdict.log_ratio))
     if hint and prior.was_sure:
-        weights[1 : len(known)] = [0.0] * len(known[1:])
+        # What a rival has lost stays lost. One that was found on little evidence may yet gain.
+        for index, one in enumerate(known[1:], 1):
+            weights[index] *= one.weight / one.peak
 
     # On this scale, the known hypotheses and `elsewhere` sum to 1, as they do in the belief.
     scale = unnamed

@@ -118,3 +118,18 @@ def test_a_far_place_that_fits_better_does_not_unseat_one_that_was_followed(is_h
     findings = Findings([refurnished], set(), [twin], 0.0)
     add_rivals(belief, route, [known], findings, odds, None, UncertainPose())
     assert (belief.sure() is known) == stays_sure
+
+
+@pytest.mark.parametrize(("lost", "odds"), [(0.0, 9), (6.0, 9 * math.exp(6))])
+def test_a_twin_that_was_only_glimpsed_may_still_rival_a_start_but_a_refuted_one_not(lost, odds):
+    graph = RouteGraph()
+    graph.add(Edge(0, 1, UncertainPose(Pose(20, 0, 0))))
+    route = MagicMock(graph=graph, poses=np.zeros((2, 3)), places={}, __len__=lambda _: 1000)
+    told, twin = Hypothesis(at(0.0), 1.0), Hypothesis(MapPose(1, at(0.0).pose), 0.005)
+    belief = Belief(graph)
+    belief.replace([told, twin], 0.0)
+    weigh(belief, [0.0, -lost])
+    findings = Findings([Verdict(one.place, 10.0) for one in (told, twin)], set(), [], 0.0)
+    prior = PriorOdds({}, 1.0, 0.0, was_sure=True)
+    add_rivals(belief, route, [told, twin], findings, prior, (0, Pose()), UncertainPose())
+    assert told.weight / twin.weight == pytest.approx(odds, rel=0.15)
