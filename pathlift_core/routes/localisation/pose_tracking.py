@@ -24,6 +24,7 @@ from pathlift_core.routes.localisation.place_search import BASIN, guesses_at, se
 from pathlift_core.routes.localisation.rivals import HINT, PriorOdds, add_rivals
 from pathlift_core.routes.localisation.scan_evidence import ScanEvidence
 from pathlift_core.routes.localisation.scan_odometry import KEPT_RANGE, OdometryStep, ScanOdometry
+from pathlift_core.routes.localisation.slips import slipped_to
 from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.types import Observation
@@ -51,6 +52,7 @@ class PoseTracking:
         self._search: Job[None] | None = None
         self._news = math.inf  # views since the last search began
         self._is_surprised = False  # A view since then has spoken against the likeliest place.
+        self._is_checking = False  # for a slip, in the next view
 
     @property
     def is_searching(self) -> bool:
@@ -84,6 +86,7 @@ class PoseTracking:
     def look_again(self) -> None:
         self._is_surprised = True
         self._news = math.inf
+        self._is_checking = True
 
     def update(self, seen: Observation, period: float | None) -> OdometryStep:
         """A search gets what is left of half a `period`, s. With None, it runs to its end."""
@@ -109,6 +112,8 @@ class PoseTracking:
             for one, verdict in zip(leading, verdicts, strict=True):
                 one.place = verdict.place
 
+        if self._is_checking:
+            self._check_for_slip(sight)
         if self._search is None and self._news >= _NEWS and (among := self._where_to_search()):
             self._news = 0.0
             self._is_surprised = False
@@ -118,6 +123,14 @@ class PoseTracking:
         if self._search and len(list(islice(self._search, left))) != left:
             self._search = None
         return motion
+
+    def _check_for_slip(self, sight: Sight) -> None:
+        """A patch of sunlight may have moved instead, so the two get even odds."""
+        self._is_checking = False
+        sure = self._belief.sure()
+        if sure and (slipped := slipped_to(self._route, sight, sure.place)):
+            self._belief.add([Hypothesis(slipped, sure.weight)])
+            self._belief.merge()
 
     def _doubt(self, chance: float) -> None:
         self._belief.leak(chance)

@@ -16,8 +16,8 @@ from pathlift_core.routes.sensing.scan import PAINT, SurfacePoints
 _BAND = 1
 _HEIGHTS = np.array([0.38, 0.5, 0.62])  # m, within that band
 _WINDOW = 8  # points of the outline, half on each side of an edge
-_CONTRAST = 0.2  # least difference in the logarithm of brightness
-_DARK = 8  # grey levels added, so that noise in a black image makes no edge
+CONTRAST = 0.2  # least difference in the logarithm of brightness
+DARK = 8  # grey levels added, so that noise in a black image makes no edge
 _FLATNESS = 0.07  # m by which the wall may stray from a line
 _LONGEST_STEP = 0.25  # m between two points of the outline
 
@@ -29,7 +29,7 @@ def paint_edges(outlines: Array, image: Array, camera: Camera, mount: Mount) -> 
     shades = sliding_window_view(_shades(outline, image, camera, mount), _WINDOW, axis=1)
     half = _WINDOW // 2
     contrasts = shades[..., half + 1 : -1].mean(axis=2) - shades[..., 1 : half - 1].mean(axis=2)
-    is_upright = (contrasts > _CONTRAST).all(axis=0) | (contrasts < -_CONTRAST).all(axis=0)
+    is_upright = (contrasts > CONTRAST).all(axis=0) | (contrasts < -CONTRAST).all(axis=0)
 
     steps = np.abs(np.diff(shades.mean(axis=0), axis=1))
     is_steepest = steps[:, half - 1] >= steps.max(axis=1)
@@ -62,4 +62,4 @@ def _shades(outline: Array, image: Array, camera: Camera, mount: Mount) -> Array
     is_inside = ((pixels >= 0) & (pixels <= (width - 1, height - 1))).all(axis=-1)
     grey = cv2.blur(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), (3, 3))
     levels = cv2.remap(grey, pixels[..., 0].copy(), pixels[..., 1].copy(), cv2.INTER_LINEAR)
-    return np.where(is_inside, np.log(levels.astype(np.float32) + _DARK), np.nan)
+    return np.where(is_inside, np.log(levels.astype(np.float32) + DARK), np.nan)

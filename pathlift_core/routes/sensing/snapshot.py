@@ -79,7 +79,10 @@ class Snapshot:
     @cached_property
     def landmarks(self) -> Array:
         """(N, 3) body-frame positions of the view's features; NaN where depth does not tell."""
-        rays = self.view.rays
+        return self.placed(self.view.rays)
+
+    def placed(self, rays: Array) -> Array:
+        """The same for any (N, 3) unit rays from the colour camera, in the body's axes."""
         if not (self.depth and self.mount and len(rays)) or self._points.shape[1] < 4:
             return np.full(rays.shape, np.nan)
         offsets = self._points.T - self.mount.position
