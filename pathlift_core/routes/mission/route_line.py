@@ -11,7 +11,7 @@ from pathlift_core.geometry.paths import arc_lengths, points_at, progress_along
 from pathlift_core.geometry.poses import Pose
 from pathlift_core.routes.map.graph import Edge
 from pathlift_core.routes.map.map_pose import MapPose
-from pathlift_core.routes.sensing.scan import PLANE, SurfacePoints
+from pathlift_core.routes.sensing.scan import SurfacePoints
 
 CostsToGoal = Mapping[int, tuple[float, Edge | None]]  # as from RouteGraph.ways_to
 _AHEAD = 4.0  # m of the way that are laid out
@@ -78,7 +78,7 @@ class RouteLine:
 
     def obstructed_edge(self, points: SurfacePoints) -> Edge | None:
         """The first edge ahead that these body-frame points stand on."""
-        low = points.places[np.isin(points.bands, (0, 1, PLANE))]
+        low = points.places[points.is_low]
         along = arc_lengths(self.polyline)
         for index, edge in enumerate(self.edges):
             stretch = to_complex(np.linspace(self.polyline[index], self.polyline[index + 1], 6))

@@ -13,7 +13,7 @@ from pathlift_core.routes.map.map_pose import MapPose
 from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.map.zones import TOUCH
 from pathlift_core.routes.mission.goal_lookup import Target
-from pathlift_core.routes.sensing.scan import PLANE, SPACING
+from pathlift_core.routes.sensing.scan import SPACING
 
 FARTHEST = 2.0  # m from the taught line
 
@@ -79,5 +79,5 @@ def _walls(route: RouteMap, near: dict[int, Pose]) -> Array:
     walls = [np.empty(0, complex)]
     for pose, scan in route.scans_at(near):
         points = scan.points.moved(pose)
-        walls.append(points.places[np.isin(points.bands, (0, 1, PLANE)) & ~points.is_loose])
+        walls.append(points.places[points.is_low & ~points.is_loose])
     return to_points(np.concatenate(walls))

@@ -41,6 +41,11 @@ class SurfacePoints(NamedTuple):
         places = self.places * turn + complex(pose.x, pose.y)
         return self._replace(places=places, normals=self.normals * turn)
 
+    @property
+    def is_low(self) -> Array:
+        """Which of them stand in any robot's way."""
+        return np.isin(self.bands, (0, 1, PLANE))
+
     def select(self, chosen: Array | slice) -> "SurfacePoints":
         return SurfacePoints(*(column[chosen] for column in self))
 

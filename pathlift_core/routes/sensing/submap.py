@@ -10,7 +10,7 @@ import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.routes.sensing.scan import PLANE, SPACING, Scan, SurfacePoints
+from pathlift_core.routes.sensing.scan import SPACING, Scan, SurfacePoints
 
 _SCALES = SimpleNamespace(  # m
     spacing=SPACING,
@@ -102,7 +102,7 @@ class Submap:
     def is_open_to(self, pose: Pose) -> bool:
         """Whether the straight way from its origin to there keeps clear of walls."""
         points = self.points
-        walls = points.places[np.isin(points.bands, (0, 1, PLANE)) & ~points.is_loose]
+        walls = points.places[points.is_low & ~points.is_loose]
         gaps = np.abs(walls[:, None] - np.linspace(0, complex(pose.x, pose.y), 11))
         return not (gaps < _CLEARANCE).any()
 
