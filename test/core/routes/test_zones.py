@@ -4,7 +4,6 @@ import json
 import math
 import shutil
 from pathlib import Path
-from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -26,6 +25,7 @@ from pathlift_core.routes.map.zone_updates import ZoneUpdates
 from pathlift_core.routes.mission.map_prior import MapPrior
 from pathlift_core.routes.mission.replanner import Replanner
 from pathlift_core.routes.sensing.snapshot import Snapshot
+from pathlift_core.routes.sensing.submap import Submap
 
 VERSION_1 = Path(__file__).parents[2] / "maps/version_1"
 
@@ -112,7 +112,7 @@ def test_a_way_that_was_blocked_does_not_cut_off_a_robot_that_strays_onto_it():
     poses = [*(Pose(0.2 * n) for n in range(16)), Pose(1.5, 3)]
     replanner = Replanner(map_of(poses, [*((n, n + 1) for n in range(16)), (16, 0)]), 15)
     places = [MapPose(number, UncertainPose()) for number in range(17)]
-    box = Mock(points=Mock(places=np.full(2, 1.5 + 0j), bands=np.zeros(2)))
+    box = Submap.of(Snapshot(planar=scan_of(world_of(block(1.65, 0)))).scan)
     replanner.is_blocked(places[0], replanner.line(places[0], Pose()), lambda: box, 20)
     assert replanner.way_from(0) == [0, 16, 15]
     assert not replanner.way_from(6)
