@@ -9,9 +9,9 @@ import pathlift_kernels as kernels
 
 from pathlift_core.common.arrays import Array, lengths
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.perception.constants import Tracking
+from pathlift_core.perception.constants import Memory, Tracking
 from pathlift_core.perception.local_map import flat_cells
-from pathlift_core.perception.scan import Scan
+from pathlift_core.perception.scan import Scan, at_height
 
 
 class _Silhouette(NamedTuple):
@@ -52,7 +52,11 @@ class Sighting(NamedTuple):
         points = self.samples.copy()
         points[:, :2] = other.pose.to_body(points[:, :2])
         scan = other.scan
-        is_empty = scan.depths_beyond(points) > scan.noise_at(lengths(points))
+        beyond = scan.depths_beyond(points)
+        # In a hall, nothing behind them is in range but the floor behind their feet.
+        feet = at_height(points[:, :2], points[:, 2].min() - Memory.SAME_SURFACE)
+        beyond = np.where(np.isnan(beyond), scan.depths_beyond(feet), beyond)
+        is_empty = beyond > scan.noise_at(lengths(points))
         gaps = lengths(self.samples[:, None, :2] - other.samples[:, :2]).min(axis=1)
         is_empty &= gaps > Tracking.CELL / 2
         return int(np.count_nonzero(is_empty)) / len(points)

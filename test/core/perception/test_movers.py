@@ -35,12 +35,24 @@ def test_a_walker_gets_their_velocity_and_leaves_no_trail(rng, velocity):
     assert len(memory.places) == 0
 
 
-def test_noise_and_turning_set_nothing_moving(rng):
+def test_a_walker_is_tracked_in_a_hall_whose_walls_are_out_of_range(rng):
+    memory = ObstacleMemory(ROBOT)
+    velocity = np.array([-0.6, 1.1])
+    for stamp in STAMPS:
+        pose = Pose(0.4 * stamp)
+        frame = frame_of(person((3.0, 0.0) + stamp * velocity), pose=pose, stamp=stamp)
+        local_map = memory.update(noisy(frame, rng), pose)
+    (mover,) = local_map.movers
+    assert mover.velocity == pytest.approx(velocity, abs=0.15)
+
+
+@pytest.mark.parametrize("far_wall", [4.5, 45])
+def test_noise_and_turning_set_nothing_moving(rng, far_wall):
     memory = ObstacleMemory(ROBOT)
     posts = [block(x, y, 0.2, 0.2, top=1.5) for x, y in rng.uniform((1.2, -3), (4, 3), (12, 2))]
     for stamp in np.arange(40) / 10:
         pose = Pose(0.1 * stamp, 0, np.sin(1.2 * stamp))
-        frame = frame_of(*posts, wall(4.5), pose=pose, stamp=stamp)
+        frame = frame_of(*posts, wall(far_wall), pose=pose, stamp=stamp)
         odometry = pose._replace(yaw=1.03 * pose.yaw + rng.normal(0, 0.003))
         assert memory.update(noisy(frame, rng), odometry).movers == ()
 
