@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pathlift_core.common.arrays import Array, lengths
-from pathlift_core.geometry.paths import part_of, resample
+from pathlift_core.geometry.paths import arc_lengths, part_of, progress_along, resample
 from pathlift_core.geometry.poses import Pose, bearing_of
 from pathlift_core.perception.local_map import DistanceField, LocalMap, Mover
 from pathlift_core.planning.intent import Intent
@@ -43,6 +43,7 @@ class Hindsight:
 
     way: Array | None = None  # It is favoured, so that two equal ones do not take turns.
     target: Array | None = None
+    way_off: Array | None = None  # the last that was found to some `ends`
     invisible: Array = field(default_factory=lambda: np.empty((0, 2)))  # unseen, though faced
     met: tuple[Mover, ...] = ()  # whoever was last seen to move
     met_at: float = -np.inf  # s
@@ -122,12 +123,22 @@ class Scene:
     def way(self) -> Way | None:
         """None if there is none worth driving. It may cross unseen floor."""
         if self.ends:
-            polyline = Search(self._wary, self.ends, is_seen_only=True).way()
-            return self._as_way(polyline, Status.BACKING_OFF) if len(polyline) > 1 else None
+            return self._way_off(self.ends)
         way = self._best_way()
         self.hindsight.way = way.polyline if way else None
         self.hindsight.target = self.target
         return way
+
+    def _way_off(self, ends: Ends) -> Way | None:
+        """On a strip that barely fits, the search finds a way from one spot and not the next."""
+        here, last = self.pose.position, self.hindsight.way_off
+        polyline = Search(self._wary, ends, is_seen_only=True).way()
+        if len(polyline) > 1:
+            self.hindsight.way_off = polyline
+        elif last is not None and ends(last[-1:])[0] < ends(polyline)[0] == math.inf:
+            onward = arc_lengths(last) > progress_along(last, here) + CHECK_STEP
+            polyline = np.vstack([here, last[onward]])
+        return self._as_way(polyline, Status.BACKING_OFF) if len(polyline) > 1 else None
 
     def _best_way(self) -> Way | None:
         """A lifted path that is good enough; or the line, where it is roomy; or the search's.

@@ -13,7 +13,9 @@ from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.perception.local_map import Mover
 from pathlift_core.planning.arbiter import Arbiter
 from pathlift_core.planning.intent import Intent
-from pathlift_core.planning.search import Search, toward
+from pathlift_core.planning.progress import ProgressClock
+from pathlift_core.planning.scene import Hindsight, Scene
+from pathlift_core.planning.search import Search, among, toward
 from pathlift_core.safety.sweep import Sweeper
 from pathlift_core.types import Mode
 
@@ -73,6 +75,19 @@ def test_the_search_goes_round_floor_that_is_too_near_to_be_seen():
     sweeper = Sweeper(local_map, Robot().outline, 0.05)
     sweep = sweeper.along(Search(sweeper, toward(np.array([1.8, 0]))).way())
     assert sweep.safe_length == sweep.length > 1.8
+
+
+def test_a_way_off_along_a_narrow_strip_is_not_lost_from_one_frame_to_the_next():
+    strip, hindsight = Pose(yaw=0.5), Hindsight()
+    for along in np.arange(0.05, 0.4, 0.025):
+        pose = strip.advanced(along, 0)
+        local_map = local_map_of(
+            is_unseen=lambda at: abs(strip.to_body(at)[..., 1]) > 0.23, pose=pose
+        )
+        sweeper = Sweeper(local_map, Robot(radius=0.2).outline, 0.05)
+        intent, ends = intent_to((0, -2), pose), among(lambda places: places[:, 0] > 0.8)
+        way = Scene(sweeper, intent, GuardSettings(), 1.4, ProgressClock(), hindsight, ends).way
+        assert way.polyline[-1, 0] > 0.75
 
 
 @pytest.mark.parametrize("obstacles", [[], [(1.2, -0.3)]])
