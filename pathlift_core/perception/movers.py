@@ -29,9 +29,15 @@ class Track:
     last: Sighting
     histories: dict[str, list[Sighting]]  # by sensor, as each puts the centre a little elsewhere
     has_come: bool = False  # It has walked in at the edge of the view, onto floor that was free.
+    was_whole: bool = False  # in some sighting before the last
     velocity: complex | None = None  # m/s
     is_moving: bool = False
     proven_at: float = -math.inf  # s, when it was last seen to move
+
+    @property
+    def radius(self) -> float:
+        """Someone who has only shown at the view's edge may be that much off, in metres."""
+        return self.last.radius + Tracking.RADIUS * (not (self.was_whole or self.last.is_whole))
 
     def position_at(self, stamp: float) -> complex:
         return self.last.centre + (self.velocity or 0) * (stamp - self.last.scan.stamp)
@@ -44,7 +50,9 @@ class Track:
     def add(self, sighting: Sighting) -> None:
         now = sighting.scan.stamp
         expected = self.position_at(now)
-        is_cut = self.is_moving and not sighting.is_whole
+        # A cut sighting says less than a whole one did, but no less than other cut ones.
+        self.was_whole |= self.last.is_whole
+        is_cut = self.is_moving and self.was_whole and not sighting.is_whole
         is_cut = is_cut and abs(sighting.centre - expected) < sighting.radius
         self.last = sighting._replace(centre=expected) if is_cut else sighting
         history = [*self.histories.get(sighting.scan.sensor, []), self.last]
@@ -152,7 +160,7 @@ class MoverTracker:
             Mover(
                 self._odom.to_body(to_points(track.position_at(stamp))),
                 rotate(to_points(track.velocity or _toward_the_robot(track.last)), -self._odom.yaw),
-                track.last.radius,
+                track.radius,
             )
             for track in self._tracks
             if track.is_moving or (track.has_come and track.velocity is None)

@@ -80,6 +80,19 @@ def test_someone_who_steps_in_at_the_edge_of_the_view_counts_at_once():
     assert not memory.update(replace(frame, stamp=1.6), Pose(1.5)).movers  # They stand.
 
 
+def test_someone_who_stays_at_the_edge_of_the_view_lies_within_their_disc():
+    memory = ObstacleMemory(ROBOT)
+    for x in np.arange(0, 1.5, 0.1):
+        memory.update(frame_of(wall(7.5), pose=Pose(x), stamp=x), Pose(x))
+    velocity = np.array([-0.6, -1.1])
+    for stamp in STAMPS[:6]:
+        pose, place = Pose(1.5 + 0.4 * stamp), (2.8, 1.55) + stamp * velocity
+        frame = frame_of(person(place), wall(7.5), pose=pose, stamp=1.5 + stamp)
+        (mover,) = memory.update(frame, pose).movers
+        assert np.linalg.norm(mover.position - place) + 0.22 < mover.radius
+    assert mover.velocity == pytest.approx(velocity, abs=0.2)
+
+
 @pytest.mark.parametrize("drift", [0.0, 0.1, 0.2])
 def test_someone_who_stands_is_not_forgotten_as_they_slide_out_of_view(rng, drift):
     """The robot steers round them, on wheels that overstate its speed by `drift`."""
