@@ -34,9 +34,10 @@ struct SurfacePoint {
   double deviation;  // m, along the normal
   bool is_loose;
   double share = 1;  // of the patch of surface that it lies on
+  bool is_tall = false;  // That patch reaches a depth camera's top band.
 
   SurfacePoint moved(const Motion& motion) const {
-    return {motion(place), motion.rotated(normal), band, deviation, is_loose, share};
+    return {motion(place), motion.rotated(normal), band, deviation, is_loose, share, is_tall};
   }
 };
 

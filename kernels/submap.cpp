@@ -115,12 +115,25 @@ class Submap {
     }
     std::sort(points_.begin(), points_.end(), comes_before);
 
-    std::unordered_map<std::int64_t, int> counts;
-    const double patch = constant(scales, "patch");
-    for (const auto& point : points_) ++counts[cell_of(point, patch, point.band == kPaint)];
+    struct Patch {
+      int points;
+      bool is_tall;
+    };
+    std::unordered_map<std::int64_t, Patch> patches;
+    const double size = constant(scales, "patch");
+    const auto patch_of = [&](const SurfacePoint& point) -> Patch& {
+      return patches[cell_of(point, size, point.band == kPaint)];
+    };
+    for (const auto& point : points_) {
+      Patch& patch = patch_of(point);
+      ++patch.points;
+      patch.is_tall |= point.band == kPlane - 1;
+    }
     Point quadrupled = 0;  // Its angle is four times that of the walls.
     for (SurfacePoint& point : points_) {
-      point.share = 1.0 / counts[cell_of(point, patch, point.band == kPaint)];
+      const Patch& patch = patch_of(point);
+      point.share = 1.0 / patch.points;
+      point.is_tall = patch.is_tall;
       quadrupled += point.share * std::pow(point.normal, 4);
       has_sensor_[sensor_of(point)] = true;
     }
@@ -146,7 +159,7 @@ class Submap {
   // Patches of surface, by the two directions that they face: the columns of an Agreement.
   // `pose` is the live submap's frame in this one's.
   Array<double> compare(const Submap& live, const std::array<double, 3>& pose) const {
-    enum { kTotal, kMatched, kAdded, kMissing, kRepainted, kLoose, kDisplaced, kColumns };
+    enum { kTotal, kMatched, kAdded, kTall, kMissing, kRepainted, kLoose, kDisplaced, kColumns };
     std::array<double, 2 * kColumns> table{};
     const auto count = [&](const SurfacePoint& point, int column) {
       table[2 * column + (square(dot(point.normal, live.axis_)) < 0.5)] += point.share;
@@ -163,6 +176,7 @@ class Submap {
         if (nearest(point, margin_, 0)) count(own, kRepainted);
       } else if (is_seen_through(point, 1)) {
         count(own, point.is_loose ? kLoose : kAdded);
+        if (point.is_tall && !point.is_loose) count(own, kTall);
       } else if (!point.is_loose && nearest(point, match_reach_, normal_weight_)) {
         count(own, kDisplaced);
       }

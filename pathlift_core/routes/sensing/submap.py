@@ -38,6 +38,7 @@ class Agreement(NamedTuple):
     total: Array  # in the live view
     matched: Array  # of those, the ones that the map has too
     added: Array  # firm ones that lie in the map's empty space
+    tall: Array  # of those, the ones that rise above most furniture
     missing: Array  # firm ones of the map's, which the live view saw through
     repainted: Array  # edges of colour on a wall where the map has none
     loose: Array  # that either saw through, but which may have walked off or been put down
@@ -52,7 +53,7 @@ class Agreement(NamedTuple):
     def log_ratios(self) -> Array:
         """Each direction speaks for itself, so that a corridor's walls cannot outvote its doors."""
         conflict = (self._against / (self.matched + self._against + 2) - _USUAL_CONFLICT).clip(0)
-        by_furniture = np.minimum(self.added, PIECE) / np.maximum(self._against, 1e-9)
+        by_furniture = np.minimum(self.added - self.tall, PIECE) / np.maximum(self._against, 1e-9)
         least = _CHANGED + (_FURNISHED - _CHANGED) * by_furniture
         return np.maximum(self.best_log_ratios * (1 - conflict / _EVEN_CONFLICT), least)
 

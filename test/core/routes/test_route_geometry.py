@@ -79,7 +79,7 @@ def test_in_a_corridor_a_cabinet_corrects_the_pose_unless_it_has_moved(moved_by,
     assert (pose.deviation > 0.1) == bool(moved_by)
 
 
-def test_a_new_box_on_open_floor_speaks_less_against_a_place_than_a_missing_one():
+def test_a_new_box_on_open_floor_speaks_less_against_a_place_than_a_missing_one_or_a_wall():
     def submap_with(*things):
         seen = simulation_at(Pose(), world=world_of(block(3, 2, 2, 0.1), *things)).observe()
         return Submap.of(Snapshot.of(replace(seen, image=0 * seen.image)).scan)
@@ -87,6 +87,8 @@ def test_a_new_box_on_open_floor_speaks_less_against_a_place_than_a_missing_one(
     bare, boxed = submap_with(), submap_with(block(3, 0, 0.5, 0.9, top=1.0))
     assert -1 < bare.compare(boxed, Pose()).log_ratios.min() < 0
     assert boxed.compare(bare, Pose()).log_ratios.min() < -2
+    walled = submap_with(block(3, 0, 0.5, 0.9, top=2.5))
+    assert bare.compare(walled, Pose()).log_ratios.min() < -2
 
 
 def test_waypoints_point_one_way_where_the_line_doubles_back():
