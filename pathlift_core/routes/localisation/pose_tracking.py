@@ -33,7 +33,7 @@ from pathlift_core.types import Observation
 _ASTRAY = 0.002  # in each metre, that the wheels slip or the robot is moved, unseen
 _CARRIED = 0.5  # that it was moved, when its view no longer fits the last ones
 WIDE_DRIVE = 3.0  # m, which show as much of a place as a look round does
-_FARTHEST = 6.0  # m from any keyframe, at which a hypothesis has left the map
+FARTHEST = 6.0  # m from any keyframe, at which a hypothesis has left the map
 _JUDGED = (20, 4)  # hypotheses that scans and that features judge in a tick; the others wait
 _NEWS = 0.3  # share of a view that must be new, for another search
 
@@ -95,7 +95,7 @@ class PoseTracking:
         sight = Sight(motion.view, motion.live)
         for one in list(belief.hypotheses):
             one.place = one.place.moved(motion.step, self._route.graph)
-            if one.place.pose.mean.distance > _FARTHEST:
+            if one.place.pose.mean.distance > FARTHEST:
                 belief.give_up(one)
         belief.leak(-math.expm1(-_ASTRAY * motion.step.mean.distance))
         if motion.is_broken:

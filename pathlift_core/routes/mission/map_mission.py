@@ -11,7 +11,7 @@ from pathlift_core.geometry.poses import Pose, unit_vector
 from pathlift_core.priors.prior import ARRIVED
 from pathlift_core.routes.localisation.belief import SURE, Hypothesis
 from pathlift_core.routes.localisation.localiser import Localiser
-from pathlift_core.routes.localisation.pose_tracking import WIDE_DRIVE
+from pathlift_core.routes.localisation.pose_tracking import FARTHEST, WIDE_DRIVE
 from pathlift_core.routes.map.map_pose import AT_KEYFRAME
 from pathlift_core.routes.mission.steering import Lead, Steering
 from pathlift_core.types import PriorOutput, Status
@@ -90,6 +90,8 @@ class MapMission:
         if lead.goal is not None:
             return self._finish(hypothesis, lead, lead.goal)
         self._enter(State.FOLLOWING)
+        if self._strands_a_rival(hypothesis):
+            return self._give_up(hypothesis, _report(lead, reason=Status.LOST))
         if not self._localiser.is_metric:
             self._since_look = math.inf  # Images tell no metres, so any step counts.
         may_be_off = self._localiser.is_metric and not self._belief.is_on_map
@@ -141,6 +143,18 @@ class MapMission:
             start = here.compose(self._from_start.inverse())
             if math.dist(start.position, poses[self._goal, :2]) < AT_KEYFRAME:
                 belief.refute(one)
+
+    def _strands_a_rival(self, hypothesis: Hypothesis) -> bool:
+        """Whether a place that it has tried is about to leave the map, and still may be right.
+
+        The belief would drop that one, and so grow sure of another by no evidence.
+        """
+        tried = [one for one in self._belief.hypotheses if one in self._tried]
+        return any(
+            one.place.pose.mean.distance > FARTHEST - AT_KEYFRAME
+            for one in tried
+            if one is not hypothesis and one.weight > 1 - SURE
+        )
 
     @property
     def _is_overdue(self) -> bool:
