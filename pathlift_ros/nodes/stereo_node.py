@@ -78,9 +78,9 @@ class StereoNode(Node):
 
     def _report_silence(self) -> None:
         if self._is_idle:
-            for source in self._sources:
-                source.skip(f"{source.topic} has no partner within {1000 * PAIRING_SLACK:g} ms")
-            # After time has jumped back, the filter would keep the old images and drop the new.
-            for unpaired in self._pairs.queues:
+            for source, unpaired in zip(self._sources, self._pairs.queues, strict=True):
+                if unpaired:  # Otherwise its images were refused, and that says why.
+                    source.skip(f"{source.topic} has no partner within {1000 * PAIRING_SLACK:g} ms")
+                # After time has jumped back, the filter would keep the old images and drop the new.
                 unpaired.clear()
         self._is_idle = True
