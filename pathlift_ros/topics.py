@@ -67,6 +67,7 @@ RESUME = "pathlift/resume"
 HEALTH = "pathlift/health"
 LOCAL_GOAL = "pathlift/local_goal"
 OBSTACLE_GRID = "pathlift/obstacles"
+OBSTACLE_CELL = 0.05  # m, of that grid
 NAV2_CMD_VEL = "cmd_vel_nav"
 FOLLOW_PATH = "follow_path"
 NAVIGATE_TO_POSE = "navigate_to_pose"

@@ -33,6 +33,10 @@ def nav2_nodes(
     fitted = fitted_to_the_robot(ours) | clock
     fitted["remembered.map_topic"] = f"/{namespace}/{topics.OBSTACLE_GRID}".replace("//", "/")
     fitted["default_nav_to_pose_bt_xml"] = str(config / "follow_lifted_path.xml")
+    if is_shipped:
+        # Their costmap holds only what the guard has checked. Its cells would make a contact of a
+        # pass within the guard's margin, and from there Nav2 finds no way on.
+        fitted["footprint_padding"] = -topics.OBSTACLE_CELL
     # Only the tracker may publish cmd_vel, and only the prior takes goals.
     kept_apart = [(topics.CMD_VEL, topics.NAV2_CMD_VEL), (topics.GOAL_POSE, "nav2/goal_pose")]
     remappings = [*kept_apart, *remappings]

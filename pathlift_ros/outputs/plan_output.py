@@ -15,7 +15,6 @@ from pathlift_ros.conversions.messages import grid_message, path_message
 from pathlift_ros.outputs.markers import plan_markers
 
 _PERIOD = 0.1  # s
-_CELL = 0.05  # m; Nav2's critics want a path point in each cell
 _CELLS = 140  # along each side
 
 
@@ -31,7 +30,8 @@ class PlanOutput:
     def publish_path(self, plan: Plan, header: Header) -> None:
         if self._paths.get_subscription_count():
             is_forward = len(plan.path) and not plan.is_reverse
-            points = resample(plan.path, _CELL) if is_forward else np.empty((0, 2))
+            # Nav2's critics want a point in each cell.
+            points = resample(plan.path, topics.OBSTACLE_CELL) if is_forward else np.empty((0, 2))
             self._paths.publish(path_message(points, header))
 
     def publish_debug(self, plan: Plan, seen: PlanDebug, stamp: float) -> None:
@@ -46,8 +46,8 @@ class PlanOutput:
 
 def obstacle_grid(seen: PlanDebug, header: Header) -> OccupancyGrid:
     """It moves in whole metres, as Nav2's static layer logs each move."""
-    corner = np.rint(seen.pose.position) - _CELL * _CELLS / 2
-    columns, rows = (low + _CELL * np.arange(_CELLS + 1) for low in corner)
+    corner = np.rint(seen.pose.position) - topics.OBSTACLE_CELL * _CELLS / 2
+    columns, rows = (low + topics.OBSTACLE_CELL * np.arange(_CELLS + 1) for low in corner)
     counts = np.histogram2d(seen.obstacles[:, 1], seen.obstacles[:, 0], (rows, columns))[0]
     cells = (100 * (counts > 0)).astype(np.int8)
-    return grid_message((cells, (corner[0], corner[1]), _CELL), header)
+    return grid_message((cells, (corner[0], corner[1]), topics.OBSTACLE_CELL), header)

@@ -46,6 +46,12 @@ def test_nav2_drives(launch_test, require, link, controller):
     assert launch_test("nav2.py", nav2=link, nav2_params=controller) == 0
 
 
+@pytest.mark.parametrize("controller", ["mppi", "dwb"])
+def test_nav2_passes_a_wall_as_closely_as_the_guard_does(launch_test, require, controller):
+    require("nav2_controller")
+    assert launch_test("nav2_close_pass.py", nav2_params=controller) == 0
+
+
 def test_a_route_is_taught_and_repeated_in_gazebo(launch_test, require, tmp_path):
     require("ros_gz_bridge")
     require("xacro")
