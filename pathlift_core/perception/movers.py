@@ -54,11 +54,11 @@ class Track:
         self.was_whole |= self.last.is_whole
         is_cut = self.is_moving and self.was_whole and not sighting.is_whole
         is_cut = is_cut and abs(sighting.centre - expected) < sighting.radius
-        self.last = sighting._replace(centre=expected) if is_cut else sighting
+        self.last = sighting.nearest_to(expected) if is_cut else sighting
         history = [*self.histories.get(sighting.scan.sensor, []), self.last]
         history = _since(history, now - Tracking.HISTORY)
         self.histories[sighting.scan.sensor] = history
-        if is_cut or len(history) < 2:
+        if len(history) < 2:
             return
         since = now - Tracking.HISTORY / 2
         runs = [_since(one, since) for one in self.histories.values() if one[-1].scan.stamp > since]
@@ -67,7 +67,7 @@ class Track:
         # No other scan may show the place of someone at the edge of the view, or not in time.
         self.has_come &= abs(self.velocity) > Tracking.WALK / 2
         spans = _since(history, since), history
-        if self.has_come or (is_quick and any(map(_show_a_walk, spans))):
+        if is_cut or self.has_come or (is_quick and any(map(_show_a_walk, spans))):
             self.proven_at = now
         self.is_moving = is_quick and now - self.proven_at < Tracking.HISTORY
 

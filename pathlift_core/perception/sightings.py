@@ -41,11 +41,18 @@ class Sighting(NamedTuple):
     radius: float
     samples: Array  # (N, 3)
     is_whole: bool  # The edge of the view does not cut it, which would shift its centre.
+    doubt: float  # how far its centre may be off for that: half of the width that is cut off
 
     @property
     def offset(self) -> complex:
         """From the robot, along that frame's axes."""
         return self.centre - complex(self.pose.x, self.pose.y)
+
+    def nearest_to(self, expected: complex) -> "Sighting":
+        """With its centre as near to that as its doubt allows."""
+        shift = expected - self.centre
+        shift *= self.doubt / abs(shift) if abs(shift) > self.doubt else 1
+        return self._replace(centre=self.centre + shift)
 
     def share_seen_through(self, other: "Sighting") -> float:
         """Of its samples, by the other's scan. That always sees past the other's very edge."""
@@ -121,4 +128,5 @@ def _sighting(shape: _Silhouette, scan: Scan, pose: Pose, is_whole: bool) -> Sig
     centre = complex(pose.x, pose.y) + centre * cmath.rect(1, pose.yaw)
     samples = shape.samples
     samples[:, :2] = pose.to_world(samples[:, :2])
-    return Sighting(scan, pose, centre, max(half_width, Tracking.RADIUS), samples, is_whole)
+    radius = max(half_width, Tracking.RADIUS)
+    return Sighting(scan, pose, centre, radius, samples, is_whole, cut_off)

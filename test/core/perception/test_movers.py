@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -105,6 +106,20 @@ def test_someone_who_stands_is_not_forgotten_as_they_slide_out_of_view(rng, drif
         gaps = np.linalg.norm(wheels.to_body(memory.places) - pose.to_body(place), axis=1)
         assert gaps.min() < 0.3
         pose, wheels = pose.advanced(0.045, 0.06), wheels.advanced(0.045 * (1 + drift), 0.075)
+
+
+@pytest.mark.parametrize("speed", [0.3, 0.6])
+def test_someone_who_halts_at_the_edge_of_the_view_is_not_taken_to_walk_on(rng, speed):
+    memory = ObstacleMemory(ROBOT)
+    end, way = np.array([0.65, -0.35]), np.array([0.8, 0.6])
+    for stamp in np.arange(-2.5, 2, 0.25):
+        place = end + way * speed * max(-stamp, 0)
+        frame = noisy(frame_of(person(place), wall(4), stamp=stamp + 3), rng)
+        movers = memory.update(frame, Pose()).movers
+        assert movers or not -1 < stamp <= 0
+        assert stamp < 0 or all(math.dist(one.position, place) < 0.1 for one in movers)
+    assert not movers
+    assert np.linalg.norm(memory.places - end, axis=1).min() < 0.3
 
 
 def test_a_thin_leg_on_seen_floor_hides_nobody():
