@@ -27,6 +27,11 @@ def test_the_systems_numpy_is_kept_unless_it_is_too_old(
     ) == [taken]
 
 
+def test_a_worker_process_does_not_run_the_pathlift_command_again():
+    names = runpy.run_path(str(TOOLS.parent / "scripts" / "pathlift"), run_name="__mp_main__")
+    assert callable(names["main"])
+
+
 def test_the_doctor_notices_nodes_of_another_user(tmp_path, monkeypatch):
     (tmp_path / "fastrtps_port7411").touch()
     assert list(examine_users(tmp_path)) == []
