@@ -128,6 +128,7 @@ def edit_the_map(visit):
     expect(phone.locator("#places")).to_contain_text(MARKUP)
     assert phone.locator("#places img").count() == 0
     phone.close()
+    expect(laptop.locator("#places")).to_contain_text(MARKUP)  # An edit of an older map is refused.
     press(laptop, "Undo")
     expect(laptop.locator("#places")).to_contain_text("dock")
 
