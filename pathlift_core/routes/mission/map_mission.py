@@ -149,11 +149,10 @@ class MapMission:
 
         The belief would drop that one, and so grow sure of another by no evidence.
         """
-        tried = [one for one in self._belief.hypotheses if one in self._tried]
         return any(
             one.place.pose.mean.distance > FARTHEST - AT_KEYFRAME
-            for one in tried
-            if one is not hypothesis and one.weight > 1 - SURE
+            for one in self._belief.hypotheses
+            if one in self._tried and one is not hypothesis and one.weight > 1 - SURE
         )
 
     @property
