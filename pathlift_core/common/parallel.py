@@ -3,7 +3,9 @@
 import logging
 import multiprocessing
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from typing import TypeVar
 
 from pydantic import Field
@@ -26,10 +28,26 @@ class Workers(Settings):
         if self.ray and jobs:
             yield from _on_ray(self.ray, work, jobs)
         elif (count := min(self.workers, len(jobs))) > 1:
-            with multiprocessing.get_context("spawn").Pool(count, limit_threads) as pool:
-                yield from pool.imap(work, jobs)
+            yield from _on_processes(count, work, jobs)
         else:
             yield from map(work, jobs)
+
+
+def _on_processes(
+    count: int, work: Callable[[Job], Result], jobs: Sequence[Job]
+) -> Iterator[Result]:
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), limit_threads) as pool:
+        futures = deque(pool.submit(work, job) for job in jobs)
+        workers = set(multiprocessing.active_children()) - others
+        try:
+            while futures:
+                yield futures.popleft().result()
+        except BrokenProcessPool as error:
+            raise OSError("a worker process was killed, perhaps for lack of memory") from error
+        finally:
+            for worker in workers:  # After an error or Ctrl-C, their jobs may have hours to go.
+                worker.terminate()
 
 
 def _on_ray(address: str, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
