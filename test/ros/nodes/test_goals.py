@@ -95,6 +95,7 @@ def test_a_compressed_goal_is_taken_or_refused(sandbox, probe, settings, tmp_pat
     commands = probe.listen(Twist, topics.CMD_VEL)
     goals = probe.node.create_publisher(CompressedImage, topics.GOAL_COMPRESSED, 1)
     statuses = start_idle(sandbox, probe, settings(send_goal=False))
+    probe.until(goals.get_subscription_count)
     goals.publish(CompressedImage(data=array.array("B", b"no image")))
     probe.until(lambda: statuses[-1].reason.startswith("the goal was refused: cannot read"))
     goals.publish(CompressedImage(data=array.array("B", (tmp_path / "topomap/9.png").read_bytes())))
@@ -144,10 +145,13 @@ def test_a_working_day_on_the_recorders_map(sandbox, probe, settings, tmp_path):
     joystick = probe.node.create_publisher(Joy, topics.JOY, 1)
     clicks = probe.node.create_publisher(PointStamped, topics.CLICKED_POINT, 1)
     values = {"send_goal": False, "map": tmp_path / "map", "topomap": "''", "name_button": 1}
-    sandbox.start([*NODES, "recorder"], settings(**values, **incidents))
+    arguments = settings(**values, **incidents)
+    sandbox.start(["recorder"], arguments)  # first, as discovery may outlast the short drive
+    probe.until(joystick.get_subscription_count)
+    sandbox.start(NODES, arguments)
     probe.until(lambda: progress and progress[-1].keyframes > 2, TIMEOUT)
-    joystick.publish(Joy(buttons=[0, 1]))
-    probe.until(lambda: progress[-1].places == ["home", "place 1"])
+    held = Joy(buttons=[0, 1])  # A joystick repeats itself, and any one message may be lost.
+    probe.until(lambda: joystick.publish(held) or "place 1" in progress[-1].places)
     probe.until(lambda: "far end" in read_map(tmp_path / "map").places, TIMEOUT)
     count = len(statuses)
     probe.until(lambda: len(statuses) > count + 40)
@@ -169,6 +173,7 @@ def test_a_working_day_on_the_recorders_map(sandbox, probe, settings, tmp_path):
 
     (place,) = (m.pose.position for m in views[-1].markers if m.text == "place 1")
     odometry = probe.listen(Odometry, topics.ODOM)
+    probe.until(clicks.get_subscription_count)
     clicks.publish(PointStamped(header=Header(frame_id="odom"), point=place))
     probe.until(lambda: statuses[-1].code == "DRIVING")
     probe.until(lambda: statuses[-1].code == "ARRIVED", TIMEOUT)

@@ -109,6 +109,7 @@ def test_nothing_moves_until_the_user_publishes_a_goal(sandbox, probe, settings,
     probe.until(
         lambda: sum(status.reason == "waiting for a goal image" for status in statuses) > 40
     )
+    probe.until(goals.get_subscription_count)
     goals.publish(ImageMessage(height=1, width=1, encoding="rgb8"))
     probe.until(lambda: statuses[-1].reason.startswith("the goal was refused"))
     assert commands == []
