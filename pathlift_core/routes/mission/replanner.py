@@ -74,17 +74,19 @@ class Replanner:
         """The same pose, from a keyframe of a better way if one lies beside it.
 
         The nearest keyframe may be another drive's, or after a detour another branch's. Its way
-        may then lead far back, to where the two were joined.
+        may then lead far back, to where the two were joined. Where its own way doubles back,
+        a detour that sets it back cuts across, or it would return to the bend for ever.
         """
         graph = self._route.graph
         links = graph.layout_around(place.keyframe, LINKED)
         gaps = {n: place.pose.mean.relative_to(links[n]).distance for n in links if n in self.ways}
         beside = {n for n in gaps if gaps[n] < _SAME_TRACK}
-        nearest = min(self._followed & gaps.keys(), key=gaps.__getitem__, default=None)
-        if nearest is not None and gaps[nearest] < ON_ROUTE:
-            beside.add(nearest)
-        if not beside or place.keyframe not in gaps:
+        followed = [n for n in self._followed & gaps.keys() if gaps[n] < ON_ROUTE]
+        followed.sort(key=gaps.__getitem__)
+        if not (beside or followed) or place.keyframe not in gaps:
             return place
+        is_set_back = self._roams(RouteLine.plan(place, self.ways, Pose()))
+        beside.update(followed if is_set_back else followed[:1])
         left = {n: gaps[n] + self.ways[n][0] for n in (*beside, place.keyframe)}
         best = min(beside, key=left.__getitem__)
         if left[best] > left[place.keyframe] - _SAME_TRACK:
@@ -127,9 +129,12 @@ class Replanner:
 
     def must_rest(self, place: MapPose, line: RouteLine) -> bool:
         """For a robot that is blocked. One that roams for a way round gets only short tries."""
-        roams = line.distance_left > self._least_left + _PROGRESS
-        roams &= not self._zones.doors_on(place, line.polyline)  # It has stood back from one.
-        return roams and (self._stuck - _PATIENCE) % _PATIENCE < 2 / 3 * _PATIENCE
+        is_at_door = self._zones.doors_on(place, line.polyline)  # It has stood back from one.
+        is_resting = (self._stuck - _PATIENCE) % _PATIENCE < 2 / 3 * _PATIENCE
+        return self._roams(line) and is_resting and not is_at_door
+
+    def _roams(self, line: RouteLine) -> bool:
+        return line.distance_left > self._least_left + _PROGRESS
 
     def is_blocked(
         self,

@@ -129,6 +129,16 @@ def test_a_detour_toward_a_side_branch_is_not_led_back_to_the_fork():
     assert replanner.line(replanner.on_its_way(beside), Pose()).waypoints()[-1, 0] < -1
 
 
+@pytest.mark.parametrize(("was_at", "cuts_across"), [(4, False), (6, True)])
+def test_only_a_detour_that_sets_it_back_cuts_across_a_hairpin(was_at, cuts_across):
+    out = [Pose(0.5 * n, 0, 0) for n in range(7)]
+    poses = [*out, *(Pose(pose.x, 0.9, math.pi) for pose in reversed(out))]
+    replanner = Replanner(map_of(poses, [(n, n + 1) for n in range(13)]), 13)
+    before, now = (MapPose(number, UncertainPose()) for number in (was_at, 5))
+    replanner.is_blocked(before, replanner.line(before, Pose()), lambda: None, 0.25)
+    assert (replanner.on_its_way(now).keyframe > 6) == cuts_across
+
+
 @pytest.mark.parametrize("is_walled", [False, True])
 def test_a_robot_on_the_drive_out_takes_the_drive_back_beside_it_but_not_through_a_wall(is_walled):
     out = [Pose(0.5 * n, 0, 0) for n in range(9)]
