@@ -97,7 +97,8 @@ class ScanOdometry:
         is_key = self._keep(scan)
         if is_key:
             self._key_view = view
-        novelty = 1.0 if is_broken or len(self.scans) == 1 else _novelty(agreement, since_key)
+        is_all_new = is_broken or len(self.scans) == 1
+        novelty = 1.0 if is_all_new else _novelty(live, agreement, since_key)
         step = UncertainPose(self.pose.relative_to(start), noise)
         turn_error = wrap_angle(wheels.yaw - step.mean.yaw)
         return OdometryStep(view, step, live, is_key, novelty, has_jumped, is_broken, turn_error)
@@ -189,12 +190,16 @@ class ScanOdometry:
         return True
 
 
-def _novelty(agreement: Agreement | None, moved: Pose) -> float:
-    """The same walls are news again after some metres, as the map there is other scans."""
-    if agreement is None or not agreement.total.any():
+def _novelty(live: Submap | None, agreement: Agreement | None, moved: Pose) -> float:
+    """Plain walls match those before them, so a view is also new once it has been driven through.
+
+    No sooner: a cupboard that is gone would count against the place again and again.
+    """
+    if live is None or agreement is None or not agreement.total.any():
         return min(moved.distance / KEPT_RANGE + abs(moved.yaw) / math.pi, 1.0)
     unseen = 1 - agreement.matched.sum() / agreement.total.sum()
-    return min(max(float(unseen), moved.distance / KEPT_RANGE), 1.0)
+    depth = max(np.ptp(np.quantile(live.points.places.real, (0.1, 0.9))), KEPT_RANGE)
+    return float(min(max(unseen, moved.distance / depth), 1.0))
 
 
 def _scaled(step: Pose, share: float) -> Pose:

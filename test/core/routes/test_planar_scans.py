@@ -116,6 +116,17 @@ def test_the_sensors_lag_is_learned(lag):
     assert odometry.wheels.lag == pytest.approx(lag, abs=0.03)
 
 
+def test_what_a_scanner_sees_from_afar_is_news_less_often():
+    corridor = world_of(*(block(6, y, 40, 0.1, top=2.5) for y in (-1, 1)))
+    poses = [Pose(x) for x in np.arange(0, 12, 0.1)]
+
+    def views(reach):
+        _, *steps = map(ScanOdometry().update, seen_along(poses, world=corridor, range_max=reach))
+        return sum(step.novelty for step in steps if step.is_key)
+
+    assert 1 < views(8.0) < 2 < views(2.5)
+
+
 def test_noise_in_the_wheels_is_not_learned_as_a_wrong_radius():
     """Few surfaces hold the distance, so the scans have most say in a step that reads long."""
     rng = np.random.default_rng(0)
