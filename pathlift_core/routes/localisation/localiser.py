@@ -70,7 +70,7 @@ class Localiser:
 
     @property
     def needs_look(self) -> bool:
-        return self._poses.needs_look
+        return self._poses.needs_look or self._poses.is_disputed
 
     def suggest(self, start: str | int) -> None:
         """The robot is said to stand there now."""

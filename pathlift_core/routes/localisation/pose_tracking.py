@@ -53,6 +53,7 @@ class PoseTracking:
         self._news = math.inf  # views since the last search began
         self._is_surprised = False  # A view since then has spoken against the likeliest place.
         self._is_checking = False  # for a slip, in the next view
+        self.is_disputed = False  # The last such check had the image and the scan disagree.
 
     @property
     def is_searching(self) -> bool:
@@ -128,7 +129,10 @@ class PoseTracking:
         """A patch of sunlight may have moved instead, so the two get even odds."""
         self._is_checking = False
         sure = self._belief.sure()
-        if sure and (slipped := slipped_to(self._route, sight, sure.place)):
+        slipped = slipped_to(self._route, sight, sure.place) if sure else None
+        # A short slip merges with the place, and the next scan would then hide it again.
+        self.is_disputed = slipped is not None
+        if sure and slipped:
             self._belief.add([Hypothesis(slipped, sure.weight)])
             self._belief.merge()
 

@@ -59,3 +59,20 @@ def test_before_it_arrives_a_slip_becomes_a_rival(tmp_path, slip):
     believed = [keyframes[one.keyframe].compose(one.pose.mean) for one in places]
     assert any(math.dist(pose.position, (x - slip, y)) < 0.2 for pose in believed)
     assert (localiser.belief.sure() is None) == (slip > 0)
+
+
+@pytest.mark.parametrize("moved", [0.0, 0.45])
+def test_a_scan_that_fits_moved_furniture_does_not_outvote_a_door(tmp_path, moved):
+    def with_chest(x):
+        return corridor_with(block(4.7, -0.8, 0.9, 0.01, top=2), block(x, 0.55, 0.5, 0.5, top=0.8))
+
+    keyframes, _ = teach(tmp_path, [(0.5, 0), (2, 0)], {}, with_chest(3.8))
+    localiser = Localiser(RouteMap.load(tmp_path))
+    last = MapPose(len(keyframes) - 1, UncertainPose.within(Pose(), 0.08, 0.01))
+    localiser.belief.replace([Hypothesis(last, 1.0)], 0.0)
+    x, y, yaw = keyframes[-1]
+    seen = simulation_at((x - moved, y, yaw), world=with_chest(3.8 - moved)).observe()
+    localiser.look_again()
+    for _ in range(3):
+        localiser.update(seen, period=0.001)
+    assert localiser.needs_look == (moved > 0)
