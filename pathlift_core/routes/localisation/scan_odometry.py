@@ -95,10 +95,11 @@ class ScanOdometry:
         if self.scans and not self._is_at_key(Pose(), 1):
             self._steady_by_image(view)
         is_key = self._keep(scan)
+        novelty = 0.0
         if is_key:
             self._key_view = view
-        is_all_new = is_broken or len(self.scans) == 1
-        novelty = 1.0 if is_all_new else _novelty(live, agreement, since_key)
+            is_all_new = is_broken or len(self.scans) == 1
+            novelty = 1.0 if is_all_new else _novelty(live, agreement, since_key)
         step = UncertainPose(self.pose.relative_to(start), noise)
         turn_error = wrap_angle(wheels.yaw - step.mean.yaw)
         return OdometryStep(view, step, live, is_key, novelty, has_jumped, is_broken, turn_error)
