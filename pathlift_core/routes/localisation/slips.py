@@ -12,17 +12,22 @@ from pathlift_core.routes.map.route_map import RouteMap
 from pathlift_core.routes.sensing.edge_shift import edge_shift
 
 _SHIFT_DEVIATION = 0.1  # m
+_VIEWS = 8  # keyframes that are asked, the nearest first
+_REACH = 2.5  # m along edges to them
 
 
 def slipped_to(route: RouteMap, sight: Sight, place: MapPose) -> MapPose | None:
     """Where the image would have the robot instead, in the direction that most walls run."""
-    if sight.surfaces is None:
+    if sight.surfaces is None or sight.view.image is None:
         return None
     pose = place.pose
     # Squared, the normals of two walls that face each other agree.
     across = cmath.phase(np.square(sight.surfaces.points.normals).sum()) / 2
     axis = 1j * cmath.rect(1, pose.mean.yaw + across)
-    shift = edge_shift(sight.view, route.latest(place.keyframe), pose.mean, axis)
+    around = route.graph.around(place.keyframe, _REACH)
+    nearest = sorted(around, key=lambda number: around[number].mean.distance)[:_VIEWS]
+    taught = [(around[number].mean, route.latest(number)) for number in nearest]
+    shift = edge_shift(sight.view, taught, pose.mean, axis)
     if abs(shift) < BASIN.deviation:
         return None
     along = np.array([axis.real, axis.imag, 0])

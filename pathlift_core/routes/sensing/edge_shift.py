@@ -1,8 +1,10 @@
-"""How far along a corridor the upright edges in two images say that the robot is off.
+"""How far along a corridor the upright edges in taught images say that the robot is off.
 
 A door that lies far ahead in a flat wall has no features, and depth meets it at too flat an angle
 for a scan to hold its edges. The image still shows them to the pixel.
 """
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -11,45 +13,55 @@ from pathlift_core.common.arrays import Array, to_complex
 from pathlift_core.geometry.cameras import Camera
 from pathlift_core.geometry.mount import Mount
 from pathlift_core.geometry.poses import Pose
-from pathlift_core.geometry.uncertain_pose import shifted
 from pathlift_core.routes.sensing.paint_edges import CONTRAST, DARK
 from pathlift_core.routes.sensing.snapshot import Snapshot
 
 _SHIFTS = np.linspace(-2.5, 2.5, 101)  # m
+_HERE = len(_SHIFTS) // 2
 _SHORTEST = 11  # px of an edge; dirt on the lens and a projector's dots are shorter
 _TOLERANCE = 0.012  # rad between two edges that are the same
 _ON_WALL = (0.5, 0.12)  # m from a scan's point: along the corridor, and across it
 _MOST = 0.75  # of the edges' pixels
+_FEWEST_VOTES = 4  # as from a whole door in two views; one view may fit by chance
 
 
-def edge_shift(live: Snapshot, taught: Snapshot, pose: Pose, axis: complex) -> float:
-    """Metres along that unit axis. `pose` is the live view's, and both are in the taught frame.
+def edge_shift(
+    live: Snapshot, taught: Sequence[tuple[Pose, Snapshot]], pose: Pose, axis: complex
+) -> float:
+    """Metres along that unit axis, or 0. `pose` is the live view's, and all are in one frame.
 
-    It is 0 unless most edges fit only there, both those to a darker shade and those to a lighter.
+    Any one view may show half a door, or the teacher before it. So each has a vote by its edges to
+    a darker shade, and one by those to a lighter. A shift needs both kinds, and must outvote 0.
     """
-    if live.image is None or taught.image is None:
+    views = [(place, view) for place, view in taught if view.image is not None]
+    if live.image is None or not views:
         return 0.0
-    direction = np.array([axis.real, axis.imag, 0])
-    poses = [shifted(pose, shift * direction) for shift in _SHIFTS]
-    scores = []
+    kinds = []
     for sign in (1, -1):
-        points = _edge_points(taught, sign)
-        points = points[_is_on_wall(points, live, pose, axis)]
-        points = points[_pixels(points, live, pose)[1]]
-        if len(points) < _SHORTEST:
-            return 0.0
         is_near = _near_edges(live, sign)
-        fits = np.zeros((len(poses), len(points)), bool)
-        for row, one in zip(fits, poses, strict=True):
-            pixels, is_inside = _pixels(points, live, one)
-            row[is_inside] = is_near[pixels[is_inside, 1], pixels[is_inside, 0]]
-        fits_here = fits[len(poses) // 2]
-        if fits_here.mean() > _MOST:
-            return 0.0
-        scores.append(fits[:, ~fits_here].mean(axis=1))
-    score = np.min(scores, axis=0)
-    best = np.convolve(score, np.ones(5), "same").argmax()
-    return float(_SHIFTS[best]) if score.max() > _MOST else 0.0
+        edges = (_edge_points(view, place, sign) for place, view in views)
+        kinds.append(np.sum([_vote(one, live, is_near, pose, axis) for one in edges], axis=0))
+    votes = np.sum(kinds, axis=0)
+    others = votes * np.all(kinds, axis=0) * (votes > votes[_HERE])
+    best = np.convolve(others, np.ones(5), "same").argmax()
+    return float(_SHIFTS[best]) if others.max() >= _FEWEST_VOTES else 0.0
+
+
+def _vote(points: Array, live: Snapshot, is_near: Array, pose: Pose, axis: complex) -> Array:
+    """For 0 alone if most edges in view fit there, or else for each shift at which the rest do."""
+    points = points[_is_on_wall(points, live, pose, axis)]
+    moved = points - np.outer(_SHIFTS, (axis.real, axis.imag, 0))[:, None]
+    pixels, is_inside = _pixels(moved.reshape(-1, 3), live, pose)
+    columns, rows = np.where(is_inside, pixels.T, 0)
+    is_inside = is_inside.reshape(moved.shape[:2])
+    fits = is_inside & (is_near[rows, columns] > 0).reshape(moved.shape[:2])
+
+    def mostly_fit(among: Array) -> Array:
+        return np.asarray((fits & among).sum(1) > _MOST * np.maximum(among.sum(1), _SHORTEST))
+
+    if mostly_fit(is_inside)[_HERE]:
+        return np.arange(len(_SHIFTS)) == _HERE
+    return mostly_fit(is_inside & ~fits[_HERE])
 
 
 def _edges(image: Array, sign: int) -> Array:
@@ -62,12 +74,13 @@ def _edges(image: Array, sign: int) -> Array:
     return np.asarray(is_edge & (is_upright > 0))
 
 
-def _edge_points(view: Snapshot, sign: int) -> Array:
-    """(N, 3) in its body frame, of those that depth places."""
+def _edge_points(view: Snapshot, pose: Pose, sign: int) -> Array:
+    """(N, 3) in the frame of its pose, of those that depth places."""
     image, camera, mount = _picture(view)
     pixels = np.argwhere(_edges(image, sign))[:, ::-1].astype(float)
     points = view.placed(camera.unproject(pixels) @ mount.rotation.T)
-    return points[np.isfinite(points[:, 0])]
+    points = points[np.isfinite(points[:, 0])]
+    return np.column_stack([pose.to_world(points[:, :2]), points[:, 2]])
 
 
 def _is_on_wall(points: Array, live: Snapshot, pose: Pose, axis: complex) -> Array:

@@ -31,9 +31,13 @@ def view(world, *pose):
     return Snapshot.of(simulation_at(pose, world=world).observe())
 
 
+def taught_in(world, y):
+    return [(Pose(x, 0, 0), view(world, 2 + x, y, 0)) for x in (0, -0.5)]
+
+
 @pytest.mark.parametrize("slip", [0.0, 0.6, 1.0, 1.5])
 def test_a_doors_edges_tell_how_far_the_wheels_have_spun(slip):
-    taught, live = view(WITH_DOOR, 2, 0, 0), view(WITH_DOOR, 2 - slip, 0.05, -0.1)
+    taught, live = taught_in(WITH_DOOR, 0), view(WITH_DOOR, 2 - slip, 0.05, -0.1)
     assert edge_shift(live, taught, Pose(0, 0.05, -0.1), 1) == pytest.approx(-slip, abs=0.15)
 
 
@@ -41,19 +45,21 @@ def test_a_cupboard_that_was_moved_is_no_slip():
     def with_cupboard(x):
         return corridor_with(block(x, -0.5, 0.4, 0.01, top=2), block(x, -0.65, 0.8, 0.3, top=2))
 
-    taught, live = (view(with_cupboard(x), 2, 0.3, 0) for x in (3.6, 5.1))
+    taught, live = taught_in(with_cupboard(3.6), 0.3), view(with_cupboard(5.1), 2, 0.3, 0)
     assert edge_shift(live, taught, Pose(), 1) == 0
 
 
 @pytest.mark.parametrize("slip", [0.0, 1.5])
-def test_before_it_arrives_a_slip_becomes_a_rival(tmp_path, slip):
-    keyframes, _ = teach(tmp_path, [(0.5, 0), (2, 0)], {}, WITH_DOOR)
+@pytest.mark.parametrize("door", [4.7, 3.2], ids=["far", "half in the last view"])
+def test_before_it_arrives_a_slip_becomes_a_rival(tmp_path, door, slip):
+    world = corridor_with(block(door, -0.8, 0.9, 0.01, top=2))
+    keyframes, _ = teach(tmp_path, [(0.5, 0), (2, 0)], {}, world)
     localiser = Localiser(RouteMap.load(tmp_path))
     last = MapPose(len(keyframes) - 1, UncertainPose.within(Pose(), 0.08, 0.01))
     localiser.belief.replace([Hypothesis(last, 1.0)], 0.0)
     x, y, yaw = keyframes[-1]
     localiser.look_again()
-    localiser.update(simulation_at((x - slip, y, yaw), world=WITH_DOOR).observe(), period=0.001)
+    localiser.update(simulation_at((x - slip, y, yaw), world=world).observe(), period=0.001)
 
     places = [one.place for one in localiser.belief.contenders()]
     believed = [keyframes[one.keyframe].compose(one.pose.mean) for one in places]
