@@ -23,7 +23,7 @@ from pathlift_core.sim.site import Premises
 @pytest.mark.long
 def test_a_small_campus_is_taught_patrolled_and_resumed(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(campus, "_LENGTHS", (8.5, 9.0))
-    command = "bench --endurance --tuning --blocks 1 --patrol-length 15 --trials 1 --workers 1"
+    command = "bench --endurance --tuning --blocks 1 --patrol-length 25 --trials 1 --workers 1"
     assert main([*command.split(), "--out", str(tmp_path)]) == 0
     legs = json.loads((tmp_path / "endurance.json").read_text())["trials"][0]["legs"]
     assert [leg["outcome"] for leg in legs] == ["arrived"] * 2

@@ -14,6 +14,7 @@ from pathlift_core.priors.images import shrunk
 from pathlift_core.priors.learned.export import export
 from pathlift_core.priors.learned.loading import load_network
 from pathlift_core.priors.learned.policy import normalised
+from pathlift_core.types import Observation
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def check_exported(network, reference, frames, goals, noise, folder):
     names = ["start", *(f"step{t}" for t in range(9, 0, -1))]
     draws = np.stack([noise((2, 8, 2), name, reference["seed"]) for name in names], axis=1)
     policy._rng = SimpleNamespace(standard_normal=lambda *_: draws)
-    recent = [SimpleNamespace(image=frame) for frame in frames]
+    recent = [Observation(frame) for frame in frames]
     assert policy.sample(conditions[:1], 2)[0] == close_to(reference["waypoints"])
     assert policy.act(recent, None) == close_to(reference["waypoints_hidden"])
 
